@@ -1,0 +1,65 @@
+"""The design matrix of a statsmodels formula, whether patsy or formulaic made it."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .frames import Array, floats, with_known_levels
+
+# A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
+NAME = re.compile(r"""Q\((['"])(.*?)\1\)|`(.*?)`|(['"]).*?\4|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""")
+
+
+def mentioned(code: str) -> list[str]:
+    """The names that a formula's term may read.
+
+    >>> mentioned("bs(Q('ticket fare'), df=4) + np.log(age) + C(sex, Treatment('male'))")
+    ['ticket fare', 'np', 'age', 'sex']
+    """
+    return [name for match in NAME.finditer(code) if (name := match[2] or match[3] or match[5])]
+
+
+class Formula:
+    """The right-hand side of a fitted formula."""
+
+    def __init__(self, spec: Any, training_columns: Iterable[Hashable]) -> None:
+        self.spec, known = spec, set(training_columns)
+        if hasattr(spec, "factor_infos"):
+            terms = {factor.code: info.categories for factor, info in spec.factor_infos.items()}
+        else:
+            states = spec.encoder_state.items()
+            terms = {code: state.get("categories") for code, (_, state) in states}
+        self.inputs: list[Hashable] = []
+        self.levels: dict[Hashable, list[Any]] = {}
+        for code, levels in terms.items():
+            bare = code.removeprefix("C(").split(",")[0].rstrip(")")
+            names = [code] if code in known else [n for n in mentioned(code) if n in known]
+            self.inputs += [name for name in names if name not in self.inputs]
+            if levels is not None and names and bare in _spellings(names[0]):
+                self.levels[names[0]] = list(levels)
+
+    def design(self, frame: pd.DataFrame, columns: list[str]) -> Array:
+        """The named design columns, with NaN in rows that the formula drops."""
+        plain = pd.DataFrame({name: self._plain(frame[name]) for name in self.inputs}, copy=False)
+        if hasattr(self.spec, "factor_infos"):
+            from patsy import build_design_matrices
+
+            (design,) = build_design_matrices([self.spec], plain, return_type="dataframe")
+        else:
+            design = self.spec.get_model_matrix(plain, context={"np": np})
+        return design[columns].reindex(plain.index).to_numpy(dtype=float)
+
+    def _plain(self, column: pd.Series) -> Any:
+        """A column in a dtype that formulas understand."""
+        if column.name in self.levels and column.dtype.kind not in "iuf":
+            return with_known_levels(column, self.levels[column.name])
+        if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biuf":
+            return column.array
+        return floats(column)
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    return name, f"Q('{name}'", f'Q("{name}"', f"`{name}`"

@@ -1,0 +1,91 @@
+"""Reads scikit-learn's trees, forests and boosted trees."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .base import NoShortcut
+from .frames import Array
+from .sklearn_steps import kind
+from .trees import Ensemble, Tree, set_bits
+
+
+def count_trees(estimator: Any) -> int:
+    """How many trees `read_trees` would find; 0 for other models."""
+    name = kind(estimator).removesuffix("Regressor").removesuffix("Classifier")
+    if name in ("DecisionTree", "ExtraTree"):
+        return 1
+    if name in ("RandomForest", "ExtraTrees"):
+        return len(estimator.estimators_)
+    if name == "GradientBoosting":
+        return estimator.estimators_.size
+    if name == "HistGradientBoosting":
+        return estimator.n_iter_ * estimator.n_trees_per_iteration_
+    return 0
+
+
+def read_trees(estimator: Any) -> Ensemble:
+    """The trees of a model for which `count_trees` is positive."""
+    if kind(estimator).startswith("HistGradientBoosting"):
+        return _read_histogram_boosting(estimator)
+    if kind(estimator).startswith("GradientBoosting"):
+        return _read_boosting(estimator)
+    if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
+        raise NoShortcut("trees with several class targets are not read")
+    members = getattr(estimator, "estimators_", [estimator])
+    trees = [_read_tree(member, 1 / len(members)) for member in members]
+    return Ensemble(trees, np.zeros(trees[0].value.shape[1]), _as_float32)
+
+
+def _as_float32(fed: Any) -> Array:
+    return np.asarray(fed.astype("float32") if hasattr(fed, "iloc") else fed, dtype=np.float32)
+
+
+def _read_tree(member: Any, weight: float, first_sum: int = 0) -> Tree:
+    tree = member.tree_
+    return Tree(
+        tree.children_left,
+        tree.children_right,
+        tree.feature,
+        tree.threshold,
+        tree.missing_go_to_left,
+        tree.value.reshape(tree.node_count, -1) * weight,
+        first_sum,
+    )
+
+
+def _read_boosting(estimator: Any) -> Ensemble:
+    if estimator.init not in (None, "zero"):
+        raise NoShortcut("the boosting starts from another model")
+    # Exponential loss sums half log-odds.
+    factor = 2 if estimator.loss == "exponential" else 1
+    trees = [
+        _read_tree(member, factor * estimator.learning_rate, position)
+        for stage in estimator.estimators_
+        for position, member in enumerate(stage)
+    ]
+    base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_)))
+    return Ensemble(trees, factor * base, _as_float32)
+
+
+def _read_histogram_boosting(estimator: Any) -> Ensemble:
+    trees = []
+    for stage in estimator._predictors:
+        for position, predictor in enumerate(stage):
+            nodes, sets = predictor.nodes, predictor.raw_left_cat_bitsets
+            categorical = np.flatnonzero(nodes["is_categorical"])
+            trees.append(
+                Tree(
+                    np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),
+                    nodes["right"],
+                    nodes["feature_idx"],
+                    nodes["num_threshold"],
+                    nodes["missing_go_to_left"],
+                    nodes["value"][:, None],
+                    position,
+                    {i: set_bits(sets[nodes["bitset_idx"][i]].tolist()) for i in categorical},
+                )
+            )
+    encode = partial(estimator._preprocess_X, reset=False)
+    return Ensemble(trees, estimator._baseline_prediction, encode)

@@ -1,0 +1,214 @@
+"""Accumulated local effects (Apley and Zhu 2020): rows move only across their own bin."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ..engine.engine import Engine
+from ..models.frames import Array
+from .bins import Bins, make_bins
+from .dependence import Dependence, explain
+from .effect import Effect, Features, Groups, Statistic, points_of, rows_of
+from .settings import SHAPE, TableSettings, with_settings
+from .shaping import make_shaping
+from .study import Study, check_pair_size
+from .subjects import Subject
+
+
+def compute_ale(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
+    """The main effect of one feature, or the interaction alone of two."""
+    bins = [make_bins(study, subject, feature, features) for feature in features]
+    axes = tuple(own.values for own in bins)
+    check_pair_size(axes)
+    shaping = make_shaping(study, features[0], axes[0], exact=False)
+    asked, points = rows_of(groups), points_of(features, axes)
+    usable = np.zeros(len(study.frame), dtype=bool)
+    usable[asked] = True
+    usable &= np.all([own.cell >= 0 for own in bins], axis=0)
+    weights = np.ones(len(usable)) if study.weights is None else study.weights
+    accumulate = _main_effect if len(features) == 1 else _interaction
+    if not usable.any():
+        raise ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")
+
+    def accumulated(engine: Engine) -> Array:
+        steps, changes, lacking = _local_changes(engine, points, bins, usable)
+        usable[lacking] = False
+        kept = [group[usable[group]] for group in groups]
+        means = [_step_means(steps, changes, bins, rows, weights) for rows in kept]
+        if len(groups) > 1 and bins[0].places is None and len(bins) == 1:
+            # Between two levels that a group lacks, it takes the step that all rows take.
+            pooled = _step_means(steps, changes, bins, np.flatnonzero(usable), weights)
+            means = [np.where(np.isnan(own), pooled, own) for own in means]
+        effects = np.array(
+            [
+                accumulate(own, _cell_totals(bins, rows, weights), *bins)
+                for own, rows in zip(means, kept, strict=True)
+            ]
+        ).reshape(len(groups), len(points), -1)
+        if study.settings["add_mean"]:
+            effects += _mean_predictions(engine, kept, weights)[:, None]
+        return shaping(effects)
+
+    columns = subject.estimate(accumulated, study.level)
+    counts = np.array([_cell_totals(bins, group[usable[group]], None) for group in groups])
+    # A bin's count stands at its upper edge.
+    padding = [(0, 0), *[(int(own.places is not None), 0) for own in bins]]
+    columns["n"] = np.pad(counts, padding).reshape(len(groups), -1, 1)
+    units = np.arange(len(groups))
+    return Effect(subject.meaning, features, axes, units, columns, asked[~usable[asked]])
+
+
+def _local_changes(
+    engine: Engine, points: pd.DataFrame, bins: Sequence[Bins], usable: Array
+) -> tuple[Array, Array, Array]:
+    """For every row, the steps it takes (-1 for none) and its change in prediction over each.
+
+    Also returns the rows that had a NaN prediction.
+    """
+    corners, sizes = [own.corners for own in bins], [len(own.values) for own in bins]
+    if len(bins) == 1:
+        which, valid = corners[0], (corners[0] >= 0) & usable[:, None]
+        steps = np.where(valid[:, 1:] & valid[:, :-1], which[:, :-1], -1)
+    else:
+        first, second = corners[0][:, :, None], corners[1][:, None, :]
+        which = first * sizes[1] + second
+        valid = (first >= 0) & (second >= 0) & usable[:, None, None]
+        whole = valid[:, 1:, 1:] & valid[:, :-1, :-1]
+        steps = np.where(whole, first[:, :-1] * (sizes[1] - 1) + second[:, :, :-1], -1)
+    rows = np.nonzero(valid)[0]
+    predicted = engine.cells(points, rows, which[valid])
+    if valid.all():
+        changes = predicted.reshape(*valid.shape, -1)
+    else:
+        changes = np.zeros((*valid.shape, predicted.shape[1]))
+        changes[valid] = predicted
+    for axis in range(1, changes.ndim - 1):
+        changes = np.diff(changes, axis=axis)
+    steps = steps.reshape(len(usable), -1)
+    return steps, changes.reshape(*steps.shape, -1), rows[np.isnan(predicted).any(axis=1)]
+
+
+def _step_means(
+    steps: Array, changes: Array, bins: Sequence[Bins], rows: Array, weights: Array
+) -> Array:
+    """The mean change of some rows over each step; NaN where none of them takes it."""
+    shape = [len(own.values) - 1 for own in bins]
+    slots, amounts = steps[rows].ravel() + 1, weights[rows].repeat(steps.shape[1])
+    totals, *sums = (
+        np.bincount(slots, amounts * values, np.prod(shape) + 1)[1:]
+        for values in (1, *changes[rows].reshape(len(slots), changes.shape[2]).T)
+    )
+    return (np.array(sums) / np.where(totals > 0, totals, np.nan)).T.reshape(*shape, -1)
+
+
+def _cell_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
+    shape = [len(own.values) - (own.places is not None) for own in bins]
+    cells = np.ravel_multi_index([own.cell[rows] for own in bins], shape)
+    amounts = None if weights is None else weights[rows]
+    return np.bincount(cells, amounts, np.prod(shape)).reshape(shape)
+
+
+def _running(steps: Array, axis: int = 0) -> Array:
+    """Sums of the steps so far, starting from zero."""
+    return np.insert(steps.cumsum(axis), 0, 0, axis)
+
+
+def _main_effect(steps: Array, totals: Array, bins: Bins) -> Array:
+    filled = np.flatnonzero(totals)
+    effect = np.full((len(bins.values), steps.shape[1]), np.nan)
+    if not len(filled):
+        return effect
+    if bins.places is None:
+        shown, steps = filled, np.nan_to_num(steps)
+    else:  # a group's curve spans its own rows, and crosses its empty bins at the slopes nearby
+        shown, widths = np.arange(filled[0], filled[-1] + 2), np.diff(bins.places)
+        slopes = (steps / widths[:, None])[filled].T
+        steps = np.array([np.interp(np.arange(len(widths)), filled, s) * widths for s in slopes]).T
+    running = _running(steps)
+    effect[shown] = (running - totals @ bins.averaging @ running / totals.sum())[shown]
+    return effect
+
+
+def _interaction(steps: Array, totals: Array, first: Bins, second: Bins) -> Array:
+    from scipy.spatial import KDTree
+
+    empty = np.isnan(steps[:, :, 0])
+    if empty.all():
+        return np.full((len(first.values), len(second.values), steps.shape[2]), np.nan)
+    if empty.any():
+        middles = np.array(list(product(_middles(first), _middles(second)))).reshape(*empty.shape, 2)
+        steps[empty] = steps[~empty][KDTree(middles[~empty]).query(middles[empty])[1]]
+    effect = _running(_running(steps), axis=1)
+    main_first = _main_part(effect, totals, first, second)
+    main_second = _main_part(effect.swapaxes(0, 1), totals.T, second, first)
+    effect = effect - main_first[:, None] - main_second[None]
+    at_values = first.averaging.T @ totals @ second.averaging
+    return effect - np.einsum("ij,ijk->k", at_values, effect) / totals.sum()
+
+
+def _middles(bins: Bins) -> Array:
+    """Where each step lies, on a scale from 0 to 1."""
+    places = np.arange(len(bins.values)) if bins.places is None else bins.places
+    return ((places[1:] + places[:-1]) / 2 - places[0]) / np.ptp(places)
+
+
+def _main_part(effect: Array, totals: Array, along: Bins, across: Bins) -> Array:
+    """The ALE main effect that a surface has along its first axis."""
+    weights = along.pooling @ totals @ across.averaging
+    sums = np.einsum("ij,ijk->ik", weights, np.diff(effect, axis=0))
+    return _running(sums / weights.sum(axis=1, keepdims=True).clip(1e-300))
+
+
+def _mean_predictions(engine: Engine, groups: Groups, weights: Array) -> Array:
+    rows = rows_of(groups)
+    predicted = np.zeros((len(weights), len(engine.outputs)))
+    predicted[rows] = engine.as_observed(rows)
+    return np.array([weights[g] @ predicted[g] / (weights[g].sum() or np.nan) for g in groups])
+
+
+def as_cells(effect: Effect) -> Effect:
+    """A pair's surface as its mean in each cell, at the cell's upper edge; NaN in empty cells."""
+    surface = effect.prediction.reshape(len(effect.units), *map(len, effect.axes), -1)
+    for axis, feature in enumerate(effect.features, start=1):
+        if feature.kind != "level":
+            surface = (surface + np.roll(surface, 1, axis)) / 2
+    means = np.where(effect.columns["n"] > 0, surface.reshape(effect.prediction.shape), np.nan)
+    return replace(effect, columns=effect.columns | {"prediction": means})
+
+
+ALE = Statistic("ALE", compute_ale, unused={"n_grid", "step", "spacing", "summary", "fade"})
+ALE2D = Statistic("ALE", compute_ale, ALE.unused | SHAPE | {"add_mean", "se", "level"}, 2)
+
+
+@with_settings(ALE.unused)
+def ale(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) -> Dependence:
+    """Compute accumulated local effects, which hold up when features are correlated.
+
+    Rows whose numeric feature is missing are left out, and counted in the diagnostics.
+
+    Parameters
+    ----------
+    {settings}
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [0, 1, 2]})
+    >>> ale(lambda d: 6 * d.x + d.z, data, "x").to_frame()["prediction"].tolist()
+    [-5.0, 1.0, 7.0]
+    """
+    return explain(ALE, model, data, feature, settings)
+
+
+@with_settings(ALE2D.unused)
+def ale2d(model: Any, data: Any, features: Any, **settings: Unpack[TableSettings]) -> Dependence:
+    """Compute the accumulated local interaction of two features, without their main effects.
+
+    Parameters
+    ----------
+    {settings}
+    """
+    return explain(ALE2D, model, data, features, settings)

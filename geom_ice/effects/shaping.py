@@ -1,0 +1,103 @@
+"""Centring and slopes. Both are linear, so they may be applied before or after a mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.feature import DAY, Feature
+from ..models.frames import Array
+from .study import Study
+
+MAX_SLOPE_POINTS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Shaping:
+    """Turns curves over `asked` into curves over its first `shown` points."""
+
+    asked: pd.Series
+    shown: int
+    baseline: Array | None = None  # the weight of each asked point in what is subtracted
+    slopes: Array | None = None
+
+    def __call__(self, curves: Array) -> Array:
+        """Shape (units, points, outputs) curves."""
+        if self.slopes is not None:
+            # Starting from zero keeps the precision of small slopes on a large level.
+            return np.einsum("gp,upk->ugk", self.slopes, curves - curves[:, :1], optimize=True)
+        if self.baseline is None:
+            return curves
+        used = np.flatnonzero(self.baseline)
+        return curves[:, : self.shown] - (self.baseline[used] @ curves[:, used])[:, None]
+
+
+def is_centred(center: Any) -> bool:
+    """Whether `center` is on. 0 is a feature value, not a no."""
+    return center is not None and center is not False and center is not np.False_
+
+
+def make_shaping(study: Study, feature: Feature, grid: pd.Series, exact: bool = True) -> Shaping:
+    """Read `center` and `derivative`. An anchor off the grid is added to it, if `exact`."""
+    size, center = len(grid), study.setting("center", feature.name)
+    if study.settings["derivative"]:
+        return Shaping(grid, size, slopes=_feature_slopes(feature, grid, study.settings["smooth"]))
+    if not is_centred(center):
+        return Shaping(grid, size)
+    present = np.flatnonzero(grid.notna())
+    rules = {"first": present[:1], "last": present[-1:], "mean": present}
+    rule = "first" if center is True or center is np.True_ else center
+    if isinstance(rule, str) and rule in rules:
+        return Shaping(grid, size, np.isin(np.arange(size), rules[rule]) / len(rules[rule]))
+    if isinstance(center, str) and feature.kind == "number":
+        raise ValueError(f'center= takes True, "first", "last", "mean" or a value, not {center!r}.')
+    anchor = feature.exactly([center], "center=")
+    matches = grid.isin(anchor).to_numpy(dtype=float)
+    if matches.any():
+        return Shaping(grid, size, matches)
+    if exact:
+        asked = pd.concat([grid, anchor.astype(grid.dtype)], ignore_index=True)
+        return Shaping(asked, size, np.r_[matches, 1])
+    if feature.kind == "level" or not grid.iloc[0] < anchor.iloc[0] < grid.iloc[-1]:
+        raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
+    place = np.interp(feature.numbers(anchor), feature.numbers(grid), np.arange(size))
+    return Shaping(grid, size, (1 - np.abs(np.arange(size) - place)).clip(0))
+
+
+def _feature_slopes(feature: Feature, grid: pd.Series, smooth: float) -> Array:
+    if feature.kind == "level":
+        raise ValueError(
+            f"{feature.name!r} is categorical and has no derivative. Use center=True to compare "
+            "its levels, or categorical=False if it is a number."
+        )
+    if grid.isna().any() or not 2 <= len(grid) <= MAX_SLOPE_POINTS:
+        raise ValueError(
+            f"A derivative needs 2 to {MAX_SLOPE_POINTS:,} grid points, none of them missing. "
+            "Change the grid, or leave out missing=True."
+        )
+    return slope_matrix(feature.numbers(grid) / (1 if feature.kind == "number" else DAY), smooth)
+
+
+def slope_matrix(x: Array, smooth: float) -> Array:
+    """The matrix that takes values at rising `x` to the slopes of local quadratic fits.
+
+    >>> x = np.array([0.0, 1.0, 3.0, 7.0])
+    >>> (slope_matrix(x, 0.25) @ x**2).round(9) + 0
+    array([ 0.,  2.,  6., 14.])
+    """
+    if smooth == 0 or len(x) == 2:
+        return np.gradient(np.eye(len(x)), x, axis=0)
+    half = smooth * (x[-1] - x[0]) / 2
+    matrix = np.zeros((len(x), len(x)))
+    for i, at in enumerate(x):
+        # At the ends the window slides inwards rather than shrinking, and it always holds a
+        # point and its neighbours.
+        middle = np.clip(at, x[0] + half, x[-1] - half)
+        first = min(max(i - 1, 0), len(x) - 3)
+        reach = max(half, np.abs(x[first : first + 3] - middle).max()) * 1.1
+        near = np.flatnonzero(np.abs(x - middle) < reach)
+        roots = (1 - np.abs((x[near] - middle) / reach) ** 3) ** 1.5  # of tricube weights
+        design = np.vander((x[near] - at) / reach, 3, increasing=True) * roots[:, None]
+        matrix[i, near] = np.linalg.pinv(design)[1] * roots / reach
+    return matrix

@@ -1,0 +1,97 @@
+"""Sends rows by grid points to a model in batches, and notices when that cannot be trusted."""
+
+from collections.abc import Callable, Hashable, Iterator
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model
+from ..models.frames import Array
+from ..models.names import listing
+
+ENDS = np.array([0, -1])
+FIRST_CELLS = 8_192
+MAX_VALUES = 4_000_000  # cells x columns in one batch
+SLOW_SECONDS = 0.2  # a batch that takes this long stops growing, so that Ctrl-C is prompt
+
+
+def paced(
+    count: int, cells_each: int, width: int, predict: Callable[[slice], Array]
+) -> Iterator[Array]:
+    """Call `predict` on consecutive slices, which grow for as long as that makes it faster."""
+    most = max(1, MAX_VALUES // (cells_each * width))
+    size = min(most, max(1, FIRST_CELLS // cells_each))
+    start, best_rate, best_size, settled = 0, 0.0, size, False
+    while start < count:
+        began = perf_counter()
+        block = predict(slice(start, start + size))
+        seconds = perf_counter() - began
+        start += size
+        if not settled:
+            if size / seconds > best_rate:
+                best_rate, best_size = size / seconds, size
+            settled = best_size < size or size == most or seconds > SLOW_SECONDS
+            size = best_size if settled else min(most, 4 * size)
+        yield block
+
+
+def _rebuilt(column: pd.Series, arrange: Callable[[Array], Array]) -> pd.Series:
+    """A new column of the same dtype, its values placed by `arrange`."""
+    if isinstance(column.dtype, np.dtype):
+        values = arrange(column.to_numpy())
+    else:
+        values = column.array.take(arrange(np.arange(len(column))))
+    return pd.Series(values, dtype=column.dtype, copy=False)
+
+
+def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    """Each row at each point, in fresh memory that the model may write into."""
+    columns = {
+        name: _rebuilt(points[name], lambda values: np.tile(values, len(rows)))
+        if name in points.columns
+        else _rebuilt(column, lambda values: values.repeat(len(points)))
+        for name, column in rows.items()
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def pair_up(rows: pd.DataFrame, at: Array, points: pd.DataFrame, which: Array) -> pd.DataFrame:
+    """Row `at[i]` at point `which[i]`, in fresh memory."""
+    columns = {
+        name: _rebuilt(points[name], lambda values: values[which])
+        if name in points.columns
+        else _rebuilt(column, lambda values: values[at])
+        for name, column in rows.items()
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *given: Any) -> Any:
+    """Call a model, adding to its errors what it was being asked."""
+    try:
+        return predict(*given)
+    except Exception as error:
+        moved = f" with {listing(swept)} moved over the grid" if swept else ""
+        raise ValueError(
+            f"{model.name} failed to predict{moved}: {error}\nIf it refuses some grid values, "
+            "choose them with limits=, grid=, reference= or missing=False. If it gets the wrong "
+            "inputs, list them with columns=."
+        ) from error
+
+
+def check_alone(model: Model, ends: pd.DataFrame, batch: Array) -> None:
+    """Raise unless the cells at the `ENDS` of a batch predict alone what they did in it."""
+    spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
+    for position, expected in enumerate(batch[ENDS]):
+        alone = model.predict(ends.iloc[[position]].reset_index(drop=True).copy())[0]
+        # Room for float32 arithmetic, whose order changes with the size of the batch.
+        close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)
+        if not (close | (np.abs(alone - expected) <= 1e-3 * spread)).all():
+            raise ValueError(
+                f"{model.name} predicts {alone[0]:.6g} for a row alone and {expected[0]:.6g} for "
+                "the same row in a batch, so its curves would be wrong. Replace statistics of "
+                "the batch, such as x - x.mean(), with fixed numbers or a fitted scaler, and "
+                "turn off randomness such as dropout."
+            )

@@ -1,0 +1,74 @@
+"""Chooses the fastest path that reproduces the model's own predictions."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model, NoShortcut
+from ..models.trees import Ensemble
+from .batches import pair_up
+from .paths import General, Staged, Sweep
+
+CHECKED_ROWS, CHECKED_CELLS = 64, 512
+FEWEST_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
+STARTUP_WORK = 3e7  # cells x trees that a model predicts in about the time numba takes to load
+
+# Small jobs add up: once they have cost as much as loading numba, later ones are swept too.
+work_so_far = 0.0
+
+
+def choose_path(
+    model: Model,
+    rows: pd.DataFrame,
+    points: pd.DataFrame,
+    n_rows: int,
+    read: Callable[[Model], Ensemble],
+    threads: int,
+) -> tuple[General, str]:
+    """The path for `n_rows` of `rows`, and why it was taken."""
+    global work_so_far
+    cells, example = n_rows * len(points), rows.iloc[:1]
+    if cells < FEWEST_CELLS:
+        return General(model, points), "the job is too small for a shortcut to pay"
+    work_so_far += cells * model.n_trees
+
+    def sweep() -> Staged:
+        if not model.n_trees:
+            raise NoShortcut(f"{model.name} is not a tree model that can be read")
+        if model.scale == "class":
+            raise NoShortcut("rounding could turn a tie between classes")
+        if work_so_far < STARTUP_WORK:
+            raise NoShortcut("the job is too small to repay starting the tree sweep")
+        return Sweep(model, points, example, read, threads)
+
+    def staged() -> Staged:
+        if model.stages(list(points))[1] is model:
+            raise NoShortcut("there is no preprocessing to share")
+        return Staged(model, points, example)
+
+    reasons: list[str] = []
+    for attempt, merit in ((sweep, "the trees were read"), (staged, "steps go column by column")):
+        try:
+            path = attempt()
+            _verify(path, rows)
+        except NoShortcut as refusal:
+            reasons.append(str(refusal))
+        except Exception as error:  # the general path will raise it again if the model is at fault
+            reasons.append(f"a shortcut failed with {error!r}")
+        else:
+            return path, "; ".join([*reasons, f"{merit}, and a sample of cells matched the model"])
+    return General(model, points), "; ".join(dict.fromkeys(reasons))
+
+
+def _verify(path: Staged, rows: pd.DataFrame) -> None:
+    """Compare a shortcut with the model itself, at every point and on rows from all over."""
+    model, points, random = path.model, path.points, np.random.default_rng(0)
+    sample = rows.iloc[random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)]
+    which = np.arange(max(CHECKED_CELLS, len(points))) % len(points)
+    at = random.integers(len(sample), size=len(which))
+    expected = model.predict(pair_up(sample, at, points, which))
+    found = np.concatenate(list(path.blocks(sample)))[at, which]
+    room = path.tolerance * np.nanmax(np.abs(expected))
+    if not np.allclose(found, expected, rtol=0, atol=room, equal_nan=True):
+        raise NoShortcut(f"the {path.name} did not match the model on a sample of cells")

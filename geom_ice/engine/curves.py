@@ -1,0 +1,133 @@
+"""The curves of an engine's rows over some points, computed when asked for and never twice."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.frames import Array
+from .engine import Engine, Reducer
+
+MAX_HELD = 200_000_000  # values of curves in memory at once
+
+
+class Curves:
+    """Equal rows share one curve. With `share`, even a mean keeps its curves for later callers."""
+
+    def __init__(self, engine: Engine, points: pd.DataFrame, share: bool = False) -> None:
+        self.engine, self.points, self.share = engine, points, share
+        self.first = engine.distinct_rows(list(points))
+        self.shape = (len(points), len(engine.outputs))
+        self.held, self.slots = np.empty((0, *self.shape)), np.full(len(self.first), -1)
+        self.incomplete = np.zeros(len(self.first), dtype=bool)
+
+    def take(self, rows: Array) -> Array:
+        """The curves of `rows` as (rows, points, outputs)."""
+        if (size := len(rows) * int(np.prod(self.shape))) > MAX_HELD:
+            raise ValueError(
+                f"These curves have {size:,} values; the limit is {MAX_HELD:,}. Use sample= or a "
+                "smaller n_grid. A mean or an sd holds no curves and has no such limit."
+            )
+        self._hold(rows)
+        slots = self.slots[self.first[rows]]
+        in_order = len(slots) == len(self.held) and (slots == np.arange(len(slots))).all()
+        return self.held if in_order else self.held[slots]
+
+    def lacks(self, rows: Array) -> Array:
+        """Which of some rows, already computed, had a NaN prediction."""
+        return self.incomplete[self.first[rows]]
+
+    def _unheld(self, rows: Array) -> Array:
+        wanted = np.zeros(len(self.first), dtype=bool)
+        wanted[self.first[rows]] = True
+        return np.flatnonzero(wanted & (self.slots < 0))
+
+    def _hold(self, rows: Array) -> None:
+        new, start = self._unheld(rows), len(self.held)
+        if not len(new):
+            return
+        held = np.empty((start + len(new), *self.shape))
+        held[:start], end = self.held, start
+        for block in self._run(new, _keep):
+            held[end : end + len(block)] = block
+            end += len(block)
+        self.held, self.slots[new] = held, np.arange(start, end)
+
+    def _run(self, rows: Array, reduce: Reducer) -> Iterator[Any]:
+        for gaps, result in self.engine.run(self.points, rows, partial(_noting_gaps, reduce)):
+            self.incomplete[gaps] = True
+            yield result
+
+    def moments(
+        self,
+        groups: Sequence[Array],
+        weights: Array | None,
+        reshape: Callable[[Array], Array] | None = None,
+    ) -> tuple[Array, Array]:
+        """Each group's mean curve, without holding the curves. Groups may overlap.
+
+        With `reshape`, also the variance of the reshaped curves, whose mean is then returned.
+        """
+        from scipy.sparse import csc_array
+
+        rows = np.concatenate(groups)
+        members = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        amounts = np.ones(len(rows)) if weights is None else weights[rows]
+        size = (len(groups), len(self.first))
+        reduce = partial(_moments, csc_array((amounts, (members, self.first[rows])), size), reshape)
+        if self.share:
+            self._hold(rows)
+
+        def parts() -> Iterator[Any]:
+            held = np.flatnonzero(self.slots >= 0)
+            for some in np.array_split(held, 1 + self.held.size // 500_000):
+                yield reduce(some, self.held[self.slots[some]])
+            if len(new := self._unheld(rows)):
+                yield from self._run(new, reduce)
+
+        total = np.zeros((len(groups), 1, 1))
+        mean = squares = np.empty(0)
+        for found, weight, part_mean, part_squares in parts():
+            if not mean.size:
+                mean, squares = np.zeros((2, len(groups), *part_mean.shape[1:]))
+            # Chan's update, which keeps its precision when the mean dwarfs the spread.
+            shift, share = part_mean - mean[found], weight / (total[found] + weight)
+            squares[found] += part_squares + shift**2 * total[found] * share
+            mean[found] += shift * share
+            total[found] += weight
+        total[total == 0] = np.nan
+        return mean + 0 * total, squares / total
+
+
+def _keep(rows: Array, block: Array) -> Array:
+    return block
+
+
+def _noting_gaps(reduce: Reducer, rows: Array, block: Array) -> tuple[Array, Any]:
+    return rows[np.isnan(block.sum(axis=(1, 2)))], reduce(rows, block)
+
+
+def _moments(
+    membership: Any, reshape: Callable[[Array], Array] | None, rows: Array, block: Array
+) -> tuple[Array, Array, Array, Any]:
+    """For the groups that meet these rows: their weight, mean and sum of squared deviations."""
+    complete = ~np.isnan(block.sum(axis=(1, 2)))
+    if not complete.all():
+        rows, block = rows[complete], block[complete]
+    amounts = membership[:, rows].tocsr()
+    found = np.flatnonzero(amounts.sum(axis=1))
+    amounts = amounts[found]
+    weight = amounts.sum(axis=1).reshape(-1, 1, 1)
+
+    def mean(values: Array) -> Array:
+        flat = values.reshape(len(values), np.prod(values.shape[1:]))
+        return (amounts @ flat).reshape(len(found), *values.shape[1:]) / weight
+
+    if reshape is None:
+        return found, weight, mean(block), 0
+    block = reshape(block)
+    around = block - block[:1]
+    shift = mean(around)
+    return found, weight, block[:1] + shift, weight * (mean(around**2) - shift**2).clip(0)

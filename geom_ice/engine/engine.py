@@ -1,0 +1,157 @@
+"""One model on one set of rows: runs a path over them, here or on joblib's workers."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model
+from ..models.frames import Array
+from ..models.trees import Ensemble
+from .choice import choose_path
+from .feature import Feature
+from .paths import General, Sweep
+from .progress import progress_bar
+from .splits import find_splits
+
+ROWS_AT_ONCE = 200_000  # copied out of the data at a time
+
+# Takes the positions of some rows and their curves; returns what is worth keeping of them.
+Reducer = Callable[[Array, Array], Any]
+
+
+@dataclass
+class Ledger:
+    """What the engines of one call did."""
+
+    predictions: int = 0
+    paths: dict[tuple[str, str], None] = field(default_factory=dict)  # (name, reason), in order
+
+
+@dataclass(eq=False)
+class Engine:
+    """Predicts the `outputs` columns of `model` for `rows`, with some of their columns moved."""
+
+    model: Model
+    rows: pd.DataFrame
+    outputs: list[int]
+    ledger: Ledger
+    n_jobs: int | None = None
+    progress: bool | None = None
+    _ensemble: Ensemble | None = None
+
+    def _read(self, final: Model) -> Ensemble:
+        self._ensemble = self._ensemble or final.trees()
+        return self._ensemble
+
+    def splits(self, feature: Feature, low: float, high: float) -> Array:
+        """The values of a feature between which a tree model's curves jump."""
+        return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
+
+    def run(self, points: pd.DataFrame, at: Array, reduce: Reducer) -> Iterator[Any]:
+        """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
+        from joblib import cpu_count, effective_n_jobs
+
+        threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        path, reason = choose_path(self.model, self.rows, points, len(at), self._read, threads)
+        self._record(path, reason, len(at) * len(points))
+        work = partial(_reduced, path, self.outputs, reduce)
+        # The sweep has its own threads, and is faster than sending its trees anywhere.
+        workers = 1 if isinstance(path, Sweep) else effective_n_jobs(self.n_jobs)
+        return self._spread(work, workers, at)
+
+    def cells(self, points: pd.DataFrame, at: Array, which: Array) -> Array:
+        """Predictions for row `at[i]` at point `which[i]`, as (cells, outputs)."""
+        from joblib import effective_n_jobs
+
+        path = General(self.model, points)
+        self._record(path, "each row is asked about few points", len(at))
+        work = partial(_cells, path, self.outputs)
+        return np.concatenate(list(self._spread(work, effective_n_jobs(self.n_jobs), at, which)))
+
+    def as_observed(self, at: Array) -> Array:
+        """Predictions for the rows `at`, unmodified."""
+        return self.cells(pd.DataFrame(index=[0]), at, np.zeros(len(at), dtype=int))
+
+    def _record(self, path: General, reason: str, predictions: int) -> None:
+        self.ledger.predictions += predictions
+        self.ledger.paths[path.name, reason] = None
+
+    def _spread(self, work: Callable[..., Any], workers: int, *tasks: Array) -> Iterator[Any]:
+        """Run `work` on one share of the tasks a worker, so that each gets the model once."""
+        from joblib import Parallel, delayed
+
+        at, *rest = tasks
+        if workers == 1:
+            results = work(self.rows, at, at, *rest)
+        else:
+            shares = np.array_split(np.arange(len(at)), min(workers, len(at)))
+            calls = (
+                delayed(_collect)(
+                    work, self.rows.iloc[at[s]], s - s[0], *(task[s] for task in tasks)
+                )
+                for s in shares
+            )
+            finished = Parallel(workers, return_as="generator", batch_size=1)(calls)
+            results = (result for share in finished for result in share)
+        with progress_bar(len(at), self.progress) as bar:
+            for count, result in results:
+                bar.update(count)
+                yield result
+
+    def distinct_rows(self, swept: list[Hashable]) -> Array:
+        """For each row, the position of the first row that equals it outside the swept columns."""
+        count = len(self.rows)
+        codes, size = np.zeros(count, dtype=np.int64), 1
+        for name, column in self.rows.items():
+            if name in swept:
+                continue
+            try:
+                own, levels = pd.factorize(column)
+            except (TypeError, NotImplementedError):  # cells that hold lists cannot be compared
+                return np.arange(count)
+            if len(levels) == count:
+                return np.arange(count)
+            if size * (len(levels) + 1) >= 2**62:
+                codes, size = pd.factorize(codes)[0], count
+            codes, size = codes * (len(levels) + 1) + own + 1, size * (len(levels) + 1)
+        codes = pd.factorize(codes)[0]
+        # Codes are numbered by first appearance.
+        return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
+
+
+def _collect(work: Callable[..., Any], *arguments: Any) -> list[Any]:
+    return list(work(*arguments))
+
+
+def _reduced(
+    path: General, outputs: list[int], reduce: Reducer, rows: pd.DataFrame, local: Array, at: Array
+) -> Iterator[tuple[int, Any]]:
+    """`local` finds the rows in the frame given; `at` is what the reducer knows them by."""
+    done = 0
+    for start in range(0, len(local), ROWS_AT_ONCE):
+        for block in path.blocks(rows.iloc[local[start : start + ROWS_AT_ONCE]]):
+            yield len(block), reduce(at[done : done + len(block)], _kept(path, block, outputs))
+            done += len(block)
+
+
+def _cells(
+    path: General, outputs: list[int], rows: pd.DataFrame, local: Array, _: Array, which: Array
+) -> Iterator[tuple[int, Array]]:
+    for block in path.cells(rows, local, which):
+        yield len(block), _kept(path, block, outputs)
+
+
+def _kept(path: General, block: Array, outputs: list[int]) -> Array:
+    if outputs != list(range(block.shape[-1])):
+        block = block.take(outputs, axis=-1)
+    if np.isinf(block).any():
+        cause = "a probability of exactly 0 or 1" if path.model.scale == "log-odds" else "infinity"
+        raise ValueError(
+            f"{path.model.name} predicts {cause} on the grid, which has no finite "
+            f"{path.model.scale}. Choose another response=, or narrow the grid with limits=."
+        )
+    return block

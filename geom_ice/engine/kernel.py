@@ -1,0 +1,123 @@
+"""The tree sweep, compiled by numba. Importing this module is slow, so it is done on demand.
+
+A tree cuts the rectangle of rows by grid points into smaller rectangles. A split on a swept column
+divides the points, and any other split divides the rows. Both are kept as bit masks, so one walk
+serves every row and point, and each leaf adds its value where its runs of points start and takes
+it off where they end.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from ..models.frames import Array
+
+ONE = np.uint64(1)
+
+
+@njit(inline="always")
+def _is_sparse(word: Any) -> bool:
+    for _ in range(4):
+        word &= word - ONE
+    return word == 0
+
+
+@njit(inline="always")
+def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets: Array) -> Any:
+    """Which of the members of `word` go left; their values are table[line, start:start + 64]."""
+    left, threshold = np.uint64(0), node.threshold
+    if node.levels < 0 and not _is_sparse(word):  # all 64 at once, in vector instructions
+        if node.missing_left:
+            for bit in range(np.uint64(64)):
+                left |= np.uint64(table[line, start + bit] > threshold) << bit
+            return word & ~left
+        for bit in range(np.uint64(64)):
+            left |= np.uint64(table[line, start + bit] <= threshold) << bit
+        return word & left
+    while word:
+        bit = trailing_zeros(word)
+        word &= word - ONE
+        value = table[line, start + bit]
+        if np.isnan(value):
+            goes = node.missing_left
+        elif node.levels < 0:
+            goes = value <= threshold
+        else:
+            goes = 0 <= value < node.n_levels and sets[node.levels + int(value)]
+        left |= np.uint64(goes) << bit
+    return left
+
+
+@njit(nogil=True, cache=True)
+def sweep(
+    nodes: Array,
+    roots: Array,
+    first_sums: Array,
+    values: Array,
+    sets: Array,
+    table: Array,
+    is_swept: Array,
+    everything: Array,
+    row_words: int,
+    steps: Array,
+) -> None:
+    """Add every tree's changes from point to point into `steps`, which is (sums, points, rows).
+
+    `table` is (columns, bits): the rows fill the first `row_words` words, and the points the rest.
+    `everything` is the mask with all of them set.
+    """
+    words = len(everything)
+    deepest = 2
+    for tree in range(len(first_sums)):
+        deepest = max(deepest, (roots[tree + 1] - roots[tree]) // 2 + 2)
+    masks, pending = np.empty((deepest, words), np.uint64), np.empty(deepest, np.int64)
+    for tree in range(len(first_sums)):
+        root, top = roots[tree], 0
+        pending[0] = root
+        for w in range(words):
+            masks[0, w] = everything[w]
+        while top >= 0:
+            node = nodes[pending[top]]
+            if node.left >= 0:
+                first, last = (row_words, words) if is_swept[node.column] else (0, row_words)
+                any_left = any_right = np.uint64(0)
+                for w in range(words):
+                    masks[top + 1, w] = masks[top, w]
+                for w in range(first, last):
+                    if word := masks[top, w]:
+                        left = _going_left(word, table, node.column, np.uint64(64 * w), node, sets)
+                        masks[top + 1, w], masks[top, w] = word ^ left, left
+                        any_left |= left
+                        any_right |= word ^ left
+                if any_left:
+                    pending[top] = root + node.left
+                    top += 1
+                else:
+                    for w in range(first, last):
+                        masks[top, w] = masks[top + 1, w]
+                if any_right:
+                    pending[top] = root + node.right
+                else:
+                    top -= 1
+                continue
+            carry = np.uint64(0)
+            for v in range(row_words, words):
+                points = masks[top, v]
+                edges, carry = points ^ (points << ONE | carry), points >> np.uint64(63)
+                while edges:
+                    bit = trailing_zeros(edges)
+                    edges &= edges - ONE
+                    point = np.uint64(64 * (v - row_words)) + bit
+                    if point >= steps.shape[1]:
+                        break
+                    sign = 1.0 if points >> bit & ONE else -1.0
+                    for k in range(values.shape[1]):
+                        change, total = sign * values[pending[top], k], first_sums[tree] + k
+                        for w in range(row_words):
+                            rows, start = masks[top, w], np.uint64(64 * w)
+                            while rows:
+                                steps[total, point, start + trailing_zeros(rows)] += change
+                                rows &= rows - ONE
+            top -= 1

@@ -1,0 +1,171 @@
+"""Three ways to the same curves. Each yields (rows, points, outputs) blocks, in row order."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model, NoShortcut
+from ..models.frames import Array
+from ..models.trees import Ensemble
+from .batches import ENDS, MAX_VALUES, check_alone, cross, guarded, paced, pair_up
+
+ROWS_A_WALK = 1_024
+MAX_SWEPT_COLUMNS = 2_000
+MAX_DENSIFIED_COLUMNS = 200  # past this, a sparse matrix is faster left as it is
+
+
+class General:
+    """Sends every cell through the model."""
+
+    name = "general"
+
+    def __init__(self, model: Model, points: pd.DataFrame) -> None:
+        self.model, self.points = model, points
+
+    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
+        """The curves of `rows`, a few at a time."""
+        model, points = self.model, self.points
+
+        def predict(part: slice) -> Array:
+            cells = cross(rows.iloc[part], points)
+            predicted = guarded(model, list(points), model.predict, cells)
+            if part.start == 0:
+                check_alone(model, pair_up(rows.iloc[part], ENDS, points, ENDS), predicted)
+            return predicted.reshape(-1, len(points), predicted.shape[1])
+
+        return paced(len(rows), len(points), rows.shape[1] + len(model.outputs), predict)
+
+    def cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
+        """Predictions for row `at[i]` at point `which[i]`, a batch at a time."""
+        model, points = self.model, self.points
+
+        def predict(part: slice) -> Array:
+            cells = pair_up(rows, at[part], points, which[part])
+            predicted = guarded(model, list(points), model.predict, cells)
+            if part.start == 0:
+                ends = pair_up(rows, at[part][ENDS], points, which[part][ENDS])
+                check_alone(model, ends, predicted)
+            return predicted
+
+        return paced(len(at), 1, rows.shape[1] + len(model.outputs), predict)
+
+
+class Staged(General):
+    """Prepares the rows once and the points once, then sends every cell to the last step only."""
+
+    name = "pipeline"
+    tolerance = 1e-6  # the last step may work in float32
+    max_sparse_columns = MAX_DENSIFIED_COLUMNS
+
+    def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
+        super().__init__(model, points)
+        self.prepare, self.final = model.stages(list(points))
+        if {model.request.offset, model.request.exposure} & set(points) - {None}:
+            raise NoShortcut("the offset moves with the grid")
+        self.prepared_points = self.prepare_points(example, points)
+        self.width = self.prepared_points.shape[1]
+        # Rows are prepared at the first point, so columns that never leave it are right already.
+        columns = pd.DataFrame(self.prepared_points).nunique(dropna=False)
+        self.moving = np.flatnonzero(columns.to_numpy() > 1)
+
+    def prepare_points(self, example: pd.DataFrame, points: pd.DataFrame) -> Any:
+        """One example row at each point, as the last step sees it."""
+        return self._prepared(cross(example, points))
+
+    def _prepared(self, frame: pd.DataFrame) -> Any:
+        prepared = self.prepare(frame)
+        if not hasattr(prepared, "nnz"):
+            return prepared
+        if prepared.shape[1] > self.max_sparse_columns:
+            raise NoShortcut("the pipeline makes a wide sparse matrix")
+        entries = prepared.tocoo()
+        dense = np.full(prepared.shape, self.final.absent, np.result_type(prepared.dtype, "f4"))
+        dense[entries.row, entries.col] = entries.data
+        return dense
+
+    def _chunks(self, rows: pd.DataFrame, size: int) -> Iterator[tuple[Any, Array | None]]:
+        for start in range(0, len(rows), size):
+            chunk = cross(rows.iloc[start : start + size], self.points.iloc[:1])
+            offset = self.model.offset(chunk)
+            yield guarded(self.model, list(self.points), self._prepared, chunk), offset
+
+    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
+        for prepared, offset in self._chunks(rows, max(1, MAX_VALUES // self.width)):
+            predict = partial(self._predict, prepared, offset)
+            yield from paced(len(prepared), len(self.points), self.width, predict)
+
+    def _predict(self, prepared: Any, offset: Array | None, part: slice) -> Array:
+        size = len(self.points)
+        if isinstance(prepared, pd.DataFrame):
+            cells = cross(prepared.iloc[part], self.prepared_points.iloc[:, self.moving])
+        else:
+            cells = prepared[part].repeat(size, axis=0)
+            by_row = cells.reshape(-1, size, self.width)
+            by_row[:, :, self.moving] = self.prepared_points[:, self.moving]
+        offsets = None if offset is None else offset[part].repeat(size)
+        predicted = guarded(self.model, list(self.points), self.final.respond, cells, offsets)
+        return predicted.reshape(-1, size, predicted.shape[1])
+
+
+class Sweep(Staged):
+    """Walks each tree once for all rows and points, without calling the model."""
+
+    name = "tree sweep"
+    max_sparse_columns = MAX_SWEPT_COLUMNS
+
+    def __init__(
+        self,
+        model: Model,
+        points: pd.DataFrame,
+        example: pd.DataFrame,
+        read: Callable[[Model], Ensemble],
+        threads: int = 1,
+    ) -> None:
+        self.ensemble = read(model.stages(list(points))[1])
+        self.tolerance, self.threads = self.ensemble.tolerance, threads
+        super().__init__(model, points, example)
+
+    def _prepared(self, frame: pd.DataFrame) -> Any:
+        return self.ensemble.encode(super()._prepared(frame))
+
+    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
+        each = len(self.points) * len(self.ensemble.base)
+        walk = int(np.clip(MAX_VALUES // (8 * each), 64, ROWS_A_WALK))
+        walk = min(walk, -(-len(rows) // self.threads))
+        size = max(walk * self.threads, MAX_VALUES // (2 * max(each, self.width)) // walk * walk)
+        with ThreadPoolExecutor(self.threads) as pool:
+            for encoded, offset in self._chunks(rows, size):
+                parts = [slice(start, start + walk) for start in range(0, len(encoded), walk)]
+                yield from pool.map(partial(self._predict, encoded, offset), parts)
+
+    def _predict(self, prepared: Any, offset: Array | None, part: slice) -> Array:
+        from .kernel import sweep
+
+        trees, rows, size = self.ensemble, prepared[part], len(self.points)
+        row_bits, point_bits = (-(-count // 64) * 64 for count in (len(rows), size))
+        members = np.zeros(row_bits + point_bits, dtype=bool)
+        table = np.zeros((self.width, len(members)))
+        table[:, : len(rows)], members[: len(rows)] = rows.T, True
+        at_points = slice(row_bits, row_bits + size)
+        table[:, at_points], members[at_points] = self.prepared_points.T, True
+        steps = np.zeros((len(trees.base), size, len(rows)))
+        sweep(
+            trees.nodes,
+            trees.roots,
+            trees.first_sums,
+            trees.values,
+            trees.goes_left,
+            table,
+            np.isin(np.arange(self.width), self.moving),
+            np.packbits(members, bitorder="little").view("<u8"),
+            row_bits // 64,
+            steps,
+        )
+        steps[:, 0] += trees.base[:, None] + (0 if offset is None else offset[part])
+        margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
+        predicted = self.final.from_margin(margins.reshape(-1, len(trees.base)))
+        return predicted.reshape(len(rows), size, -1)

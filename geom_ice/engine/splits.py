@@ -1,0 +1,60 @@
+"""Where a tree model's curves jump, in the feature's own units."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model, NoShortcut
+from ..models.frames import Array
+from ..models.trees import Ensemble
+from .feature import Feature
+from .grids import check_size
+from .paths import Sweep
+
+
+def find_splits(
+    model: Model,
+    example: pd.DataFrame,
+    read: Callable[[Model], Ensemble],
+    feature: Feature,
+    low: float,
+    high: float,
+) -> Array:
+    """The ends of the range, and the last value before and the first after each jump.
+
+    Thresholds are met after scaling and rounding, so they are traced back by bisection.
+    """
+    whole = feature.holds != "number" or feature.like.dtype.kind in "iu"
+
+    def held(numbers: Array) -> Array:
+        return feature.numbers(feature.values(feature.rounded(numbers) if whole else numbers))
+
+    try:
+        path = Sweep(model, feature.points(feature.values(np.linspace(low, high))), example, read)
+    except NoShortcut as refusal:
+        raise ValueError(
+            f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'
+        ) from None
+    nodes, found = path.ensemble.nodes, [np.array([low, high])]
+    for column in path.moving:
+        seen = path.prepared_points[:, column].astype(float)
+        rises = seen[-1] > seen[0]
+        if (np.diff(seen if rises else -seen) < 0).any():
+            raise ValueError(
+                f'spacing="splits" needs steps that keep the order of {feature.name!r}. '
+                "Leave spacing unset."
+            )
+        cuts = np.unique(nodes["threshold"][(nodes["left"] >= 0) & (nodes["column"] == column)])
+        cuts = cuts[(cuts >= seen.min()) & (cuts < seen.max())]
+        check_size(2 * len(cuts), feature)
+        before, after = np.full(len(cuts), low), np.full(len(cuts), high)
+        for _ in range(64):
+            middle = held((before + after) / 2)
+            if ((middle <= before) | (middle >= after)).all():
+                break
+            met = path.prepare_points(example, feature.points(feature.values(middle)))[:, column]
+            not_yet = (met <= cuts) == rises
+            before, after = np.where(not_yet, middle, before), np.where(not_yet, after, middle)
+        found += [before, after]
+    return np.concatenate(found)

@@ -1,0 +1,69 @@
+"""Model explanations in the grammar of graphics: ICE, partial dependence and ALE for plotnine.
+
+ggplot(df) + stat_ice(model=m, feature="age") + stat_pdp() + geom_feature_rug()
+"""
+
+from . import data as data
+from .effects.ale import ale, ale2d
+from .effects.bootstrap import bootstrap
+from .effects.clusters import cluster_curves
+from .effects.dependence import Dependence, Diagnostics
+from .effects.ice import ice
+from .effects.interactions import h_statistic
+from .effects.mplot import mplot
+from .effects.pdp import pdp, pdp2d
+from .effects.ranking import rank_features
+from .effects.regions import find_regions
+from .figures.autoplot import autoplot
+from .figures.overview import plot_overview
+from .geoms.geom_feature_rug import geom_feature_rug
+from .geoms.geom_ice import geom_ice
+from .geoms.geom_ice_centered import geom_ice_centered
+from .geoms.geom_ice_derivative import geom_ice_derivative
+from .geoms.geom_ice_point import geom_ice_point
+from .geoms.geom_ice_ribbon import geom_ice_ribbon
+from .geoms.geom_ice_violin import geom_ice_violin
+from .geoms.geom_pdp import geom_pdp
+from .geoms.geom_pdp_bar import geom_pdp_bar
+from .geoms.geom_pdp_contour import geom_pdp_contour
+from .geoms.geom_pdp_point import geom_pdp_point
+from .geoms.geom_pdp_tile import geom_pdp_tile
+from .models.composed import difference
+from .stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_pdp, stat_pdp2d
+
+__all__ = [
+    "Dependence",
+    "Diagnostics",
+    "ale",
+    "ale2d",
+    "autoplot",
+    "bootstrap",
+    "cluster_curves",
+    "difference",
+    "find_regions",
+    "geom_feature_rug",
+    "geom_ice",
+    "geom_ice_centered",
+    "geom_ice_derivative",
+    "geom_ice_point",
+    "geom_ice_ribbon",
+    "geom_ice_violin",
+    "geom_pdp",
+    "geom_pdp_bar",
+    "geom_pdp_contour",
+    "geom_pdp_point",
+    "geom_pdp_tile",
+    "h_statistic",
+    "ice",
+    "mplot",
+    "pdp",
+    "pdp2d",
+    "plot_overview",
+    "rank_features",
+    "stat_ale",
+    "stat_ale2d",
+    "stat_ice",
+    "stat_mplot",
+    "stat_pdp",
+    "stat_pdp2d",
+]

@@ -32,7 +32,9 @@ def compute_ale(study: Study, subject: Subject, features: Features, groups: Grou
     weights = np.ones(len(usable)) if study.weights is None else study.weights
     accumulate = _main_effect if len(features) == 1 else _interaction
     if not usable.any():
-        raise ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")
+        raise ValueError(
+            "No row falls within the bins. Widen limits= or grid=, or drop reference=."
+        )
 
     def accumulated(engine: Engine) -> Array:
         steps, changes, lacking = _local_changes(engine, points, bins, usable)
@@ -140,7 +142,9 @@ def _interaction(steps: Array, totals: Array, first: Bins, second: Bins) -> Arra
     if empty.all():
         return np.full((len(first.values), len(second.values), steps.shape[2]), np.nan)
     if empty.any():
-        middles = np.array(list(product(_middles(first), _middles(second)))).reshape(*empty.shape, 2)
+        middles = np.array(list(product(_middles(first), _middles(second)))).reshape(
+            *empty.shape, 2
+        )
         steps[empty] = steps[~empty][KDTree(middles[~empty]).query(middles[empty])[1]]
     effect = _running(_running(steps), axis=1)
     main_first = _main_part(effect, totals, first, second)

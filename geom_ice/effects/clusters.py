@@ -28,14 +28,18 @@ def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, 
     return effect.units, shapes.reshape(len(curves), -1), weights, noise
 
 
-def on_index(result: Dependence, rows: Array, codes: Array, labels: list[Any], name: str) -> pd.Series:
+def on_index(
+    result: Dependence, rows: Array, codes: Array, labels: list[Any], name: str
+) -> pd.Series:
     """Label the data's rows; those without a code are missing."""
     everyone = np.full(len(result.index), -1)
     everyone[result.rows[rows]] = codes
     return pd.Series(pd.Categorical.from_codes(everyone, labels), index=result.index, name=name)
 
 
-def cluster_curves(ice_result: Dependence, n_clusters: int = 3, *, random_state: int | None = 0) -> pd.Series:
+def cluster_curves(
+    ice_result: Dependence, n_clusters: int = 3, *, random_state: int | None = 0
+) -> pd.Series:
     """Group rows by the shape of their ICE curves, with k-means on curves less their own means.
 
     Returns a categorical Series on the data's index, to map or facet by. Clusters are named

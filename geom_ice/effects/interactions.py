@@ -85,7 +85,9 @@ def _records(
     weights = weights * ~np.isnan(predicted).any(axis=1)
     rows = np.flatnonzero(weights)
     if not len(rows):
-        raise ValueError(f"{subject.meaning.model} predicts NaN for every row. Fill missing inputs.")
+        raise ValueError(
+            f"{subject.meaning.model} predicts NaN for every row. Fill missing inputs."
+        )
     weights, predicted = weights[rows] / weights.sum(), predicted[rows]
     noise = (1e-11 * np.abs(predicted).max(axis=0)) ** 2
 

@@ -58,7 +58,9 @@ def _numeric_bins(study: Study, feature: Feature, weights: Array) -> Bins:
     cell = cell_of(numbers, np.r_[edges[0], np.unique(edges[1:])])
     inside = (cell >= 0) & (weights > 0)
     if not inside.any():
-        raise ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")
+        raise ValueError(
+            "No row falls within the bins. Widen limits= or grid=, or drop reference=."
+        )
     cell[inside], cell[~inside] = np.unique(cell[inside], return_inverse=True)[1], -1
     sums, totals = (np.bincount(cell[inside], a[inside]) for a in (weights * numbers, weights))
     return Bins(feature.values(sums / totals), cell)

@@ -37,7 +37,9 @@ def compute_pdp(study: Study, subject: Subject, features: Features, groups: Grou
             result = np.sqrt(curves.moments(groups, study.weights, shaping)[1])
         else:
             parts = [(shaping(curves.take(group)), group) for group in groups]
-            result = np.array([summarise(own, group, study.weights, summary) for own, group in parts])
+            result = np.array(
+                [summarise(own, group, study.weights, summary) for own, group in parts]
+            )
         lacking[rows] |= curves.lacks(rows)
         return result
 

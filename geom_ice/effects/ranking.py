@@ -69,7 +69,7 @@ def tidy(records: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
 
 def _spreads(study: Study, subject: Subject, feature: Feature) -> Array:
     """Importance and heterogeneity, as (2, outputs)."""
-    if feature.reference.nunique(dropna=feature.kind != "level") < 2:
+    if not feature.varies:
         return np.zeros((2, len(subject.meaning.outputs)))
     (grid,) = study.grids(subject, (feature,))
     mass, everyone = _mass(feature, grid, study.weights), [np.arange(len(study.frame))]

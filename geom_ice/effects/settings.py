@@ -66,9 +66,7 @@ class Settings(TypedDict, total=False):
         "plot's data, or a function's `data`.",
     ]
     grid: Annotated[Any, None, "Exactly these values or levels; for ALE and M-plots, bin edges."]
-    n_grid: Annotated[
-        PerFeature[int] | None, None, "The most points: 50, or 30 an axis for pairs."
-    ]
+    n_grid: Annotated[PerFeature[int] | None, None, "The most points: 50, or 30 an axis for pairs."]
     step: Annotated[Any, None, 'The distance between points: a number, or a duration such as "7D".']
     spacing: Annotated[
         PerFeature[Literal["uniform", "quantile", "unique", "splits"]] | None,

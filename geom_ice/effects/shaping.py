@@ -11,6 +11,7 @@ from ..models.frames import Array
 from .study import Study
 
 MAX_SLOPE_POINTS = 2_000
+RULES = ("first", "last", "mean")  # ways to centre that name no value
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def make_shaping(study: Study, feature: Feature, grid: pd.Series, exact: bool = 
     if not is_centred(center):
         return Shaping(grid, size)
     present = np.flatnonzero(grid.notna())
-    rules = {"first": present[:1], "last": present[-1:], "mean": present}
+    rules = dict(zip(RULES, (present[:1], present[-1:], present), strict=True))
     rule = "first" if center is True or center is np.True_ else center
     if isinstance(rule, str) and rule in rules:
         return Shaping(grid, size, np.isin(np.arange(size), rules[rule]) / len(rules[rule]))

@@ -87,7 +87,8 @@ class Study:
         taken = [
             owner.get(name, name)
             for name in models[0].inputs
-            if name not in linked and all(name in m.inputs and name not in m.ignored for m in models)
+            if name not in linked
+            and all(name in m.inputs and name not in m.ignored for m in models)
         ]
         return list(dict.fromkeys(taken))
 

@@ -33,7 +33,9 @@ class Subject:
         """An engine for the delta method, and the degrees of freedom."""
         model, freedom = self.model.sensitivity()
         engine, width = self.engines[0], len(self.model.outputs)
-        outputs = [start + i for start in range(0, len(model.outputs), width) for i in engine.outputs]
+        outputs = [
+            start + i for start in range(0, len(model.outputs), width) for i in engine.outputs
+        ]
         return replace(engine, model=self.link_up(model), outputs=outputs), freedom
 
     def estimate(self, compute: Callable[[Engine], Array], level: float | None) -> dict[str, Array]:

@@ -81,7 +81,9 @@ class Plausibility:
         else:  # as for grids, dense parts and empty stretches both get bins
             blend = shares + (distinct.clip(low, high) - low) / (high - low)
             middles = np.interp(np.linspace(blend[0], blend[-1], count), blend, distinct)
-        ends = middles[[0, -1]] + np.array([-0.5, 0.5]) * np.diff(middles, append=middles[-1]).mean()
+        ends = (
+            middles[[0, -1]] + np.array([-0.5, 0.5]) * np.diff(middles, append=middles[-1]).mean()
+        )
         self.edges = np.r_[ends[0], (middles[1:] + middles[:-1]) / 2, ends[1]]
         apart = np.subtract.outer(np.arange(len(middles)), np.arange(len(middles)))
         self.blur = np.eye(len(middles) + 2)
@@ -97,7 +99,9 @@ class Plausibility:
         else:
             bins = np.searchsorted(self.edges, self.feature.numbers(values)) - 1
         missing, stray = len(self.blur) - 2, len(self.blur) - 1
-        return np.where(values.isna(), missing, np.where((bins < 0) | (bins >= missing), stray, bins))
+        return np.where(
+            values.isna(), missing, np.where((bins < 0) | (bins >= missing), stray, bins)
+        )
 
     def _targets(self, bins: Array) -> Array:
         """What the trees predict: a few numbers that change when the distribution does."""
@@ -140,6 +144,13 @@ def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
         return [levels[i] for i in np.argsort(means[1:], kind="stable")]
     numbers = np.sort(as_numbers(column, kind))
     return numbers[~np.isnan(numbers)][:: max(1, len(numbers) // 200)]
+
+
+def opacity(support: Array, of_one_row: bool) -> Array:
+    """How strongly to draw a point, in a few steps, from its support or its share of rows."""
+    if of_one_row:
+        return np.array([0.1, 0.4, 1])[np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)]
+    return np.linspace(0.15, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]
 
 
 def _fitted(study: Study, feature: Feature, names: Sequence[Hashable]) -> Plausibility:

@@ -6,7 +6,7 @@ from typing import Any
 from ..engine.feature import Feature
 from ..models.base import Output
 from .effect import Meaning
-from .shaping import is_centred
+from .shaping import RULES, is_centred
 
 # For one class, for several classes, and for a number.
 SCALES = {
@@ -55,7 +55,7 @@ def shaped(name: str, statistic: str, settings: Mapping[str, Any], features: lis
             return f"change in {name} per day"
         return f"change in {name} per unit" + f" of {features[0].name}" * (len(features) == 1)
     if is_centred(center):
-        by_rule = center is True or (isinstance(center, str) and center in ("first", "last", "mean"))
+        by_rule = center is True or center in RULES
         named = len(features) == 1 and not by_rule and not isinstance(center, Mapping)
         return f"change in {name}" + f" from {features[0].name} = {center}" * named
     if statistic == "ALE" and not settings["add_mean"]:

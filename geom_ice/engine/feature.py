@@ -79,6 +79,13 @@ class Feature:
             )
         return dtype.kind not in "iu" or self.reference.dtype.kind != "f" or self.resolution > 0
 
+    @property
+    def varies(self) -> bool:
+        """Whether the reference data has two values to move between."""
+        if self.kind == "level":
+            return self.reference.nunique(dropna=False) > 1
+        return len(self.distribution[0]) > 1
+
     @cached_property
     def levels(self) -> pd.Series:
         """The levels in the reference data."""

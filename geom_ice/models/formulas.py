@@ -10,7 +10,9 @@ import pandas as pd
 from .frames import Array, floats, with_known_levels
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
-NAME = re.compile(r"""Q\((['"])(.*?)\1\)|`(.*?)`|(['"]).*?\4|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""")
+NAME = re.compile(
+    r"""Q\((['"])(.*?)\1\)|`(.*?)`|(['"]).*?\4|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
+)
 
 
 def mentioned(code: str) -> list[str]:

@@ -22,7 +22,9 @@ class Function(Model):
         self.inputs = self.pick_inputs(data, None, None)
         trial = self.call(self.feed(spread_rows(data, 2)))
         if is_text(trial):
-            labels = np.asarray(self.call(self.feed(spread_rows(data, ROWS_TO_FIND_LABELS)))).ravel()
+            labels = np.asarray(
+                self.call(self.feed(spread_rows(data, ROWS_TO_FIND_LABELS)))
+            ).ravel()
             asked = [] if request.output is None else as_list(request.output)
             self.set_classes(sorted({*labels[pd.notna(labels)], *asked}, key=str))
             self.set_scale({"class": "class"})

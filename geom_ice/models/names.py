@@ -30,7 +30,9 @@ def hint(name: Any, known: Iterable[Any]) -> str:
     return f"Choose from {listing(choices)}."
 
 
-def require(name: Any, known: Iterable[Any], role: str, place: str = "a column of the data") -> None:
+def require(
+    name: Any, known: Iterable[Any], role: str, place: str = "a column of the data"
+) -> None:
     """Raise unless `name`, given as `role`, is among `known`."""
     choices = list(known)
     if not any(name == choice for choice in choices):

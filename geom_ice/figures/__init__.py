@@ -1,0 +1,1 @@
+"""Ready-made plots. Each is an ordinary `ggplot`, to add scales, themes and labels to."""

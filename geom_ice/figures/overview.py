@@ -1,0 +1,77 @@
+"""A model's most influential features in one figure."""
+
+import math
+import textwrap
+from typing import Any, Unpack
+
+import pandas as pd
+from plotnine import aes, facet_wrap, ggplot, theme
+
+from ..effects.dependence import open_study
+from ..effects.ranking import UNUSED as UNUSED_IN_RANKING
+from ..effects.ranking import ranking
+from ..effects.settings import TableSettings, with_settings
+from ..engine.feature import Feature
+from ..geoms.geom_feature_rug import geom_feature_rug
+from ..geoms.geom_ice_ribbon import geom_ice_ribbon
+from ..grammar.keys import key_column
+from ..grammar.labels import literal
+from ..stats import stat_pdp
+
+UNUSED = UNUSED_IN_RANKING - {"center"}
+MOST_LEVELS = 12
+MAX_PANELS = 48
+
+
+@with_settings(UNUSED)
+def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableSettings]) -> ggplot:
+    """Plot the most influential features, in order and on one y scale.
+
+    Each panel has the partial dependence, bands that hold the middle 50% and 90% of the ICE
+    curves, and the feature's distribution. A feature with more than 12 levels shows its 12 most
+    common. With `center="mean"`, the bands show only how the curves differ in shape.
+
+    Parameters
+    ----------
+    top
+        How many features to show, ranked as by `rank_features`.
+    {settings}
+    """
+    if not isinstance(top, int) or not 1 <= top <= MAX_PANELS:
+        raise ValueError(f"top= must be a whole number from 1 to {MAX_PANELS}.")
+    study = open_study("plot_overview", UNUSED, model, data, None, settings)
+    ranks = ranking(study).groupby("feature", sort=False)["importance"].max()
+    features = {feature.name: feature for (feature,) in study.targets if feature.varies}
+    shown = [name for name in ranks.index if name in features][:top]
+    if not shown:
+        raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
+    grids: dict[Any, Any] = dict(settings.get("grid") or {})
+    cut = {n: _commonest(features[n]) for n in shown if n not in grids and _has_many(features[n])}
+    columns = min(len(shown), 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4)
+    notes = {str(n): f" ({MOST_LEVELS} of {len(features[n].levels)} levels)" for n in cut}
+
+    def title(name: Any) -> str:
+        text = f"{name}{notes.get(str(name), '')}"
+        return literal(textwrap.fill(text, 26 if columns > 1 else 60, max_lines=3, placeholder="…"))
+
+    given: dict[str, Any] = {**settings, "grid": grids | cut}
+    weights = given.pop("weights", None)
+    size = max(5.0, 2.5 * columns + 0.6), 2.3 * math.ceil(len(shown) / columns) + 1.1
+    return (
+        ggplot(data, aes() if weights is None else aes(weight=weights))
+        + geom_ice_ribbon(model=model, feature=shown, **given)
+        + stat_pdp()
+        + geom_feature_rug()
+        + facet_wrap(
+            key_column("feature", study.frame), ncol=columns, scales="free_x", labeller=title
+        )
+        + theme(figure_size=size)
+    )
+
+
+def _has_many(feature: Feature) -> bool:
+    return feature.kind == "level" and len(feature.levels) > MOST_LEVELS
+
+
+def _commonest(feature: Feature) -> pd.Series:
+    return feature.levels[feature.levels.isin(feature.reference.value_counts().index[:MOST_LEVELS])]

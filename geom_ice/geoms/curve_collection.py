@@ -1,0 +1,7 @@
+"""placeholder"""
+
+from matplotlib.collections import LineCollection
+
+
+class CurveCollection(LineCollection):
+    pass

@@ -1,0 +1,54 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from plotnine import geom_path
+
+from ..grammar.bases import EffectGeom
+from ..stats import stat_ice
+from .marks import Canvas, rgba, with_dashes
+
+SLATE = "#5B86A6"
+
+
+def crowd_opacity(count: Any) -> Any:
+    """Opaque for a few marks, and fainter the more of them overlap."""
+    return np.clip(2.4 / np.asarray(count) ** 0.45, 0.02, 1)
+
+
+class geom_ice(EffectGeom):
+    """ICE curves, one for each row, also across categories.
+
+    The more curves a panel has, the fainter they are, unless `alpha` is set.
+
+    Parameters
+    ----------
+    {settings}
+    """
+
+    STAT = stat_ice
+    DEFAULT_AES = {"alpha": 1, "color": SLATE, "linetype": "solid", "size": 0.35}
+    JOINS = PACKS = True
+    legend_key_size = staticmethod(geom_path.legend_key_size)
+
+    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
+        return with_dashes(data)
+
+    def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
+        if "PANEL" in data:  # not a legend's keys
+            count = data.groupby("PANEL", observed=True)["group"].transform("nunique")
+            # A handful of curves, such as one highlighted row, are drawn at full strength.
+            chosen = {"alpha": crowd_opacity(count), "size": np.where(count <= 10, 0.8, 0.35)}
+            for name in chosen.keys() - set(data):  # in place, as plotnine expects
+                data[name] = chosen[name]
+        return super().use_defaults(data, aes_modifiers)
+
+    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+        canvas = Canvas(panel_params, coord, ax, self.params)
+        canvas.lines(data, rgba(data["color"], data["alpha"]), shuffle=True)
+
+    @staticmethod
+    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
+        solid = {"alpha": 1, "size": max(0.8, data["size"])}
+        key = {**data, **{name: value for name, value in solid.items() if name not in lyr.mapping}}
+        return geom_path.draw_legend(pd.Series(key), da, lyr)

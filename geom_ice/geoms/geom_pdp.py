@@ -1,0 +1,45 @@
+from typing import Any
+
+import pandas as pd
+from plotnine import geom_path
+
+from ..grammar.bases import EffectGeom
+from ..grammar.palettes import BLUE
+from ..stats import stat_pdp
+from .marks import POINTS_PER_SIZE, Canvas, rgba, shaded, with_dashes
+
+
+class geom_pdp(EffectGeom):
+    """Partial dependence as a line, with a dash-edged confidence band if `se=True`.
+
+    Over ICE curves, the line is darker and has a white edge, to stand out from its own colour.
+
+    Parameters
+    ----------
+    {settings}
+    """
+
+    STAT = stat_pdp
+    DEFAULT_AES = {"alpha": 1, "color": BLUE, "linetype": "solid", "size": 1.2}
+    FROM_FRAME = EffectGeom.FROM_FRAME | {"lower": "lower", "upper": "upper"}
+    JOINS = True
+    legend_key_size = staticmethod(geom_path.legend_key_size)
+
+    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
+        return with_dashes(data)
+
+    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+        from matplotlib.patheffects import withStroke
+
+        canvas = Canvas(panel_params, coord, ax, self.params)
+        for _, band in data.dropna(subset="x").groupby("group") if "lower" in data else []:
+            fill, edge = (rgba(band["color"].head(1), opacity) for opacity in (0.13, 0.8))
+            canvas.band(band, facecolors=fill, edgecolors=edge, linewidths=0.6, linestyles="--")
+        colours, options = rgba(data["color"], data["alpha"]), {}
+        if self.params.get("over_curves"):
+            colours = colours if "color" in self.aes_params else shaded(colours, -0.4)
+            width = POINTS_PER_SIZE * data["size"].max() + 2.2
+            options["path_effects"] = [withStroke(linewidth=width, foreground="white", alpha=0.8)]
+        canvas.lines(data, colours, **options)
+
+    draw_legend = staticmethod(geom_path.draw_legend)

@@ -1,0 +1,64 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..grammar.bases import EffectGeom
+from ..stats import stat_pdp2d
+from .marks import POINTS_PER_SIZE, Canvas
+
+
+class geom_pdp_contour(EffectGeom):
+    """Partial dependence on two numeric features as labelled contour lines.
+
+    Parameters
+    ----------
+    {settings}
+    """
+
+    STAT = stat_pdp2d
+    DEFAULT_AES = {"alpha": 1, "color": None, "linetype": "solid", "size": 0.4}
+    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"bins": 8}
+    FROM_FRAME = {"x": "value", "y": "value2", "prediction": "prediction"}
+
+    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
+        from matplotlib.ticker import MaxNLocator
+
+        if "on_levels" in data and data["on_levels"].any():
+            raise ValueError("Contours need two numeric features. For levels, use geom_pdp_tile.")
+        # One set of heights for every panel, so that they can be compared.
+        span = data["prediction"].min(), data["prediction"].max()
+        self.heights = MaxNLocator(self.params["bins"]).tick_values(*span)
+        return data
+
+    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+        canvas = Canvas(panel_params, coord, ax, self.params)
+        for _, own in data.dropna(subset=["x", "y"]).groupby("group"):
+            surface = own.pivot(index="y", columns="x", values="prediction")
+            if min(surface.shape) < 2:
+                continue
+            x, y = np.meshgrid(surface.columns, surface.index)
+            points = canvas.place(x.ravel(), y.ravel())[0].T.reshape(2, *surface.shape)
+            look = own.iloc[0]
+            colour = look["color"] or ("white" if self.params.get("over_dark_tiles") else "#222222")
+            lines = ax.contour(
+                *points,
+                surface.to_numpy(),
+                levels=self.heights,
+                colors=[colour],
+                alpha=own["alpha"].max(),
+                linewidths=POINTS_PER_SIZE * look["size"],
+                linestyles=[look["linetype"]],
+                zorder=self.params["zorder"],
+            )
+            # Labels are fitted to the page, so the panel needs its range first.
+            ax.set(xlim=panel_params.x.range, ylim=panel_params.y.range)
+            ax.clabel(lines, fontsize=8, fmt="%g")
+
+    @staticmethod
+    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
+        from plotnine import geom_path
+
+        return geom_path.draw_legend(
+            pd.Series({**data, "color": data["color"] or "#222222"}), da, lyr
+        )

@@ -1,0 +1,29 @@
+from ..effects.ale import ALE
+from ..grammar.bases import EffectStat
+
+
+class stat_ale(EffectStat):
+    """Accumulated local effects: a feature's effect, measured only near real rows.
+
+    Draws a line, or for a categorical feature, points.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The effect, centred on zero unless `add_mean=True`, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    n
+        The rows at a level, or in the bin that ends at `value`.
+    lower, upper
+        The confidence band, with `se=True`.
+    """
+
+    STATISTIC = ALE
+    GEOMS = ("pdp", "pdp_point")

@@ -1,0 +1,25 @@
+from ..effects.ale import ALE2D
+from ..grammar.bases import EffectStat
+
+
+class stat_ale2d(EffectStat):
+    """The accumulated local interaction of two features, without their main effects.
+
+    Draws a tile for each cell that holds rows, with the mean of the values at its corners.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The interaction, which `fill` shows.
+    value, value2
+        The cell's upper edges, or its levels.
+    n
+        The rows in the cell.
+    """
+
+    STATISTIC = ALE2D
+    GEOMS = ("pdp_tile", "pdp_tile")

@@ -1,0 +1,29 @@
+from ..effects.ice import ICE
+from ..grammar.bases import EffectStat
+
+
+class stat_ice(EffectStat):
+    """Each row's prediction as one feature moves and its other inputs stay.
+
+    Draws curves, or for a categorical feature, violins with the median marked.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The row's prediction, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    row
+        The row's label in the data's index.
+    support
+        With `fade=True`, how plausible the point is for that row, from 0 to 1.
+    """
+
+    STATISTIC = ICE
+    GEOMS = ("ice", "ice_violin")

@@ -1,0 +1,29 @@
+from ..effects.mplot import MPLOT
+from ..grammar.bases import EffectStat
+
+
+class stat_mplot(EffectStat):
+    """The mean prediction in bins of a feature, and the mean target if one is named.
+
+    Draws lines, or for a categorical feature, points.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The mean prediction or, on the line of observations, the mean target.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    observed
+        The mean target, with `observed=` or a mapped `y`.
+    n
+        The rows in the bin.
+    """
+
+    STATISTIC = MPLOT
+    GEOMS = ("pdp", "pdp_point")

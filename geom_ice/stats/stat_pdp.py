@@ -1,0 +1,31 @@
+from ..effects.pdp import PDP
+from ..grammar.bases import EffectStat
+
+
+class stat_pdp(EffectStat):
+    """Partial dependence: the mean of the ICE curves in each group and panel.
+
+    Draws a line. A categorical feature gets bars, or points if the plot has another statistic.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The summary of all rows' curves, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    n
+        The number of rows.
+    lower, upper
+        The confidence band, with `se=True`.
+    support
+        With `fade=True`, the share of the rows for which the point is realistic.
+    """
+
+    STATISTIC = PDP
+    GEOMS = ("pdp", "pdp_bar")

@@ -1,0 +1,25 @@
+from ..effects.pdp import PDP2D
+from ..grammar.bases import EffectStat
+
+
+class stat_pdp2d(EffectStat):
+    """Partial dependence on two features of any types, as tiles.
+
+    Parameters
+    ----------
+    {settings}
+
+    Computed variables
+    ------------------
+    prediction
+        The summary over all rows, which `fill` shows.
+    value, value2, quantile, quantile2
+        The features' values, which `x` and `y` show, and their quantiles in the reference data.
+    n
+        The number of rows.
+    support
+        With `fade=True`, the share of the rows for which the point is realistic.
+    """
+
+    STATISTIC = PDP2D
+    GEOMS = ("pdp_tile", "pdp_tile")

@@ -17,14 +17,14 @@ from ..models.frames import Array
 ONE = np.uint64(1)
 
 
-@njit(inline="always")
+@njit(forceinline=True)
 def _is_sparse(word: Any) -> bool:
     for _ in range(4):
         word &= word - ONE
     return word == 0
 
 
-@njit(inline="always")
+@njit(forceinline=True)
 def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets: Array) -> Any:
     """Which of the members of `word` go left; their values are table[line, start:start + 64]."""
     left, threshold = np.uint64(0), node.threshold
@@ -48,6 +48,29 @@ def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets:
             goes = 0 <= value < node.n_levels and sets[node.levels + int(value)]
         left |= np.uint64(goes) << bit
     return left
+
+
+@njit(forceinline=True)
+def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: Array) -> None:
+    carry = np.uint64(0)
+    for v in range(row_words, len(mask)):
+        points = mask[v]
+        edges = points ^ (points << ONE | carry)
+        carry = points >> np.uint64(63)
+        while edges:
+            bit = trailing_zeros(edges)
+            edges &= edges - ONE
+            point = np.uint64(64 * (v - row_words)) + bit
+            if point >= steps.shape[1]:
+                break
+            sign = 1.0 if points >> bit & ONE else -1.0
+            for k in range(len(leaf)):
+                change, total = sign * leaf[k], first_sum + k
+                for w in range(row_words):
+                    rows, start = mask[w], np.uint64(64 * w)
+                    while rows:
+                        steps[total, point, start + trailing_zeros(rows)] += change
+                        rows &= rows - ONE
 
 
 @njit(nogil=True, cache=True)
@@ -86,7 +109,8 @@ def sweep(
                 for w in range(words):
                     masks[top + 1, w] = masks[top, w]
                 for w in range(first, last):
-                    if word := masks[top, w]:
+                    word = masks[top, w]
+                    if word:
                         left = _going_left(word, table, node.column, np.uint64(64 * w), node, sets)
                         masks[top + 1, w], masks[top, w] = word ^ left, left
                         any_left |= left
@@ -102,22 +126,6 @@ def sweep(
                 else:
                     top -= 1
                 continue
-            carry = np.uint64(0)
-            for v in range(row_words, words):
-                points = masks[top, v]
-                edges, carry = points ^ (points << ONE | carry), points >> np.uint64(63)
-                while edges:
-                    bit = trailing_zeros(edges)
-                    edges &= edges - ONE
-                    point = np.uint64(64 * (v - row_words)) + bit
-                    if point >= steps.shape[1]:
-                        break
-                    sign = 1.0 if points >> bit & ONE else -1.0
-                    for k in range(values.shape[1]):
-                        change, total = sign * values[pending[top], k], first_sums[tree] + k
-                        for w in range(row_words):
-                            rows, start = masks[top, w], np.uint64(64 * w)
-                            while rows:
-                                steps[total, point, start + trailing_zeros(rows)] += change
-                                rows &= rows - ONE
+            leaf = values[pending[top]]
+            _add_leaf(masks[top], row_words, leaf, first_sums[tree], steps)
             top -= 1

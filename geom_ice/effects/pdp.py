@@ -32,7 +32,7 @@ def compute_pdp(study: Study, subject: Subject, features: Features, groups: Grou
     def summarised(engine: Engine) -> Array:
         curves = study.shared.curves(engine, points)
         if summary == "mean":
-            result = shaping(curves.moments(groups, study.weights)[0])
+            result = shaping(curves.means(groups, study.weights))
         elif summary == "sd":
             result = np.sqrt(curves.moments(groups, study.weights, shaping)[1])
         else:

@@ -1,7 +1,7 @@
 """The curves of an engine's rows over some points, computed when asked for and never twice."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ import pandas as pd
 
 from ..models.frames import Array
 from .engine import Engine, Reducer
+from .paths import General, Sweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
+FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own
 
 
 class Curves:
@@ -18,10 +20,20 @@ class Curves:
 
     def __init__(self, engine: Engine, points: pd.DataFrame, share: bool = False) -> None:
         self.engine, self.points, self.share = engine, points, share
-        self.first = engine.distinct_rows(list(points))
         self.shape = (len(points), len(engine.outputs))
-        self.held, self.slots = np.empty((0, *self.shape)), np.full(len(self.first), -1)
-        self.incomplete = np.zeros(len(self.first), dtype=bool)
+        self.held, self.slots = np.empty((0, *self.shape)), np.full(len(engine.rows), -1)
+        self.incomplete = np.zeros(len(engine.rows), dtype=bool)
+        self.path, self.chosen_for = General(engine.model, points), 0
+
+    @cached_property
+    def first(self) -> Array:
+        """For each row, the first that has the same curve."""
+        return self.engine.distinct_rows(list(self.points))
+
+    def _path_for(self, n_rows: int) -> General:
+        if n_rows > self.chosen_for and not isinstance(self.path, Sweep):
+            self.path, self.chosen_for = self.engine.choose(self.points, n_rows), n_rows
+        return self.path
 
     def take(self, rows: Array) -> Array:
         """The curves of `rows` as (rows, points, outputs)."""
@@ -37,7 +49,7 @@ class Curves:
 
     def lacks(self, rows: Array) -> Array:
         """Which of some rows, already computed, had a NaN prediction."""
-        return self.incomplete[self.first[rows]]
+        return self.incomplete[self.first[rows] if self.incomplete.any() else rows]
 
     def _unheld(self, rows: Array) -> Array:
         wanted = np.zeros(len(self.first), dtype=bool)
@@ -56,9 +68,19 @@ class Curves:
         self.held, self.slots[new] = held, np.arange(start, end)
 
     def _run(self, rows: Array, reduce: Reducer) -> Iterator[Any]:
-        for gaps, result in self.engine.run(self.points, rows, partial(_noting_gaps, reduce)):
+        path = self._path_for(len(rows))
+        for gaps, result in self.engine.run(path, rows, partial(_noting_gaps, reduce)):
             self.incomplete[gaps] = True
             yield result
+
+    def means(self, groups: Sequence[Array], weights: Array | None) -> Array:
+        """Each group's mean curve."""
+        plain = weights is None and not self.share and self.engine.model.n_trees
+        if plain and min(map(len, groups)) >= FEWEST_COUNTED:
+            path = self._path_for(sum(map(len, groups)))
+            if isinstance(path, Sweep) and path.is_linear:
+                return np.array([self.engine.mean(path, group) for group in groups])
+        return self.moments(groups, weights)[0]
 
     def moments(
         self,

@@ -51,13 +51,30 @@ class Engine:
         """The values of a feature between which a tree model's curves jump."""
         return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
 
-    def run(self, points: pd.DataFrame, at: Array, reduce: Reducer) -> Iterator[Any]:
-        """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
+    def choose(self, points: pd.DataFrame, n_rows: int) -> General:
+        """The fastest path to the curves of that many rows."""
         from joblib import cpu_count, effective_n_jobs
 
         threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        path, reason = choose_path(self.model, self.rows, points, len(at), self._read, threads)
-        self._record(path, reason, len(at) * len(points))
+        path, reason = choose_path(self.model, self.rows, points, n_rows, self._read, threads)
+        self.ledger.paths[path.name, reason] = None
+        return path
+
+    def mean(self, path: Sweep, at: Array) -> Array:
+        """The mean curve of the rows `at`, on a path that `is_linear`."""
+        self.ledger.predictions += len(at) * len(path.points)
+        total = np.zeros(1)
+        with progress_bar(len(at), self.progress) as bar:
+            for some in np.split(at, range(ROWS_AT_ONCE, len(at), ROWS_AT_ONCE)):
+                total = total + len(some) * path.mean(self.rows.iloc[some])
+                bar.update(len(some))
+        return _kept(path, total / len(at), self.outputs)
+
+    def run(self, path: General, at: Array, reduce: Reducer) -> Iterator[Any]:
+        """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
+        from joblib import effective_n_jobs
+
+        self.ledger.predictions += len(at) * len(path.points)
         work = partial(_reduced, path, self.outputs, reduce)
         # The sweep has its own threads, and is faster than sending its trees anywhere.
         workers = 1 if isinstance(path, Sweep) else effective_n_jobs(self.n_jobs)
@@ -68,17 +85,14 @@ class Engine:
         from joblib import effective_n_jobs
 
         path = General(self.model, points)
-        self._record(path, "each row is asked about few points", len(at))
+        self.ledger.paths[path.name, "each row is asked about few points"] = None
+        self.ledger.predictions += len(at)
         work = partial(_cells, path, self.outputs)
         return np.concatenate(list(self._spread(work, effective_n_jobs(self.n_jobs), at, which)))
 
     def as_observed(self, at: Array) -> Array:
         """Predictions for the rows `at`, unmodified."""
         return self.cells(pd.DataFrame(index=[0]), at, np.zeros(len(at), dtype=int))
-
-    def _record(self, path: General, reason: str, predictions: int) -> None:
-        self.ledger.predictions += predictions
-        self.ledger.paths[path.name, reason] = None
 
     def _spread(self, work: Callable[..., Any], workers: int, *tasks: Array) -> Iterator[Any]:
         """Run `work` on one share of the tasks a worker, so that each gets the model once."""

@@ -18,17 +18,19 @@ ONE = np.uint64(1)
 
 
 @njit(forceinline=True)
-def _is_sparse(word: Any) -> bool:
-    for _ in range(4):
+def _count_bits(word: Any) -> int:
+    count = 0
+    while word:  # compiles to one instruction
         word &= word - ONE
-    return word == 0
+        count += 1
+    return count
 
 
 @njit(forceinline=True)
 def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets: Array) -> Any:
     """Which of the members of `word` go left; their values are table[line, start:start + 64]."""
     left, threshold = np.uint64(0), node.threshold
-    if node.levels < 0 and not _is_sparse(word):  # all 64 at once, in vector instructions
+    if node.levels < 0 and _count_bits(word) > 4:  # all 64 at once, in vector instructions
         if node.missing_left:
             for bit in range(np.uint64(64)):
                 left |= np.uint64(table[line, start + bit] > threshold) << bit
@@ -52,7 +54,10 @@ def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets:
 
 @njit(forceinline=True)
 def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: Array) -> None:
-    carry = np.uint64(0)
+    carry, count = np.uint64(0), 0
+    if steps.shape[2] == 1:
+        for w in range(row_words):
+            count += _count_bits(mask[w])
     for v in range(row_words, len(mask)):
         points = mask[v]
         edges = points ^ (points << ONE | carry)
@@ -66,6 +71,9 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: A
             sign = 1.0 if points >> bit & ONE else -1.0
             for k in range(len(leaf)):
                 change, total = sign * leaf[k], first_sum + k
+                if count:
+                    steps[total, point, 0] += count * change
+                    continue
                 for w in range(row_words):
                     rows, start = mask[w], np.uint64(64 * w)
                     while rows:
@@ -88,6 +96,7 @@ def sweep(
 ) -> None:
     """Add every tree's changes from point to point into `steps`, which is (sums, points, rows).
 
+    If `steps` has room for one row only, it gets the total of all rows.
     `table` is (columns, bits): the rows fill the first `row_words` words, and the points the rest.
     `everything` is the mask with all of them set.
     """

@@ -142,17 +142,37 @@ class Sweep(Staged):
                 parts = [slice(start, start + walk) for start in range(0, len(encoded), walk)]
                 yield from pool.map(partial(self._predict, encoded, offset), parts)
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the mean prediction follows from the trees' mean sums."""
+        request, respond = self.model.request, self.final.from_margin
+        probes = np.random.default_rng(0).normal(size=(8, len(self.ensemble.base)))
+        commutes = np.allclose(respond(probes).mean(axis=0), respond(probes.mean(axis=0)[None]))
+        return commutes and request.offset is None and request.exposure is None
+
+    def mean(self, rows: pd.DataFrame) -> Array:
+        """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
+        total = np.zeros((len(self.ensemble.base), len(self.points), 1))
+        with ThreadPoolExecutor(self.threads) as pool:
+            for encoded, _ in self._chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
+                parts = np.split(encoded, range(ROWS_A_WALK, len(encoded), ROWS_A_WALK))
+                total += sum(pool.map(partial(self._steps, pooled=True), parts))
+        return self._curves(total / len(rows), 0)[0]
+
     def _predict(self, prepared: Any, offset: Array | None, part: slice) -> Array:
+        return self._curves(self._steps(prepared[part]), 0 if offset is None else offset[part])
+
+    def _steps(self, rows: Array, pooled: bool = False) -> Array:
         from .kernel import sweep
 
-        trees, rows, size = self.ensemble, prepared[part], len(self.points)
+        trees, size = self.ensemble, len(self.points)
         row_bits, point_bits = (-(-count // 64) * 64 for count in (len(rows), size))
         members = np.zeros(row_bits + point_bits, dtype=bool)
         table = np.zeros((self.width, len(members)))
         table[:, : len(rows)], members[: len(rows)] = rows.T, True
         at_points = slice(row_bits, row_bits + size)
         table[:, at_points], members[at_points] = self.prepared_points.T, True
-        steps = np.zeros((len(trees.base), size, len(rows)))
+        steps = np.zeros((len(trees.base), size, 1 if pooled else len(rows)))
         sweep(
             trees.nodes,
             trees.roots,
@@ -165,7 +185,10 @@ class Sweep(Staged):
             row_bits // 64,
             steps,
         )
-        steps[:, 0] += trees.base[:, None] + (0 if offset is None else offset[part])
+        return steps
+
+    def _curves(self, steps: Array, offset: Any) -> Array:
+        steps[:, 0] += self.ensemble.base[:, None] + offset
         margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
-        predicted = self.final.from_margin(margins.reshape(-1, len(trees.base)))
-        return predicted.reshape(len(rows), size, -1)
+        predicted = self.final.from_margin(margins.reshape(-1, len(steps)))
+        return predicted.reshape(*margins.shape[:2], -1)

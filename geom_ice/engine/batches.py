@@ -83,6 +83,8 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
 
 def check_alone(model: Model, ends: pd.DataFrame, batch: Array) -> None:
     """Raise unless the cells at the `ENDS` of a batch predict alone what they did in it."""
+    if np.isinf(batch).any():  # refused later, with its own message
+        return
     spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
     for position, expected in enumerate(batch[ENDS]):
         alone = model.predict(ends.iloc[[position]].reset_index(drop=True).copy())[0]

@@ -1,7 +1,7 @@
 """The design matrix of a statsmodels formula, whether patsy or formulaic made it."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ def mentioned(code: str) -> list[str]:
 class Formula:
     """The right-hand side of a fitted formula."""
 
-    def __init__(self, spec: Any, training_columns: Iterable[Hashable]) -> None:
-        self.spec, known = spec, set(training_columns)
+    def __init__(self, spec: Any, training: Any) -> None:
+        self.spec, known = spec, set(training)
         if hasattr(spec, "factor_infos"):
             terms = {factor.code: info.categories for factor, info in spec.factor_infos.items()}
         else:
@@ -42,6 +42,7 @@ class Formula:
             self.inputs += [name for name in names if name not in self.inputs]
             if levels is not None and names and bare in _spellings(names[0]):
                 self.levels[names[0]] = list(levels)
+        self.numeric = {n for n in self.inputs if pd.Series(training[n]).dtype.kind in "iuf"}
 
     def design(self, frame: pd.DataFrame, columns: list[str]) -> Array:
         """The named design columns, with NaN in rows that the formula drops."""
@@ -58,6 +59,8 @@ class Formula:
         """A column in a dtype that formulas understand."""
         if column.name in self.levels and column.dtype.kind not in "iuf":
             return with_known_levels(column, self.levels[column.name])
+        if column.dtype.kind == "b" and column.name in self.numeric:
+            return floats(column)
         if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biuf":
             return column.array
         return floats(column)

@@ -1,0 +1,35 @@
+import matplotlib
+import numpy as np
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from geom_ice.data import titanic
+from geom_ice.engine import choice
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def fresh_process(monkeypatch):
+    """The path that a job takes must not depend on the tests before it."""
+    monkeypatch.setattr(choice, "work_so_far", 0.0)
+
+
+@pytest.fixture
+def shortcuts(fresh_process, monkeypatch):
+    """Take the fast paths however small the job."""
+    monkeypatch.setattr(choice, "work_so_far", np.inf)
+    monkeypatch.setattr(choice, "FEWEST_CELLS", 0)
+
+
+@pytest.fixture(scope="session")
+def forest():
+    prepare = make_column_transformer(
+        (OneHotEncoder(), ["sex", "embarked"]), remainder=SimpleImputer()
+    )
+    trees = RandomForestClassifier(15, min_samples_leaf=5, random_state=0)
+    return make_pipeline(prepare, trees).fit(titanic.drop(columns="survived"), titanic.survived)

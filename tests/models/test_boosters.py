@@ -1,0 +1,165 @@
+"""What XGBoost, LightGBM and CatBoost each get wrong when they are called naively."""
+
+import catboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xgboost
+from oracles import matches_loop, simulated
+from scipy.special import expit, softmax
+
+from geom_ice import ice, pdp
+
+DATA, Y = simulated(300)
+X = DATA[["a", "b", "k"]]
+SOLD, SIZE = (Y > 1).astype(int), pd.qcut(Y, 3, labels=False)
+CLAIMS = np.random.default_rng(0).poisson(X.b * np.exp(X.a / 2))
+CAT = {"iterations": 10, "verbose": False, "allow_writing_files": False}
+LIGHT = {"n_estimators": 10, "verbose": -1}
+
+
+@pytest.fixture(params=["general", "tree sweep"])
+def matches(request):
+    if request.param == "tree sweep":
+        request.getfixturevalue("shortcuts")
+
+    def check(model, predict, data=X, feature="a", **settings):
+        result = ice(model, data, feature, n_grid=8, **settings)
+        matches_loop(result, predict, data, feature, 1e-5)
+        if "catboost" not in type(model).__module__:
+            assert result.diagnostics.path == request.param, result.diagnostics.reason
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "model",
+    [xgboost.XGBClassifier, lightgbm.LGBMClassifier, catboost.CatBoostClassifier],
+)
+def test_unfitted(model):
+    with pytest.raises(ValueError, match="not fitted"):
+        pdp(model(), X, "a")
+
+
+def test_xgboost_stops_early(matches):
+    watched = [(xgboost.DMatrix(X[200:], Y[200:]), "test")]
+    options = {"evals": watched, "early_stopping_rounds": 9, "verbose_eval": False}
+    booster = xgboost.train({"eta": 0.9}, xgboost.DMatrix(X[:200], Y[:200]), 99, **options)
+    rounds = (0, booster.best_iteration + 1)
+    assert rounds[1] < booster.num_boosted_rounds()
+    matches(booster, lambda d: booster.predict(xgboost.DMatrix(d), iteration_range=rounds))
+    wrapped = xgboost.XGBRegressor(early_stopping_rounds=9, learning_rate=0.9)
+    wrapped.fit(X[:200], Y[:200], eval_set=[(X[200:], Y[200:])], verbose=False)
+    matches(wrapped, wrapped.predict)
+
+
+def test_xgboost_keeps_its_missing_value(matches):
+    model = xgboost.XGBRegressor(n_estimators=9, missing=3).fit(X, Y)
+    matches(model, model.predict, feature="k")
+
+
+def test_xgboost_objectives_that_hide_probabilities(matches):
+    booster = xgboost.train({"objective": "multi:softmax", "num_class": 3}, xgboost.DMatrix(X, SIZE))
+    margins = lambda d: booster.predict(xgboost.DMatrix(d), output_margin=True)  # noqa: E731
+    matches(booster, lambda d: softmax(margins(d), axis=1)[:, 2], output=2)
+    raw = xgboost.XGBClassifier(n_estimators=9, objective="binary:logitraw").fit(X, SOLD)
+    matches(raw, lambda d: expit(raw.predict(d, output_margin=True)))
+    matches(raw, lambda d: raw.predict(d, output_margin=True), response="link")
+
+
+def test_xgboost_exposure(matches):
+    model = xgboost.XGBRegressor(n_estimators=9, objective="count:poisson")
+    model.fit(X, CLAIMS, base_margin=np.log(X.b))
+    matches(model, lambda d: model.predict(d, base_margin=np.log(d.b)), exposure="b")
+
+
+def test_xgboost_unseen_categories(matches):
+    model = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(DATA, Y)
+    unused = DATA.assign(g=DATA.g.cat.add_categories("new"))
+    matches(model, lambda d: model.predict(d.astype({"g": DATA.g.dtype})), unused, "g")
+    with pytest.raises(ValueError, match="'new', which the model was not fitted on"):
+        pdp(model, DATA.assign(g=["new", "p"] * 150), "a")
+
+
+def test_xgboost_levels_beyond_ascii(matches):
+    data = DATA.assign(g=DATA.g.cat.rename_categories(["Zürich", "Genève", "Bern"]))
+    model = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(data, Y)
+    matches(model, model.predict, data, "g")
+
+
+def test_lightgbm_with_spaces_and_reordered_columns(matches):
+    data = DATA.rename(columns={"a": "my a", "g": "my g"})
+    model = lightgbm.LGBMRegressor(**LIGHT).fit(data, Y)
+    matches(model, lambda d: model.predict(d[data.columns]), data.iloc[:, ::-1], "my a")
+
+
+def test_lightgbm_categories_are_not_their_codes(matches):
+    data = X.assign(k=pd.Categorical(5 - X.k, categories=[5, 3, 1, 0, 2, 4]))
+    model = lightgbm.LGBMRegressor(**LIGHT, min_data_per_group=5).fit(data, Y + 3 * X.k)
+    matches(model, model.predict, data, "k")
+
+
+def test_lightgbm_stops_early(matches):
+    booster = lightgbm.train(
+        {"verbose": -1, "learning_rate": 0.9},
+        lightgbm.Dataset(X[:200], Y[:200]),
+        valid_sets=[lightgbm.Dataset(X[200:], Y[200:])],
+        callbacks=[lightgbm.early_stopping(9, verbose=False)],
+        keep_training_booster=True,
+    )
+    assert booster.best_iteration < booster.current_iteration()
+    matches(booster, booster.predict)
+
+
+def test_lightgbm_init_score(matches):
+    model = lightgbm.LGBMRegressor(**LIGHT, objective="poisson")
+    matches(model.fit(X, CLAIMS), model.predict)
+    model.fit(X, CLAIMS, init_score=np.log(X.b))
+    matches(model, lambda d: model.predict(d) * d.b, exposure="b")
+    with pytest.raises(ValueError, match="init_score"):
+        pdp(model, X, "a")
+
+
+def test_lightgbm_classes(matches):
+    model = lightgbm.LGBMClassifier(**LIGHT).fit(X, np.array(list("sml"))[SIZE])
+    matches(model, lambda d: model.predict_proba(d)[:, 2], output="s")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        xgboost.XGBRegressor(n_estimators=9),
+        lightgbm.LGBMRegressor(**LIGHT),
+        catboost.CatBoostRegressor(**CAT),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_fitted_on_arrays_and_polars(model, matches):
+    matches(model.fit(X.to_numpy(), Y), lambda d: model.predict(d.to_numpy()))
+    model.fit(pl.from_pandas(X), Y.to_numpy())
+    matches(model, lambda d: model.predict(pl.from_pandas(d[list(X)])), X.iloc[:, ::-1])
+
+
+def test_catboost_categories_that_became_floats(matches):
+    model = catboost.CatBoostRegressor(**CAT, cat_features=["k"]).fit(X, Y + X.k)
+    floats = X.astype({"k": float}).iloc[:, ::-1]
+    matches(model, lambda d: model.predict(d[list(X)].astype({"k": int})), floats, "k")
+
+
+def test_catboost_base_class_gives_probabilities(matches):
+    model = catboost.CatBoost(CAT | {"loss_function": "Logloss"}).fit(X, SOLD)
+    matches(model, lambda d: expit(model.predict(d)))
+
+
+def test_catboost_classes_in_reverse(matches):
+    model = catboost.CatBoostClassifier(**CAT, class_names=[1, 0]).fit(X, SOLD)
+    assert model.classes_.tolist() == [1, 0]
+    matches(model, lambda d: model.predict_proba(d)[:, 0])
+
+
+def test_catboost_stops_early(matches):
+    model = catboost.CatBoostRegressor(**CAT | {"iterations": 99}, learning_rate=0.9)
+    model.fit(X[:200], Y[:200], eval_set=(X[200:], Y[200:]), early_stopping_rounds=5)
+    matches(model, model.predict)

@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from oracles import close, matches_loop, simulated, values
+from scipy.special import logit
+from statsmodels import formula
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+from geom_ice import ice, pdp
+
+pytestmark = pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+
+X, Y = simulated(300)
+RANDOM = np.random.default_rng(1)
+NOISY = Y + RANDOM.normal(0, 2, 300)
+DATA = X.assign(
+    y=Y,
+    sold=(NOISY > 1).astype(int),
+    answer=np.where(NOISY > 1, "yes", "no"),
+    size=pd.qcut(NOISY, 3, labels=["small", "medium", "large"]),
+    years=RANDOM.uniform(1, 50, 300),
+).assign(claims=lambda d: RANDOM.poisson(d.years * np.exp(d.a / 2 - 2 + RANDOM.normal(0, 0.4, 300))))
+BINOMIAL, POISSON = sm.families.Binomial(), sm.families.Poisson()
+
+
+@pytest.fixture(autouse=True, params=["patsy", "formulaic"])
+def formula_engine(request, monkeypatch):
+    monkeypatch.setattr(formula.options, "formula_engine", request.param)
+
+
+def matches(result, predict, feature="a", data=DATA, **settings):
+    matches_loop(ice(result, data, feature, n_grid=6, **settings), predict, data, feature, 1e-9)
+
+
+FITS = {
+    "OLS": lambda: smf.ols("y ~ a * g + np.log(b) + C(k)", DATA).fit(),
+    "splines": lambda: smf.ols("y ~ bs(a, df=5) + center(b) + g", DATA).fit(),
+    "gamma": lambda: smf.glm("years ~ a + g", DATA, family=sm.families.Gamma(sm.families.links.Log())).fit(),
+    "Logit": lambda: smf.logit("sold ~ a + g", DATA).fit(disp=0),
+    "Probit": lambda: smf.probit("sold ~ a + g", DATA).fit(disp=0),
+    "Poisson": lambda: smf.poisson("claims ~ a + g", DATA).fit(disp=0),
+    "negative binomial": lambda: smf.negativebinomial("claims ~ a + g", DATA).fit(disp=0),
+    "mixed": lambda: smf.mixedlm("y ~ a + g", DATA, groups="k").fit(),
+    "quantile": lambda: smf.quantreg("y ~ a + g", DATA).fit(),
+    "GEE": lambda: smf.gee("sold ~ a + g", "k", DATA, family=BINOMIAL).fit(),
+}
+
+
+@pytest.mark.parametrize("kind", FITS)
+def test_formulas(kind):
+    result = FITS[kind]()
+    for feature in "ag":
+        matches(result, result.predict, feature)
+    band = pdp(result, DATA, "a", se=True).to_frame()
+    assert ((band.lower < band.prediction) & (band.prediction < band.upper)).all()
+
+
+def test_link():
+    result = FITS["Logit"]()
+    matches(result, lambda d: logit(result.predict(d)), response="link")
+    assert "log-odds of sold = 1" in repr(pdp(result, DATA, "a", response="link"))
+
+
+@pytest.mark.parametrize(("target", "label"), [("answer", "answer = yes"), ("C(sold)", "sold = 1")])
+def test_a_binomial_on_levels_predicts_the_first(target, label):
+    result = smf.glm(f"{target} ~ a", DATA, family=BINOMIAL).fit()
+    matches(result, lambda d: 1 - result.predict(d))
+    assert f"P({label})" in repr(pdp(result, DATA, "a"))
+
+
+def test_a_transformed_target_is_named():
+    assert "log(years)" in repr(pdp(smf.ols("np.log(years) ~ a", DATA).fit(), DATA, "a"))
+
+
+@pytest.mark.parametrize("fit", [smf.poisson, lambda *a, **k: smf.glm(*a, **k, family=POISSON)])
+def test_exposure_and_offset(fit):
+    gappy = DATA.assign(b=DATA.b.where(DATA.index > 9))
+    result = fit("claims ~ a + b", gappy, exposure=gappy.years).fit(disp=0)
+    matches(result, lambda d: result.predict(d) * d.years, exposure="years")
+    matches(result, lambda d: result.predict(d) * d.years, "years", exposure="years")
+    matches(result, result.predict, exposure=1)
+    with pytest.raises(ValueError, match="Pass exposure="):
+        pdp(result, DATA, "a")
+    shifted = fit("claims ~ a", DATA, offset=DATA.b).fit(disp=0)
+    matches(shifted, lambda d: shifted.predict(d) * np.exp(d.b), offset="b")
+    with pytest.raises(ValueError, match="Pass offset="):
+        pdp(shifted, DATA, "a")
+
+
+@pytest.mark.parametrize("prepend", [True, False])
+@pytest.mark.parametrize("named", [True, False])
+def test_arrays_keep_their_constant(prepend, named):
+    design = sm.add_constant(DATA[["b", "a"]], prepend=prepend)
+    result = sm.OLS(Y, design if named else design.to_numpy()).fit()
+    settings = {} if named else {"columns": ["b", "a"]}
+    matches(result, lambda d: result.predict(d.assign(const=1)[design.columns]), **settings)
+
+
+def test_multinomial_outputs_are_labels():
+    design = sm.add_constant(DATA[["a"]])
+    result = sm.MNLogit(DATA["size"].astype(str), design).fit(disp=0)
+    matches(result, lambda d: result.predict(d.assign(const=1)[["const", "a"]])[2], output="small")
+    coded = smf.mnlogit("code ~ a", DATA.assign(code=DATA["size"].cat.codes * 5 + 5)).fit(disp=0)
+    matches(coded, lambda d: coded.predict(d)[0], output=5)
+
+
+def test_ordered_outputs_are_labels():
+    result = OrderedModel.from_formula("size ~ a + g", DATA, distr="logit").fit(disp=0, method="bfgs")
+    matches(result, lambda d: result.predict(d)[2], output="large")
+    arrays = OrderedModel(DATA["size"], DATA[["a", "b"]]).fit(disp=0, method="bfgs")
+    matches(arrays, lambda d: arrays.predict(d[["a", "b"]])[0], output="small")
+
+
+def test_gaps_with_a_repeated_index():
+    result = smf.ols("y ~ a + b", DATA).fit()
+    messy = DATA.assign(b=DATA.b.where(DATA.index > 9)).set_axis([0] * 300)
+    found, expected = (pdp(result, d, "a", grid=[0, 1], se=True) for d in (messy, DATA[10:]))
+    close(values(found, "upper"), values(expected, "upper"))
+    assert found.diagnostics.left_out == 10
+
+
+def test_a_spline_beyond_its_knots_names_the_way_out():
+    with pytest.raises(ValueError, match="limits="):
+        pdp(FITS["splines"](), DATA, "a", grid=[0, 99])
+
+
+def test_a_term_that_depends_on_the_batch_is_refused():
+    with pytest.raises(ValueError, match="alone"):
+        pdp(smf.ols("y ~ I(a - a.mean())", DATA).fit(), DATA, "a")
+
+
+def test_quoted_names():
+    data = DATA.rename(columns={"a": "my a"})
+    result = smf.ols("y ~ Q('my a') + b", data).fit()
+    matches(result, result.predict, "my a", data)
+
+
+def test_unfitted():
+    with pytest.raises(ValueError, match="not fitted"):
+        pdp(smf.ols("y ~ a", DATA), DATA, "a")

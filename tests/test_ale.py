@@ -1,0 +1,139 @@
+"""Accumulated local effects and M-plots."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import COMPLETE, close, grid_of, reference, reference_model, simulated, values
+from sklearn.linear_model import LogisticRegression
+
+from geom_ice import ale, ale2d, mplot, pdp
+
+DATA, Y = simulated(400)
+
+
+def model(d):
+    return d.a**2 * d.b + d.k * (d.g == "p")
+
+
+def by_definition(predict, data, feature, edges):
+    steps, counts = [0], []
+    for i in range(1, len(edges)):
+        above = data[feature] >= edges[0] if i == 1 else data[feature] > edges[i - 1]
+        rows = data[above & (data[feature] <= edges[i])]
+        upper, lower = (predict(rows.assign(**{feature: edges[j]})) for j in (i, i - 1))
+        steps.append((upper - lower).mean())
+        counts.append(len(rows))
+    running = np.cumsum(steps)
+    return running - np.average((running[1:] + running[:-1]) / 2, weights=counts)
+
+
+def test_numeric_equals_iml():
+    frame = ale(reference_model, COMPLETE, "age").to_frame()
+    close(frame[["value", "prediction"]], reference("ale_age"), 1e-9)
+
+
+def test_categorical_equals_iml():
+    result, expected = ale(reference_model, COMPLETE, "embarked"), reference("ale_embarked")
+    way = 1 if grid_of(result)[0] == expected.value[0] else -1
+    assert grid_of(result).tolist()[::way] == expected.value.tolist()
+    close(values(result)[::way], expected.ale, 1e-9)
+
+
+def test_pair_equals_iml():
+    frame = ale2d(reference_model, COMPLETE, ("age", "fare"), n_bins=5).to_frame()
+    expected = reference("ale_age_fare").sort_values(["value", "value2"])
+    close(frame[["value", "value2", "prediction"]], expected, 1e-9)
+
+
+def test_heavy_ties_and_missing_values():
+    data = DATA.assign(a=DATA.a.clip(0.5).where(DATA.index >= 80))
+    result = ale(model, data, "a")
+    edges = grid_of(result)
+    assert 3 < len(edges) < 12
+    close(values(result), by_definition(model, data, "a", edges))
+    assert (result.diagnostics.left_out, values(result, "n").sum()) == (80, 320)
+
+
+def test_levels_keep_a_declared_order_and_drop_unused_ones():
+    data = DATA.assign(g=pd.Categorical(DATA.g, list("qzpr"), ordered=True))
+    result = ale(lambda d: 3.0 * (d.g == "p"), data, "g")
+    assert grid_of(result).tolist() == list("qpr")
+    close(values(result), np.array([0, 3, 0]) - 3 * (DATA.g == "p").mean())
+
+
+def test_levels_without_an_order_go_by_likeness():
+    data = DATA.assign(g=pd.cut(DATA.a + DATA.b / 2, 4, labels=list("cadb")).astype(str))
+    assert "".join(grid_of(ale(model, data, "g"))) in ("cadb", "bdac")
+
+
+def test_dates():
+    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=31)})
+    result = ale(lambda d: 2 * d.day.dt.day, data, "day", center=True)
+    close(values(result), 2 * grid_of(result).dt.day - 2)
+
+
+def test_groups_add_mean_and_classes():
+    frame = ale(lambda d: d.b * d.g.cat.codes, DATA, "b", by="g", derivative=True).to_frame()
+    close(frame.prediction, frame.g.cat.codes, 1e-9)
+    shift = values(ale(model, DATA, "a", add_mean=True)) - values(ale(model, DATA, "a"))
+    close(shift, model(DATA).mean())
+    three = LogisticRegression().fit(DATA[["a", "b"]], pd.qcut(Y, 3, labels=False))
+    close(ale(three, DATA, "a").to_frame().groupby("value").prediction.sum(), 0)
+
+
+@pytest.mark.parametrize("pair", [("a", "b"), ("a", "g"), ("g", "b"), ("g", "h")])
+def test_a_pair_shows_the_interaction_alone(pair):
+    data = DATA.assign(h=DATA.k > 2)
+
+    def parts(d):
+        numbers = d.assign(g=d.g.cat.codes)
+        return [numbers[name].astype(float) for name in pair]
+
+    def both(d):
+        return np.exp(parts(d)[0]) + parts(d)[1] + parts(d)[0] * parts(d)[1]
+
+    close(values(ale2d(lambda d: sum(parts(d)), data, pair)), 0)
+    alone = values(ale2d(lambda d: parts(d)[0] * parts(d)[1], data, pair))
+    close(values(ale2d(both, data, pair)), alone)
+    assert np.ptp(alone) > 0.5
+
+
+def test_empty_cells_borrow_from_the_nearest():
+    edges = [0, 1, 2, 3, 4]
+    data = DATA.assign(a=(DATA.b + DATA.a / 5).clip(0, 4))
+    frame = ale2d(lambda d: d.a * d.b, data, ("a", "b"), grid={"a": edges, "b": edges}).to_frame()
+    assert frame.query("value == 4 and value2 == 1").n.item() == 0
+    surface = frame.prediction.to_numpy().reshape(5, 5)
+    close(np.diff(np.diff(surface, axis=0), axis=1), 1)
+
+
+def test_ale_survives_a_model_that_is_wrong_off_the_data():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"x1": random.uniform(0, 1, 2000)})
+    data["x2"] = data.x1 + random.normal(0, 0.01, 2000)
+
+    def fitted(d):
+        return d.x1 + d.x2 + 30 * (d.x1 - d.x2 - 0.3).clip(0)
+
+    local, marginal = (f(fitted, data, "x1", center=True).to_frame() for f in (ale, pdp))
+    close(local.prediction, local.value - local.value[0])
+    assert (marginal.prediction - marginal.value).max() > 5
+
+
+def test_mplot_is_the_mean_of_each_bin():
+    data = DATA.assign(y=Y.where(DATA.index > 9), predicted=model(DATA))
+    edges = grid_of(ale(model, data, "a", n_bins=5))
+    for feature, bins in (("a", pd.cut(data.a, edges, include_lowest=True)), ("g", "g"), ("k", "k")):
+        frame = mplot(model, data, feature, n_bins=5 if feature == "a" else None, observed="y")
+        groups = data.groupby(bins, observed=True)
+        close(frame.to_frame()[["prediction", "observed"]], groups[["predicted", "y"]].mean())
+        close(values(frame, "n"), groups.size())
+
+
+def test_mplot_observes_the_class_that_is_drawn():
+    data = DATA.assign(fate=np.where(Y > 1, "dead", "alive"))
+    fitted = LogisticRegression().fit(data[["a", "k"]], data.fate)
+    result = mplot(fitted, data, "k", observed="fate", output="alive")
+    close(values(result, "observed"), (Y <= 1).groupby(data.k).mean())
+    with pytest.raises(ValueError, match="scale of log-odds"):
+        mplot(fitted, data, "k", observed="fate", response="link")

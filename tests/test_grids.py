@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import close, grid_of, values
+
+from geom_ice import ice, pdp
+
+
+def grid(column, **settings):
+    data = pd.DataFrame({"x": column})
+    return grid_of(pdp(lambda d: np.zeros(len(d)), data, "x", **settings)).tolist()
+
+
+EVEN = np.arange(1001) / 10
+SKEWED = np.random.default_rng(0).lognormal(0, 1.5, 5000)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"n_grid": 3, "spacing": "uniform"}, [1, 50, 99]),
+        ({"step": 20, "limits": (10, 75)}, [10, 30, 50, 70]),
+        ({"n_grid": 2, "limits": (None, 200)}, [1, 200]),
+        ({"n_grid": 3, "quantiles": (0, 1), "spacing": "quantile"}, [0, 50, 100]),
+        ({"spacing": "unique", "limits": (0, 0.2)}, [0, 0.1, 0.2]),
+        ({"grid": [3, 1, 3, -8]}, [-8, 1, 3]),
+    ],
+)
+def test_settings(settings, expected):
+    close(grid(EVEN, **settings), expected)
+
+
+def test_default_serves_both_the_bulk_and_the_tail():
+    points = np.array(grid(SKEWED))
+    assert len(points) == 50
+    assert (points < np.median(SKEWED)).sum() >= 12
+    assert np.diff(points).max() < np.ptp(points) / 20
+
+
+def test_few_values_are_all_used():
+    assert grid([0] * 999 + [1, 7]) == [0, 1, 7]
+
+
+def test_mostly_zeros():
+    points = grid(np.r_[np.zeros(20_000), np.linspace(1, 9, 150)])
+    assert len(points) > 20
+    assert points[-1] > 8
+
+
+def test_same_shape_at_any_scale():
+    close(np.array(grid(SKEWED * 1e-10)) * 1e10, grid(SKEWED))
+
+
+def test_infinities_and_gaps_are_ignored():
+    assert grid(np.r_[SKEWED, np.inf, -np.inf, [np.nan] * 1000]) == grid(SKEWED)
+
+
+def test_levels():
+    column = pd.Categorical(["b", "c", None, "b"], categories=["c", "unused", "b"])
+    assert grid(column, missing=False) == ["c", "b"]
+    assert pd.isna(grid(column)[2])
+    assert grid(column, grid=["b"]) == ["b"]
+
+
+def test_missing_point_of_a_number():
+    data = pd.DataFrame({"x": [1.0, 2.0]})
+    close(values(pdp(lambda d: d.x.fillna(-1), data, "x", missing=True)), [1, 2, -1])
+
+
+def test_dates_by_step():
+    days = pd.date_range("2020-01-01", periods=15)
+    assert grid(days, step="7D") == list(days[::7])
+
+
+def test_reference_gives_the_grid_and_data_the_rows():
+    train, test = pd.DataFrame({"x": [0, 5, 9], "z": 0}), pd.DataFrame({"x": [2], "z": [100]})
+    close(values(ice(lambda d: d.x + d.z, test, "x", reference=train)), [100, 105, 109])
+
+
+def test_settings_by_feature():
+    data = pd.DataFrame({"x": EVEN, "z": EVEN})
+    frame = pdp(lambda d: d.x, data, ["x", "z"], grid={"x": [1, 2]}, n_grid=4).to_frame()
+    assert frame.feature.value_counts().to_dict() == {"x": 2, "z": 4}

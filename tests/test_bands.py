@@ -58,7 +58,7 @@ def test_covers_the_truth():
         return expit(0.8 * d.x - d.z - 0.3)
 
     truth, covered = loop(chance, data, "x", [-1, 0, 1]).mean(axis=0), []
-    for _ in range(400):
+    for _ in range(1000):
         result = sm.Logit(random.binomial(1, chance(data)), data).fit(disp=0)
         lower, upper = band(pdp(result, data, "x", grid=[-1, 0, 1], se=True)).T
         covered.append((lower < truth) & (truth < upper))

@@ -47,12 +47,15 @@ class Plausibility:
 
         size = min(ROWS_A_TREE, len(kept) * 2 // 3)
         leaf = max(4, round(np.sqrt(size) / 3))
+        beyond_chance = 2.5 * targets.var(axis=0).mean() / size
         self.trees, self.histograms = [], []
         judged = slice(CALIBRATION_ROWS)
         own, votes = np.zeros((2, len(inputs[judged])))
         for seed in range(N_TREES):
             seen = random.choice(len(kept), size, replace=False)
-            tree = ExtraTreeRegressor(min_samples_leaf=leaf, random_state=seed)
+            tree = ExtraTreeRegressor(
+                min_samples_leaf=leaf, min_impurity_decrease=beyond_chance, random_state=seed
+            )
             tree = tree.fit(inputs[seen], targets[seen]).tree_
             counts = np.zeros((tree.node_count, len(self.blur)))
             np.add.at(counts, (tree.apply(inputs[seen]), bins[seen]), 1)
@@ -87,7 +90,7 @@ class Plausibility:
         self.edges = np.r_[ends[0], (middles[1:] + middles[:-1]) / 2, ends[1]]
         apart = np.subtract.outer(np.arange(len(middles)), np.arange(len(middles)))
         self.blur = np.eye(len(middles) + 2)
-        self.blur[:-2, :-2] = np.where(np.abs(apart) == 1, 0.2, 0.6 * (apart == 0))
+        self.blur[:-2, :-2] = (3 - np.abs(apart)).clip(0) / 9
         # The floor makes a stretch that is empty for every row score zero rather than 0 / 0.
         widths = np.diff(self.edges.clip(low, high)) / ((high - low) or 1)
         self.floor = np.r_[0.02 * widths, 0, 0] + 1e-9
@@ -130,9 +133,11 @@ class Plausibility:
         shares = sum((histogram[tree.apply(inputs)] for tree, histogram in pairs), np.zeros(1))
         scores = shares / N_TREES / self.overall
         ranks = np.searchsorted(self.real_scores, scores, "right") / len(self.real_scores)
-        # A value half as common among similar rows as overall is realistic whatever its rank;
-        # otherwise, where nothing depends on anything, noise would fade one point in twenty.
-        return np.where(scores > 0, np.maximum(ranks, scores.clip(0, 1) ** 4), 0)[:, bins]
+        # Nearly half of the row's typical score is realistic whatever its rank; otherwise, where
+        # nothing depends on anything, noise would fade one point in twenty.
+        typical = (shares / N_TREES * scores).sum(axis=1, keepdims=True)
+        relative = (scores / typical).clip(0, 1) ** 3.5
+        return np.where(scores > 0, np.maximum(ranks, relative), 0)[:, bins]
 
 
 def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
@@ -149,7 +154,7 @@ def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
 def opacity(support: Array, of_one_row: bool) -> Array:
     """How strongly to draw a point, in a few steps, from its support or its share of rows."""
     if of_one_row:
-        return np.array([0.1, 0.4, 1])[np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)]
+        return np.array([0.3, 0.55, 1])[np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)]
     return np.linspace(0.15, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]
 
 

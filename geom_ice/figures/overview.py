@@ -5,7 +5,7 @@ import textwrap
 from typing import Any, Unpack
 
 import pandas as pd
-from plotnine import aes, facet_wrap, ggplot, theme
+from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from ..effects.dependence import open_study
 from ..effects.ranking import UNUSED as UNUSED_IN_RANKING
@@ -56,7 +56,8 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
 
     given: dict[str, Any] = {**settings, "grid": grids | cut}
     weights = given.pop("weights", None)
-    size = max(5.0, 2.5 * columns + 0.6), 2.3 * math.ceil(len(shown) / columns) + 1.1
+    height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3
+    size = max(5.0, 2.5 * columns + 0.6), height * math.ceil(len(shown) / columns) + 1.1
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
         + geom_ice_ribbon(model=model, feature=shown, **given)
@@ -65,12 +66,17 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
         + facet_wrap(
             key_column("feature", study.frame), ncol=columns, scales="free_x", labeller=title
         )
+        + labs(x="")
         + theme(figure_size=size)
     )
 
 
 def _has_many(feature: Feature) -> bool:
     return feature.kind == "level" and len(feature.levels) > MOST_LEVELS
+
+
+def _has_long_labels(feature: Feature) -> bool:
+    return feature.kind == "level" and sum(len(str(level)) for level in feature.levels) > 36
 
 
 def _commonest(feature: Feature) -> pd.Series:

@@ -1,7 +1,53 @@
-"""placeholder"""
+"""Many lines as one artist, which writes them compactly as SVG.
 
+Matplotlib spends about 25 bytes on a point and repeats the style on every line. Steps in whole
+tenths of a point take a fifth of that, and look the same.
+"""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import allow_rasterization
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
+
+STEPS_A_POINT = 10
 
 
 class CurveCollection(LineCollection):
-    pass
+    """A `LineCollection` in every other format, and for lines with dashes or effects."""
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        solid = all(dashes is None for _, dashes in self.get_linestyle())  # type: ignore[misc]
+        plain = solid and self.get_visible() and not self.get_path_effects()
+        # While rasterizing, the renderer stands for one that has no writer.
+        if plain and hasattr(renderer, "writer"):
+            self._write_svg(renderer.writer, renderer.height)
+        else:
+            super().draw(renderer)
+
+    def _write_svg(self, writer: Any, height: float) -> None:
+        def on_page(points: Any) -> Any:
+            return np.rint(STEPS_A_POINT * (points * [1, -1] + [0, height])).astype(int)
+
+        paths, colours = self.get_paths(), np.asarray(self.get_edgecolor())
+        looks = {
+            "stroke": [to_hex(colour) for colour in colours],
+            "stroke-opacity": [f"{alpha:.3g}" for alpha in colours[:, 3]],
+            "stroke-width": [f"{STEPS_A_POINT * w:.3g}" for w in np.ravel(self.get_linewidth())],
+        }
+        shared = {name: own[0] for name, own in looks.items() if len(set(own)) == 1}
+        (left, bottom), (right, top) = on_page(self.axes.bbox.get_points())  # type: ignore[union-attr]
+        panel = f"panel_{left}_{top}_{right}_{bottom}_{self.get_zorder():g}"
+        writer.start("clipPath", id=panel)
+        writer.element("path", d=f"M{left} {top}H{right}V{bottom}H{left}z")
+        writer.end("clipPath")
+        group = {"clip-path": f"url(#{panel})", "fill": "none", "stroke-linejoin": "round"}
+        writer.start("g", group | shared, transform=f"scale({1 / STEPS_A_POINT})")
+        for i, path in enumerate(paths):
+            points = on_page(self.get_transform().transform(path.vertices))
+            steps = np.diff(points, axis=0, prepend=0).ravel().tolist()
+            own = {name: looks[name][i] for name in looks if name not in shared}
+            writer.element("path", attrib=own, d="m" + " ".join(map(str, steps)).replace(" -", "-"))
+        writer.end("g")

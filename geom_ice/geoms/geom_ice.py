@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
+from ..effects.support import opacity
 from ..grammar.bases import EffectGeom
 from ..stats import stat_ice
-from .marks import Canvas, rgba, with_dashes
+from .marks import Canvas, paled, rgba, with_dashes
 
 SLATE = "#5B86A6"
 
@@ -45,7 +46,10 @@ class geom_ice(EffectGeom):
 
     def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
         canvas = Canvas(panel_params, coord, ax, self.params)
-        canvas.lines(data, rgba(data["color"], data["alpha"]), shuffle=True)
+        colours = rgba(data["color"], data["alpha"])
+        if "support" in data:  # paler too, or faint curves that coincide would add up to solid ones
+            colours = paled(colours, opacity(data["support"].to_numpy(), of_one_row=True))
+        canvas.lines(data, colours, shuffle=True)
 
     @staticmethod
     def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..grammar.bases import EffectGeom
 from ..stats import stat_pdp2d
-from .marks import Canvas, box_key, rgba, shaded
+from .marks import Canvas, box_key, paled, rgba
 
 
 class geom_pdp_tile(EffectGeom):
@@ -33,8 +33,7 @@ class geom_pdp_tile(EffectGeom):
                 "The groups' tiles would cover each other. Facet by the group instead."
             )
         # Opaque tiles with edges of their own colour leave no seams, so fading mixes with white.
-        colours = rgba(data["fill"])
-        colours += (1 - data["alpha"].to_numpy(float)[:, None]) * (shaded(colours, 1) - colours)
+        colours = paled(rgba(data["fill"]), data["alpha"].to_numpy(float))
         edges = (data[name] for name in ("xmin", "xmax", "ymin", "ymax"))
         canvas = Canvas(panel_params, coord, ax, self.params)
         canvas.boxes(*edges, facecolors=colours, edgecolors=colours, linewidths=0.4)

@@ -31,6 +31,11 @@ def shaded(colours: Array, amount: float) -> Array:
     return colours + abs(amount) * (target - colours)
 
 
+def paled(colours: Array, strength: Array) -> Array:
+    """Each colour mixed with white, keeping that share of itself."""
+    return colours + (1 - strength[:, None]) * (shaded(colours, 1) - colours)
+
+
 class Canvas:
     """One panel. Positions are given in scale space, and coordinates are applied here."""
 
@@ -66,8 +71,8 @@ class Canvas:
         changes = np.r_[True, (segments[1:] != segments[:-1]).any(axis=1) | ~joined[:-1]]
         starts = np.flatnonzero(joined & changes)
         ends = np.flatnonzero(joined & np.r_[changes[1:] | ~joined[1:], True]) + 2
-        if shuffle:  # so that no group lies wholly on top of another
-            order = np.random.default_rng(0).permutation(len(starts))
+        if shuffle:  # so that no group lies wholly on top of another, nor faint lines on strong
+            order = np.lexsort([np.random.default_rng(0).random(len(starts)), segments[starts, -1]])
             starts, ends = starts[order], ends[order]
         if not len(starts):
             return

@@ -12,7 +12,7 @@ import pandas as pd
 from plotnine import ggplot
 
 from .facets import add_panels, facet_variables, free_feature_axis
-from .part import KEYS, Part
+from .part import KEYS, Part, feature_keys
 
 FIXED_LOOKS = {"color", "fill", "linetype", "shape"}
 
@@ -38,6 +38,8 @@ class Keys:
             key: list(dict.fromkeys(value for part in parts for value in part.values(key)))
             for key in KEYS
         }
+        # A layer's parts split its features by type; panels keep the order that they were named in.
+        self.levels["feature"] = list(dict.fromkeys(f for p in parts for f in feature_keys(p.source)))
         taken = {name for part in parts for name in part.source.data.columns}
         self.columns = {key: key_column(key, taken) for key in KEYS}
 

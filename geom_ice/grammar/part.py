@@ -69,11 +69,16 @@ def make_parts(spec: Spec, source: Source, model_names: list[str], overlaid: boo
     return [Part(spec, source, geom, series) for geom, series in by_geom.items()]
 
 
-def _series(spec: Spec, source: Source, model_names: list[str]) -> list[Series]:
-    features = [
+def feature_keys(source: Source) -> list[Any]:
+    """The value of the key `feature` for each target."""
+    return [
         target[0].name if len(target) == 1 else f"{target[0].name} and {target[1].name}"
         for target in source.targets
     ]
+
+
+def _series(spec: Spec, source: Source, model_names: list[str]) -> list[Series]:
+    features = feature_keys(source)
     if spec.statistic is None:
         return [Series(0, 0, i, "", {"feature": name}) for i, name in enumerate(features)]
     return [

@@ -1,0 +1,61 @@
+"""Keeps the labels of an x axis from running into each other, panel by panel."""
+
+import textwrap
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from plotnine import ggplot, theme
+from plotnine.themes.themeable import themeable
+
+PANEL_SHARE = 0.78  # of its cell that a panel is expected to keep once the figure is laid out
+MOST_LINES = 3
+
+
+def fit_ticks(plot: ggplot) -> None:
+    """Have the plot's theme fit its labels, after it has styled them."""
+    options: dict[str, Any] = {geom_ice_fitted_ticks.__name__: True}
+    plot.theme = deepcopy(plot.theme) + theme(**options)  # the theme may be the global one
+
+
+class geom_ice_fitted_ticks(themeable):
+    """Wraps or turns labels that do not fit, unless the user has turned them."""
+
+    def apply_ax(self, ax: Any) -> None:
+        labels = [label for label in ax.get_xticklabels() if label.get_text()]
+        if len(labels) < 2 or labels[0].get_rotation():
+            return
+        texts, width = [label.get_text() for label in labels], PANEL_SHARE * ax.bbox.width
+        low, high = ax.get_xlim()
+        places = width * (np.array([label.get_position()[0] for label in labels]) - low) / (high - low)
+        sizes = np.array([label.get_window_extent().width for label in labels])
+        em = labels[0].get_size() * ax.figure.dpi / 72
+        if ((sizes[1:] + sizes[:-1]) / 2 + em / 4 < np.diff(places)).all():
+            if ax.get_subplotspec().get_gridspec().ncols > 1:  # keep clear of the next panel
+                for label, place, size in zip(labels, places, sizes, strict=True):
+                    if size / 2 > min(place, width - place) + em / 2:
+                        label.set_ha("left" if place < width / 2 else "right")
+            return
+        room, letter = np.diff(places).min(), sizes.sum() / sum(map(len, texts))
+        fitting = max(1, int(room / letter) - 1)
+        lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
+        if all(len(own) <= MOST_LINES and max(map(len, own), default=0) <= fitting for own in lines):
+            ax.set_xticks([label.get_position()[0] for label in labels], [*map("\n".join, lines)])
+            return
+        short = [shortened(text, max(12, int(0.33 * ax.bbox.height / letter))) for text in texts]
+        ax.set_xticks(
+            [label.get_position()[0] for label in labels],
+            short if len(set(short)) == len(set(texts)) else texts,
+            rotation=45 if room > 1.6 * em else 90,
+            ha="right" if room > 1.6 * em else "center",
+            size=labels[0].get_size() * float(np.clip(room / em, 0.5, 1)),
+        )
+
+
+def shortened(text: str, most: int) -> str:
+    """Without its middle, since names often differ only at one end.
+
+    >>> shortened("Department of Health", 12)
+    'Depart…ealth'
+    """
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"

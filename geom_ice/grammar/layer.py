@@ -4,7 +4,6 @@ A stat sees only mapped aesthetics, after scales have transformed and censored t
 whole rows as they were, so this layer takes over the steps of the build up to the geom.
 """
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 from warnings import warn
@@ -28,6 +27,7 @@ from .labels import keep_literal, reserve_labels
 from .packing import pack, unpack
 from .plan import make_plan
 from .spec import OF_THE_LAYER, Spec
+from .ticks import fit_ticks
 
 POSITIONS = {"x", "y", "xmin", "xmax", "ymin", "ymax", "xintercept", "lower", "upper"}
 # Limits would blank these; our geoms keep them, and let the panel clip the shape instead.
@@ -193,6 +193,8 @@ class EffectLayer(layer):
         return frame
 
     def compute_position(self, layout: Any) -> None:
+        plot = self.build.plot
+        keep_literal(plot, [*plot.scales, *layout.panel_scales_x, *layout.panel_scales_y])
         super().compute_position(layout)
         varies = (self.mapping._calculated.keys() - {"x", "y", *self.build.part.automatic}) or (
             self.mapping._scaled
@@ -214,8 +216,6 @@ class EffectLayer(layer):
             self.data = self.data.assign(**build.uncut)
         if "support" in self.data and "alpha" in self.data:
             self.data["alpha"] *= opacity(self.data["support"].to_numpy(), build.part.per_row)
-        scales: Iterable[Any] = (build.plot.scales, build.layout.panel_scales_x)
-        keep_literal(build.plot, [scale for own in scales for scale in own])
 
     def draw(self, layout: Any, coord: Any) -> None:
         super().draw(layout, coord)
@@ -224,6 +224,10 @@ class EffectLayer(layer):
                 _label_missing(
                     self.data[self.data[f"missing_{axis}"].eq(True)], axis, layout, coord
                 )
+        # plotnine 0.16 builds a copy of the plot, but takes caption and theme from the original.
+        original = layout.facet.plot
+        original.labels.caption = self.build.plot.labels.caption
+        fit_ticks(original.theme, layout.axs)
         del self.build  # it holds every prediction
 
 

@@ -15,7 +15,6 @@ from .labels import set_labels
 from .part import Part, make_parts
 from .sources import Source, make_source
 from .spec import Spec, named_by, resolved
-from .ticks import fit_ticks
 
 
 @dataclass
@@ -48,7 +47,6 @@ def make_plan(plot: ggplot, specs: Sequence[Spec], others: Sequence[Any]) -> Pla
     _add_position_scales(plot, parts, mappings)
     _add_colour_scales(plot, [cells for own in layers for cells in own], keys)
     set_labels(plot, parts)
-    fit_ticks(plot)
     return Plan(layers, keys)
 
 

@@ -1,21 +1,22 @@
 """Keeps the labels of an x axis from running into each other, panel by panel."""
 
 import textwrap
-from copy import deepcopy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from plotnine import ggplot, theme
 from plotnine.themes.themeable import themeable
 
 PANEL_SHARE = 0.78  # of its cell that a panel is expected to keep once the figure is laid out
 MOST_LINES = 3
+OURS = "geom_ice"
 
 
-def fit_ticks(plot: ggplot) -> None:
-    """Have the plot's theme fit its labels, after it has styled them."""
-    options: dict[str, Any] = {geom_ice_fitted_ticks.__name__: True}
-    plot.theme = deepcopy(plot.theme) + theme(**options)  # the theme may be the global one
+def fit_ticks(theme: Any, axes: Sequence[Any]) -> None:
+    """Have a theme fit the labels of these axes, after it has styled them."""
+    theme.themeables[geom_ice_fitted_ticks.__name__] = geom_ice_fitted_ticks(True)
+    for ax in axes:
+        ax.set_label(OURS)  # the theme may go on to style other plots
 
 
 class geom_ice_fitted_ticks(themeable):
@@ -23,7 +24,7 @@ class geom_ice_fitted_ticks(themeable):
 
     def apply_ax(self, ax: Any) -> None:
         labels = [label for label in ax.get_xticklabels() if label.get_text()]
-        if len(labels) < 2 or labels[0].get_rotation():
+        if ax.get_label() != OURS or len(labels) < 2 or labels[0].get_rotation():
             return
         texts, width = [label.get_text() for label in labels], PANEL_SHARE * ax.bbox.width
         low, high = ax.get_xlim()

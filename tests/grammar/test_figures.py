@@ -1,0 +1,59 @@
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+from drawing import DATA, Drawn, model
+from oracles import Recorder, close, values
+
+import geom_ice as gi
+
+
+@pytest.mark.parametrize("by", [None, "side", ["side", "g"]])
+@pytest.mark.parametrize(
+    ("function", "feature"),
+    [
+        *[(f, feature) for f in (gi.ice, gi.pdp, gi.ale, gi.mplot) for feature in ("b", ["g", "k"])],
+        (gi.pdp2d, ("b", "g")),
+    ],
+)
+def test_autoplot_draws_the_result_and_predicts_nothing(function, feature, by):
+    recorder = Recorder(model)
+    result = function(recorder, DATA, feature, by=by)
+    calls, drawn = len(recorder.frames), Drawn(gi.autoplot(result))
+    assert len(recorder.frames) == calls
+    assert drawn.geoms[-1] == "geom_feature_rug"
+    shown = np.concatenate([data.get("prediction", []) for data in drawn.layers])
+    numeric = result.to_frame().query("feature != 'g'").prediction
+    assert np.isin(numeric, shown).all()
+
+
+def test_autoplot_of_a_pair_of_ale():
+    result = gi.ale2d(model, DATA, ("b", "k"), n_bins=3)
+    assert len(Drawn(gi.autoplot(result)).boxes()) == (values(result, "n") > 0).sum()
+
+
+@pytest.mark.parametrize("top", [1, 4])
+def test_overview(top):
+    data = DATA[["a", "b", "k", "g"]]
+    drawn = Drawn(gi.plot_overview(model, data, top))
+    ranked = gi.rank_features(model, data).feature.tolist()
+    assert drawn.panels.feature.tolist() == ranked[:top]
+    assert len({ax.get_ylim() for ax in drawn.axes}) == 1
+    close(drawn.lines(0)[0, :, 1], values(gi.pdp(model, data, ranked[0])))
+
+
+def test_overview_cuts_many_levels_and_says_so():
+    data = pd.DataFrame({"town": [f"t{i}" for i in range(30) for _ in range(i + 1)]})
+    drawn = Drawn(gi.plot_overview(lambda d: d.town.str.len(), data))
+    assert drawn.ticks() == [f"t{i}" for i in range(18, 30)]
+    assert "town (12 of 30 levels)" in drawn.words
+
+
+@pytest.mark.parametrize("name", [name for name in gi.__all__ if name.islower()])
+def test_help_describes_every_parameter(name):
+    public = getattr(gi, name)
+    described = {word.strip(",") for line in inspect.getdoc(public).splitlines() if line[:1].strip() for word in line.split()}
+    parameters = inspect.signature(public).parameters.values()
+    assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described
+    assert "{settings}" not in public.__doc__

@@ -1,3 +1,7 @@
+import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run side by side
+
 import matplotlib
 import numpy as np
 import pytest

@@ -41,7 +41,8 @@ def loop(predict, data, feature, grid):
 
 
 def grid_of(result):
-    return result.to_frame()["value"].drop_duplicates().reset_index(drop=True)
+    column = result.to_frame()["value"]
+    return column[~column.astype(object).duplicated()].reset_index(drop=True)
 
 
 def values(result, column="prediction"):

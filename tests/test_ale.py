@@ -123,7 +123,11 @@ def test_ale_survives_a_model_that_is_wrong_off_the_data():
 def test_mplot_is_the_mean_of_each_bin():
     data = DATA.assign(y=Y.where(DATA.index > 9), predicted=model(DATA))
     edges = grid_of(ale(model, data, "a", n_bins=5))
-    for feature, bins in (("a", pd.cut(data.a, edges, include_lowest=True)), ("g", "g"), ("k", "k")):
+    for feature, bins in (
+        ("a", pd.cut(data.a, edges, include_lowest=True)),
+        ("g", "g"),
+        ("k", "k"),
+    ):
         frame = mplot(model, data, feature, n_bins=5 if feature == "a" else None, observed="y")
         groups = data.groupby(bins, observed=True)
         close(frame.to_frame()[["prediction", "observed"]], groups[["predicted", "y"]].mean())

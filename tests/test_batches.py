@@ -1,5 +1,6 @@
 """The general path: what the model is sent, in what sizes, and where it runs."""
 
+import os
 import sys
 import tracemalloc
 from pathlib import Path
@@ -68,16 +69,14 @@ def test_dask_workers_each_get_the_model_once(tmp_path):
             self.folder = folder
 
         def __call__(self, d):
-            import os
-
             with Path(self.folder, str(os.getpid())).open("a") as log:
                 print(id(self), file=log)
             return d.a * d.b
 
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster):
-        with joblib.parallel_config(backend="dask"):
-            found = pdp(Logged(tmp_path), DATA, "a", n_grid=500)
+    cluster = LocalCluster(n_workers=2, **options)
+    with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
+        found = pdp(Logged(tmp_path), DATA, "a", n_grid=500)
     close(values(found), values(pdp(product, DATA, "a", n_grid=500)))
     copies = [set(log.read_text().split()) for log in tmp_path.iterdir()]
     assert [len(own) for own in copies] == [1, 1, 1]  # this process and the two workers

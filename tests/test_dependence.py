@@ -93,7 +93,8 @@ def test_centring_on_a_level():
 
 
 @pytest.mark.parametrize(
-    ("summary", "function"), [("mean", np.mean), ("median", np.median), ("sd", np.std), (max, np.max)]
+    ("summary", "function"),
+    [("mean", np.mean), ("median", np.median), ("sd", np.std), (max, np.max)],
 )
 def test_summaries_come_after_centring(summary, function):
     raw = loop(model, DATA, "a", [0, 1, 2])

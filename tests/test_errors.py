@@ -70,7 +70,7 @@ def test_pdp(changes, message):
 
 def test_limits_of_size():
     many = pd.DataFrame({"a": np.arange(30_000.0), "k": np.arange(30_000.0)})
-    with pytest.raises(ValueError, match="limit is 200,000,000. Use sample="):
+    with pytest.raises(ValueError, match=r"limit is 200,000,000. Use sample="):
         ice(total, many, "a", n_grid=10_000)
     with pytest.raises(ValueError, match="limit is 100,000"):
         pdp2d(total, many, ("a", "k"), n_grid=400)

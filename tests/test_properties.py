@@ -43,7 +43,9 @@ def test_order_index_and_extra_columns_change_nothing(case, statistic):
 def test_integer_weights_equal_repeated_rows(case, statistic):
     model, data, random = case
     data = data.assign(w=random.integers(0, 4, 80))
-    close(statistic(model, data, weights="w"), statistic(model, data.loc[data.index.repeat(data.w)]))
+    close(
+        statistic(model, data, weights="w"), statistic(model, data.loc[data.index.repeat(data.w)])
+    )
 
 
 @each_statistic
@@ -55,7 +57,9 @@ def test_the_frame_and_the_model_are_untouched(case, statistic, shortcuts):
     assert pickle.dumps(model) == stored
 
 
-@pytest.mark.parametrize("settings", [{}, {"center": "mean"}, {"center": 0.3}, {"derivative": True}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"center": "mean"}, {"center": 0.3}, {"derivative": True}]
+)
 def test_the_pdp_is_the_mean_of_ice(case, settings):
     model, data, _ = case
     mean = curves(ice(model, data, "a", **settings)).mean(axis=0)

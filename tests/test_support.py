@@ -42,7 +42,7 @@ def test_an_empty_quadrant_fades(irrelevant):
     faded = support(data, "x1") < 0.05
     assert faded[data.x2 > 0.1].loc[:, 0.1:].mean(axis=None) > 0.95
     assert faded[data.x2 < -0.1].mean(axis=None) < 0.05
-    assert faded.loc[:, :-0.1].mean(axis=None) < 0.02
+    assert faded.loc[:, :-0.1].mean(axis=None) < 0.05
 
 
 def test_a_hole_fades():

@@ -13,9 +13,14 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, SplineTransformer, StandardScaler
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    PolynomialFeatures,
+    SplineTransformer,
+    StandardScaler,
+)
 
-from geom_ice import ice, pdp, pdp2d
+from geom_ice import ale, ale2d, ice, pdp, pdp2d
 from geom_ice.engine import choice
 from geom_ice.models import sklearn as adapter
 
@@ -74,6 +79,8 @@ def test_both_paths_agree_on_random_ensembles(family, task, seed, monkeypatch):
         yield pdp(model, data, ["b", "g"], n_grid=7)
         yield pdp(model, data, "a", n_grid=7, by="half", weights="w")
         yield pdp2d(model, data, ("a", "g"), n_grid=20, sample=70)
+        yield ale(model, data, ["a", "g"])
+        yield ale2d(model, data, ("b", "g"))
 
     fast = [swept(result) for result in results()]
     monkeypatch.setattr(choice, "FEWEST_CELLS", np.inf)
@@ -178,11 +185,15 @@ def test_what_cannot_be_reproduced_takes_the_general_path(model, reason):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("feature", "ag")
-def test_pipelines_prepare_rows_and_points_once(feature):
+@pytest.mark.parametrize("container", ["default", "pandas"])
+def test_pipelines_prepare_rows_and_points_once(feature, container):
     prepare = make_column_transformer(
-        (OneHotEncoder(), ["g"]), (SplineTransformer(), ["a"]), (PCA(), ["b", "k"])
+        (OneHotEncoder(sparse_output=False), ["g"]),
+        (SplineTransformer(), ["a"]),
+        (PCA(), ["b", "k"]),
     )
-    model = make_pipeline(prepare, StandardScaler(), MLPRegressor(max_iter=5)).fit(DATA, Y)
+    model = make_pipeline(prepare, StandardScaler(), MLPRegressor(max_iter=5))
+    model.set_output(transform=container).fit(DATA, Y)
     result = swept(ice(model, DATA, feature, n_grid=7), "pipeline")
     close(curves(result), loop(model.predict, DATA, feature, grid_of(result)))
 

@@ -1,1 +1,1 @@
-"""The statistics. Each turns predictions into an `Effect`, for the functions and the stats alike."""
+"""The statistics. Each turns predictions into an `Effect`, for functions and stats alike."""

@@ -25,13 +25,13 @@ MAX_ROWS = 5_000
 
 
 @with_settings(UNUSED)
-def h_statistic(
+def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     model: Any,
     data: Any,
     features: Any = None,
     *,
     sample: int | None = 500,
-    **settings: Unpack[TableSettings],  # type: ignore[misc]
+    **settings: Unpack[TableSettings],
 ) -> pd.DataFrame:
     """Measure how strongly features interact, overall and in pairs.
 
@@ -61,7 +61,7 @@ def h_statistic(
     if pairs and (len(pairs) < len(given) or any(len(set(p)) != 2 for p in pairs)):
         raise ValueError("features= takes column names, or pairs of two different names.")
     names = list(dict.fromkeys([name for pair in pairs for name in pair] or given))
-    asked = [(name,) for name in names] or None
+    asked: Any = [(name,) for name in names] or None
     study = open_study("h_statistic", UNUSED, model, data, asked, {**settings, "sample": sample})
     if len(study.frame) > MAX_ROWS:
         raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")

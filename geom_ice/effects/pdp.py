@@ -17,7 +17,7 @@ from .support import supported_share
 
 
 def compute_pdp(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
-    """Means and standard deviations are gathered block by block; other summaries need all curves."""
+    """Means and standard deviations are gathered block by block; the rest need all curves."""
     summary, axes = study.settings["summary"], study.grids(subject, features)
     if study.level and summary != "mean" and len(subject.engines) == 1:
         raise ValueError("The delta method gives a band for the mean only. Pass refits as model=.")

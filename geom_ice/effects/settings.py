@@ -4,12 +4,22 @@ import inspect
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast, get_args, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    cast,
+    get_args,
+    get_type_hints,
+)
 
 from ..models.names import hint, listing
 
 T = TypeVar("T")
-PerFeature = T | Mapping[Any, T]
+PerFeature: TypeAlias = T | Mapping[Any, T]
 
 
 class Settings(TypedDict, total=False):

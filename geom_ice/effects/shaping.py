@@ -88,7 +88,7 @@ def slope_matrix(x: Array, smooth: float) -> Array:
     array([ 0.,  2.,  6., 14.])
     """
     if smooth == 0 or len(x) == 2:
-        return np.gradient(np.eye(len(x)), x, axis=0)
+        return np.asarray(np.gradient(np.eye(len(x)), x, axis=0))
     half = smooth * (x[-1] - x[0]) / 2
     matrix = np.zeros((len(x), len(x)))
     for i, at in enumerate(x):

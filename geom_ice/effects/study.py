@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..engine.feature import Dummies, Feature, kind_of
 from ..engine.grids import MAX_PAIR_POINTS, GridRule, make_grid
-from ..models.frames import Array, as_frame, floats, polars_schema
+from ..models.frames import Array, as_frame, floats, polars_schema, view
 from ..models.names import as_list, hint, listing, require
 from .effect import Features
 from .settings import DEFAULTS, OF_ONE_FEATURE, Settings
@@ -82,8 +82,8 @@ class Study:
         """The features that every model takes, with dummies under their feature's name."""
         models, linked = [s.model for s in self.subjects], self.settings["linked"] or {}
         dummies = self.settings["dummies"]
-        groups = dummies.items() if isinstance(dummies, Mapping) else []
-        owner = {column: name for name, columns in groups for column in columns}
+        groups = dummies if isinstance(dummies, Mapping) else {}
+        owner = {column: name for name, columns in groups.items() for column in columns}
         taken = [
             owner.get(name, name)
             for name in models[0].inputs
@@ -157,7 +157,8 @@ class Study:
     def rule(self, feature: Feature, paired: bool = False) -> GridRule:
         """The grid settings of one feature."""
         own = {name: self.setting(name, feature.name) for name in GridRule.__annotations__}
-        return GridRule(**own | {"n_grid": own["n_grid"] or (30 if paired else 50)})
+        own["n_grid"] = own["n_grid"] or (30 if paired else 50)
+        return GridRule(**own)
 
     def grids(self, subject: Subject, features: Features) -> tuple[pd.Series, ...]:
         """A grid for each of the features."""
@@ -193,6 +194,6 @@ def feature_names(given: Any, n_features: int) -> list[tuple[Hashable, ...]]:
 
 def _sample(whole: pd.DataFrame, size: int | None, seed: Any) -> tuple[Array, pd.DataFrame]:
     if size is None or size >= len(whole):
-        return np.arange(len(whole)), whole.reset_index(drop=True)
+        return np.arange(len(whole)), view(whole, whole.columns)
     rows = np.sort(np.random.default_rng(seed).choice(len(whole), size, replace=False))
     return rows, whole.iloc[rows].reset_index(drop=True)

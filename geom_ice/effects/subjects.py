@@ -11,7 +11,7 @@ import pandas as pd
 from ..engine.engine import Engine
 from ..models.base import Model, Output, Request
 from ..models.composed import Linked
-from ..models.frames import Array
+from ..models.frames import Array, view
 from ..models.names import as_list, listing, require
 from ..models.registry import adapt
 from .effect import Meaning
@@ -88,7 +88,7 @@ def make_subjects(
             moved = link_up(model)
             outputs = [known.index(name) for name in names]
             options = settings["n_jobs"], settings["progress"]
-            return Engine(moved, frame[moved.needs], outputs, shared.ledger, *options)
+            return Engine(moved, view(frame, moved.needs), outputs, shared.ledger, *options)
 
         return shared.once(make, "engine", model, names, linked)
 

@@ -154,7 +154,9 @@ def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
 def opacity(support: Array, of_one_row: bool) -> Array:
     """How strongly to draw a point, in a few steps, from its support or its share of rows."""
     if of_one_row:
-        return np.array([0.3, 0.55, 1])[np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)]
+        return np.array([0.3, 0.55, 1])[
+            np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)
+        ]
     return np.linspace(0.15, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]
 
 

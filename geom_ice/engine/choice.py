@@ -8,7 +8,8 @@ import pandas as pd
 from ..models.base import Model, NoShortcut
 from ..models.trees import Ensemble
 from .batches import pair_up
-from .paths import General, Staged, Sweep
+from .paths import General, Staged
+from .sweep import Sweep
 
 CHECKED_ROWS, CHECKED_CELLS = 64, 512
 FEWEST_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
@@ -22,13 +23,16 @@ def choose_path(
     model: Model,
     rows: pd.DataFrame,
     points: pd.DataFrame,
-    n_rows: int,
+    cells: int,
     read: Callable[[Model], Ensemble],
     threads: int,
+    whole_curves: bool,
 ) -> tuple[General, str]:
-    """The path for `n_rows` of `rows`, and why it was taken."""
+    """The path for that many `cells` of `rows` by `points`, and why it was taken."""
     global work_so_far
-    cells, example = n_rows * len(points), rows.iloc[:1]
+    example = rows.iloc[:1]
+    if len(points) == 1:
+        return General(model, points), "each row is predicted once"
     if cells < FEWEST_CELLS:
         return General(model, points), "the job is too small for a shortcut to pay"
     work_so_far += cells * model.n_trees
@@ -43,6 +47,8 @@ def choose_path(
         return Sweep(model, points, example, read, threads)
 
     def staged() -> Staged:
+        if not whole_curves:
+            raise NoShortcut("each row is asked about few points")
         if model.stages(list(points))[1] is model:
             raise NoShortcut("there is no preprocessing to share")
         return Staged(model, points, example)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..models.frames import Array
 from .engine import Engine, Reducer
-from .paths import General, Sweep
+from .paths import General
+from .sweep import Sweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
 FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own
@@ -31,8 +32,9 @@ class Curves:
         return self.engine.distinct_rows(list(self.points))
 
     def _path_for(self, n_rows: int) -> General:
-        if n_rows > self.chosen_for and not isinstance(self.path, Sweep):
-            self.path, self.chosen_for = self.engine.choose(self.points, n_rows), n_rows
+        cells = n_rows * len(self.points)
+        if cells > self.chosen_for and not isinstance(self.path, Sweep):
+            self.path, self.chosen_for = self.engine.choose(self.points, cells), cells
         return self.path
 
     def take(self, rows: Array) -> Array:

@@ -11,13 +11,13 @@ import pandas as pd
 from ..models.base import Model
 from ..models.frames import Array
 from ..models.trees import Ensemble
+from .batches import MAX_VALUES
 from .choice import choose_path
 from .feature import Feature
-from .paths import General, Sweep
+from .paths import General
 from .progress import progress_bar
 from .splits import find_splits
-
-ROWS_AT_ONCE = 200_000  # copied out of the data at a time
+from .sweep import Sweep
 
 # Takes the positions of some rows and their curves; returns what is worth keeping of them.
 Reducer = Callable[[Array, Array], Any]
@@ -51,12 +51,14 @@ class Engine:
         """The values of a feature between which a tree model's curves jump."""
         return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
 
-    def choose(self, points: pd.DataFrame, n_rows: int) -> General:
-        """The fastest path to the curves of that many rows."""
+    def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> General:
+        """The fastest path to that many cells."""
         from joblib import cpu_count, effective_n_jobs
 
         threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        path, reason = choose_path(self.model, self.rows, points, n_rows, self._read, threads)
+        path, reason = choose_path(
+            self.model, self.rows, points, cells, self._read, threads, whole_curves
+        )
         self.ledger.paths[path.name, reason] = None
         return path
 
@@ -65,39 +67,33 @@ class Engine:
         self.ledger.predictions += len(at) * len(path.points)
         total = np.zeros(1)
         with progress_bar(len(at), self.progress) as bar:
-            for some in np.split(at, range(ROWS_AT_ONCE, len(at), ROWS_AT_ONCE)):
+            for some in _in_lots(self.rows, at):
                 total = total + len(some) * path.mean(self.rows.iloc[some])
                 bar.update(len(some))
         return _kept(path, total / len(at), self.outputs)
 
     def run(self, path: General, at: Array, reduce: Reducer) -> Iterator[Any]:
         """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
-        from joblib import effective_n_jobs
-
         self.ledger.predictions += len(at) * len(path.points)
-        work = partial(_reduced, path, self.outputs, reduce)
-        # The sweep has its own threads, and is faster than sending its trees anywhere.
-        workers = 1 if isinstance(path, Sweep) else effective_n_jobs(self.n_jobs)
-        return self._spread(work, workers, at)
+        return self._spread(partial(_reduced, path, self.outputs, reduce), path, at)
 
     def cells(self, points: pd.DataFrame, at: Array, which: Array) -> Array:
         """Predictions for row `at[i]` at point `which[i]`, as (cells, outputs)."""
-        from joblib import effective_n_jobs
-
-        path = General(self.model, points)
-        self.ledger.paths[path.name, "each row is asked about few points"] = None
+        path = self.choose(points, len(at), whole_curves=False)
         self.ledger.predictions += len(at)
         work = partial(_cells, path, self.outputs)
-        return np.concatenate(list(self._spread(work, effective_n_jobs(self.n_jobs), at, which)))
+        return np.concatenate(list(self._spread(work, path, at, which)))
 
     def as_observed(self, at: Array) -> Array:
         """Predictions for the rows `at`, unmodified."""
         return self.cells(pd.DataFrame(index=[0]), at, np.zeros(len(at), dtype=int))
 
-    def _spread(self, work: Callable[..., Any], workers: int, *tasks: Array) -> Iterator[Any]:
+    def _spread(self, work: Callable[..., Any], path: General, *tasks: Array) -> Iterator[Any]:
         """Run `work` on one share of the tasks a worker, so that each gets the model once."""
-        from joblib import Parallel, delayed
+        from joblib import Parallel, delayed, effective_n_jobs
 
+        # The sweep has its own threads, and is faster than sending its trees anywhere.
+        workers = 1 if isinstance(path, Sweep) else effective_n_jobs(self.n_jobs)
         at, *rest = tasks
         if workers == 1:
             results = work(self.rows, at, at, *rest)
@@ -137,6 +133,12 @@ class Engine:
         return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
+def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
+    """As many rows as may be copied out of the data at a time."""
+    size = max(1, MAX_VALUES // (4 * rows.shape[1]))
+    return np.split(at, range(size, len(at), size))
+
+
 def _collect(work: Callable[..., Any], *arguments: Any) -> list[Any]:
     return list(work(*arguments))
 
@@ -146,8 +148,8 @@ def _reduced(
 ) -> Iterator[tuple[int, Any]]:
     """`local` finds the rows in the frame given; `at` is what the reducer knows them by."""
     done = 0
-    for start in range(0, len(local), ROWS_AT_ONCE):
-        for block in path.blocks(rows.iloc[local[start : start + ROWS_AT_ONCE]]):
+    for some in _in_lots(rows, local):
+        for block in path.blocks(rows.iloc[some]):
             yield len(block), reduce(at[done : done + len(block)], _kept(path, block, outputs))
             done += len(block)
 

@@ -143,7 +143,7 @@ class Feature:
         example = self.like.iloc[self.like.notna().argmax()]
         if self.holds == "number":
             if isinstance(example, Decimal):
-                places = example if dtype != object else Decimal("1e-12")
+                places = Decimal("1e-12") if self.like.dtype == object else example
                 return pd.Series([Decimal(x).quantize(places) for x in numbers], dtype=dtype)
             return pd.Series(numbers.round() if dtype.kind in "iu" else numbers).astype(dtype)
         times = pd.Series(numbers.round().astype("int64").astype("timedelta64[us]"))

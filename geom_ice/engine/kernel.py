@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from ..models.frames import Array
 
 ONE = np.uint64(1)
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 @njit(forceinline=True)

@@ -1,7 +1,6 @@
-"""Three ways to the same curves. Each yields (rows, points, outputs) blocks, in row order."""
+"""Ways to the curves through a model. Each yields (rows, points, outputs) blocks, in row order."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,8 @@ import pandas as pd
 
 from ..models.base import Model, NoShortcut
 from ..models.frames import Array
-from ..models.trees import Ensemble
 from .batches import ENDS, MAX_VALUES, check_alone, cross, guarded, paced, pair_up
 
-ROWS_A_WALK = 1_024
-MAX_SWEPT_COLUMNS = 2_000
 MAX_DENSIFIED_COLUMNS = 200  # past this, a sparse matrix is faster left as it is
 
 
@@ -109,86 +105,3 @@ class Staged(General):
         offsets = None if offset is None else offset[part].repeat(size)
         predicted = guarded(self.model, list(self.points), self.final.respond, cells, offsets)
         return predicted.reshape(-1, size, predicted.shape[1])
-
-
-class Sweep(Staged):
-    """Walks each tree once for all rows and points, without calling the model."""
-
-    name = "tree sweep"
-    max_sparse_columns = MAX_SWEPT_COLUMNS
-
-    def __init__(
-        self,
-        model: Model,
-        points: pd.DataFrame,
-        example: pd.DataFrame,
-        read: Callable[[Model], Ensemble],
-        threads: int = 1,
-    ) -> None:
-        self.ensemble = read(model.stages(list(points))[1])
-        self.tolerance, self.threads = self.ensemble.tolerance, threads
-        super().__init__(model, points, example)
-
-    def _prepared(self, frame: pd.DataFrame) -> Any:
-        return self.ensemble.encode(super()._prepared(frame))
-
-    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
-        each = len(self.points) * len(self.ensemble.base)
-        walk = int(np.clip(MAX_VALUES // (8 * each), 64, ROWS_A_WALK))
-        walk = min(walk, -(-len(rows) // self.threads))
-        size = max(walk * self.threads, MAX_VALUES // (2 * max(each, self.width)) // walk * walk)
-        with ThreadPoolExecutor(self.threads) as pool:
-            for encoded, offset in self._chunks(rows, size):
-                parts = [slice(start, start + walk) for start in range(0, len(encoded), walk)]
-                yield from pool.map(partial(self._predict, encoded, offset), parts)
-
-    @property
-    def is_linear(self) -> bool:
-        """Whether the mean prediction follows from the trees' mean sums."""
-        request, respond = self.model.request, self.final.from_margin
-        probes = np.random.default_rng(0).normal(size=(8, len(self.ensemble.base)))
-        commutes = np.allclose(respond(probes).mean(axis=0), respond(probes.mean(axis=0)[None]))
-        return commutes and request.offset is None and request.exposure is None
-
-    def mean(self, rows: pd.DataFrame) -> Array:
-        """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
-        total = np.zeros((len(self.ensemble.base), len(self.points), 1))
-        with ThreadPoolExecutor(self.threads) as pool:
-            for encoded, _ in self._chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
-                parts = np.split(encoded, range(ROWS_A_WALK, len(encoded), ROWS_A_WALK))
-                total += sum(pool.map(partial(self._steps, pooled=True), parts))
-        return self._curves(total / len(rows), 0)[0]
-
-    def _predict(self, prepared: Any, offset: Array | None, part: slice) -> Array:
-        return self._curves(self._steps(prepared[part]), 0 if offset is None else offset[part])
-
-    def _steps(self, rows: Array, pooled: bool = False) -> Array:
-        from .kernel import sweep
-
-        trees, size = self.ensemble, len(self.points)
-        row_bits, point_bits = (-(-count // 64) * 64 for count in (len(rows), size))
-        members = np.zeros(row_bits + point_bits, dtype=bool)
-        table = np.zeros((self.width, len(members)))
-        table[:, : len(rows)], members[: len(rows)] = rows.T, True
-        at_points = slice(row_bits, row_bits + size)
-        table[:, at_points], members[at_points] = self.prepared_points.T, True
-        steps = np.zeros((len(trees.base), size, 1 if pooled else len(rows)))
-        sweep(
-            trees.nodes,
-            trees.roots,
-            trees.first_sums,
-            trees.values,
-            trees.goes_left,
-            table,
-            np.isin(np.arange(self.width), self.moving),
-            np.packbits(members, bitorder="little").view("<u8"),
-            row_bits // 64,
-            steps,
-        )
-        return steps
-
-    def _curves(self, steps: Array, offset: Any) -> Array:
-        steps[:, 0] += self.ensemble.base[:, None] + offset
-        margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
-        predicted = self.final.from_margin(margins.reshape(-1, len(steps)))
-        return predicted.reshape(*margins.shape[:2], -1)

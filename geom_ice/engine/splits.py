@@ -10,7 +10,7 @@ from ..models.frames import Array
 from ..models.trees import Ensemble
 from .feature import Feature
 from .grids import check_size
-from .paths import Sweep
+from .sweep import Sweep
 
 
 def find_splits(

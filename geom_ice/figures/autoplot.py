@@ -32,7 +32,7 @@ def autoplot(result: Dependence) -> ggplot:
         result, groups=_as_levels(result.groups), reference=_as_levels(result.reference)
     )
     names = list(dict.fromkeys(tuple(f.name for f in e.features) for e in result.effects))
-    stat = next(stat for stat in STATS if stat.STATISTIC == result.statistic)
+    stat = next(stat for stat in STATS if result.statistic == stat.STATISTIC)
     by, paired = list(result.groups.columns), len(names[0]) == 2
     asked: dict[str, Any] = {"features": names[0]} if paired else {"feature": [n for (n,) in names]}
     plot = ggplot(result.groups, aes(color=by.pop(0)) if by and not paired else aes())

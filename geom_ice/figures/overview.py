@@ -58,14 +58,13 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
     weights = given.pop("weights", None)
     height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3
     size = max(5.0, 2.5 * columns + 0.6), height * math.ceil(len(shown) / columns) + 1.1
+    panels: dict[str, Any] = {"ncol": columns, "scales": "free_x", "labeller": title}
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
         + geom_ice_ribbon(model=model, feature=shown, **given)
         + stat_pdp()
         + geom_feature_rug()
-        + facet_wrap(
-            key_column("feature", study.frame), ncol=columns, scales="free_x", labeller=title
-        )
+        + facet_wrap(key_column("feature", study.frame), **panels)
         + labs(x="")
         + theme(figure_size=size)
     )

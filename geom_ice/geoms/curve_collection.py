@@ -19,7 +19,8 @@ class CurveCollection(LineCollection):
 
     @allow_rasterization
     def draw(self, renderer: Any) -> None:
-        solid = all(dashes is None for _, dashes in self.get_linestyle())  # type: ignore[misc]
+        styles: Any = self.get_linestyle()
+        solid = all(dashes is None for _, dashes in styles)
         plain = solid and self.get_visible() and not self.get_path_effects()
         # While rasterizing, the renderer stands for one that has no writer.
         if plain and hasattr(renderer, "writer"):

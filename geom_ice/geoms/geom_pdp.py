@@ -35,7 +35,8 @@ class geom_pdp(EffectGeom):
         for _, band in data.dropna(subset="x").groupby("group") if "lower" in data else []:
             fill, edge = (rgba(band["color"].head(1), opacity) for opacity in (0.13, 0.8))
             canvas.band(band, facecolors=fill, edgecolors=edge, linewidths=0.6, linestyles="--")
-        colours, options = rgba(data["color"], data["alpha"]), {}
+        colours = rgba(data["color"], data["alpha"])
+        options: dict[str, Any] = {}
         if self.params.get("over_curves"):
             colours = colours if "color" in self.aes_params else shaded(colours, -0.4)
             width = POINTS_PER_SIZE * data["size"].max() + 2.2

@@ -139,7 +139,7 @@ class Canvas:
             self.segments(x, self.bounds(data).repeat(3, axis=1), colours, 0.6)
 
     def bounds(self, data: pd.DataFrame) -> Array:
-        """`lower` and `upper` side by side; one that a log scale has no place for is at the foot."""
+        """`lower` and `upper` side by side; one that a log scale cannot place is at the foot."""
         return data[["lower", "upper"]].fillna(self.ranges.y[0]).to_numpy(dtype=float)
 
 

@@ -15,7 +15,7 @@ def add_panels(plot: ggplot, columns: list[str]) -> None:
     facet: Any = plot.facet
     new = [*facet_variables(plot), *reversed(columns)]
     if isinstance(facet, facet_null):
-        wanted = facet_wrap(new) if len(new) == 1 else facet_grid(new[:-1], new[-1:])
+        wanted: Any = facet_wrap(new) if len(new) == 1 else facet_grid(new[:-1], new[-1:])
         if isinstance(plot.coordinates, coord_flip):  # a grid would tie x to rows
             wanted = facet_wrap(new)
         # plotnine 0.16 has taken hold of the facet by now, so it is changed in place.

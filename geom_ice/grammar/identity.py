@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plotnine import ggplot
+from plotnine import aes, ggplot
 from plotnine.layer import layer
 
 from ..effects.effect import group_codes
@@ -13,8 +13,10 @@ ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "obser
 class FrameLayer(layer):
     """An ordinary layer that fills in the aesthetics the user left unmapped."""
 
+    mapping: aes
+
     def __init__(self, stock: layer) -> None:
-        vars(self).update(vars(stock))
+        self.__dict__.update(vars(stock))
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)

@@ -39,7 +39,9 @@ class Keys:
             for key in KEYS
         }
         # A layer's parts split its features by type; panels keep the order that they were named in.
-        self.levels["feature"] = list(dict.fromkeys(f for p in parts for f in feature_keys(p.source)))
+        self.levels["feature"] = list(
+            dict.fromkeys(f for p in parts for f in feature_keys(p.source))
+        )
         taken = {name for part in parts for name in part.source.data.columns}
         self.columns = {key: key_column(key, taken) for key in KEYS}
 

@@ -36,7 +36,8 @@ EXTENTS = ["xmin", "xmax", "ymin", "ymax", "lower", "upper"]
 
 def stock_layer(instance: geom) -> layer:
     """The layer that plotnine makes for a geom; how it does so differs between versions."""
-    return geom.__radd__(instance, ggplot()).layers[0]
+    scratch: Any = geom.__radd__(instance, ggplot())
+    return scratch.layers[0]
 
 
 class Build:
@@ -58,19 +59,16 @@ class EffectLayer(layer):
     """`spec` is None in the extra layer that a build adds for a second geom."""
 
     build: Build
+    zorder: int
 
     def __init__(self, spec: Spec | None) -> None:
-        vars(self).update(vars(stock_layer(geom_blank())))
-        self.spec = spec
+        self.__dict__.update(vars(stock_layer(geom_blank())))
+        self.spec, self.mapping = spec, spec.mapping if spec else aes()
 
     def __radd__(self, other: ggplot) -> ggplot:
         super().__radd__(other)
         reserve_labels(other)
         return other
-
-    def update_labels(self, target: Any) -> None:
-        self.mapping = self.spec.mapping if self.spec else aes()
-        super().update_labels(target)
 
     def setup(self, plot: ggplot) -> None:
         ours = [own for own in plot.layers if isinstance(own, EffectLayer)]
@@ -80,7 +78,7 @@ class EffectLayer(layer):
         part, style = build.part, build.part.spec.style
         known = {*part.geom.aesthetics(), *part.geom.DEFAULT_PARAMS, *OF_THE_LAYER} - {"group"}
         options = {name: value for name, value in style.items() if name in known}
-        vars(self).update(vars(stock_layer(part.geom(stat="identity", **options))))
+        self.__dict__.update(vars(stock_layer(part.geom(stat="identity", **options))))
         self.zorder, self.inherit_aes = zorder, False
         self._make_layer_environments(plot.environment)
         self._share_layer_params()
@@ -105,9 +103,9 @@ class EffectLayer(layer):
         )
         mapping = aes(**{name: given[name] for name in (*self.build.cells.looks, *staged)})
         mapping.update({name: after_stat(key) for name, key in part.automatic.items()})
-        if part.is_pair and part.statistic and "fill" not in {*staged, *part.spec.style}:
-            if "fill" in part.geom.DEFAULT_AES:
-                mapping["fill"] = after_stat("prediction")
+        unfilled = "fill" in part.geom.DEFAULT_AES.keys() - {*staged, *part.spec.style}
+        if part.is_pair and part.statistic and unfilled:
+            mapping["fill"] = after_stat("prediction")
         return mapping
 
     def compute_aesthetics(self, plot: ggplot) -> None:

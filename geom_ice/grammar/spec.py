@@ -116,7 +116,7 @@ def resolved(spec: Spec, parent: Spec | None, plot_mapping: aes) -> Spec:
     parent = None if "model" in own else parent
     mapping = spec.mapping.inherit(plot_mapping if spec.style.get("inherit_aes", True) else {})
     names = _names(spec, parent, mapping)
-    settings = own | {"names": names}
+    settings: dict[str, Any] = own | {"names": names}
     if parent is not None:
         settings = _inherited(spec, parent, names, own) | settings
         # A percentile axis is the axis of the layers that follow too.

@@ -28,7 +28,9 @@ class geom_ice_fitted_ticks(themeable):
             return
         texts, width = [label.get_text() for label in labels], PANEL_SHARE * ax.bbox.width
         low, high = ax.get_xlim()
-        places = width * (np.array([label.get_position()[0] for label in labels]) - low) / (high - low)
+        places = (
+            width * (np.array([label.get_position()[0] for label in labels]) - low) / (high - low)
+        )
         sizes = np.array([label.get_window_extent().width for label in labels])
         em = labels[0].get_size() * ax.figure.dpi / 72
         if ((sizes[1:] + sizes[:-1]) / 2 + em / 4 < np.diff(places)).all():
@@ -40,7 +42,9 @@ class geom_ice_fitted_ticks(themeable):
         room, letter = np.diff(places).min(), sizes.sum() / sum(map(len, texts))
         fitting = max(1, int(room / letter) - 1)
         lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
-        if all(len(own) <= MOST_LINES and max(map(len, own), default=0) <= fitting for own in lines):
+        if all(
+            len(own) <= MOST_LINES and max(map(len, own), default=0) <= fitting for own in lines
+        ):
             ax.set_xticks([label.get_position()[0] for label in labels], [*map("\n".join, lines)])
             return
         short = [shortened(text, max(12, int(0.33 * ax.bbox.height / letter))) for text in texts]

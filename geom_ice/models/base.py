@@ -136,7 +136,7 @@ class Model:
         return chosen
 
     def _by_position(self, data: pd.DataFrame, count: int) -> list[Hashable]:
-        numbered = [name for name in data.columns if isinstance(name, int)]
+        numbered: list[Any] = [name for name in data.columns if isinstance(name, int)]
         chosen = numbered if len(numbered) == count else list(data.columns)
         shuffled = chosen == numbered and numbered != sorted(numbered)
         if len(chosen) != count or shuffled:

@@ -1,7 +1,7 @@
 """Everything inside works on pandas; these are the ways in from users and out to their models."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,13 @@ def as_frame(data: Any, role: str = "data") -> pd.DataFrame:
         repeated = listing(data.columns[data.columns.duplicated()].unique())
         raise ValueError(f"{role} has more than one column named {repeated}. Rename or drop one.")
     return data
+
+
+def view(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
+    """Some columns with rows numbered from 0, uncopied even in pandas 2. Never write to it."""
+    viewed = pd.DataFrame({name: frame[name] for name in names}, copy=False)
+    viewed.index = pd.RangeIndex(len(frame))
+    return viewed
 
 
 def to_polars(frame: pd.DataFrame, schema: Any) -> Any:

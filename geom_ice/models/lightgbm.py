@@ -133,7 +133,7 @@ def _read_tree(fields: dict[str, str], weight: float, first_sum: int) -> Tree:
     # A split that met no missing value in training reads one as zero.
     missing_left = np.where(missing_type == 0, threshold >= 0, decision & 2 == 2) & ~is_categorical
     bounds, words = numbers("cat_boundaries"), numbers("cat_threshold").tolist()
-    sets = {node: int(threshold[node]) for node in np.flatnonzero(is_categorical)}
+    sets = {node: int(threshold[node]) for node in np.flatnonzero(is_categorical).tolist()}
     leaves = numbers("leaf_value", float)
 
     def with_leaves(splits: Array, fill: int = 0) -> Array:

@@ -36,7 +36,7 @@ class Estimator(Model):
         *self.steps, self.last = pipeline.flatten(fitted)
         self.name = type(self.last).__name__
         self._find_inputs(data)
-        self.trial = spread_rows(data[self.inputs], 8)
+        self.trial = spread_rows(data, 8)[self.inputs]
         # Only a booster's own adapter knows its margins, offsets and quirks.
         self.delegates = library(self.last) in Booster.LIBRARIES
         if self.delegates:

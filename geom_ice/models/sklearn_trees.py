@@ -74,7 +74,7 @@ def _read_histogram_boosting(estimator: Any) -> Ensemble:
     for stage in estimator._predictors:
         for position, predictor in enumerate(stage):
             nodes, sets = predictor.nodes, predictor.raw_left_cat_bitsets
-            categorical = np.flatnonzero(nodes["is_categorical"])
+            categorical = np.flatnonzero(nodes["is_categorical"]).tolist()
             trees.append(
                 Tree(
                     np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),

@@ -80,10 +80,13 @@ def opaque():
 def figures():
     table("ICE, PDP and rug saved as PNG, on 100 points", *COLUMNS)
     jobs = [(model, "diamonds", 1_000, None) for model in MODELS]
-    jobs += [("LightGBM", "diamonds", 1_000, "factor(cut)"), ("LightGBM", "txhousing", 1_000, "year")]
+    jobs += [
+        ("LightGBM", "diamonds", 1_000, "factor(cut)"),
+        ("LightGBM", "txhousing", 1_000, "year"),
+    ]
     for name, source, rows, colour in [*jobs, ("LightGBM", "friedman", 20_000, None)]:
         model, data, feature, grid = job(name, source, rows)
-        options = {"kind": "both", "custom_values": {feature: grid}}
+        options = {"kind": "both", "custom_values": {list(data).index(feature): grid}}
         theirs, (expected,) = timed(peers.sklearn_figure, model, data, [feature], **options)
         agree(predictions(gi.pdp(model, data, feature, grid=grid)), expected)
         plot = ggplot(data, aes(color=colour) if colour else aes())

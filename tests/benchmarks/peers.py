@@ -50,7 +50,9 @@ ICE = {
 
 def sklearn_figure(model, data, features, **options):
     """Saves a PNG of the size that plotnine's has, and returns the partial dependence."""
-    display = PartialDependenceDisplay.from_estimator(model, data, features, method="brute", **options)
+    display = PartialDependenceDisplay.from_estimator(
+        model, data, features, method="brute", **options
+    )
     display.figure_.savefig(BytesIO(), format="png", dpi=100)
     plt.close("all")
     return [result["average"][0] for result in display.pd_results]

@@ -37,7 +37,12 @@ print(time.perf_counter() - began)
 
 def memory():
     table("PDP on 100 points", "path", "100,000 rows", "1,000,000 rows", "peak above the data")
-    for name, summary in (("LightGBM", "mean"), ("LightGBM", "sd"), ("ridge pipeline", "mean"), (None, "mean")):
+    for name, summary in (
+        ("LightGBM", "mean"),
+        ("LightGBM", "sd"),
+        ("ridge pipeline", "mean"),
+        (None, "mean"),
+    ):
         model, data, feature, grid = job(name or "LightGBM", "friedman", 1_000_000)
         model = model if name else lambda d: d.x0 * d.x1
         options = {"grid": grid, "summary": summary}
@@ -53,7 +58,9 @@ def memory():
 def in_a_new_process(code, *arguments):
     with TemporaryDirectory() as empty:
         environment = os.environ | {"NUMBA_CACHE_DIR": empty}
-        return float(subprocess.check_output([sys.executable, "-c", code, *arguments], env=environment))
+        return float(
+            subprocess.check_output([sys.executable, "-c", code, *arguments], env=environment)
+        )
 
 
 def start():

@@ -49,7 +49,7 @@ def estimators(categories):
         "XGBoost": XGBRegressor(n_estimators=200),
         "random forest": RandomForestRegressor(100, min_samples_leaf=5, n_jobs=-1, random_state=0),
         "ridge pipeline": piped(Ridge()),
-        "MLP pipeline": piped(MLPRegressor((32,), max_iter=20, random_state=0)),
+        "MLP pipeline": piped(MLPRegressor(hidden_layer_sizes=(32,), max_iter=20, random_state=0)),
     }
 
 

@@ -13,7 +13,11 @@ import geom_ice as gi
 @pytest.mark.parametrize(
     ("function", "feature"),
     [
-        *[(f, feature) for f in (gi.ice, gi.pdp, gi.ale, gi.mplot) for feature in ("b", ["g", "k"])],
+        *[
+            (f, feature)
+            for f in (gi.ice, gi.pdp, gi.ale, gi.mplot)
+            for feature in ("b", ["g", "k"])
+        ],
         (gi.pdp2d, ("b", "g")),
     ],
 )
@@ -53,7 +57,12 @@ def test_overview_cuts_many_levels_and_says_so():
 @pytest.mark.parametrize("name", [name for name in gi.__all__ if name.islower()])
 def test_help_describes_every_parameter(name):
     public = getattr(gi, name)
-    described = {word.strip(",") for line in inspect.getdoc(public).splitlines() if line[:1].strip() for word in line.split()}
+    described = {
+        word.strip(",")
+        for line in inspect.getdoc(public).splitlines()
+        if line[:1].strip()
+        for word in line.split()
+    }
     parameters = inspect.signature(public).parameters.values()
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described
     assert "{settings}" not in public.__doc__

@@ -82,7 +82,9 @@ def test_tiles_leave_no_gaps():
 
 def test_empty_cells_of_ale_are_drawn_empty():
     data, edges = pd.DataFrame({"a": [0.5, 0.5, 1.5], "b": [0.5, 1.5, 0.5]}), [0, 1, 2]
-    layer = gi.stat_ale2d(model=lambda d: d.a * d.b, features=("a", "b"), grid={"a": edges, "b": edges})
+    layer = gi.stat_ale2d(
+        model=lambda d: d.a * d.b, features=("a", "b"), grid={"a": edges, "b": edges}
+    )
     assert Drawn(ggplot(data) + layer).boxes()[:, :2].tolist() == [[0, 0], [0, 1], [1, 0]]
 
 
@@ -128,11 +130,18 @@ def test_curves_fade_along_their_length():
 
 def test_more_curves_are_fainter_but_legend_keys_are_not():
     few, many = (
-        Drawn(ggplot(titanic, aes(color="sex")) + gi.stat_ice(model=lambda d: d.parch, feature="parch", sample=n))
+        Drawn(
+            ggplot(titanic, aes(color="sex"))
+            + gi.stat_ice(model=lambda d: d.parch, feature="parch", sample=n)
+        )
         for n in (8, 800)
     )
     assert few.layers[0].alpha.min() > 0.9 > 0.2 > many.layers[0].alpha.max()
-    keys = [line for box in many.figure.artists for line in box.findobj(lambda a: hasattr(a, "get_xdata"))]
+    keys = [
+        line
+        for box in many.figure.artists
+        for line in box.findobj(lambda a: hasattr(a, "get_xdata"))
+    ]
     assert [key.get_alpha() or 1 for key in keys] == [1, 1]
 
 
@@ -164,16 +173,22 @@ def test_vector_files_are_small_and_hold_no_pixels(forest):
     assert max(len(svg), len(pdf)) < 500_000
     assert b"<image" not in svg
     assert b"/Subtype /Image" not in pdf
-    assert b"<image" in saved(ggplot(DATA) + gi.stat_ice(model=model, feature="b", raster=True), "svg")
+    assert b"<image" in saved(
+        ggplot(DATA) + gi.stat_ice(model=model, feature="b", raster=True), "svg"
+    )
 
 
 def test_svg_has_the_lines_where_matplotlib_puts_them():
     def svg(**style):
-        return saved(ggplot(DATA) + gi.stat_pdp(model=model, feature="k", color="#123456", **style), "svg").decode()
+        return saved(
+            ggplot(DATA) + gi.stat_pdp(model=model, feature="k", color="#123456", **style), "svg"
+        ).decode()
 
     ours = re.search(r'#123456.*?<path d="m([-\d ]+)"', svg(), re.DOTALL)[1]
     theirs = re.search(r'<path d="([^"]+)"[^>]*#123456', svg(linetype="dashed"))[1]
-    steps, points = (np.array(re.findall(r"-?[\d.]+", d), float).reshape(-1, 2) for d in (ours, theirs))
+    steps, points = (
+        np.array(re.findall(r"-?[\d.]+", d), float).reshape(-1, 2) for d in (ours, theirs)
+    )
     assert np.abs(steps.cumsum(axis=0) / 10 - points).max() < 0.051
 
 

@@ -101,12 +101,16 @@ def test_labels(settings, label):
 
 
 def test_labs_wins_wherever_it_stands():
-    drawn = Drawn(ggplot(DATA) + labs(y="mine") + stat_pdp(model=model, feature="b") + labs(x="too"))
+    drawn = Drawn(
+        ggplot(DATA) + labs(y="mine") + stat_pdp(model=model, feature="b") + labs(x="too")
+    )
     assert {"mine", "too"} <= drawn.words
     assert not {"b", "Prediction"} & drawn.words
 
 
-@pytest.mark.parametrize("name", ["my age", "class", 3, "x", "y", "group", "value", "PANEL", "1 / 0"])
+@pytest.mark.parametrize(
+    "name", ["my age", "class", 3, "x", "y", "group", "value", "PANEL", "1 / 0"]
+)
 def test_names_are_just_names(name):
     data = pd.DataFrame({name: [1, 2], "other": [0, 10]})
     layer = stat_ice(model=lambda d: d[name] + d.other, feature=name)
@@ -144,8 +148,14 @@ def test_tick_labels_do_not_collide(count):
         (lambda p: p + stat_pdp(model, "b"), "Name the arguments"),
         (lambda p: p + stat_ice(model=model, feature="b", centre=True), "Did you mean 'center'"),
         (lambda p: p + aes(x="a") + stat_pdp(model=model, feature="b"), "x is mapped to 'a'"),
-        (lambda p: p + aes("b", "y") + geom_line(stat="ice", model=model), r'stat_ice\(geom="line"'),
-        (lambda p: p + stat_pdp(model=model, feature="b") + geom_feature_rug(kind="hist"), "histogram"),
+        (
+            lambda p: p + aes("b", "y") + geom_line(stat="ice", model=model),
+            r'stat_ice\(geom="line"',
+        ),
+        (
+            lambda p: p + stat_pdp(model=model, feature="b") + geom_feature_rug(kind="hist"),
+            "histogram",
+        ),
         (lambda p: p + aes(group="g") + stat_pdp2d(model=model, features=("a", "b")), "Facet by"),
     ],
 )

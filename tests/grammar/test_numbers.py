@@ -91,7 +91,10 @@ def test_scales_and_coordinates_change_no_number(addition, x, y):
 def test_a_summary_for_each_group_and_panel(facet):
     drawn = Drawn(ggplot(DATA, aes(color="k > 2", weight="b")) + stat_pdp(**ASK) + facet)
     for number, panel in enumerate(drawn.panels.to_dict("records")):
-        inside = np.all([(DATA[v] == panel.get(v)) | (panel.get(v, "(all)") == "(all)") for v in ("side", "g")], axis=0)
+        inside = np.all(
+            [(DATA[v] == panel.get(v)) | (panel.get(v, "(all)") == "(all)") for v in ("side", "g")],
+            axis=0,
+        )
         groups = [inside & (high == (DATA.k > 2)) for high in (False, True)]
         expected = [np.average(CURVES[own], axis=0, weights=DATA.b[own]) for own in groups]
         close(drawn.lines(panel=number)[:, :, 1], expected)
@@ -129,14 +132,19 @@ def test_computed_variables():
 
 @pytest.mark.parametrize("data", [DATA[7:8], lambda d: d[7:8], pl.from_pandas(DATA[7:8])])
 def test_one_row_highlighted_on_the_plots_grid(data):
-    drawn = Drawn(ggplot(DATA) + stat_ice(model=model, feature="b") + stat_ice(data=data, color="red"))
+    drawn = Drawn(
+        ggplot(DATA) + stat_ice(model=model, feature="b") + stat_ice(data=data, color="red")
+    )
     ((x, y),) = drawn.lines(1).swapaxes(1, 2)
     close(x, drawn.lines(0)[0, :, 0])
     close(y, loop(model, DATA[7:8], "b", x)[0])
 
 
 def test_piped_and_polars_data():
-    for plot in (DATA >> ggplot() + stat_pdp(**ASK), ggplot(pl.from_pandas(DATA)) + stat_pdp(**ASK)):
+    for plot in (
+        DATA >> ggplot() + stat_pdp(**ASK),
+        ggplot(pl.from_pandas(DATA)) + stat_pdp(**ASK),
+    ):
         close(Drawn(plot).lines()[0, :, 1], CURVES.mean(axis=0))
 
 
@@ -167,7 +175,9 @@ def test_nothing_is_kept_between_builds(tmp_path):
     plot.save(tmp_path / "second.png", verbose=False)
     fresh = ggplot(DATA) + stat_pdp(model={"one": fitted, "two": model}, feature="b", grid=GRID)
     fresh.save(tmp_path / "fresh.png", verbose=False)
-    first, second, fresh = ((tmp_path / f"{n}.png").read_bytes() for n in ("first", "second", "fresh"))
+    first, second, fresh = (
+        (tmp_path / f"{n}.png").read_bytes() for n in ("first", "second", "fresh")
+    )
     assert first != second == fresh
     pd.testing.assert_frame_equal(DATA, before)
 

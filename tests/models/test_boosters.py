@@ -61,7 +61,9 @@ def test_xgboost_keeps_its_missing_value(matches):
 
 
 def test_xgboost_objectives_that_hide_probabilities(matches):
-    booster = xgboost.train({"objective": "multi:softmax", "num_class": 3}, xgboost.DMatrix(X, SIZE))
+    booster = xgboost.train(
+        {"objective": "multi:softmax", "num_class": 3}, xgboost.DMatrix(X, SIZE)
+    )
     margins = lambda d: booster.predict(xgboost.DMatrix(d), output_margin=True)  # noqa: E731
     matches(booster, lambda d: softmax(margins(d), axis=1)[:, 2], output=2)
     raw = xgboost.XGBClassifier(n_estimators=9, objective="binary:logitraw").fit(X, SOLD)

@@ -10,7 +10,9 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from geom_ice import ice, pdp
 
-pytestmark = pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning"
+)
 
 X, Y = simulated(300)
 RANDOM = np.random.default_rng(1)
@@ -21,7 +23,9 @@ DATA = X.assign(
     answer=np.where(NOISY > 1, "yes", "no"),
     size=pd.qcut(NOISY, 3, labels=["small", "medium", "large"]),
     years=RANDOM.uniform(1, 50, 300),
-).assign(claims=lambda d: RANDOM.poisson(d.years * np.exp(d.a / 2 - 2 + RANDOM.normal(0, 0.4, 300))))
+).assign(
+    claims=lambda d: RANDOM.poisson(d.years * np.exp(d.a / 2 - 2 + RANDOM.normal(0, 0.4, 300)))
+)
 BINOMIAL, POISSON = sm.families.Binomial(), sm.families.Poisson()
 
 
@@ -37,7 +41,9 @@ def matches(result, predict, feature="a", data=DATA, **settings):
 FITS = {
     "OLS": lambda: smf.ols("y ~ a * g + np.log(b) + C(k)", DATA).fit(),
     "splines": lambda: smf.ols("y ~ bs(a, df=5) + center(b) + g", DATA).fit(),
-    "gamma": lambda: smf.glm("years ~ a + g", DATA, family=sm.families.Gamma(sm.families.links.Log())).fit(),
+    "gamma": lambda: smf.glm(
+        "years ~ a + g", DATA, family=sm.families.Gamma(sm.families.links.Log())
+    ).fit(),
     "Logit": lambda: smf.logit("sold ~ a + g", DATA).fit(disp=0),
     "Probit": lambda: smf.probit("sold ~ a + g", DATA).fit(disp=0),
     "Poisson": lambda: smf.poisson("claims ~ a + g", DATA).fit(disp=0),
@@ -107,7 +113,9 @@ def test_multinomial_outputs_are_labels():
 
 
 def test_ordered_outputs_are_labels():
-    result = OrderedModel.from_formula("size ~ a + g", DATA, distr="logit").fit(disp=0, method="bfgs")
+    result = OrderedModel.from_formula("size ~ a + g", DATA, distr="logit").fit(
+        disp=0, method="bfgs"
+    )
     matches(result, lambda d: result.predict(d)[2], output="large")
     arrays = OrderedModel(DATA["size"], DATA[["a", "b"]]).fit(disp=0, method="bfgs")
     matches(arrays, lambda d: arrays.predict(d[["a", "b"]])[0], output="small")

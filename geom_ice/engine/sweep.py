@@ -1,0 +1,130 @@
+"""The path for tree models, which gives their curves without calling them."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.base import Model
+from ..models.frames import Array
+from ..models.trees import Ensemble
+from .batches import MAX_VALUES
+from .paths import Staged
+
+ROWS_A_WALK = 1_024
+EVERY_POINT = slice(None)
+
+
+class Sweep(Staged):
+    """Walks each tree once for many rows and all points."""
+
+    name = "tree sweep"
+    max_sparse_columns = 2_000
+
+    def __init__(
+        self,
+        model: Model,
+        points: pd.DataFrame,
+        example: pd.DataFrame,
+        read: Callable[[Model], Ensemble],
+        threads: int = 1,
+    ) -> None:
+        self.ensemble = read(model.stages(list(points))[1])
+        self.tolerance, self.threads = self.ensemble.tolerance, threads
+        super().__init__(model, points, example)
+        self.is_swept = np.isin(np.arange(self.width), self.moving)
+
+    def _prepared(self, frame: pd.DataFrame) -> Any:
+        return self.ensemble.encode(super()._prepared(frame))
+
+    def _map(self, work: Callable[[Any], Array], parts: list[Any]) -> Iterator[Array]:
+        with ThreadPoolExecutor(self.threads) as pool:
+            yield from pool.map(work, parts)
+
+    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
+        each = len(self.points) * len(self.ensemble.base)
+        walk = int(np.clip(MAX_VALUES // (8 * each), 64, ROWS_A_WALK))
+        walk = min(walk, -(-len(rows) // self.threads))
+        size = max(walk * self.threads, MAX_VALUES // (2 * max(each, self.width)) // walk * walk)
+        for encoded, offset in self._chunks(rows, size):
+            parts = [slice(start, start + walk) for start in range(0, len(encoded), walk)]
+            yield from self._map(partial(self._predict, encoded, offset), parts)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the mean prediction follows from the trees' mean sums."""
+        request, respond = self.model.request, self.final.from_margin
+        probes = np.random.default_rng(0).normal(size=(8, len(self.ensemble.base)))
+        commutes = np.allclose(respond(probes).mean(axis=0), respond(probes.mean(axis=0)[None]))
+        return commutes and request.offset is None and request.exposure is None
+
+    def mean(self, rows: pd.DataFrame) -> Array:
+        """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
+        total = np.zeros((len(self.ensemble.base), len(self.points), 1))
+        for encoded, _ in self._chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
+            total += sum(self._map(partial(self._steps, pooled=True), _in_walks(encoded)))
+        return self._curves(total / len(rows), 0)[0]
+
+    def _predict(
+        self, prepared: Any, offset: Array | None, part: Any, points: Any = EVERY_POINT
+    ) -> Array:
+        steps = self._steps(prepared[part], points)
+        return self._curves(steps, 0 if offset is None else offset[part])
+
+    def cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
+        size = max(1, MAX_VALUES // (2 * self.width))
+        for start in range(0, len(at), size):
+            row, distinct = pd.factorize(at[start : start + size])
+            ((prepared, offset),) = self._chunks(rows.iloc[distinct], len(distinct))
+            yield self._predict_cells(prepared, offset, row, which[start : start + size])
+
+    def _predict_cells(self, prepared: Any, offset: Array | None, at: Array, which: Array) -> Array:
+        def predict(cells: Array) -> Array:
+            (row, rows), (point, points) = pd.factorize(at[cells]), pd.factorize(which[cells])
+            return self._predict(prepared, offset, rows, points)[row, point]
+
+        # Rows that are asked about the same points share a walk, which then has few points.
+        lowest = np.full(len(prepared), len(self.points))
+        np.minimum.at(lowest, at, which)
+        order = np.argsort(lowest[at], kind="stable")
+        walks = _in_walks(order, ROWS_A_WALK * (len(at) // len(prepared)))
+        found = np.concatenate(list(self._map(predict, walks)))
+        found[order] = found.copy()
+        return found
+
+    def _steps(self, rows: Array, points: Any = EVERY_POINT, pooled: bool = False) -> Array:
+        from .kernel import sweep
+
+        trees, grid = self.ensemble, self.prepared_points[points]
+        row_bits, point_bits = (-(-len(own) // 64) * 64 for own in (rows, grid))
+        members = np.zeros(row_bits + point_bits, dtype=bool)
+        table = np.zeros((self.width, len(members)))
+        for start, own in ((0, rows), (row_bits, grid)):
+            table[:, start : start + len(own)], members[start : start + len(own)] = own.T, True
+        steps = np.zeros((len(trees.base), len(grid), 1 if pooled else len(rows)))
+        sweep(
+            trees.nodes,
+            trees.roots,
+            trees.first_sums,
+            trees.values,
+            trees.goes_left,
+            table,
+            self.is_swept,
+            np.packbits(members, bitorder="little").view("<u8"),
+            row_bits // 64,
+            steps,
+        )
+        return steps
+
+    def _curves(self, steps: Array, offset: Any) -> Array:
+        steps[:, 0] += self.ensemble.base[:, None] + offset
+        margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
+        predicted = self.final.from_margin(margins.reshape(-1, len(steps)))
+        return predicted.reshape(*margins.shape[:2], -1)
+
+
+def _in_walks(values: Array, size: int = ROWS_A_WALK) -> list[Array]:
+    return np.split(values, range(size, len(values), size))

@@ -1,0 +1,58 @@
+"""The code of the README and the vignettes runs, draws, and says nothing stray."""
+
+import ast
+import re
+import runpy
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from plotnine import ggplot, options
+
+ROOT = Path(__file__).parents[1]
+VIGNETTES = ROOT / "vignettes"
+CELL = re.compile(r"^```\{python\}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in sorted(VIGNETTES.glob("[a-z]*.qmd")) if CELL.search(page.read_text("utf-8"))
+]
+
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::RuntimeWarning", "error::FutureWarning"
+)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(VIGNETTES)
+    monkeypatch.setattr(options, "current_theme", None)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_vignette(page, capsys):
+    text = re.sub(
+        r"\{\{< include (\S+) >\}\}",
+        lambda found: (VIGNETTES / found[1]).read_text("utf-8"),
+        page.read_text("utf-8"),
+    )
+    names = {}
+    for cell in CELL.findall(text):
+        *body, last = ast.parse(cell).body
+        exec(ast.unparse(body), names)
+        shown = (eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names)
+        if isinstance(shown, ggplot):
+            shown.save(BytesIO(), format="png", verbose=False)
+        printed = capsys.readouterr()
+        assert (bool(printed.out), printed.err) == ("output: asis" in cell, "")
+
+
+def test_readme():
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], {}
+    )
+    assert Path("titanic.png").stat().st_size > 20_000
+
+
+def test_titanic_figures():
+    runpy.run_path(str(VIGNETTES / "titanic_figures.py"))
+    assert len(list(Path("titanic-figures").glob("*.png"))) == 7

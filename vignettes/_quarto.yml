@@ -1,0 +1,21 @@
+project:
+  type: website
+  render: ["*.qmd"]
+
+website:
+  title: geom_ice
+  page-navigation: true
+  sidebar:
+    style: docked
+    contents:
+      - index.qmd
+      - section: Guides
+        contents: [variants.qmd, groups.qmd, trust.qmd, interactions.qmd, report.qmd]
+      - section: Look up
+        contents: [models.qmd, migrating.qmd, reference.qmd, performance.qmd, architecture.qmd]
+
+format:
+  html:
+    theme: cosmo
+    toc: true
+    code-overflow: wrap

@@ -19,3 +19,5 @@ format:
     theme: cosmo
     toc: true
     code-overflow: wrap
+    grid: {body-width: 950px}
+    header-includes: "<style>.cell-output-display img {max-width: 100%; height: auto}</style>"

@@ -78,12 +78,12 @@ def markdown() -> str:
     limits = [[what, f"{value:,}"] for what, value in LIMITS.items()]
     return "\n\n".join(
         [
-            "## Settings\n\nFunctions and layers share these. `by` and `weights` are for functions.",
+            "## Settings\n\nLayers share these with functions, but for `by` and `weights`.",
             "A grid setting, `center`, `categorical` and `dummies` may be a dict by feature.",
             settings(COMMON),
             "Layers also take these. One that names no `model` inherits from the geom_ice layer "
-            "before it every setting but `summary`, `se` and `fade`, and but the grid's if it names "
-            "another feature.",
+            "before it: every setting but `summary`, `se` and `fade`, and not the grid's if it "
+            "names another feature.",
             settings(OF_LAYERS),
             *(f"## {title}\n\n" + "\n\n".join(entries) for title, entries in sections.items()),
             "## Limits\n\nPast these, a call is refused. Means and standard deviations take any "

@@ -148,5 +148,5 @@ class Edge:
                 size=7,
                 color=INK,
                 bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6},
-                zorder=canvas.options["zorder"],
+                zorder=0.9,  # under every layer, so that it hides no data
             )

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from plotnine import ggplot
@@ -37,22 +38,35 @@ def _literals(breaks: Sequence[Any]) -> list[str]:
     return [literal(text) if text == text else "missing" for text in breaks]  # NaN is not itself
 
 
-def _literal_strips(details: Any) -> Any:
+def _strips(width: int, details: Any) -> Any:
     details = details.copy()
     for name, value in details.variables.items():
-        details.variables[name] = literal(value)
+        text = literal(value) if str(value) != "nan" else "missing"
+        parts = text.replace(" & ", " &\n").splitlines() if len(text) > width else [text]
+        details.variables[name] = "\n".join(_wrapped(part, width) for part in parts)
     return details
 
 
-def keep_literal(plot: ggplot, scales: Sequence[Any]) -> None:
-    """Show levels as they are spelt, wherever the user has not chosen their labels."""
-    for scale in scales:
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+
+
+def _letters(plot: ggplot, side: int, element: str, share: float) -> int:
+    """About how many letters fit along a share of the figure's width (0) or height (1)."""
+    points = 72 * share * plot.theme.getp("figure_size")[side]
+    return max(12, int(points / (0.55 * plot.theme.getp((element, "size"), 11))))
+
+
+def label_levels(plot: ggplot, layout: Any) -> None:
+    """Show levels as they are spelt and within their strips, unless the user has labelled them."""
+    for scale in (*plot.scales, *layout.panel_scales_x, *layout.panel_scales_y):
         if isinstance(scale, scale_discrete) and scale.labels is True:
             scale.labels = _literals
     labeller: Any = plot.facet.labeller
-    for side in ("rows_labeller", "cols_labeller"):
-        if getattr(labeller, side) is label_value:
-            setattr(labeller, side, _literal_strips)
+    for side, (name, count) in enumerate({"cols_labeller": "COL", "rows_labeller": "ROW"}.items()):
+        if getattr(labeller, name) is label_value:
+            width = _letters(plot, side, "strip_text", 0.8 / layout.layout[count].max())
+            setattr(labeller, name, partial(_strips, width))
 
 
 def set_labels(plot: ggplot, parts: Sequence[Part]) -> None:
@@ -61,9 +75,10 @@ def set_labels(plot: ggplot, parts: Sequence[Part]) -> None:
     labels = {"x": _feature_label(parts, "x"), "caption": _caption(computing)}
     if any(part.is_pair for part in parts):
         labels["y"] = _feature_label([part for part in parts if part.is_pair], "y")
-        labels["fill"] = textwrap.fill(_quantity_label(computing, "fill"), 20)
+        labels["fill"] = _wrapped(_quantity_label(computing, "fill"), 20)
     else:
-        labels["y"] = _quantity_label(computing, "y")
+        room = _letters(plot, 1, "axis_title_y", 0.95)
+        labels["y"] = _wrapped(_quantity_label(computing, "y"), room)
     for part in computing:
         classes = all(o.level is not None for m in part.source.meanings for o in m.outputs)
         titles = {"statistic": " ", "output": "class" if classes else "output"}
@@ -89,8 +104,8 @@ def _quantity_label(parts: Sequence[Part], aesthetic: str) -> str:
     if expression != "prediction":
         return str(expression)
     name = quantity([meaning for part in parts for meaning in part.source.meanings])
-    if any("observed" in part.values("statistic") for part in parts):
-        name = name.removeprefix("predicted ")
+    if name.startswith("predicted ") and any("observed" in p.values("statistic") for p in parts):
+        name = name.replace("predicted", "mean", 1)
     features = list({t[0].name: t[0] for part in parts for t in part.source.targets}.values())
     label = either(
         shaped(name, part.spec.stat.STATISTIC.name, part.source.settings, features)
@@ -101,7 +116,7 @@ def _quantity_label(parts: Sequence[Part], aesthetic: str) -> str:
     summaries = {summary_name(part.source.settings["summary"]) for part in parts}
     if len(summaries) == 1 and summaries != {"mean"}:
         label = f"{summaries.pop()} of {label}"
-    return textwrap.fill(capitalised(label), 56, break_on_hyphens=False)
+    return capitalised(label)
 
 
 def _caption(parts: Sequence[Part]) -> str:

@@ -23,7 +23,7 @@ from . import axes
 from .cells import Cells, Piece
 from .frames import Block, block_frame, compute_blocks, rug_frame
 from .keys import Keys
-from .labels import keep_literal, reserve_labels
+from .labels import label_levels, reserve_labels
 from .packing import pack, unpack
 from .plan import make_plan
 from .spec import OF_THE_LAYER, Spec
@@ -191,8 +191,7 @@ class EffectLayer(layer):
         return frame
 
     def compute_position(self, layout: Any) -> None:
-        plot = self.build.plot
-        keep_literal(plot, [*plot.scales, *layout.panel_scales_x, *layout.panel_scales_y])
+        label_levels(self.build.plot, layout)
         super().compute_position(layout)
         varies = (self.mapping._calculated.keys() - {"x", "y", *self.build.part.automatic}) or (
             self.mapping._scaled

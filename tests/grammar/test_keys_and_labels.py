@@ -127,6 +127,12 @@ def test_dollars_are_not_mathematics():
         assert r"\$ ^ ^ \$" in Drawn(ggplot(data) + stat_pdp(model=models, feature=feature)).words
 
 
+def test_long_rules_wrap_within_their_strips():
+    rules = DATA.g.map("side = left or right & g = {} & b <= 3".format)
+    plot = ggplot(DATA.assign(rule=rules)) + stat_pdp(model=model, feature="b")
+    assert "side = left or right &\ng = p &\nb <= 3" in Drawn(plot + facet_wrap("rule")).words
+
+
 @pytest.mark.parametrize("count", [3, 8, 40])
 def test_tick_labels_do_not_collide(count):
     data = pd.DataFrame({"name": [f"a fairly long name of level {i}" for i in range(count)]})

@@ -81,6 +81,19 @@ def test_groups_add_mean_and_classes():
     close(ale(three, DATA, "a").to_frame().groupby("value").prediction.sum(), 0)
 
 
+def test_a_group_crosses_its_empty_bins_as_the_model_does():
+    data = DATA.assign(outer=(DATA.b - 2).abs() > 1, k=pd.cut(DATA.b, 6, labels=False))
+    for feature in ("b", "k"):
+        result = ale(
+            lambda d: (d.b > 2) + (d.k > 2) * 1,
+            data,
+            feature,
+            by="outer",
+            categorical=feature == "k",
+        )
+        close(result.to_frame().groupby("outer").prediction.agg(np.ptp), [1, 1])
+
+
 @pytest.mark.parametrize("pair", [("a", "b"), ("a", "g"), ("g", "b"), ("g", "h")])
 def test_a_pair_shows_the_interaction_alone(pair):
     data = DATA.assign(h=DATA.k > 2)

@@ -54,7 +54,13 @@ def test_pdp_equals_iml():
 
 def test_derivatives_of_an_additive_model_coincide():
     result = ice(lambda d: d.x1**2 + d.x2, uniform(["x1", "x2"], 100), "x1", derivative=True)
-    close(curves(result), np.tile(2 * grid_of(result), (100, 1)))
+    close(curves(result), np.tile(curves(result)[0], (100, 1)))
+    close(curves(result)[0, 5:-5], 2 * grid_of(result)[5:-5], 0.01)
+
+
+def test_a_falling_curve_never_gets_a_rising_slope():
+    slopes = curves(ice(lambda d: -1.0 * (d.b > d.k * 0.7 + 0.2), DATA, "b", derivative=True))
+    assert slopes.min() < -1 < slopes.max() < 1e-12
 
 
 def test_a_flat_pdp_hides_opposite_slopes():

@@ -22,6 +22,8 @@ def total(d):
         ({"model": LinearRegression()}, "not fitted.*fit"),
         ({"model": LinearRegression}, "fitted instance"),
         ({"model": "forest"}, "cannot predict"),
+        ({"model": DATA, "data": LINE}, "model comes first"),
+        ({"model": LINE.predict}, "list them with columns="),
         ({"model": {}}, "model= is empty"),
         ({"model": [LINE, total]}, "pass a dict"),
         ({"model": lambda d: d.a[:1]}, "one prediction a row"),

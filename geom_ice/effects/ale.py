@@ -41,10 +41,8 @@ def compute_ale(study: Study, subject: Subject, features: Features, groups: Grou
         usable[lacking] = False
         kept = [group[usable[group]] for group in groups]
         means = [_step_means(steps, changes, bins, rows, weights) for rows in kept]
-        if len(groups) > 1 and bins[0].places is None and len(bins) == 1:
-            # Between two levels that a group lacks, it takes the step that all rows take.
-            pooled = _step_means(steps, changes, bins, np.flatnonzero(usable), weights)
-            means = [np.where(np.isnan(own), pooled, own) for own in means]
+        for own, rows in zip(means, kept, strict=True) if len(bins) == 1 else []:
+            _bridge_gaps(own, engine, points, bins[0], rows[weights[rows] > 0], weights)
         effects = np.array(
             [
                 accumulate(own, _cell_totals(bins, rows, weights), *bins)
@@ -107,6 +105,20 @@ def _step_means(
     return (np.array(sums) / np.where(totals > 0, totals, np.nan)).T.reshape(*shape, -1)
 
 
+def _bridge_gaps(
+    means: Array, engine: Engine, points: pd.DataFrame, bins: Bins, rows: Array, weights: Array
+) -> None:
+    """Fill in the steps among a group's rows that none takes, by moving the nearest rows across."""
+    if not len(rows) or not np.isnan(means).any():
+        return
+    cells, steps = np.unique(bins.cell[rows]), np.flatnonzero(np.isnan(means[:, 0]))
+    for step in steps[(cells[0] < steps) & (steps < cells[-1])]:
+        nearest = cells[np.abs(cells - step - 0.5 * (bins.places is None)).argmin()]
+        movers = rows[bins.cell[rows] == nearest]
+        ends = engine.cells(points, movers.repeat(2), np.tile([step, step + 1], len(movers)))
+        means[step] = np.average(ends[1::2] - ends[::2], axis=0, weights=weights[movers])
+
+
 def _cell_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
     shape = [len(own.values) - (own.places is not None) for own in bins]
     cells = np.ravel_multi_index([own.cell[rows] for own in bins], shape)
@@ -124,13 +136,10 @@ def _main_effect(steps: Array, totals: Array, bins: Bins) -> Array:
     effect = np.full((len(bins.values), steps.shape[1]), np.nan)
     if not len(filled):
         return effect
-    if bins.places is None:
-        shown, steps = filled, np.nan_to_num(steps)
-    else:  # a group's curve spans its own rows, and crosses its empty bins at the slopes nearby
-        shown, widths = np.arange(filled[0], filled[-1] + 2), np.diff(bins.places)
-        slopes = (steps / widths[:, None])[filled].T
-        steps = np.array([np.interp(np.arange(len(widths)), filled, s) * widths for s in slopes]).T
-    running = _running(steps)
+    # A group's curve spans only its own rows.
+    shown = filled if bins.places is None else np.arange(filled[0], filled[-1] + 2)
+    taken = np.arange(shown[0], shown[-1])
+    running = _running(np.where(np.isin(np.arange(len(steps)), taken)[:, None], steps, 0))
     effect[shown] = (running - totals @ bins.averaging @ running / totals.sum())[shown]
     return effect
 

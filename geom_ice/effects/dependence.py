@@ -155,6 +155,8 @@ def open_study(
     settings: Mapping[str, Any],
 ) -> Study:
     """Check a function's arguments."""
+    if hasattr(model, "columns") and not hasattr(data, "columns"):
+        raise TypeError(f"The model comes first: {caller}(model, data, ...).")
     check_names(settings, TableSettings.__annotations__, unused, f"{caller}()")
     check_values(settings)
     shared, weights = Shared(), None

@@ -72,10 +72,12 @@ def _observed(study: Study, meaning: Meaning) -> Array:
     column, target = study.frame[name], outputs[0].target or ""
     transformed = "(" in target and target != str(name)
     if meaning.scale not in ("prediction", "probability", "class") or transformed:
-        scale = target if transformed else meaning.scale
+        scale, way_out = (
+            (target, "Pass") if transformed else (meaning.scale, "Drop response=, or pass")
+        )
         raise ValueError(
-            f"Predictions are on the scale of {scale}, and {name!r} is not. Leave out response=, "
-            "or pass a column on that scale as observed=."
+            f"Predictions are on the scale of {scale}, and {name!r} is not. {way_out} "
+            "a column on that scale as observed=."
         )
     if meaning.is_difference or any(o.name != o.level for o in outputs if len(outputs) > 1):
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")

@@ -3,6 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import (
     Annotated,
@@ -107,7 +108,7 @@ class Settings(TypedDict, total=False):
         bool, False, "Show each curve's slope, per unit of the feature or per day."
     ]
     smooth: Annotated[
-        float, 0.25, "The slope's window as a share of the range; 0 for plain differences."
+        float, 0.2, "The slope's window as a share of the range; 0 for plain differences."
     ]
     summary: Annotated[
         Literal["mean", "median", "sd"] | Callable[..., float],
@@ -147,6 +148,7 @@ class TableSettings(Settings, total=False):
     weights: Annotated[Hashable, None, "The name of a column of row weights."]
 
 
+@cache
 def described(table: Any) -> dict[str, tuple[Any, str]]:
     """The default and the documentation of each setting in a TypedDict."""
     hints = get_type_hints(table, include_extras=True)

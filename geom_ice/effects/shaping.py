@@ -81,24 +81,20 @@ def _feature_slopes(feature: Feature, grid: pd.Series, smooth: float) -> Array:
 
 
 def slope_matrix(x: Array, smooth: float) -> Array:
-    """The matrix that takes values at rising `x` to the slopes of local quadratic fits.
+    """The matrix that takes values at rising `x` to the slopes of local straight lines.
+
+    A parabola would be less biased at the ends, but can give a falling curve a rising slope there.
 
     >>> x = np.array([0.0, 1.0, 3.0, 7.0])
-    >>> (slope_matrix(x, 0.25) @ x**2).round(9) + 0
-    array([ 0.,  2.,  6., 14.])
+    >>> (slope_matrix(x, 0.25) @ (2 * x)).round(9)
+    array([2., 2., 2., 2.])
     """
-    if smooth == 0 or len(x) == 2:
+    if smooth == 0:
         return np.asarray(np.gradient(np.eye(len(x)), x, axis=0))
-    half = smooth * (x[-1] - x[0]) / 2
-    matrix = np.zeros((len(x), len(x)))
-    for i, at in enumerate(x):
-        # At the ends the window slides inwards rather than shrinking, and it always holds a
-        # point and its neighbours.
-        middle = np.clip(at, x[0] + half, x[-1] - half)
-        first = min(max(i - 1, 0), len(x) - 3)
-        reach = max(half, np.abs(x[first : first + 3] - middle).max()) * 1.1
-        near = np.flatnonzero(np.abs(x - middle) < reach)
-        roots = (1 - np.abs((x[near] - middle) / reach) ** 3) ** 1.5  # of tricube weights
-        design = np.vander((x[near] - at) / reach, 3, increasing=True) * roots[:, None]
-        matrix[i, near] = np.linalg.pinv(design)[1] * roots / reach
-    return matrix
+    gaps = np.diff(x, prepend=x[0], append=x[-1])
+    # A window always holds a point's neighbours, and each point counts by its stretch of the range.
+    reach = np.maximum(smooth * np.ptp(x) / 2, 1.5 * np.maximum(gaps[1:], gaps[:-1]))
+    apart = (x - x[:, None]) / reach[:, None]
+    weights = (1 - np.abs(apart).clip(max=1) ** 3) ** 3 * (gaps[1:] + gaps[:-1])
+    apart -= np.average(apart, axis=1, weights=weights, keepdims=True)
+    return weights * apart / ((weights * apart**2).sum(axis=1) * reach)[:, None]

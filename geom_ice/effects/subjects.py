@@ -109,7 +109,9 @@ def make_subjects(
             )
         names = _output_names(model, request.output, subjects)
         engines = [engine(refit, names) for refit in refits]
-        outputs = [_named(model.outputs[i], settings["observed"]) for i in engines[0].outputs]
+        is_input = settings["observed"] in model.inputs and not model.takes_any_column
+        target = None if is_input else settings["observed"]
+        outputs = [_named(model.outputs[i], target) for i in engines[0].outputs]
         label = model.name if name is None else str(name)
         meaning = Meaning(label, tuple(outputs), model.scale, model.is_difference)
         subjects.append(Subject(meaning, model, engines, link_up))

@@ -25,6 +25,7 @@ def quantity(meanings: Sequence[Meaning]) -> str:
     targets = {output.target for meaning in meanings for output in meaning.outputs} - {None}
     # Models in one figure share a target, so one that recorded its name speaks for the others.
     shared = targets.pop() if len(targets) == 1 else None
+    shared = None if "(" in str(shared) else shared  # but its log(y) is its own
     names = []
     for meaning in meanings:
         one, several, number = SCALES[meaning.scale]

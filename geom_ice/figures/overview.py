@@ -29,7 +29,8 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
 
     Each panel has the partial dependence, bands that hold the middle 50% and 90% of the ICE
     curves, and the feature's distribution. A feature with more than 12 levels shows its 12 most
-    common. With `center="mean"`, the bands show only how the curves differ in shape.
+    common. Several classes or models get the 50% band alone. With `center="mean"`, the bands show
+    only how the curves differ in shape.
 
     Parameters
     ----------
@@ -55,6 +56,8 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
         return literal(textwrap.fill(text, 26 if columns > 1 else 60, max_lines=3, placeholder="…"))
 
     given: dict[str, Any] = {**settings, "grid": grids | cut}
+    if len(study.subjects) * len(study.subjects[0].meaning.outputs) > 1:
+        given |= {"widths": 0.5, "alpha": 0.1}  # strong bands of several colours would make mud
     weights = given.pop("weights", None)
     height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3
     size = max(5.0, 2.5 * columns + 0.6), height * math.ceil(len(shown) / columns) + 1.1

@@ -86,10 +86,11 @@ class Edge:
             .astype(float)
             .fillna(float(crowd_opacity(total)) * min(1, 3000 / total) ** 0.6)
         )
-        colours = rgba(data["color"], (1 - (1 - one) ** data["n"]).clip(0.12))
-        # Each group has its own lane, so that none hides another.
+        # A few groups have a lane each, so that none hides another; more would be specks.
         lanes, groups = pd.factorize(data["group"], sort=True)
-        height = TICK * min(len(groups), 1.5) / len(groups)
+        lanes, height = (lanes, 0.7 * TICK) if 1 < len(groups) <= 3 else (0 * lanes, TICK)
+        faintest = 0.12 if len(groups) == 1 else 0.4
+        colours = rgba(data["color"], (1 - (1 - one) ** data["n"]).clip(faintest))
         x, y = self._xy(data["at"].to_numpy()[:, None], (lanes[:, None] + [0, 1]) * height)
         self.canvas.segments(x, y, colours, data["size"].to_numpy())
 
@@ -127,15 +128,17 @@ class Edge:
         spots = canvas.place(*self._xy(at, 0))[0]
         lying = np.allclose(spots[:, 1], canvas.view.y.range[0])
         box = canvas.ax.get_window_extent()
-        room = 0.8 * (box.width if lying else box.height) / canvas.ax.figure.dpi * 72 / len(at)
+        along, across = (box.size if lying else box.size[::-1]) * 0.75 / canvas.ax.figure.dpi * 72
+        size = float(np.clip(0.045 * across, 5, 7))  # to fit the margin under the data
+        room = along / len(at) / (0.62 * size)  # in letters
         texts = [f"{count:,.0f}" for count in counts]
-        if 4.2 * max(map(len, texts)) > room:
+        if max(map(len, texts)) > room:
             half = 0.3 * np.diff(at).min(initial=1)
             heights = np.outer(counts / counts.max(), [0, 1, 1, 0]) * 1.5 * TICK
             x, y = self._xy(at[:, None] + half * np.array([-1, -1, 1, 1]), heights)
             canvas.polygons(list(zip(x, y, strict=True)), facecolors=rgba([INK], 0.5), linewidths=0)
             return
-        prefix = "n = " if 4.2 * (max(map(len, texts)) + 4) < room else ""
+        prefix = "n = " if max(map(len, texts)) + 4 < room else ""
         for spot, text in zip(spots, texts, strict=True):
             canvas.ax.annotate(
                 prefix + text,
@@ -145,7 +148,7 @@ class Edge:
                 rotation=0 if lying else 90,
                 ha="center" if lying else "left",
                 va="bottom" if lying else "center",
-                size=7,
+                size=size,
                 color=INK,
                 bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6},
                 zorder=0.9,  # under every layer, so that it hides no data

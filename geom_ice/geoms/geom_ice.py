@@ -28,7 +28,8 @@ class geom_ice(EffectGeom):
     """
 
     STAT = stat_ice
-    DEFAULT_AES = {"alpha": 1, "color": SLATE, "linetype": "solid", "size": 0.35}
+    FILLED = False
+    DEFAULT_AES = {"alpha": 1, "color": SLATE, "fill": None, "linetype": "solid", "size": 0.35}
     JOINS = PACKS = True
     legend_key_size = staticmethod(geom_path.legend_key_size)
 

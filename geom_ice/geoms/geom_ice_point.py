@@ -22,7 +22,8 @@ class geom_ice_point(EffectGeom):
     """
 
     STAT = stat_ice
-    DEFAULT_AES = {"alpha": None, "color": "#1F3A4D", "shape": "o", "size": 0.9}
+    FILLED = False
+    DEFAULT_AES = {"alpha": None, "color": "#1F3A4D", "fill": None, "shape": "o", "size": 0.9}
     REQUIRED_AES = {"x", "y", "xintercept"}
     JOINS = True
 

@@ -6,7 +6,7 @@ from plotnine import geom_path
 from ..grammar.bases import EffectGeom
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .marks import POINTS_PER_SIZE, Canvas, rgba, shaded, with_dashes
+from .marks import POINTS_PER_SIZE, Canvas, body_colour, rgba, shaded, with_dashes
 
 
 class geom_pdp(EffectGeom):
@@ -20,10 +20,10 @@ class geom_pdp(EffectGeom):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {"alpha": 1, "color": BLUE, "linetype": "solid", "size": 1.2}
+    FILLED = False
+    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
     FROM_FRAME = EffectGeom.FROM_FRAME | {"lower": "lower", "upper": "upper"}
     JOINS = True
-    legend_key_size = staticmethod(geom_path.legend_key_size)
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return with_dashes(data)
@@ -33,7 +33,7 @@ class geom_pdp(EffectGeom):
 
         canvas = Canvas(panel_params, coord, ax, self.params)
         for _, band in data.dropna(subset="x").groupby("group") if "lower" in data else []:
-            fill, edge = (rgba(band["color"].head(1), opacity) for opacity in (0.13, 0.8))
+            fill, edge = (rgba(body_colour(band.head(1)), opacity) for opacity in (0.13, 0.8))
             canvas.band(band, facecolors=fill, edgecolors=edge, linewidths=0.6, linestyles="--")
         colours = rgba(data["color"], data["alpha"])
         options: dict[str, Any] = {}
@@ -44,3 +44,9 @@ class geom_pdp(EffectGeom):
         canvas.lines(data, colours, **options)
 
     draw_legend = staticmethod(geom_path.draw_legend)
+
+    @staticmethod
+    def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Any) -> tuple[int, int]:
+        width, height = geom_path.legend_key_size(data, min_size, lyr)
+        # Long enough for a whole pattern of dashes.
+        return max(width, int(26 * data["size"]) * ("linetype" in lyr.mapping)), height

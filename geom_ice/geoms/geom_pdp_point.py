@@ -18,7 +18,8 @@ class geom_pdp_point(EffectGeom):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {"alpha": 1, "color": BLUE, "shape": "o", "size": 3.5}
+    FILLED = False
+    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "shape": "o", "size": 3.5}
     DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"position": "dodge", "width": 0.8}
     FROM_FRAME = EffectGeom.FROM_FRAME | {"lower": "lower", "upper": "upper"}
 

@@ -103,6 +103,7 @@ class EffectGeom(geom):
 
     STAT: ClassVar[type[EffectStat]]
     PRESETS: ClassVar[dict[str, Any]] = {}
+    FILLED = True
     DEFAULT_PARAMS = {"stat": "identity", "position": "identity", "na_rm": False}
     REQUIRED_AES = {"x", "y"}
     # With stat="identity": the mapping that draws a result's frame.
@@ -130,6 +131,12 @@ class EffectGeom(geom):
     def __radd__(self, other: ggplot) -> ggplot:
         own = EffectLayer(self.spec) if self.spec else FrameLayer(stock_layer(self))
         return own.__radd__(other)
+
+    def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
+        # Groups split by a fill must not look alike, even in marks that have nothing to fill.
+        if not self.FILLED and "color" not in data and "fill" in data:
+            data["color"] = data["fill"]
+        return super().use_defaults(data, aes_modifiers)
 
     def handle_na(self, data: pd.DataFrame) -> pd.DataFrame:
         """Points beyond a scale's limits are left undrawn, without a warning: no number changes."""

@@ -129,7 +129,8 @@ def _pattern(part: Part) -> str:
     looks = part.geom.DEFAULT_AES
     if part.is_pair or part.spec.statistic is None or part.spec.statistic.name == "ICE":
         return ""
-    return "shape" if "shape" in looks else "" if "fill" in looks else "linetype"
+    filled = "fill" in looks and getattr(part.geom, "FILLED", True)
+    return "shape" if "shape" in looks else "" if filled else "linetype"
 
 
 CHOICES = (_colour, _pattern)

@@ -41,6 +41,7 @@ def make_plan(plot: ggplot, specs: Sequence[Spec], others: Sequence[Any]) -> Pla
     if len({part.is_pair for part in parts if part.statistic}) > 1:
         raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
     mappings = [_mapping_of(layer, plot) for layer in others]
+    _check_observations(parts, mappings)
     keys = Keys(parts)
     keys.assign(plot, parts, {name for mapping in mappings for name in mapping})
     layers = [[Cells(part, plot, keys) for part in own] for own in by_layer]
@@ -82,6 +83,20 @@ def _model_names(spec: Spec, source: Source, given: dict[int, str]) -> list[str]
 def _mapping_of(layer: Any, plot: ggplot) -> dict[str, Any]:
     mapping = layer.mapping.inherit(plot.mapping if layer.inherit_aes else {})
     return {name: value for name, value in mapping.items() if name not in layer.geom.aes_params}
+
+
+def _check_observations(parts: Sequence[Part], mappings: Sequence[Any]) -> None:
+    """Refuse to draw a model of log(y) over another layer's y."""
+    columns = [mapping["y"] for mapping in mappings if isinstance(mapping.get("y"), str)]
+    for part in (
+        part for part in parts if not part.is_pair and "y" not in part.spec.mapping._calculated
+    ):
+        for target in {o.target for meaning in part.source.meanings for o in meaning.outputs}:
+            if raw := next((name for name in columns if f"({name})" in str(target)), None):
+                raise ValueError(
+                    f"The model predicts {target}, but another layer draws {raw}. Map y to the "
+                    "same expression, or pass a function that undoes it as the model."
+                )
 
 
 def _add_position_scales(plot: ggplot, parts: Sequence[Part], mappings: Sequence[Any]) -> None:

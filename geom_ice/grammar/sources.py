@@ -83,7 +83,7 @@ class Stored(Source):
 def make_source(spec: Spec, plot: ggplot, parent: Source | None, shared: Shared) -> Source:
     """The source of a layer whose inheritance is resolved."""
     settings, names = spec.settings, spec.settings["names"]
-    if isinstance(settings.get("model"), Dependence):
+    if spec.statistic and isinstance(settings.get("model"), Dependence):
         return shared.once(lambda: Stored(settings["model"]), "stored", settings["model"])
     given = spec.data if spec.data is not None else plot.data
     if callable(spec.data):

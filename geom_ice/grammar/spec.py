@@ -18,7 +18,7 @@ from ..effects.settings import (
 )
 from ..effects.shaping import RULES, is_centred
 from ..effects.study import feature_names
-from ..models.names import listing
+from ..models.names import listing, require
 
 
 class LayerSettings(Settings, total=False):
@@ -53,6 +53,13 @@ class LayerSettings(Settings, total=False):
 OF_THE_QUESTION = {*Settings.__annotations__, "model", "feature", "features", "max_curves"}
 OF_THE_LAYER = {"inherit_aes", "show_legend", "raster", "position", "na_rm"}
 NOT_INHERITED = {"summary", "se", "fade"}
+ADVICE = {
+    "by": "Map a colour or a group in aes(), or add a facet.",
+    "weights": "Use aes(weight=).",
+    "linewidth": "Use size=.",
+    "feature": "Use features=(x, y).",
+    "features": "Use feature=, which takes a list too; for a pair, use stat_pdp2d.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +86,10 @@ class Spec:
 def find_class(kind: str, given: Any) -> Any:
     """A geom or stat class, from the class or its name."""
     if isinstance(given, str):
-        return Registry[f"{kind}_{given.removeprefix(kind + '_')}"]
+        name = given.removeprefix(f"{kind}_")
+        known = [n.removeprefix(f"{kind}_") for n in Registry if n.startswith(f"{kind}_")]
+        require(name, known, kind, "known")
+        return Registry[f"{kind}_{name}"]
     if not isinstance(given, type):
         raise TypeError(f'{kind}= takes a name or a class, such as "{type(given).__name__}".')
     return given
@@ -94,11 +104,28 @@ def make_spec(caller: str, stat: Any, geom: Any, first: Any, second: Any, given:
     geoms = [geom] if geom else [find_class("geom", name) for name in stat.geom_names()]
     drawn = {name for cls in geoms for name in (*cls.aesthetics(), *cls.DEFAULT_PARAMS)}
     known = OF_THE_QUESTION | OF_THE_LAYER | drawn - {"x", "y", "stat"}
+    _check_slips(caller, geom, given, known - (stat.unused() - drawn))
     check_names(given, sorted(known), stat.unused() - drawn, f"{caller}()")
     settings = {name: value for name, value in given.items() if name in OF_THE_QUESTION}
     check_values(settings)
     style = {name: value for name, value in given.items() if name not in settings}
     return Spec(caller, stat, geom, mapping or aes(), data, settings, style)
+
+
+def _check_slips(caller: str, geom: Any, given: Mapping[str, Any], usable: set[str]) -> None:
+    """Refuse what is right elsewhere, saying how it is done here."""
+    from matplotlib.colors import is_color_like
+
+    for name in (given.keys() - usable) & ADVICE.keys():
+        raise TypeError(f"{caller}() takes no {name}=. {ADVICE[name]}")
+    for name in ("color", "fill"):
+        if isinstance(value := given.get(name), str) and value and not is_color_like(value):
+            raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")
+    if geom and geom.__name__ in ("geom_boxplot", "geom_violin", "geom_sina"):
+        raise ValueError(
+            f"{geom.__name__} needs its own stat. Use geom_ice_violin or geom_ice_ribbon, or draw "
+            "it from ice(...).to_frame()."
+        )
 
 
 def named_by(expression: Any) -> tuple[Hashable, bool] | None:

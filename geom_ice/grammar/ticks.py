@@ -24,10 +24,11 @@ class geom_ice_fitted_ticks(themeable):
 
     def apply_ax(self, ax: Any) -> None:
         labels = [label for label in ax.get_xticklabels() if label.get_text()]
+        labels.sort(key=lambda label: label.get_position()[0])
         if ax.get_label() != OURS or len(labels) < 2 or labels[0].get_rotation():
             return
         texts, width = [label.get_text() for label in labels], PANEL_SHARE * ax.bbox.width
-        low, high = ax.get_xlim()
+        low, high = sorted(ax.get_xlim())
         places = (
             width * (np.array([label.get_position()[0] for label in labels]) - low) / (high - low)
         )

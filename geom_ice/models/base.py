@@ -45,6 +45,7 @@ class Model:
     absent = 0.0  # how the model reads an entry that a sparse matrix leaves out
     n_trees = 0
     is_difference = False
+    takes_any_column = False  # then the target may well be among its inputs
 
     def __init__(self, fitted: Any, request: Request) -> None:
         self.fitted, self.request = fitted, request

@@ -51,6 +51,7 @@ class Difference(Model):
         self.a, self.b = a, b = adapt(fitted.a, data, request), adapt(fitted.b, data, request)
         self.name, self.takes_offset = f"{a.name} - {b.name}", True
         self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
+        self.takes_any_column = a.takes_any_column or b.takes_any_column
         self.categorical = a.categorical | b.categorical
         first, second = ([output.name for output in model.outputs] for model in (a, b))
         if set(first) == set(second) and a.scale == b.scale:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .base import Model, Output, Request, as_columns, indicators
 from .frames import Array
-from .names import as_list
+from .names import as_list, listing
 
 ROWS_TO_FIND_LABELS = 10_000
 
@@ -20,7 +20,14 @@ class Function(Model):
         self.name = "function" if self.name == "<lambda>" else self.name
         self.call = getattr(fitted, "predict", fitted)
         self.inputs = self.pick_inputs(data, None, None)
-        trial = self.call(self.feed(spread_rows(data, 2)))
+        self.takes_any_column = request.columns is None
+        try:
+            trial = self.call(self.feed(spread_rows(data, 2)))
+        except Exception as error:
+            raise ValueError(
+                f"{self.name} failed on rows with the columns {listing(self.inputs)}: {error}\n"
+                "To send it only its inputs, list them with columns=."
+            ) from error
         if is_text(trial):
             labels = np.asarray(
                 self.call(self.feed(spread_rows(data, ROWS_TO_FIND_LABELS)))

@@ -27,6 +27,7 @@ def test_autoplot_draws_the_result_and_predicts_nothing(function, feature, by):
     calls, drawn = len(recorder.frames), Drawn(gi.autoplot(result))
     assert len(recorder.frames) == calls
     assert drawn.geoms[-1] == "geom_feature_rug"
+    close(drawn.layers[-1].n.sum(), len(DATA) * len(feature))
     shown = np.concatenate([data.get("prediction", []) for data in drawn.layers])
     numeric = result.to_frame().query("feature != 'g'").prediction
     assert np.isin(numeric, shown).all()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from drawing import DATA, TARGET, Drawn, model
 from oracles import close, loop
 from plotnine import (
@@ -14,6 +15,7 @@ from plotnine import (
     geom_line,
     ggplot,
     labs,
+    scale_x_reverse,
     theme,
     theme_get,
 )
@@ -100,6 +102,26 @@ def test_labels(settings, label):
     assert {"b", label} <= drawn.words
 
 
+def test_the_label_claims_nothing_that_is_not_so():
+    logged = smf.ols("np.log(b) ~ a", DATA).fit()
+    both = stat_pdp(model={"logged": logged, "plain": model}, feature="a")
+    assert "Predicted log(b) / prediction" in Drawn(ggplot(DATA) + both).words
+    assert "P(class = 1)" in Drawn(ggplot(DATA, aes("a", "b")) + stat_pdp(model=SOLD)).words
+    with pytest.raises(ValueError, match="another layer draws b"):
+        Drawn(ggplot(DATA, aes("a", "b")) + geom_line() + stat_pdp(model=logged))
+
+
+def test_lines_take_a_mapped_fill_as_their_colour():
+    drawn = Drawn(ggplot(DATA, aes(fill="side")) + stat_ice(model=model, feature="b") + stat_pdp())
+    assert [data.color.nunique() for data in drawn.layers] == [2, 2]
+    assert {"left", "right"} <= drawn.words
+
+
+def test_a_reversed_axis_is_not_crowded():
+    drawn = Drawn(ggplot(DATA) + stat_pdp(model=model, feature="b") + scale_x_reverse())
+    assert drawn.axes[0].get_xticklabels()[0].get_rotation() == 0
+
+
 def test_labs_wins_wherever_it_stands():
     drawn = Drawn(
         ggplot(DATA) + labs(y="mine") + stat_pdp(model=model, feature="b") + labs(x="too")
@@ -152,6 +174,11 @@ def test_tick_labels_do_not_collide(count):
         (lambda p: p + stat_pdp(feature="b"), "needs model="),
         (lambda p: p + stat_pdp(model=model), 'feature="age"'),
         (lambda p: p + stat_pdp(model, "b"), "Name the arguments"),
+        (lambda p: p + stat_pdp(by="g"), "Map a colour"),
+        (lambda p: p + stat_pdp(features=["a", "b"]), "Use feature="),
+        (lambda p: p + stat_pdp(color="side"), r"aes\(color='side'\)"),
+        (lambda p: p + stat_ice(geom="boxplot"), "geom_ice_violin"),
+        (lambda p: p + stat_pdp2d(geom="contour"), "Did you mean 'pdp_contour'"),
         (lambda p: p + stat_ice(model=model, feature="b", centre=True), "Did you mean 'center'"),
         (lambda p: p + aes(x="a") + stat_pdp(model=model, feature="b"), "x is mapped to 'a'"),
         (

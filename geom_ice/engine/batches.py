@@ -37,35 +37,25 @@ def paced(
         yield block
 
 
-def _rebuilt(column: pd.Series, arrange: Callable[[Array], Array]) -> pd.Series:
-    """A new column of the same dtype, its values placed by `arrange`."""
-    if isinstance(column.dtype, np.dtype):
-        values = arrange(column.to_numpy())
-    else:
-        values = column.array.take(arrange(np.arange(len(column))))
-    return pd.Series(values, dtype=column.dtype, copy=False)
-
-
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Each row at each point, in fresh memory that the model may write into."""
-    columns = {
-        name: _rebuilt(points[name], lambda values: np.tile(values, len(rows)))
-        if name in points.columns
-        else _rebuilt(column, lambda values: values.repeat(len(points)))
-        for name, column in rows.items()
-    }
-    return pd.DataFrame(columns, copy=False)
+    at, which = np.indices((len(rows), len(points))).reshape(2, -1)
+    return pair_up(rows, at, points, which)
 
 
 def pair_up(rows: pd.DataFrame, at: Array, points: pd.DataFrame, which: Array) -> pd.DataFrame:
     """Row `at[i]` at point `which[i]`, in fresh memory."""
-    columns = {
-        name: _rebuilt(points[name], lambda values: values[which])
-        if name in points.columns
-        else _rebuilt(column, lambda values: values[at])
-        for name, column in rows.items()
-    }
-    return pd.DataFrame(columns, copy=False)
+    cells = _taken(rows, at)
+    for name, column in _taken(points, which).items():
+        cells[name] = column
+    return cells
+
+
+def _taken(frame: pd.DataFrame, at: Array) -> pd.DataFrame:
+    # Asked for all of its rows in order, pandas 3 returns a view.
+    taken = frame.iloc[at].copy(deep=len(at) == len(frame))
+    taken.index = pd.RangeIndex(len(at))
+    return taken
 
 
 def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *given: Any) -> Any:

@@ -135,7 +135,7 @@ class Engine:
 
 def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
     """As many rows as may be copied out of the data at a time."""
-    size = max(1, MAX_VALUES // (4 * rows.shape[1]))
+    size = min(100_000, max(1, MAX_VALUES // rows.shape[1]))
     return np.split(at, range(size, len(at), size))
 
 

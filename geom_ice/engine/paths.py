@@ -65,8 +65,9 @@ class Staged(General):
         self.prepared_points = self.prepare_points(example, points)
         self.width = self.prepared_points.shape[1]
         # Rows are prepared at the first point, so columns that never leave it are right already.
-        columns = pd.DataFrame(self.prepared_points).nunique(dropna=False)
-        self.moving = np.flatnonzero(columns.to_numpy() > 1)
+        table = pd.DataFrame(self.prepared_points).to_numpy()
+        known = np.where(pd.isna(table), None, table)
+        self.moving = np.flatnonzero(np.any(known != known[0], axis=0))
 
     def prepare_points(self, example: pd.DataFrame, points: pd.DataFrame) -> Any:
         """One example row at each point, as the last step sees it."""

@@ -26,6 +26,7 @@ class geom_ice_violin(EffectGeom):
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.assign(weight=data.get("weight", 1.0))
+        data = data.drop(columns=["row", "prediction", "value"], errors="ignore")
         data = data[np.isfinite(data["y"]) & (data["weight"] > 0)]
         violins = [_outline(own) for _, own in data.groupby(["PANEL", "group", "x"], observed=True)]
         return with_room(pd.concat(violins, ignore_index=True), self.params["width"])
@@ -67,9 +68,7 @@ class geom_ice_violin(EffectGeom):
 def _outline(values: pd.DataFrame) -> pd.DataFrame:
     y, weights = values["y"].to_numpy(float), values["weight"].to_numpy(float)
     places, heights = density(y, weights)
-    first = values.drop(columns=["row", "prediction", "weight"], errors="ignore").iloc[
-        [0] * len(places)
-    ]
+    first = values.drop(columns="weight").iloc[[0] * len(places)]
     median = quantiles(y, weights, [0.5])[0]
     outline = first.assign(y=places, violinwidth=heights / heights.max(), middle=median)
     if "support" in values:  # a violin is as faint as its typical row

@@ -66,8 +66,11 @@ class LightGBM(Booster):
         if stored == [f"Column_{i}" for i in range(len(stored))] and stored[0] not in data:
             return None
         names = []
-        for name in stored:  # LightGBM stores spaces as underscores
-            matches = [own for own in data.columns if str(own).replace(" ", "_") == name]
+        spelt: dict[str, list[Hashable]] = {}
+        for own in data.columns:  # LightGBM stores spaces as underscores
+            spelt.setdefault(str(own).replace(" ", "_"), []).append(own)
+        for name in stored:
+            matches = spelt.get(name, [])
             if len(matches) > 1 and self.request.columns is None:
                 raise ValueError(
                     f"LightGBM cannot tell {listing(matches)} apart. Drop the one it was not "

@@ -154,3 +154,9 @@ def test_mplot_observes_the_class_that_is_drawn():
     close(values(result, "observed"), (Y <= 1).groupby(data.k).mean())
     with pytest.raises(ValueError, match="scale of log-odds"):
         mplot(fitted, data, "k", observed="fate", response="link")
+
+
+def test_limits_and_an_anchor_between_edges():
+    result = ale(lambda d: 2 * d.b, DATA, "b", limits=(1, 3), n_bins=3, center=1.9)
+    close(values(result), 2 * (grid_of(result) - 1.9))
+    assert result.diagnostics.left_out == (~DATA.b.between(1, 3)).sum()

@@ -29,6 +29,14 @@ def test_no_cell_is_predicted_twice():
     close(values(result), np.outer(data.b, [1, 2, 3]).ravel())
 
 
+def test_large_batches_keep_dtypes():
+    data = simulated(2000)[0].assign(text=pd.Series(["u"] * 2000, dtype=object), count=pd.NA)
+    data, model = data.astype({"count": "Int64"}), Recorder(product)
+    close(values(ice(model, data, "a", grid=range(50))), np.outer(data.b, range(50)).ravel())
+    assert max(map(len, model.frames)) > batches.FEWEST_REPEATED
+    assert all(frame.dtypes.equals(data.dtypes) for frame in model.frames)
+
+
 def test_batches_are_bounded(monkeypatch):
     monkeypatch.setattr(batches, "MAX_VALUES", 5_000)
     model = Recorder(product)

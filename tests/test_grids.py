@@ -81,3 +81,16 @@ def test_settings_by_feature():
     data = pd.DataFrame({"x": EVEN, "z": EVEN})
     frame = pdp(lambda d: d.x, data, ["x", "z"], grid={"x": [1, 2]}, n_grid=4).to_frame()
     assert frame.feature.value_counts().to_dict() == {"x": 2, "z": 4}
+
+
+def test_reference_may_hold_what_the_rows_cannot():
+    assert grid([1, 2], reference=pd.DataFrame({"x": [0.5, 1.5]})) == [0.5, 1.5]
+    assert grid(
+        pd.Categorical(["a"]), reference=pd.DataFrame({"x": pd.Categorical(["a", "b"])})
+    ) == ["a", "b"]
+    assert grid([np.nan], reference=pd.DataFrame({"x": [1, 2]})) == [1, 2]
+
+
+def test_a_plain_date_means_local_time():
+    days = pd.date_range("2020-01-01", periods=3, tz="Asia/Tokyo")
+    assert grid(days, grid=["2020-01-02"]) == [days[1]]

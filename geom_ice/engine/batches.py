@@ -13,6 +13,7 @@ from ..models.names import listing
 
 ENDS = np.array([0, -1])
 FIRST_CELLS = 8_192
+FEWEST_REPEATED = 20_000
 MAX_VALUES = 4_000_000  # cells x columns in one batch
 SLOW_SECONDS = 0.2  # a batch that takes this long stops growing, so that Ctrl-C is prompt
 
@@ -39,8 +40,18 @@ def paced(
 
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Each row at each point, in fresh memory that the model may write into."""
-    at, which = np.indices((len(rows), len(points))).reshape(2, -1)
-    return pair_up(rows, at, points, which)
+    # Repeating a column is twice as fast as taking from it, but has a fixed cost of its own.
+    if len(rows) * len(points) < FEWEST_REPEATED or len(points) == 1:
+        at, which = np.indices((len(rows), len(points))).reshape(2, -1)
+        return pair_up(rows, at, points, which)
+    moved = _taken(points, np.tile(np.arange(len(points)), len(rows)))
+    columns = {
+        name: moved[name]
+        if name in moved
+        else pd.Series(column.array.repeat(len(points)), dtype=column.dtype, copy=False)
+        for name, column in rows.items()
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def pair_up(rows: pd.DataFrame, at: Array, points: pd.DataFrame, which: Array) -> pd.DataFrame:

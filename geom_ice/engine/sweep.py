@@ -15,6 +15,8 @@ from .batches import MAX_VALUES
 from .paths import Staged
 
 ROWS_A_WALK = 1_024
+SORTED_DEPTH = 16
+SPLIT = "left", "right", "column", "threshold"
 EVERY_POINT = slice(None)
 
 
@@ -44,14 +46,40 @@ class Sweep(Staged):
         with ThreadPoolExecutor(self.threads) as pool:
             yield from pool.map(work, parts)
 
+    def _gathered(self, work: Callable[[Array], Array], walks: list[Array]) -> Array:
+        """The results of the walks, each put back at the positions that it was given."""
+        found = np.empty(0)
+        for positions, result in zip(walks, self._map(work, walks), strict=True):
+            found = found if found.size else np.empty((sum(map(len, walks)), *result.shape[1:]))
+            found[positions] = result
+        return found
+
     def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
         each = len(self.points) * len(self.ensemble.base)
         walk = int(np.clip(MAX_VALUES // (8 * each), 64, ROWS_A_WALK))
         walk = min(walk, -(-len(rows) // self.threads))
         size = max(walk * self.threads, MAX_VALUES // (2 * max(each, self.width)) // walk * walk)
         for encoded, offset in self._chunks(rows, size):
-            parts = [slice(start, start + walk) for start in range(0, len(encoded), walk)]
-            yield from self._map(partial(self._predict, encoded, offset), parts)
+            walks = _in_walks(self._by_likeness(encoded), walk)
+            yield self._gathered(partial(self._predict, encoded, offset), walks)
+
+    def _by_likeness(self, encoded: Array) -> Array:
+        """The rows in the order of their leaves in the first tree, at the middle point.
+
+        Rows that are alike go the same way in other trees too, so their walk meets fewer nodes.
+        """
+        nodes, middle = self.ensemble.nodes, self.prepared_points[len(self.points) // 2]
+        rows, (at, turns) = np.arange(len(encoded)), np.zeros((2, len(encoded)), dtype=int)
+        for _ in range(SORTED_DEPTH):
+            left, right, column, threshold = (nodes[name][at] for name in SPLIT)
+            if (left < 0).all():
+                break
+            column = column.clip(0)
+            beyond = (
+                np.where(self.is_swept[column], middle[column], encoded[rows, column]) > threshold
+            )
+            at, turns = np.where(left < 0, at, np.where(beyond, right, left)), 2 * turns + beyond
+        return np.argsort(turns)
 
     @property
     def is_linear(self) -> bool:
@@ -65,7 +93,8 @@ class Sweep(Staged):
         """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
         total = np.zeros((len(self.ensemble.base), len(self.points), 1))
         for encoded, _ in self._chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
-            total += sum(self._map(partial(self._steps, pooled=True), _in_walks(encoded)))
+            walks = _in_walks(encoded[self._by_likeness(encoded)])
+            total += sum(self._map(partial(self._steps, pooled=True), walks))
         return self._curves(total / len(rows), 0)[0]
 
     def _predict(
@@ -91,9 +120,7 @@ class Sweep(Staged):
         np.minimum.at(lowest, at, which)
         order = np.argsort(lowest[at], kind="stable")
         walks = _in_walks(order, ROWS_A_WALK * (len(at) // len(prepared)))
-        found = np.concatenate(list(self._map(predict, walks)))
-        found[order] = found.copy()
-        return found
+        return self._gathered(predict, walks)
 
     def _steps(self, rows: Array, points: Any = EVERY_POINT, pooled: bool = False) -> Array:
         from .kernel import sweep

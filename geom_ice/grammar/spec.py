@@ -53,6 +53,10 @@ class LayerSettings(Settings, total=False):
 OF_THE_QUESTION = {*Settings.__annotations__, "model", "feature", "features", "max_curves"}
 OF_THE_LAYER = {"inherit_aes", "show_legend", "raster", "position", "na_rm"}
 NOT_INHERITED = {"summary", "se", "fade"}
+STAND_INS = {
+    **dict.fromkeys(["geom_boxplot", "geom_violin", "geom_sina"], "geom_ice_violin"),
+    **dict.fromkeys(["geom_contour", "geom_contour_filled", "geom_density_2d"], "geom_pdp_contour"),
+}
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",
     "weights": "Use aes(weight=).",
@@ -121,10 +125,10 @@ def _check_slips(caller: str, geom: Any, given: Mapping[str, Any], usable: set[s
     for name in ("color", "fill"):
         if isinstance(value := given.get(name), str) and value and not is_color_like(value):
             raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")
-    if geom and geom.__name__ in ("geom_boxplot", "geom_violin", "geom_sina"):
+    if geom and geom.__name__ in STAND_INS:
         raise ValueError(
-            f"{geom.__name__} needs its own stat. Use geom_ice_violin or geom_ice_ribbon, or draw "
-            "it from ice(...).to_frame()."
+            f"{geom.__name__} needs its own stat. Use {STAND_INS[geom.__name__]}, or draw it from "
+            "a result's to_frame()."
         )
 
 

@@ -65,9 +65,12 @@ def in_a_new_process(code, *arguments):
 
 def start():
     table("A new process with an empty cache", "work", "time")
-    for work, arguments in {
+    jobs = {
         "first Titanic figure": (FIRST_FIGURE, "with"),
         "the same with the sweep turned off": (FIRST_FIGURE, "without"),
         "`import geom_ice` after plotnine": (IMPORT,),
-    }.items():
-        row(work, f"{median(in_a_new_process(*arguments) for _ in range(5)):.2f} s")
+    }
+    # In turns, so that a slow spell of the machine falls on all alike.
+    rounds = [[in_a_new_process(*arguments) for arguments in jobs.values()] for _ in range(7)]
+    for work, seconds in zip(jobs, zip(*rounds, strict=True), strict=True):
+        row(work, f"{median(seconds):.2f} s")

@@ -195,3 +195,34 @@ def test_svg_has_the_lines_where_matplotlib_puts_them():
 def test_curves_are_one_collection():
     drawn = Drawn(ggplot(DATA, aes(color="g")) + gi.stat_ice(model=model, feature="b"))
     assert (len(drawn.axes[0].collections), drawn.collections(PolyCollection)) == (1, [])
+
+
+@pytest.mark.parametrize("name", ["geom_ice_violin", "geom_ice_ribbon"])
+def test_identity_gives_the_same_shapes(name):
+    geom, feature = getattr(gi, name), "g" if name.endswith("violin") else "k"
+    stored = ggplot(gi.ice(model, DATA, feature).to_frame()) + geom(stat="identity")
+    close(Drawn(stored).boxes(), Drawn(ggplot(DATA) + geom(model=model, feature=feature)).boxes())
+
+
+def test_identity_rug():
+    frame = gi.pdp(model, DATA, "k").to_frame()
+    plot = ggplot(frame) + gi.geom_pdp(stat="identity") + gi.geom_feature_rug(stat="identity")
+    close(Drawn(plot).lines()[:, 0, 0], range(6))
+
+
+def test_the_band_reaches_plotnines_geoms():
+    fitted = smf.ols("y ~ b", DATA).fit()
+    layer = gi.stat_pdp(model=fitted, feature="b", se=True, geom="ribbon")
+    close(
+        Drawn(ggplot(DATA) + layer).layers[0].ymax,
+        values(gi.pdp(fitted, DATA, "b", se=True), "upper"),
+    )
+
+
+def test_coloured_contours_and_faded_violins():
+    contours = gi.geom_pdp_contour(aes(color="side"), model=model, features=("a", "b"))
+    assert len(Drawn(ggplot(DATA) + contours).collections(ContourSet)) == 2
+    data = DATA.assign(side=DATA.a > 0)
+    violins = gi.stat_ice(data=data[data.side], model=model, feature="side", fade=True)
+    opacity = Drawn(ggplot(data) + violins).layers[0].groupby("x").alpha.max()
+    assert opacity.iloc[0] < opacity.iloc[1] == 1

@@ -9,6 +9,7 @@ from oracles import close, loop
 from plotnine import (
     aes,
     after_stat,
+    coord_flip,
     element_text,
     facet_grid,
     facet_wrap,
@@ -178,7 +179,7 @@ def test_tick_labels_do_not_collide(count):
         (lambda p: p + stat_pdp(features=["a", "b"]), "Use feature="),
         (lambda p: p + stat_pdp(color="side"), r"aes\(color='side'\)"),
         (lambda p: p + stat_ice(geom="boxplot"), "geom_ice_violin"),
-        (lambda p: p + stat_pdp2d(geom="contour"), "Did you mean 'pdp_contour'"),
+        (lambda p: p + stat_pdp2d(geom="contour"), "pdp_contour"),
         (lambda p: p + stat_ice(model=model, feature="b", centre=True), "Did you mean 'center'"),
         (lambda p: p + aes(x="a") + stat_pdp(model=model, feature="b"), "x is mapped to 'a'"),
         (
@@ -195,3 +196,14 @@ def test_tick_labels_do_not_collide(count):
 def test_errors(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         Drawn(make(ggplot(DATA)))
+
+
+@pytest.mark.parametrize("flip", [None, coord_flip()])
+@pytest.mark.parametrize("facet", [None, facet_wrap("side"), facet_grid("side")])
+def test_features_add_their_panels_to_the_users(facet, flip):
+    drawn = Drawn(ggplot(DATA) + stat_pdp(model=model, feature=["k", "g"]) + facet + flip)
+    assert len(drawn.axes) == (2 if facet is None else 4)
+    for ax, feature in zip(drawn.axes, drawn.panels.feature, strict=True):
+        assert ax.collections
+        axis = ax.yaxis if flip else ax.xaxis
+        assert (axis.get_major_formatter()(1, 0) == "r") == (feature == "g")

@@ -88,3 +88,11 @@ print(*{name.split(".")[0] for name in set(sys.modules) - before})
     assert "geom_ice" in loaded
     heavy = {"xgboost", "lightgbm", "catboost", "statsmodels", "sklearn", "numba", "polars"}
     assert not heavy & set(loaded)
+
+
+def test_difference_of_a_classifier_and_a_function():
+    fitted = LogisticRegression().fit(DATA[["a"]], Y > 1)
+    gap = pdp(difference(fitted, lambda d: 0 * d.a + 0.25), DATA, "a")
+    close(values(gap), values(pdp(fitted, DATA, "a")) - 0.25)
+    with pytest.raises(ValueError, match="like outputs"):
+        pdp(difference(fitted, LogisticRegression().fit(DATA[["a"]], DATA.g)), DATA, "a")

@@ -130,3 +130,19 @@ def test_a_step_that_depends_on_the_batch_is_refused(shortcuts):
     model = make_pipeline(FunctionTransformer(lambda d: d - d.mean()), Ridge()).fit(X, Y)
     with pytest.raises(ValueError, match="alone"):
         pdp(model, X, "a")
+
+
+def test_several_targets_of_several_classes():
+    model = RandomForestClassifier(5, random_state=0).fit(X, np.c_[FATE, SIZE])
+    matches(model, lambda d: model.predict_proba(d)[1][:, 0], output="1: large")
+    matches(model, lambda d: model.predict(d)[:, 0] == "dead", output=0, response="class")
+
+
+def test_log_odds_without_a_decision_function():
+    model = RandomForestClassifier(5, min_samples_leaf=25, random_state=0).fit(X, FATE)
+    matches(model, lambda d: logit(model.predict_proba(d)[:, 1]), response="link")
+
+
+def test_fitted_on_an_array_and_given_nullable_columns():
+    model = Ridge().fit(X.to_numpy(), Y)
+    matches(model, lambda d: model.predict(d.to_numpy()), X.convert_dtypes())

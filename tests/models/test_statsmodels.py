@@ -148,3 +148,14 @@ def test_quoted_names():
 def test_unfitted():
     with pytest.raises(ValueError, match="not fitted"):
         pdp(smf.ols("y ~ a", DATA), DATA, "a")
+
+
+def test_an_arrays_constant_may_be_among_the_columns():
+    design = sm.add_constant(DATA[["b", "a"]])
+    result = sm.OLS(Y.to_numpy(), design.to_numpy()).fit()
+    matches(result, result.predict, data=design)
+
+
+def test_multinomial_link_is_against_the_first_class():
+    result = sm.MNLogit(DATA["size"].cat.codes, DATA[["a", "b"]]).fit(disp=0)
+    matches(result, lambda d: d[["a", "b"]] @ result.params[1], output=2, response="link")

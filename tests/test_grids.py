@@ -62,6 +62,10 @@ def test_levels():
     assert grid(column, grid=["b"]) == ["b"]
 
 
+def test_levels_already_in_order_all_stay_beside_missing():
+    assert grid(["a", "a", "a", "b", None])[:2] == ["a", "b"]
+
+
 def test_missing_point_of_a_number():
     data = pd.DataFrame({"x": [1.0, 2.0]})
     close(values(pdp(lambda d: d.x.fillna(-1), data, "x", missing=True)), [1, 2, -1])

@@ -44,9 +44,10 @@ def sorted_levels(column: pd.Series) -> pd.Series:
     """The values that occur, in their declared order or else sorted."""
     found = column.dropna().drop_duplicates()
     try:
-        return found.sort_values(ignore_index=True)
+        found = found.sort_values()
     except TypeError:
-        return found.sort_values(key=lambda mixed: mixed.astype(str), ignore_index=True)
+        found = found.sort_values(key=lambda mixed: mixed.astype(str))
+    return found.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
 
 
 class Feature:

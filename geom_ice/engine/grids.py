@@ -92,7 +92,7 @@ def _given(feature: Feature, grid: Any) -> pd.Series:
     if not given:
         raise ValueError(f"grid= is empty. Give at least one value of {feature.name!r}.")
     values = feature.exactly(given, "grid=").drop_duplicates(ignore_index=True)
-    return values if feature.kind == "level" else values.sort_values(ignore_index=True)
+    return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
 
 
 def _range(feature: Feature, rule: GridRule) -> tuple[float, float]:

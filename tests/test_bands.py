@@ -80,3 +80,12 @@ def test_refits_give_percentiles(statistic):
 def test_refits_keep_a_rare_class():
     refits = bootstrap(LogisticRegression(), X[["a"]], np.arange(300) == 0, n=10)
     assert all(len(refit.classes_) == 2 for refit in refits)
+
+
+def test_clustered_errors_have_their_own_degrees_of_freedom():
+    result = smf.ols("y ~ a", DATA).fit(cov_type="cluster", cov_kwds={"groups": DATA.k}, use_t=True)
+    close(
+        band(pdp(result, DATA, "a", grid=[1], center=0, se=True))[0],
+        result.conf_int().loc["a"],
+        1e-7,
+    )

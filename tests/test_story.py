@@ -88,3 +88,11 @@ def test_missing_values_can_make_a_region():
 def test_only_ice_curves_can_be_grouped(function):
     with pytest.raises(TypeError, match="result of ice"):
         function(pdp(additive, DATA, "a"))
+
+
+def test_being_missing_is_part_of_a_features_effect():
+    data = DATA.assign(b=DATA.b.where(DATA.k > 1))
+    ranks = rank_features(lambda d: 5 * d.b.isna() + d.a, data)
+    assert ranks.feature[0] == "b"
+    close(ranks.importance[0], 5 * np.std(data.b.isna()))
+    assert rank_features(lambda d: d.b + 0, data).feature[0] == "b"  # which predicts NaN for them

@@ -25,8 +25,9 @@ def rank_features(
 
     Returns a frame, most important first, of `feature`; `importance`, the standard deviation of
     the PDP; and `heterogeneity`, that of the centred ICE curves around it. Both are in the units
-    of the prediction, and each grid point counts by the rows nearest to it. With several models
-    or outputs, there are also `model` or `output` columns.
+    of the prediction, and each grid point counts by the rows nearest to it. Being missing counts
+    as one of a feature's values, if the model predicts it. With several models or outputs,
+    there are also `model` or `output` columns.
 
     Parameters
     ----------
@@ -67,11 +68,28 @@ def tidy(records: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
     return frame.drop(columns=[key for key in ("model", "output") if frame[key].nunique() < 2])
 
 
+def counts_missing(study: Study, feature: Feature) -> bool:
+    """Whether being missing is part of a number's effect: it occurs, and the models predict it."""
+    gaps = np.flatnonzero(feature.own.isna())[:20]
+    if (
+        feature.kind == "level"
+        or not len(gaps)
+        or study.setting("missing", feature.name) is not None
+    ):
+        return False
+    try:
+        return not any(np.isnan(s.engines[0].as_observed(gaps)).all() for s in study.subjects)
+    except ValueError:  # the model refuses missing values
+        return False
+
+
 def _spreads(study: Study, subject: Subject, feature: Feature) -> Array:
     """Importance and heterogeneity, as (2, outputs)."""
     if not feature.varies:
         return np.zeros((2, len(subject.meaning.outputs)))
     (grid,) = study.grids(subject, (feature,))
+    if counts_missing(study, feature):
+        grid = feature.with_missing(grid)
     mass, everyone = _mass(feature, grid, study.weights), [np.arange(len(study.frame))]
 
     def spreads(engine: Engine) -> Array:

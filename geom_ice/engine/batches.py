@@ -11,7 +11,6 @@ from ..models.base import Model
 from ..models.frames import Array
 from ..models.names import listing
 
-ENDS = np.array([0, -1])
 FIRST_CELLS = 8_192
 FEWEST_REPEATED = 20_000
 MAX_VALUES = 4_000_000  # cells x columns in one batch
@@ -82,13 +81,14 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
         ) from error
 
 
-def check_alone(model: Model, ends: pd.DataFrame, batch: Array) -> None:
-    """Raise unless the cells at the `ENDS` of a batch predict alone what they did in it."""
+def check_alone(model: Model, cell: Callable[[int], pd.DataFrame], batch: Array) -> None:
+    """Raise unless the lowest and highest cells of a batch predict alone what they did in it."""
     if np.isinf(batch).any():  # refused later, with its own message
         return
     spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
-    for position, expected in enumerate(batch[ENDS]):
-        alone = model.predict(ends.iloc[[position]].reset_index(drop=True).copy())[0]
+    known = np.flatnonzero(~np.isnan(batch[:, 0]))
+    for position in known[np.argsort(batch[known, 0])[[0, -1]]] if len(known) else []:
+        alone, expected = model.predict(cell(position))[0], batch[position]
         # Room for float32 arithmetic, whose order changes with the size of the batch.
         close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)
         if not (close | (np.abs(alone - expected) <= 1e-3 * spread)).all():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..models.base import Model, NoShortcut
 from ..models.frames import Array
-from .batches import ENDS, MAX_VALUES, check_alone, cross, guarded, paced, pair_up
+from .batches import MAX_VALUES, check_alone, cross, guarded, paced, pair_up
 
 MAX_DENSIFIED_COLUMNS = 200  # past this, a sparse matrix is faster left as it is
 
@@ -30,7 +30,7 @@ class General:
             cells = cross(rows.iloc[part], points)
             predicted = guarded(model, list(points), model.predict, cells)
             if part.start == 0:
-                check_alone(model, pair_up(rows.iloc[part], ENDS, points, ENDS), predicted)
+                check_alone(model, lambda i: self._cell(rows, *divmod(i, len(points))), predicted)
             return predicted.reshape(-1, len(points), predicted.shape[1])
 
         return paced(len(rows), len(points), rows.shape[1] + len(model.outputs), predict)
@@ -43,11 +43,13 @@ class General:
             cells = pair_up(rows, at[part], points, which[part])
             predicted = guarded(model, list(points), model.predict, cells)
             if part.start == 0:
-                ends = pair_up(rows, at[part][ENDS], points, which[part][ENDS])
-                check_alone(model, ends, predicted)
+                check_alone(model, lambda i: self._cell(rows, at[i], which[i]), predicted)
             return predicted
 
         return paced(len(at), 1, rows.shape[1] + len(model.outputs), predict)
+
+    def _cell(self, rows: pd.DataFrame, row: int, point: int) -> pd.DataFrame:
+        return pair_up(rows, np.array([row]), self.points, np.array([point]))
 
 
 class Staged(General):

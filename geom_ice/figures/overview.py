@@ -9,7 +9,7 @@ from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from ..effects.dependence import open_study
 from ..effects.ranking import UNUSED as UNUSED_IN_RANKING
-from ..effects.ranking import ranking
+from ..effects.ranking import counts_missing, ranking
 from ..effects.settings import TableSettings, with_settings
 from ..engine.feature import Feature
 from ..geoms.geom_feature_rug import geom_feature_rug
@@ -56,6 +56,8 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
         return literal(textwrap.fill(text, 26 if columns > 1 else 60, max_lines=3, placeholder="…"))
 
     given: dict[str, Any] = {**settings, "grid": grids | cut}
+    if settings.get("missing") is None:
+        given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
     if len(study.subjects) * len(study.subjects[0].meaning.outputs) > 1:
         given |= {"widths": 0.5, "alpha": 0.1}  # strong bands of several colours would make mud
     weights = given.pop("weights", None)

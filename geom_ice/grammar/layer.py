@@ -254,9 +254,9 @@ def _label_missing(data: pd.DataFrame, axis: str, layout: Any, coord: Any) -> No
             layout.axs[panel - 1].annotate(
                 axes.MISSING,
                 (spot["x"].iloc[0], spot["y"].iloc[0]),
-                (0, -2) if on_top else (-2, 0),
+                (4, -2) if on_top else (-2, 0),
                 textcoords="offset points",
-                ha="center" if on_top else "right",
+                ha="right",
                 va="top" if on_top else "center",
                 size=8,
                 color="#444444",

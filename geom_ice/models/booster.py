@@ -16,6 +16,7 @@ class Booster(Model):
     LINK_SCALES = {"identity": "prediction", "log": "log", "logit": "log-odds", "softmax": "margin"}
 
     native_is_response = True  # false where `native` gives labels or margins instead
+    threshold = 0.5  # the probability above which the second of two classes is predicted
 
     def margin(self, fed: Any, offset: Array | None) -> Any:
         """The sums of the trees, with the offset."""
@@ -51,9 +52,13 @@ class Booster(Model):
         return self._from_mean(inverse_link(self.link or "identity", margin))
 
     def _from_mean(self, mean: Array) -> Array:
-        if self.has_classes:
-            return winners(both_classes(mean)) if self.response == "class" else both_classes(mean)
-        return (mean > 0.5).astype(float) if self.response == "class" else mean
+        if self.response != "class":
+            return both_classes(mean) if self.has_classes else mean
+        if not self.has_classes:
+            return (mean > self.threshold).astype(float)
+        if len(self.outputs) > 2:
+            return winners(mean)
+        return both_classes((mean[:, -1:] > self.threshold).astype(float))
 
     def not_fitted(self) -> ValueError:
         """The error for a model that has no trees yet."""

@@ -36,6 +36,10 @@ class CatBoost(Booster):
         if link not in ("identity", "log"):
             classes = fitted.classes_ if len(fitted.classes_) else [0, 1]
         self.kind = {"identity": "RawFormulaVal", "log": "Exponent"}.get(link or "", "Probability")
+        if loss == "RMSEWithUncertainty":  # its second output is a variance
+            self.kind, link = loss, None
+        if loss in ("Logloss", "CrossEntropy") and hasattr(fitted, "get_probability_threshold"):
+            self.threshold = fitted.get_probability_threshold()
         width = self.margin(self.feed(data.head(1)), None).shape[1]
         self.describe(link, classes, width)
 
@@ -51,9 +55,12 @@ class CatBoost(Booster):
                 f"CatBoost takes no missing values in the category {column.name!r}. Fill them "
                 "as in training."
             )
-        # Levels are matched as text, in which 1.0 is not 1.
+        # Levels are matched as text, in which neither 1.0 nor True is 1.
         codes, levels = pd.factorize(column)
-        text = [str(int(v) if isinstance(v, float) and v % 1 == 0 else v) for v in levels.tolist()]
+        text = [
+            str(int(v) if isinstance(v, float | bool) and v % 1 == 0 else v)
+            for v in levels.tolist()
+        ]
         return pd.Categorical(text).take(codes)
 
     def native(self, fed: Any) -> Any:

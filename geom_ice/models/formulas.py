@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .frames import Array, floats, with_known_levels
+from .function import spread_rows
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
 NAME = re.compile(
@@ -54,6 +55,24 @@ class Formula:
         else:
             design = self.spec.get_model_matrix(plain, context={"np": np})
         return design[columns].reindex(plain.index).to_numpy(dtype=float)
+
+    def check_rowwise(self, training: Any, columns: list[str]) -> None:
+        """Refuse a term such as I(x > x.median()), which changes with the other rows sent."""
+        rows = pd.DataFrame({name: training[name] for name in self.inputs}).dropna()
+        for name, levels in self.levels.items():  # the fit may have dropped a level's only rows
+            rows = rows[rows[name].isin(levels)]
+        rows = spread_rows(rows, 200)
+        crowd = rows.assign(**{str(name): rows[name].max() for name in self.numeric})
+        alone, crowded = (
+            self.design(pd.concat(parts, ignore_index=True), columns)[: len(rows)]
+            for parts in ([rows], [rows, crowd, crowd])
+        )
+        if (changed := ~np.isclose(alone, crowded, equal_nan=True).all(axis=0)).any():
+            raise ValueError(
+                f"The term {columns[changed.argmax()]} differs for a row alone and in a batch, so "
+                "its curves would be wrong. Write the statistic as a fixed number, or use center() "
+                "or standardize()."
+            )
 
     def _plain(self, column: pd.Series) -> Any:
         """A column in a dtype that formulas understand."""

@@ -92,6 +92,8 @@ def encoded_columns(steps: Sequence[Any], names: Sequence[Hashable]) -> set[Hash
         if kind(step) == "ColumnTransformer" and step.n_features_in_ == len(names):
             found = (encoded_columns(flatten(t), columns) for t, columns in branches(step, names))
             return set().union(*found)
+        if kind(step).startswith(("Voting", "Stacking")):
+            return set().union(*(encoded_columns(readers(e), names) for e in step.estimators_))
         if getattr(step, "is_categorical_", None) is not None:
             return {name for name, flag in zip(names, step.is_categorical_, strict=False) if flag}
         if kind(step) != "SimpleImputer":

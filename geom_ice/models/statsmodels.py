@@ -51,8 +51,10 @@ class Statsmodels(Model):
     def _find_inputs(self, data: pd.DataFrame) -> None:
         stored = self.model.data
         spec = getattr(stored, "model_spec", None) or getattr(stored, "design_info", None)
-        self.formula = None if spec is None else Formula(spec, getattr(stored, "frame", data))
+        training = getattr(stored, "frame", data)
+        self.formula = None if spec is None else Formula(spec, training)
         if self.formula:
+            self.formula.check_rowwise(training, self.design_names)
             self.inputs = self.pick_inputs(data, self.formula.inputs, None)
             self.categorical = set(self.formula.levels)
             if self.inputs != self.formula.inputs:
@@ -150,7 +152,9 @@ class Statsmodels(Model):
     def sensitivity(self) -> tuple[Model, float]:
         if self.response == "class":
             raise ValueError("se=True needs a smooth response. Leave out response='class'.")
-        return Sensitivity(self), self.fitted.df_resid if self.fitted.use_t else np.inf
+        # Clustered errors have fewer degrees of freedom than the residuals do.
+        freedom = getattr(self.fitted, "df_resid_inference", None) or self.fitted.df_resid
+        return Sensitivity(self), freedom if self.fitted.use_t else np.inf
 
 
 class Sensitivity(Model):

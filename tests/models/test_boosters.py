@@ -165,3 +165,18 @@ def test_catboost_stops_early(matches):
     model = catboost.CatBoostRegressor(**CAT | {"iterations": 99}, learning_rate=0.9)
     model.fit(X[:200], Y[:200], eval_set=(X[200:], Y[200:]), early_stopping_rounds=5)
     matches(model, model.predict)
+
+
+@pytest.mark.parametrize("dtype", [bool, object, "category"])
+def test_catboost_flags_as_categories(matches, dtype):
+    data = X.assign(k=(X.k > 2).astype(dtype))
+    model = catboost.CatBoostRegressor(**CAT, cat_features=["k"]).fit(data, Y + X.k)
+    matches(model, model.predict, data, "k")
+
+
+def test_catboost_threshold_and_variance(matches):
+    model = catboost.CatBoostClassifier(**CAT).fit(X, SOLD)
+    model.set_probability_threshold(0.3)
+    matches(model, model.predict, response="class")
+    unsure = catboost.CatBoostRegressor(**CAT, loss_function="RMSEWithUncertainty").fit(X, Y)
+    matches(unsure, lambda d: unsure.predict(d)[:, 1], output=1)

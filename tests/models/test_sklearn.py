@@ -6,7 +6,7 @@ from oracles import close, grid_of, loop, matches_loop, simulated, values
 from scipy.special import logit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, VotingRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -146,3 +146,9 @@ def test_log_odds_without_a_decision_function():
 def test_fitted_on_an_array_and_given_nullable_columns():
     model = Ridge().fit(X.to_numpy(), Y)
     matches(model, lambda d: model.predict(d.to_numpy()), X.convert_dtypes())
+
+
+def test_categories_are_seen_inside_a_vote():
+    encode = make_column_transformer((OneHotEncoder(), ["k"]))
+    model = VotingRegressor([("own", make_pipeline(encode, Ridge())), ("plain", Ridge())])
+    assert grid_of(pdp(model.fit(X, Y), X, "k", n_grid=3)).tolist() == list(range(6))

@@ -134,9 +134,10 @@ def test_a_spline_beyond_its_knots_names_the_way_out():
         pdp(FITS["splines"](), DATA, "a", grid=[0, 99])
 
 
-def test_a_term_that_depends_on_the_batch_is_refused():
+@pytest.mark.parametrize("term", ["a - a.mean()", "a > a.quantile(0.9)", "a / a.max()"])
+def test_a_term_that_depends_on_the_batch_is_refused(term):
     with pytest.raises(ValueError, match="alone"):
-        pdp(smf.ols("y ~ I(a - a.mean())", DATA).fit(), DATA, "a")
+        pdp(smf.ols(f"y ~ I({term})", DATA).fit(), DATA, "a")
 
 
 def test_quoted_names():
@@ -159,3 +160,9 @@ def test_an_arrays_constant_may_be_among_the_columns():
 def test_multinomial_link_is_against_the_first_class():
     result = sm.MNLogit(DATA["size"].cat.codes, DATA[["a", "b"]]).fit(disp=0)
     matches(result, lambda d: d[["a", "b"]] @ result.params[1], output=2, response="link")
+
+
+def test_a_level_whose_rows_the_fit_dropped():
+    gappy = DATA.assign(y=DATA.y.where(DATA.g != "q"), g=DATA.g.astype(str))
+    result = smf.ols("y ~ a + g", gappy).fit()
+    matches(result, result.predict, data=gappy.dropna())

@@ -52,13 +52,12 @@ class Booster(Model):
         return self._from_mean(inverse_link(self.link or "identity", margin))
 
     def _from_mean(self, mean: Array) -> Array:
-        if self.response != "class":
-            return both_classes(mean) if self.has_classes else mean
-        if not self.has_classes:
-            return (mean > self.threshold).astype(float)
-        if len(self.outputs) > 2:
-            return winners(mean)
-        return both_classes((mean[:, -1:] > self.threshold).astype(float))
+        if self.response == "class":
+            if self.has_classes and len(self.outputs) > 2:
+                return winners(mean)
+            chances = mean[:, -1:] if self.has_classes else mean
+            mean = np.where(np.isnan(chances), np.nan, chances > self.threshold)
+        return both_classes(mean) if self.has_classes else mean
 
     def not_fitted(self) -> ValueError:
         """The error for a model that has no trees yet."""

@@ -180,3 +180,9 @@ def test_catboost_threshold_and_variance(matches):
     matches(model, model.predict, response="class")
     unsure = catboost.CatBoostRegressor(**CAT, loss_function="RMSEWithUncertainty").fit(X, Y)
     matches(unsure, lambda d: unsure.predict(d)[:, 1], output=1)
+
+
+def test_a_row_without_a_prediction_has_no_class():
+    model = lightgbm.LGBMClassifier(**LIGHT).fit(X, SOLD)
+    data = X.assign(start=np.where(X.index < 30, np.nan, 0))
+    assert pdp(model, data, "a", offset="start", response="class").diagnostics.left_out == 30

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..engine.engine import Engine
 from ..models.frames import Array
-from .bins import Bins, make_bins
+from .bins import Bins, make_bins, no_rows_inside
 from .dependence import Dependence, explain
 from .effect import Effect, Features, Groups, Statistic, points_of, rows_of
 from .settings import SHAPE, TableSettings, with_settings
@@ -29,20 +29,19 @@ def compute_ale(study: Study, subject: Subject, features: Features, groups: Grou
     usable = np.zeros(len(study.frame), dtype=bool)
     usable[asked] = True
     usable &= np.all([own.cell >= 0 for own in bins], axis=0)
-    weights = np.ones(len(usable)) if study.weights is None else study.weights
+    weights = study.weights_or_ones
     accumulate = _main_effect if len(features) == 1 else _interaction
     if not usable.any():
-        raise ValueError(
-            "No row falls within the bins. Widen limits= or grid=, or drop reference=."
-        )
+        raise no_rows_inside()
 
     def accumulated(engine: Engine) -> Array:
         steps, changes, lacking = _local_changes(engine, points, bins, usable)
         usable[lacking] = False
         kept = [group[usable[group]] for group in groups]
         means = [_step_means(steps, changes, bins, rows, weights) for rows in kept]
-        for own, rows in zip(means, kept, strict=True) if len(bins) == 1 else []:
-            _bridge_gaps(own, engine, points, bins[0], rows[weights[rows] > 0], weights)
+        if len(bins) == 1:
+            for own, rows in zip(means, kept, strict=True):
+                _bridge_gaps(own, engine, points, bins[0], rows[weights[rows] > 0], weights)
         effects = np.array(
             [
                 accumulate(own, _cell_totals(bins, rows, weights), *bins)
@@ -138,8 +137,9 @@ def _main_effect(steps: Array, totals: Array, bins: Bins) -> Array:
         return effect
     # A group's curve spans only its own rows.
     shown = filled if bins.places is None else np.arange(filled[0], filled[-1] + 2)
-    taken = np.arange(shown[0], shown[-1])
-    running = _running(np.where(np.isin(np.arange(len(steps)), taken)[:, None], steps, 0))
+    first, last = shown[0], shown[-1]
+    running = np.zeros_like(effect)
+    running[first : last + 1] = _running(steps[first:last])
     effect[shown] = (running - totals @ bins.averaging @ running / totals.sum())[shown]
     return effect
 

@@ -62,6 +62,11 @@ def cell_of(numbers: Array, edges: Array) -> Array:
     return np.where(inside, np.searchsorted(edges[1:], numbers), -1)
 
 
+def no_rows_inside() -> ValueError:
+    """The error for bins that miss every row."""
+    return ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")
+
+
 def level_bins(study: Study, feature: Feature) -> Bins:
     """One cell for each level of the grid that the rows have."""
     levels = make_grid(feature, study.rule(feature), lambda *_: np.empty(0))

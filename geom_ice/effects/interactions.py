@@ -79,7 +79,7 @@ def _records(
     study: Study, subject: Subject, pairs: list[tuple[Any, ...]], choose: bool
 ) -> list[tuple[Any, ...]]:
     features = {feature.name: feature for (feature,) in study.targets}
-    weights = np.ones(len(study.frame)) if study.weights is None else study.weights
+    weights = study.weights_or_ones
     observed = subject.estimate(lambda e: e.as_observed(np.arange(len(weights))), None)
     predicted = observed["prediction"]
     weights = weights * ~np.isnan(predicted).any(axis=1)

@@ -9,7 +9,7 @@ from ..models.base import indicators
 from ..models.frames import Array, floats
 from ..models.names import listing
 from .ale import ALE
-from .bins import Bins, cell_of, edges_of, level_bins
+from .bins import Bins, cell_of, edges_of, level_bins, no_rows_inside
 from .dependence import Dependence, explain
 from .effect import Effect, Features, Groups, Meaning, Statistic, rows_of
 from .settings import SHAPE, TableSettings, with_settings
@@ -20,7 +20,7 @@ from .subjects import Subject
 def compute_mplot(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
     """Means by bin of the predictions and, if there is one, of the target."""
     (feature,), asked = features, rows_of(groups)
-    weights = np.ones(len(study.frame)) if study.weights is None else study.weights
+    weights = study.weights_or_ones
     is_level = feature.kind == "level"
     bins = level_bins(study, feature) if is_level else _numeric_bins(study, feature, weights)
     rows = asked[bins.cell[asked] >= 0]
@@ -58,9 +58,7 @@ def _numeric_bins(study: Study, feature: Feature, weights: Array) -> Bins:
     cell = cell_of(numbers, np.r_[edges[0], np.unique(edges[1:])])
     inside = (cell >= 0) & (weights > 0)
     if not inside.any():
-        raise ValueError(
-            "No row falls within the bins. Widen limits= or grid=, or drop reference=."
-        )
+        raise no_rows_inside()
     cell[inside], cell[~inside] = np.unique(cell[inside], return_inverse=True)[1], -1
     sums, totals = (np.bincount(cell[inside], a[inside]) for a in (weights * numbers, weights))
     return Bins(feature.values(sums / totals), cell)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -77,6 +78,11 @@ class Study:
     def level(self) -> float | None:
         """The confidence level, if a band was asked for."""
         return self.settings["level"] if self.settings["se"] else None
+
+    @cached_property
+    def weights_or_ones(self) -> Array:
+        """Each row's weight, for code that gains nothing from knowing that there are none."""
+        return np.ones(len(self.frame)) if self.weights is None else self.weights
 
     def inputs(self) -> list[Hashable]:
         """The features that every model takes, with dummies under their feature's name."""

@@ -190,7 +190,7 @@ def supported_share(
             support = row_support(study, subject, features[0], axes[0], rows)
         else:
             support = _pair_support(study, subject, features, axes, rows)
-        weights = np.ones(len(rows)) if study.weights is None else study.weights[rows]
+        weights = study.weights_or_ones[rows]
         shares.append(weights @ (support > SUPPORTED) / (weights.sum() or np.nan))
     return np.array(shares)
 

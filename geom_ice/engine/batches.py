@@ -37,6 +37,11 @@ def paced(
         yield block
 
 
+def in_pieces(values: Array, size: int) -> list[Array]:
+    """Consecutive pieces of that size, and the rest."""
+    return np.split(values, range(size, len(values), size))
+
+
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Each row at each point, in fresh memory that the model may write into."""
     # Repeating a column is twice as fast as taking from it, but has a fixed cost of its own.
@@ -83,11 +88,12 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
 
 def check_alone(model: Model, cell: Callable[[int], pd.DataFrame], batch: Array) -> None:
     """Raise unless the lowest and highest cells of a batch predict alone what they did in it."""
-    if np.isinf(batch).any():  # refused later, with its own message
+    first = batch[:, 0]
+    if np.isinf(batch).any() or np.isnan(first).all():  # these are dealt with later
         return
     spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
-    known = np.flatnonzero(~np.isnan(batch[:, 0]))
-    for position in known[np.argsort(batch[known, 0])[[0, -1]]] if len(known) else []:
+    # Searching from both ends finds two different cells even when all are equal.
+    for position in (int(np.nanargmin(first)), len(first) - 1 - int(np.nanargmax(first[::-1]))):
         alone, expected = model.predict(cell(position))[0], batch[position]
         # Room for float32 arithmetic, whose order changes with the size of the batch.
         close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from ..models.base import Model
 from ..models.frames import Array
 from ..models.trees import Ensemble
-from .batches import MAX_VALUES
+from .batches import MAX_VALUES, in_pieces
 from .choice import choose_path
 from .feature import Feature
 from .paths import General
@@ -135,8 +135,7 @@ class Engine:
 
 def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
     """As many rows as may be copied out of the data at a time."""
-    size = min(100_000, max(1, MAX_VALUES // rows.shape[1]))
-    return np.split(at, range(size, len(at), size))
+    return in_pieces(at, min(100_000, max(1, MAX_VALUES // rows.shape[1])))
 
 
 def _collect(work: Callable[..., Any], *arguments: Any) -> list[Any]:

@@ -11,8 +11,6 @@ from ..models.base import Model, NoShortcut
 from ..models.frames import Array
 from .batches import MAX_VALUES, check_alone, cross, guarded, paced, pair_up
 
-MAX_DENSIFIED_COLUMNS = 200  # past this, a sparse matrix is faster left as it is
-
 
 class General:
     """Sends every cell through the model."""
@@ -57,7 +55,7 @@ class Staged(General):
 
     name = "pipeline"
     tolerance = 1e-6  # the last step may work in float32
-    max_sparse_columns = MAX_DENSIFIED_COLUMNS
+    max_sparse_columns = 200  # past this, a sparse matrix is faster left as it is
 
     def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
         super().__init__(model, points)

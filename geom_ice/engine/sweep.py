@@ -11,7 +11,7 @@ import pandas as pd
 from ..models.base import Model
 from ..models.frames import Array
 from ..models.trees import Ensemble
-from .batches import MAX_VALUES
+from .batches import MAX_VALUES, in_pieces
 from .paths import Staged
 
 ROWS_A_WALK = 1_024
@@ -60,7 +60,7 @@ class Sweep(Staged):
         walk = min(walk, -(-len(rows) // self.threads))
         size = max(walk * self.threads, MAX_VALUES // (2 * max(each, self.width)) // walk * walk)
         for encoded, offset in self._chunks(rows, size):
-            walks = _in_walks(self._by_likeness(encoded), walk)
+            walks = in_pieces(self._by_likeness(encoded), walk)
             yield self._gathered(partial(self._predict, encoded, offset), walks)
 
     def _by_likeness(self, encoded: Array) -> Array:
@@ -93,7 +93,7 @@ class Sweep(Staged):
         """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
         total = np.zeros((len(self.ensemble.base), len(self.points), 1))
         for encoded, _ in self._chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
-            walks = _in_walks(encoded[self._by_likeness(encoded)])
+            walks = in_pieces(encoded[self._by_likeness(encoded)], ROWS_A_WALK)
             total += sum(self._map(partial(self._steps, pooled=True), walks))
         return self._curves(total / len(rows), 0)[0]
 
@@ -119,7 +119,7 @@ class Sweep(Staged):
         lowest = np.full(len(prepared), len(self.points))
         np.minimum.at(lowest, at, which)
         order = np.argsort(lowest[at], kind="stable")
-        walks = _in_walks(order, ROWS_A_WALK * (len(at) // len(prepared)))
+        walks = in_pieces(order, ROWS_A_WALK * (len(at) // len(prepared)))
         return self._gathered(predict, walks)
 
     def _steps(self, rows: Array, points: Any = EVERY_POINT, pooled: bool = False) -> Array:
@@ -151,7 +151,3 @@ class Sweep(Staged):
         margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
         predicted = self.final.from_margin(margins.reshape(-1, len(steps)))
         return predicted.reshape(*margins.shape[:2], -1)
-
-
-def _in_walks(values: Array, size: int = ROWS_A_WALK) -> list[Array]:
-    return np.split(values, range(size, len(values), size))

@@ -88,9 +88,9 @@ def _mapping_of(layer: Any, plot: ggplot) -> dict[str, Any]:
 def _check_observations(parts: Sequence[Part], mappings: Sequence[Any]) -> None:
     """Refuse to draw a model of log(y) over another layer's y."""
     columns = [mapping["y"] for mapping in mappings if isinstance(mapping.get("y"), str)]
-    for part in (
-        part for part in parts if not part.is_pair and "y" not in part.spec.mapping._calculated
-    ):
+    for part in parts:
+        if part.is_pair or "y" in part.spec.mapping._calculated:
+            continue
         for target in {o.target for meaning in part.source.meanings for o in meaning.outputs}:
             if raw := next((name for name in columns if f"({name})" in str(target)), None):
                 raise ValueError(

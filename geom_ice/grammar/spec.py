@@ -108,8 +108,9 @@ def make_spec(caller: str, stat: Any, geom: Any, first: Any, second: Any, given:
     geoms = [geom] if geom else [find_class("geom", name) for name in stat.geom_names()]
     drawn = {name for cls in geoms for name in (*cls.aesthetics(), *cls.DEFAULT_PARAMS)}
     known = OF_THE_QUESTION | OF_THE_LAYER | drawn - {"x", "y", "stat"}
-    _check_slips(caller, geom, given, known - (stat.unused() - drawn))
-    check_names(given, sorted(known), stat.unused() - drawn, f"{caller}()")
+    unused = stat.unused() - drawn
+    _check_slips(caller, geom, given, known - unused)
+    check_names(given, sorted(known), unused, f"{caller}()")
     settings = {name: value for name, value in given.items() if name in OF_THE_QUESTION}
     check_values(settings)
     style = {name: value for name, value in given.items() if name not in settings}
@@ -120,8 +121,9 @@ def _check_slips(caller: str, geom: Any, given: Mapping[str, Any], usable: set[s
     """Refuse what is right elsewhere, saying how it is done here."""
     from matplotlib.colors import is_color_like
 
-    for name in (given.keys() - usable) & ADVICE.keys():
-        raise TypeError(f"{caller}() takes no {name}=. {ADVICE[name]}")
+    for name in given:
+        if name in ADVICE and name not in usable:
+            raise TypeError(f"{caller}() takes no {name}=. {ADVICE[name]}")
     for name in ("color", "fill"):
         if isinstance(value := given.get(name), str) and value and not is_color_like(value):
             raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")

@@ -23,15 +23,16 @@ class geom_ice_fitted_ticks(themeable):
     """Wraps or turns labels that do not fit, unless the user has turned them."""
 
     def apply_ax(self, ax: Any) -> None:
+        if ax.get_label() != OURS:
+            return
         labels = [label for label in ax.get_xticklabels() if label.get_text()]
         labels.sort(key=lambda label: label.get_position()[0])
-        if ax.get_label() != OURS or len(labels) < 2 or labels[0].get_rotation():
+        if len(labels) < 2 or labels[0].get_rotation():
             return
         texts, width = [label.get_text() for label in labels], PANEL_SHARE * ax.bbox.width
         low, high = sorted(ax.get_xlim())
-        places = (
-            width * (np.array([label.get_position()[0] for label in labels]) - low) / (high - low)
-        )
+        breaks = np.array([label.get_position()[0] for label in labels])
+        places = width * (breaks - low) / (high - low)
         sizes = np.array([label.get_window_extent().width for label in labels])
         em = labels[0].get_size() * ax.figure.dpi / 72
         if ((sizes[1:] + sizes[:-1]) / 2 + em / 4 < np.diff(places)).all():
@@ -46,11 +47,11 @@ class geom_ice_fitted_ticks(themeable):
         if all(
             len(own) <= MOST_LINES and max(map(len, own), default=0) <= fitting for own in lines
         ):
-            ax.set_xticks([label.get_position()[0] for label in labels], [*map("\n".join, lines)])
+            ax.set_xticks(breaks, [*map("\n".join, lines)])
             return
         short = [shortened(text, max(12, int(0.33 * ax.bbox.height / letter))) for text in texts]
         ax.set_xticks(
-            [label.get_position()[0] for label in labels],
+            breaks,
             short if len(set(short)) == len(set(texts)) else texts,
             rotation=45 if room > 1.6 * em else 90,
             ha="right" if room > 1.6 * em else "center",

@@ -4,16 +4,20 @@ ggplot(df) + stat_ice(model=m, feature="age") + stat_pdp() + geom_feature_rug()
 """
 
 from . import data as data
+from .analysis.bootstrap import bootstrap
+from .analysis.clusters import cluster_curves
+from .analysis.interactions import h_statistic
+from .analysis.ranking import rank_features
+from .analysis.regions import find_regions
 from .effects.ale import ale, ale2d
-from .effects.bootstrap import bootstrap
-from .effects.clusters import cluster_curves
 from .effects.dependence import Dependence, Diagnostics
+from .effects.effect import Effect
+from .effects.explain import explain
 from .effects.ice import ice
-from .effects.interactions import h_statistic
 from .effects.mplot import mplot
 from .effects.pdp import pdp, pdp2d
-from .effects.ranking import rank_features
-from .effects.regions import find_regions
+from .effects.question import Question
+from .effects.statistic import Statistic
 from .figures.autoplot import autoplot
 from .figures.overview import plot_overview
 from .geoms.geom_feature_rug import geom_feature_rug
@@ -28,18 +32,30 @@ from .geoms.geom_pdp_bar import geom_pdp_bar
 from .geoms.geom_pdp_contour import geom_pdp_contour
 from .geoms.geom_pdp_point import geom_pdp_point
 from .geoms.geom_pdp_tile import geom_pdp_tile
-from .models.composed import difference
+from .grammar.bases import Stat
+from .models.difference import difference
+from .models.model import Model
+from .models.outputs import Output, Quantity
+from .models.registry import register_model
 from .stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_pdp, stat_pdp2d
 
 __all__ = [
     "Dependence",
     "Diagnostics",
+    "Effect",
+    "Model",
+    "Output",
+    "Quantity",
+    "Question",
+    "Stat",
+    "Statistic",
     "ale",
     "ale2d",
     "autoplot",
     "bootstrap",
     "cluster_curves",
     "difference",
+    "explain",
     "find_regions",
     "geom_feature_rug",
     "geom_ice",
@@ -60,6 +76,7 @@ __all__ = [
     "pdp2d",
     "plot_overview",
     "rank_features",
+    "register_model",
     "stat_ale",
     "stat_ale2d",
     "stat_ice",

@@ -5,18 +5,19 @@ import re
 from typing import Any
 
 import geom_ice
-from geom_ice.effects import interactions, shaping, support
-from geom_ice.effects.settings import TableSettings, described
+from geom_ice.analysis import interactions
+from geom_ice.effects import plausibility, shaping
+from geom_ice.effects.rules import Setting
+from geom_ice.effects.settings import SETTINGS
 from geom_ice.engine import curves, feature, grids
 from geom_ice.figures import overview
-from geom_ice.grammar.bases import LEADING
-from geom_ice.grammar.spec import OF_THE_LAYER, LayerSettings
+from geom_ice.grammar.bases import POSITIONAL
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER
 
-COMMON = described(TableSettings)
-OF_LAYERS = LEADING | {
+OF_LAYERS = POSITIONAL | {
     name: entry
-    for name, entry in described(LayerSettings).items()
-    if name in {"model", "feature", "features", "geom", "stat", *OF_THE_LAYER}
+    for name, entry in LAYER_SETTINGS.items()
+    if name in {"model", "feature", "features", "geom", "stat", *OF_EVERY_LAYER}
 }
 LIMITS = {
     "points in a grid": grids.MAX_POINTS,
@@ -26,7 +27,7 @@ LIMITS = {
     "values held by ICE, medians and ribbons (rows x points x outputs)": curves.MAX_HELD,
     "rows in `h_statistic`": interactions.MAX_ROWS,
     "panels in `plot_overview`": overview.MAX_PANELS,
-    "fewest reference rows for `fade=True`": support.FEWEST_ROWS,
+    "fewest reference rows for `fade=True`": plausibility.FEWEST_ROWS,
 }
 
 
@@ -35,8 +36,8 @@ def table(header: list[str], rows: list[list[str]], widths: list[int]) -> str:
     return "\n".join(lines) + f'\n\n: {{tbl-colwidths="{widths}"}}' if rows else ""
 
 
-def settings(entries: dict[str, tuple[Any, str]]) -> str:
-    rows = [[f"`{name}`", f"`{value!r}`", text] for name, (value, text) in entries.items()]
+def settings(entries: dict[str, Setting]) -> str:
+    rows = [[f"`{name}`", f"`{own.default!r}`", own.text] for name, own in entries.items()]
     return table(["setting", "default", "meaning"], rows, [18, 12, 70])
 
 
@@ -44,11 +45,13 @@ def entry(name: str, public: Any) -> str:
     """One name: what is its own in full, and the shared settings that it takes by name."""
     summary, *rest = re.split(r"\n+(.+)\n-{3,}\n", inspect.getdoc(public) or "")
     is_layer = name.startswith(("stat_", "geom_"))
-    shared = COMMON | (OF_LAYERS if is_layer else {})
+    shared = SETTINGS | (OF_LAYERS if is_layer else {})
     parameters = inspect.signature(public).parameters if name.islower() else {}
     spelt_out = is_layer or "columns" in parameters
     common = [
-        n for n, p in parameters.items() if spelt_out and n in shared and p.default == shared[n][0]
+        n
+        for n, p in parameters.items()
+        if spelt_out and n in shared and p.default == shared[n].default
     ]
     own = [str(p.replace(annotation=p.empty)) for n, p in parameters.items() if n not in common]
     own = [text for text in own if not text.startswith("**")] + ["**settings"] * bool(common)
@@ -71,16 +74,16 @@ def entry(name: str, public: Any) -> str:
 
 
 def markdown() -> str:
-    sections: dict[str, list[str]] = {"Stats": [], "Geoms": [], "Functions": [], "Results": []}
+    sections: dict[str, list[str]] = {"Stats": [], "Geoms": [], "Functions": [], "Classes": []}
     for name in geom_ice.__all__:
         kind = {"stat": "Stats", "geom": "Geoms"}.get(name[:4], "Functions")
-        sections[kind if name.islower() else "Results"].append(entry(name, getattr(geom_ice, name)))
+        sections[kind if name.islower() else "Classes"].append(entry(name, getattr(geom_ice, name)))
     limits = [[what, f"{value:,}"] for what, value in LIMITS.items()]
     return "\n\n".join(
         [
             "## Settings\n\nLayers share these with functions, but for `by` and `weights`.",
             "A grid setting, `center`, `categorical` and `dummies` may be a dict by feature.",
-            settings(COMMON),
+            settings(SETTINGS),
             "Layers also take these. One that names no `model` inherits from the geom_ice layer "
             "before it: every setting but `summary`, `se` and `fade`, and not the grid's if it "
             "names another feature.",

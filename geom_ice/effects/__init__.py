@@ -1,1 +1,1 @@
-"""The statistics. Each turns predictions into an `Effect`, for functions and stats alike."""
+"""The statistics, one a file, with their settings and their result."""

@@ -3,62 +3,99 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from ..base.columns import Array
+from ..base.frames import UserFrame
+from ..base.groups import Groups, rows_of
 from ..engine.engine import Engine
-from ..models.frames import Array
+from ..models.model import Fitted
 from .bins import Bins, make_bins, no_rows_inside
-from .dependence import Dependence, explain
-from .effect import Effect, Features, Groups, Statistic, points_of, rows_of
-from .settings import SHAPE, TableSettings, with_settings
-from .shaping import make_shaping
-from .study import Study, check_pair_size
-from .subjects import Subject
+from .dependence import Dependence
+from .effect import Effect, check_pair_size, points_of
+from .explain import compute_result
+from .question import Question
+from .settings import BAND, BINS, SHAPE, Settings, TableSettings
+from .shaping import is_shaped, make_shaping
+from .signatures import with_settings
+from .statistic import Statistic
+from .study import Names
 
 
-def compute_ale(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
-    """The main effect of one feature, or the interaction alone of two."""
-    bins = [make_bins(study, subject, feature, features) for feature in features]
-    axes = tuple(own.values for own in bins)
-    check_pair_size(axes)
-    shaping = make_shaping(study, features[0], axes[0], exact=False)
-    asked, points = rows_of(groups), points_of(features, axes)
-    usable = np.zeros(len(study.frame), dtype=bool)
-    usable[asked] = True
-    usable &= np.all([own.cell >= 0 for own in bins], axis=0)
-    weights = study.weights_or_ones
-    accumulate = _main_effect if len(features) == 1 else _interaction
-    if not usable.any():
-        raise no_rows_inside()
+class AccumulatedEffect(Statistic):
+    """The main effect of one feature."""
 
-    def accumulated(engine: Engine) -> Array:
-        steps, changes, lacking = _local_changes(engine, points, bins, usable)
-        usable[lacking] = False
-        kept = [group[usable[group]] for group in groups]
-        means = [_step_means(steps, changes, bins, rows, weights) for rows in kept]
-        if len(bins) == 1:
-            for own, rows in zip(means, kept, strict=True):
-                _bridge_gaps(own, engine, points, bins[0], rows[weights[rows] > 0], weights)
-        effects = np.array(
-            [
-                accumulate(own, _cell_totals(bins, rows, weights), *bins)
-                for own, rows in zip(means, kept, strict=True)
-            ]
-        ).reshape(len(groups), len(points), -1)
-        if study.settings["add_mean"]:
-            effects += _mean_predictions(engine, kept, weights)[:, None]
-        return shaping(effects)
+    name = "ALE"
+    reading = "Differences along the curve are the feature's own effect, measured on real rows."
+    settings = BINS | SHAPE | BAND | {"add_mean", "weights"}
+    leaves_out = "no bin or no prediction"
 
-    columns = subject.estimate(accumulated, study.level)
-    counts = np.array([_cell_totals(bins, group[usable[group]], None) for group in groups])
-    # A bin's count stands at its upper edge.
-    padding = [(0, 0), *[(int(own.places is not None), 0) for own in bins]]
-    columns["n"] = np.pad(counts, padding).reshape(len(groups), -1, 1)
-    units = np.arange(len(groups))
-    return Effect(subject.meaning, features, axes, units, columns, asked[~usable[asked]])
+    def compute(self, question: Question) -> Effect:
+        features, weights = question.features, question.weights
+        bins = [make_bins(question, feature) for feature in features]
+        axes = tuple(own.values for own in bins)
+        check_pair_size(axes)
+        points = points_of(features, axes)
+        shaping = make_shaping(question.settings, features[0], axes[0], exact=False)
+        for own in bins:
+            question.leave_out(np.flatnonzero(own.of_row < 0))
+        if not question.in_use.any():
+            raise no_rows_inside()
+
+        def accumulated(engine: Engine) -> Array:
+            steps, changes, lacking = _local_changes(engine, points, bins, question.in_use)
+            question.leave_out(lacking)
+            effects = []
+            for rows in question.kept_groups():
+                means = _step_means(steps, changes, bins, rows, weights)
+                totals = _bin_totals(bins, rows, weights)
+                if len(bins) == 1:
+                    _bridge_gaps(means, engine, points, bins[0], rows[weights[rows] > 0], weights)
+                    effects.append(_main_effect(means, totals, *bins))
+                else:
+                    effects.append(_interaction(means, totals, *bins))
+            stacked = np.reshape(effects, (len(effects), len(points), -1))
+            if question.settings["add_mean"]:
+                stacked += _mean_predictions(engine, question.kept_groups(), weights)[:, None]
+            return shaping(stacked)
+
+        columns = question.estimate(accumulated)
+        counts = np.array([_bin_totals(bins, rows, None) for rows in question.kept_groups()])
+        # A bin's count stands at its upper edge.
+        padding = [(0, 0), *[(int(own.places is not None), 0) for own in bins]]
+        columns["n"] = np.pad(counts, padding).reshape(len(counts), -1, 1)
+        return question.effect(axes, columns)
+
+    def wording(self, quantity: str, settings: Settings) -> str:
+        return quantity if settings["add_mean"] or is_shaped(settings) else f"ALE on {quantity}"
+
+    def is_signed(self, settings: Settings) -> bool:
+        return not settings["add_mean"] or is_shaped(settings)
+
+
+class AccumulatedInteraction(AccumulatedEffect):
+    """The interaction of two features, without their main effects."""
+
+    reading = "Values are the interaction alone: 0 means that the two effects simply add up."
+    settings = BINS | {"weights"}
+    n_features = 2
+    geoms = ("pdp_tile", "pdp_tile")
+    at_upper_edges = True
+
+    def wording(self, quantity: str, settings: Settings) -> str:
+        return f"interaction effect on {quantity}"
+
+    def as_drawn(self, effect: Effect) -> Effect:
+        """The surface's mean in each bin, at the bin's upper edges; NaN where it has no rows."""
+        surface = effect.prediction.reshape(len(effect.units), *map(len, effect.axes), -1)
+        for axis, feature in enumerate(effect.features, start=1):
+            if feature.kind != "level":
+                surface = (surface + np.roll(surface, 1, axis)) / 2
+        means = np.where(effect.columns["n"] > 0, surface.reshape(effect.prediction.shape), np.nan)
+        return replace(effect, columns=effect.columns | {"prediction": means})
 
 
 def _local_changes(
@@ -110,19 +147,19 @@ def _bridge_gaps(
     """Fill in the steps among a group's rows that none takes, by moving the nearest rows across."""
     if not len(rows) or not np.isnan(means).any():
         return
-    cells, steps = np.unique(bins.cell[rows]), np.flatnonzero(np.isnan(means[:, 0]))
-    for step in steps[(cells[0] < steps) & (steps < cells[-1])]:
-        nearest = cells[np.abs(cells - step - 0.5 * (bins.places is None)).argmin()]
-        movers = rows[bins.cell[rows] == nearest]
+    occupied, steps = np.unique(bins.of_row[rows]), np.flatnonzero(np.isnan(means[:, 0]))
+    for step in steps[(occupied[0] < steps) & (steps < occupied[-1])]:
+        nearest = occupied[np.abs(occupied - step - 0.5 * (bins.places is None)).argmin()]
+        movers = rows[bins.of_row[rows] == nearest]
         ends = engine.cells(points, movers.repeat(2), np.tile([step, step + 1], len(movers)))
         means[step] = np.average(ends[1::2] - ends[::2], axis=0, weights=weights[movers])
 
 
-def _cell_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
+def _bin_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
     shape = [len(own.values) - (own.places is not None) for own in bins]
-    cells = np.ravel_multi_index([own.cell[rows] for own in bins], shape)
+    places = np.ravel_multi_index([own.of_row[rows] for own in bins], shape)
     amounts = None if weights is None else weights[rows]
-    return np.bincount(cells, amounts, np.prod(shape)).reshape(shape)
+    return np.bincount(places, amounts, np.prod(shape)).reshape(shape)
 
 
 def _running(steps: Array, axis: int = 0) -> Array:
@@ -183,22 +220,13 @@ def _mean_predictions(engine: Engine, groups: Groups, weights: Array) -> Array:
     return np.array([weights[g] @ predicted[g] / (weights[g].sum() or np.nan) for g in groups])
 
 
-def as_cells(effect: Effect) -> Effect:
-    """A pair's surface as its mean in each cell, at the cell's upper edge; NaN in empty cells."""
-    surface = effect.prediction.reshape(len(effect.units), *map(len, effect.axes), -1)
-    for axis, feature in enumerate(effect.features, start=1):
-        if feature.kind != "level":
-            surface = (surface + np.roll(surface, 1, axis)) / 2
-    means = np.where(effect.columns["n"] > 0, surface.reshape(effect.prediction.shape), np.nan)
-    return replace(effect, columns=effect.columns | {"prediction": means})
+ALE, ALE2D = AccumulatedEffect(), AccumulatedInteraction()
 
 
-ALE = Statistic("ALE", compute_ale, unused={"n_grid", "step", "spacing", "summary", "fade"})
-ALE2D = Statistic("ALE", compute_ale, ALE.unused | SHAPE | {"add_mean", "se", "level"}, 2)
-
-
-@with_settings(ALE.unused)
-def ale(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(ALE.takes())
+def ale(
+    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute accumulated local effects, which hold up when features are correlated.
 
     Rows whose numeric feature is missing are left out, and counted in the diagnostics.
@@ -213,15 +241,17 @@ def ale(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) 
     >>> ale(lambda d: 6 * d.x + d.z, data, "x").to_frame()["prediction"].tolist()
     [-5.0, 1.0, 7.0]
     """
-    return explain(ALE, model, data, feature, settings)
+    return compute_result("ale", ALE, model, data, feature, settings)
 
 
-@with_settings(ALE2D.unused)
-def ale2d(model: Any, data: Any, features: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(ALE2D.takes())
+def ale2d(
+    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute the accumulated local interaction of two features, without their main effects.
 
     Parameters
     ----------
     {settings}
     """
-    return explain(ALE2D, model, data, features, settings)
+    return compute_result("ale2d", ALE2D, model, data, features, settings)

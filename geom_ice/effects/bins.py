@@ -6,56 +6,54 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..engine.feature import Feature, as_numbers, kind_of
+from ..base.columns import Array, as_numbers, kind_of, level_codes
+from ..engine.feature import Feature
 from ..engine.grids import make_edges, make_grid, too_few_values
-from ..models.frames import Array, with_levels
-from .effect import Features
-from .study import Study
-from .subjects import Subject
+from .question import Question
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Results stand at the `values`, and a step leads from each value to the next.
 
-    Rows fall in cells: the stretch between two edges, or a level. `cell` is -1 outside them all.
+    Rows fall in bins: the stretch between two edges, or a level. `of_row` is -1 outside them all.
     """
 
     values: pd.Series
-    cell: Array
+    of_row: Array
     places: Array | None = None  # the edges as numbers; None for levels
 
     @property
     def corners(self) -> Array:
         """The values that each row is predicted at, in order; -1 for none."""
         if self.places is not None:
-            return self.cell[:, None] + np.array([0, 1])
-        around = self.cell[:, None] + np.array([-1, 0, 1])
+            return self.of_row[:, None] + np.array([0, 1])
+        around = self.of_row[:, None] + np.array([-1, 0, 1])
         return np.where(around < len(self.values), around, -1)
 
     @property
     def averaging(self) -> Array:
-        """The matrix from results at the values to their mean in each cell."""
+        """The matrix from results at the values to their mean in each bin."""
         identity = np.eye(len(self.values))
         return identity if self.places is None else (identity[1:] + identity[:-1]) / 2
 
     @property
     def pooling(self) -> Array:
-        """The matrix from cells to the steps that their rows take part in."""
+        """The matrix from bins to the steps that their rows take part in."""
         identity = np.eye(len(self.values))
         return identity[1:] + identity[:-1] if self.places is None else identity[1:, 1:]
 
 
-def edges_of(study: Study, feature: Feature, paired: bool = False) -> Array:
+def edges_of(question: Question, feature: Feature) -> Array:
     """The edges asked for, repeats included."""
-    n_bins = study.setting("n_bins", feature.name) or (10 if paired else 20)
-    return make_edges(feature, study.rule(feature), n_bins)
+    n_bins = question.setting("n_bins", feature) or (20 if len(question.features) == 1 else 10)
+    return make_edges(feature, question.rule(feature), n_bins)
 
 
-def cell_of(numbers: Array, edges: Array) -> Array:
+def bin_of(numbers: Array, edges: Array) -> Array:
     """Bins are closed on the right, and the first on both sides.
 
-    >>> cell_of(np.array([0, 1, 1.5, 2, 3, np.nan]), np.array([0, 1, 2]))
+    >>> bin_of(np.array([0, 1, 1.5, 2, 3, np.nan]), np.array([0, 1, 2]))
     array([ 0,  0,  1,  1, -1, -1])
     """
     inside = (numbers >= edges[0]) & (numbers <= edges[-1])
@@ -67,47 +65,44 @@ def no_rows_inside() -> ValueError:
     return ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")
 
 
-def level_bins(study: Study, feature: Feature) -> Bins:
-    """One cell for each level of the grid that the rows have."""
-    levels = make_grid(feature, study.rule(feature), lambda *_: np.empty(0))
-    cell = _level_codes(feature.own, levels)
-    present = np.unique(cell[cell >= 0])
+def level_bins(question: Question, feature: Feature) -> Bins:
+    """One bin for each level of the grid that the rows have."""
+    levels = make_grid(feature, question.rule(feature), lambda *_: np.empty(0))
+    of_row = level_codes(feature.own, levels)
+    present = np.unique(of_row[of_row >= 0])
     if len(present) < 2:
         raise ValueError(
             f"The rows have fewer than two levels of {feature.name!r}, and ALE and M-plots use "
             "only real rows. Pass more rows, or use a PDP with reference=."
         )
-    return _reordered(Bins(levels, cell), present)
+    return _reordered(Bins(levels, of_row), present)
 
 
-def make_bins(study: Study, subject: Subject, feature: Feature, features: Features) -> Bins:
-    """The bins of ALE for one of the `features`."""
+def make_bins(question: Question, feature: Feature) -> Bins:
+    """The bins of ALE for one of the features."""
     if feature.kind != "level":
-        edges = np.unique(edges_of(study, feature, len(features) > 1))
+        edges = np.unique(edges_of(question, feature))
         if len(edges) < 2:
             raise too_few_values(feature)
-        return Bins(feature.values(edges), cell_of(feature.numbers(feature.own), edges), edges)
-    bins = level_bins(study, feature)
+        return Bins(feature.values(edges), bin_of(feature.numbers(feature.own), edges), edges)
+    bins = level_bins(question, feature)
     declared = getattr(feature.like.dtype, "ordered", False) or feature.holds != "level"
-    if declared or len(bins.values) == 2 or study.setting("grid", feature.name) is not None:
+    if declared or len(bins.values) == 2 or question.setting("grid", feature) is not None:
         return bins
-    others = study.others(subject, (feature,))
-    return _reordered(bins, _order_by_likeness(bins.cell, study.frame, others, study.weights))
-
-
-def _level_codes(column: pd.Series, levels: pd.Series) -> Array:
-    codes = with_levels(column, levels.dropna().tolist()).codes.astype(int)
-    return np.where(column.isna() & levels.isna().any(), len(levels) - 1, codes)
+    others = question.other_inputs([feature])
+    return _reordered(
+        bins, _order_by_likeness(bins.of_row, question.data, others, question.weights)
+    )
 
 
 def _reordered(bins: Bins, order: Array) -> Bins:
     positions = np.full(len(bins.values) + 1, -1)
     positions[order] = np.arange(len(order))
-    return Bins(bins.values.iloc[order].reset_index(drop=True), positions[bins.cell])
+    return Bins(bins.values.iloc[order].reset_index(drop=True), positions[bins.of_row])
 
 
 def _order_by_likeness(
-    cell: Array, frame: pd.DataFrame, others: Sequence[Hashable], weights: Array | None
+    of_row: Array, frame: pd.DataFrame, others: Sequence[Hashable], weights: Array
 ) -> Array:
     """Place the levels on a line so that neighbours have similar rows (classical scaling).
 
@@ -116,7 +111,7 @@ def _order_by_likeness(
     """
     from scipy.spatial.distance import cdist
 
-    inside, size = cell >= 0, cell.max() + 1
+    inside, size = of_row >= 0, of_row.max() + 1
     distances = np.zeros((size, size))
     for name in others:
         column = frame[name][inside]
@@ -129,7 +124,7 @@ def _order_by_likeness(
             cuts = pd.Series(numbers[np.isfinite(numbers)]).quantile(np.linspace(0, 1, 100))
             codes = np.searchsorted(cuts.to_numpy(), numbers)
         counts = np.zeros((size, codes.max() + 1))
-        np.add.at(counts, (cell[inside], codes), 1 if weights is None else weights[inside])
+        np.add.at(counts, (of_row[inside], codes), weights[inside])
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
         if kind == "level":
             distances += cdist(shares, shares, "cityblock") / 2

@@ -1,31 +1,20 @@
 """What a statistic returns: arrays for one model and one feature, or one pair of features."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from ..base.columns import Array
 from ..engine.feature import Feature
-from ..models.base import Output
-from ..models.frames import Array
-
-if TYPE_CHECKING:
-    from .study import Study, Subject
+from ..engine.grids import MAX_PAIR_POINTS
+from ..models.outputs import Output
 
 Features = tuple[Feature, ...]
-Groups = Sequence[Array]  # row positions; groups may overlap, as facet margins do
+Grids = tuple[pd.Series, ...]  # the values of each feature
 
-
-@dataclass(frozen=True)
-class Meaning:
-    """What a model's numbers stand for."""
-
-    model: str
-    outputs: tuple[Output, ...]
-    scale: str
-    is_difference: bool = False
+VALUES = ("value", "value2")  # what frames call them
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +24,16 @@ class Effect:
     The points are every combination of the `axes`, the last one changing fastest.
     """
 
-    meaning: Meaning
+    model: str
+    outputs: tuple[Output, ...]
     features: Features
-    axes: tuple[pd.Series, ...]
-    units: Array  # row positions for ICE; otherwise group numbers
+    axes: Grids
+    units: Array  # row positions if there is a curve a row; otherwise group numbers
     columns: dict[str, Array]
-    left_out: Array = field(default_factory=lambda: np.empty(0, dtype=int))  # row positions
+    left_out: Array  # row positions
+    # The points and each row's predictions, before centring. Other statistics can start from these.
+    predicted: tuple[pd.DataFrame, Array] | None = None
+    at_own_values: bool = False  # then each row has one point, at its own value of the feature
 
     @property
     def prediction(self) -> Array:
@@ -52,25 +45,18 @@ class Effect:
         columns = {name: values[positions] for name, values in self.columns.items()}
         return replace(self, units=self.units[positions], columns=columns)
 
-    def flat(self, output: int) -> tuple[Array, tuple[Array, ...], dict[str, Array]]:
-        """One output in long form: positions among the units and along each axis, and columns."""
-        shape = self.prediction.shape
-        columns = {
-            name: np.broadcast_to(values, shape)[:, :, output].ravel()
-            for name, values in self.columns.items()
-        }
-        along = tuple(np.tile(positions, shape[0]) for positions in product(self.axes))
-        return np.arange(shape[0]).repeat(shape[1]), along, columns
-
-
-@dataclass(frozen=True)
-class Statistic:
-    """A statistic's name, how to compute it, and the settings that it has no use for."""
-
-    name: str
-    compute: Callable[["Study", "Subject", Features, Groups], Effect]
-    unused: set[str]
-    n_features: int = 1
+    def long(self, output: int) -> tuple[Array, dict[str, Array | pd.Series]]:
+        """One output with an entry a point: the position of each one's unit, and the columns."""
+        n_units, n_points, _ = shape = self.prediction.shape
+        columns: dict[str, Array | pd.Series] = {}
+        for name, axis, along in zip(VALUES, self.axes, product(self.axes), strict=False):
+            values = axis.array.take(np.tile(along, n_units))
+            columns[name] = pd.Series(values, dtype=axis.dtype, copy=False)
+        if self.at_own_values:
+            columns["value"] = self.features[0].own.iloc[self.units].reset_index(drop=True)
+        for name, values in self.columns.items():
+            columns[name] = np.broadcast_to(values, shape)[:, :, output].ravel()
+        return np.arange(n_units).repeat(n_points), columns
 
 
 def product(axes: Sequence[pd.Series]) -> Array:
@@ -84,23 +70,10 @@ def points_of(features: Features, axes: Sequence[pd.Series]) -> pd.DataFrame:
     return pd.concat([feature.points(axis.iloc[at]) for feature, axis, at in parts], axis=1)
 
 
-def rows_of(groups: Groups) -> Array:
-    """The positions that are in any group, in order."""
-    return np.flatnonzero(np.bincount(np.concatenate(groups)))
-
-
-def split_rows(codes: Array) -> list[Array]:
-    """The positions that have each code, for codes 0, 1, 2, ...
-
-    >>> split_rows(np.array([1, 0, 1]))
-    [array([1]), array([0, 2])]
-    """
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-
-
-def group_codes(table: pd.DataFrame) -> Array:
-    """Number each row's combination of values, in sorted order and with missing last."""
-    if table.columns.empty:
-        return np.zeros(len(table), dtype=int)
-    keys = [column for _, column in table.items()]
-    return table.groupby(keys, observed=True, dropna=False).ngroup().to_numpy()
+def check_pair_size(axes: Grids) -> None:
+    """Refuse a pair of grids past the limit."""
+    if (size := np.prod([len(axis) for axis in axes])) > MAX_PAIR_POINTS:
+        raise ValueError(
+            f"The pair's grid would have {size:,} points; the limit is {MAX_PAIR_POINTS:,}. "
+            "Use a smaller n_grid, n_bins or grid."
+        )

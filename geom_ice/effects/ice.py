@@ -1,45 +1,65 @@
 """Individual conditional expectation: one curve for each row."""
 
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
+from ..base.columns import Array
+from ..base.frames import UserFrame
 from ..engine.engine import Engine
-from ..models.frames import Array
-from .dependence import Dependence, explain
-from .effect import Effect, Features, Groups, Statistic, rows_of
-from .settings import TableSettings, with_settings
+from ..models.model import Fitted
+from .dependence import Dependence
+from .effect import Effect
+from .explain import compute_result
+from .question import Question
+from .settings import GRID, SHAPE, Settings, TableSettings
 from .shaping import make_shaping
-from .study import Study
-from .subjects import Subject
-from .support import row_support
+from .signatures import with_settings
+from .statistic import Statistic
+from .study import Names
 
 
-def compute_ice(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
+class IndividualCurves(Statistic):
     """The curves of the rows in any group, less those with a NaN prediction."""
-    (feature,), (grid,) = features, study.grids(subject, features)
-    shaping, rows = make_shaping(study, feature, grid), rows_of(groups)
-    points = feature.points(shaping.asked)
-    lacking = np.zeros(len(rows), dtype=bool)
 
-    def curves(engine: Engine) -> Array:
-        source = study.shared.curves(engine, points)
-        taken = source.take(rows)
-        lacking[source.lacks(rows)] = True
-        return taken
+    name = "ICE"
+    reading = "Each curve is one row's prediction as the feature moves and its other inputs stay."
+    settings = GRID | SHAPE | {"fade", "weights"}
+    per_row = True
+    geoms = ("ice", "ice_violin")
 
-    columns = {"prediction": shaping(subject.estimate(curves, None)["prediction"])}
-    if study.settings["fade"]:
-        columns["support"] = row_support(study, subject, feature, grid, rows)[:, :, None]
-    effect = Effect(subject.meaning, features, (grid,), rows, columns, rows[lacking])
-    return effect.take(np.flatnonzero(~lacking)) if lacking.any() else effect
+    def compute(self, question: Question) -> Effect:
+        (feature,), (grid,) = question.features, question.grids()
+        shaping = make_shaping(question.settings, feature, grid)
+        points, rows = feature.points(shaping.asked), np.flatnonzero(question.in_use)
+
+        def predict(engine: Engine) -> Array:
+            curves = question.curves(engine, points)
+            taken = curves.take(rows)
+            question.leave_out(rows[curves.lacks(rows)])
+            return taken
+
+        predicted = question.estimate(predict)["prediction"]
+        columns = {"prediction": shaping(predicted)}
+        if question.settings["fade"]:
+            columns["support"] = question.support(feature, grid, rows)[:, :, None]
+        effect = question.effect((grid,), columns, rows)
+        if len(effect.left_out):
+            effect = effect.take(np.flatnonzero(question.in_use[rows]))
+        return replace(effect, predicted=(points, predicted))
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        return {"prediction": None}
 
 
-ICE = Statistic("ICE", compute_ice, unused={"n_bins", "summary", "add_mean", "se", "level"})
+ICE = IndividualCurves()
 
 
-@with_settings(ICE.unused)
-def ice(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(ICE.takes())
+def ice(
+    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute each row's prediction as one feature moves and its other inputs stay.
 
     Parameters
@@ -57,4 +77,4 @@ def ice(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) 
     2    1      1        20.0
     3    1      2        40.0
     """
-    return explain(ICE, model, data, feature, settings)
+    return compute_result("ice", ICE, model, data, feature, settings)

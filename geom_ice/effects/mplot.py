@@ -1,85 +1,107 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
+from ..base.columns import Array, floats, indicators
+from ..base.frames import UserFrame
+from ..base.messages import listing
 from ..engine.feature import Feature
-from ..models.base import indicators
-from ..models.frames import Array, floats
-from ..models.names import listing
-from .ale import ALE
-from .bins import Bins, cell_of, edges_of, level_bins, no_rows_inside
-from .dependence import Dependence, explain
-from .effect import Effect, Features, Groups, Meaning, Statistic, rows_of
-from .settings import SHAPE, TableSettings, with_settings
-from .study import Study
-from .subjects import Subject
+from ..models.model import Fitted
+from ..models.outputs import Output
+from .bins import Bins, bin_of, edges_of, level_bins, no_rows_inside
+from .dependence import Dependence
+from .effect import Effect
+from .explain import compute_result
+from .question import Question
+from .settings import BINS, Settings, TableSettings
+from .signatures import with_settings
+from .statistic import Statistic
+from .study import Names
 
 
-def compute_mplot(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
+class BinnedMean(Statistic):
     """Means by bin of the predictions and, if there is one, of the target."""
-    (feature,), asked = features, rows_of(groups)
-    weights = study.weights_or_ones
-    is_level = feature.kind == "level"
-    bins = level_bins(study, feature) if is_level else _numeric_bins(study, feature, weights)
-    rows = asked[bins.cell[asked] >= 0]
-    predicted = np.full((len(weights), len(subject.meaning.outputs)), np.nan)
-    predicted[rows] = subject.estimate(lambda e: e.as_observed(rows), None)["prediction"]
-    values = {"prediction": predicted}
-    if study.settings["observed"] is not None:
-        values["observed"] = _observed(study, subject.meaning)
-    usable = ~np.isnan(predicted).any(axis=1)
-    kept = [group[usable[group]] for group in groups]
 
-    def means(column: Array, group: Array) -> Array:
-        group = group[~np.isnan(column[group])]
-        amounts = weights[group], weights[group] * column[group]
-        totals, sums = (np.bincount(bins.cell[group], a, len(bins.values)) for a in amounts)
-        return sums / np.where(totals > 0, totals, np.nan)
+    name = "M-plot"
+    reading = "Each value is the mean over a bin's rows, so it includes correlated features."
+    settings = BINS | {"weights"}
+    leaves_out = "no bin or no prediction"
 
-    columns = {
-        name: np.array([[means(c, group) for c in table.T] for group in kept]).swapaxes(1, 2)
-        for name, table in values.items()
-    }
-    counts = [np.bincount(bins.cell[group], minlength=len(bins.values)) for group in kept]
-    columns["n"] = np.array(counts)[:, :, None]
-    units, left_out = np.arange(len(groups)), asked[~usable[asked]]
-    return Effect(subject.meaning, features, (bins.values,), units, columns, left_out)
+    def compute(self, question: Question) -> Effect:
+        (feature,), weights = question.features, question.weights
+        is_level = feature.kind == "level"
+        bins = level_bins(question, feature) if is_level else _numeric_bins(question, feature)
+        question.leave_out(np.flatnonzero(bins.of_row < 0))
+        rows = np.flatnonzero(question.in_use)
+        predicted = np.full((len(weights), len(question.outputs)), np.nan)
+        predicted[rows] = question.estimate(lambda engine: engine.as_observed(rows))["prediction"]
+        question.leave_out(np.flatnonzero(np.isnan(predicted).any(axis=1)))
+        groups = question.kept_groups()
+
+        def means(values: Array, rows: Array) -> Array:
+            rows = rows[~np.isnan(values[rows])]
+            totals = np.bincount(bins.of_row[rows], weights[rows], len(bins.values))
+            sums = np.bincount(bins.of_row[rows], weights[rows] * values[rows], len(bins.values))
+            return sums / np.where(totals > 0, totals, np.nan)
+
+        def by_group(table: Array) -> Array:
+            return np.array([np.transpose([means(own, g) for own in table.T]) for g in groups])
+
+        columns = {"prediction": by_group(predicted)}
+        if self.shows_target(question.settings):
+            target = question.data[question.settings["observed"]]
+            columns["observed"] = by_group(_on_scale_of(question.outputs, target))
+        counts = [np.bincount(bins.of_row[group], minlength=len(bins.values)) for group in groups]
+        columns["n"] = np.array(counts)[:, :, None]
+        return question.effect((bins.values,), columns)
+
+    def shows_target(self, settings: Settings) -> bool:
+        return settings["observed"] is not None
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        if self.shows_target(settings):
+            return {"observed": "observed", "prediction": "predicted"}
+        return {"prediction": "predicted"}
 
 
-def _numeric_bins(study: Study, feature: Feature, weights: Array) -> Bins:
+def _numeric_bins(question: Question, feature: Feature) -> Bins:
     """ALE's bins, each shown at its mean; but a value that fills a bin keeps it to itself."""
-    edges, distinct = edges_of(study, feature), feature.distribution[0]
+    edges, distinct = edges_of(question, feature), feature.distribution[0]
     distinct = distinct[(distinct >= edges[0]) & (distinct <= edges[-1])]
-    if len(distinct) < len(edges) and study.setting("grid", feature.name) is None:
+    if len(distinct) < len(edges) and question.setting("grid", feature) is None:
         edges = np.r_[distinct[0], distinct]
-    numbers = feature.numbers(feature.own)
-    cell = cell_of(numbers, np.r_[edges[0], np.unique(edges[1:])])
-    inside = (cell >= 0) & (weights > 0)
+    numbers, weights = feature.numbers(feature.own), question.weights
+    of_row = bin_of(numbers, np.r_[edges[0], np.unique(edges[1:])])
+    inside = (of_row >= 0) & (weights > 0)
     if not inside.any():
         raise no_rows_inside()
-    cell[inside], cell[~inside] = np.unique(cell[inside], return_inverse=True)[1], -1
-    sums, totals = (np.bincount(cell[inside], a[inside]) for a in (weights * numbers, weights))
-    return Bins(feature.values(sums / totals), cell)
+    of_row[inside], of_row[~inside] = np.unique(of_row[inside], return_inverse=True)[1], -1
+    sums, totals = (np.bincount(of_row[inside], a[inside]) for a in (weights * numbers, weights))
+    return Bins(feature.values(sums / totals), of_row)
 
 
-def _observed(study: Study, meaning: Meaning) -> Array:
-    """The target on the scale of each output."""
-    name, outputs = study.settings["observed"], meaning.outputs
-    column, target = study.frame[name], outputs[0].target or ""
-    transformed = "(" in target and target != str(name)
-    if meaning.scale not in ("prediction", "probability", "class") or transformed:
-        scale, way_out = (
-            (target, "Pass") if transformed else (meaning.scale, "Drop response=, or pass")
-        )
-        raise ValueError(
-            f"Predictions are on the scale of {scale}, and {name!r} is not. {way_out} "
-            "a column on that scale as observed=."
-        )
-    if meaning.is_difference or any(o.name != o.level for o in outputs if len(outputs) > 1):
+def _on_scale_of(outputs: Sequence[Output], column: pd.Series) -> Array:
+    """The target as it compares with each output."""
+    first, name = outputs[0], column.name
+    if first.quantity.scale == "difference" or (
+        len(outputs) > 1 and not all(output.is_class for output in outputs)
+    ):
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
-    if outputs[0].level is None:
+    if first.quantity.scale != "response":
+        raise ValueError(
+            f"Predictions are on the scale of {first.quantity.name}, and {name!r} is not. Drop "
+            "response=, or leave out observed=."
+        )
+    if first.made_from and first.target != str(name):
+        raise ValueError(
+            f"Predictions are on the scale of {first.target}, and {name!r} is not. Pass a column "
+            f"on that scale, named {first.target!r}, as observed=."
+        )
+    if first.level is None:
         return floats(column)[:, None]
     found = indicators(column.astype(object), [output.level for output in outputs])
     if not np.nansum(found):
@@ -88,11 +110,13 @@ def _observed(study: Study, meaning: Meaning) -> Array:
     return found
 
 
-MPLOT = Statistic("M-plot", compute_mplot, ALE.unused | SHAPE | {"add_mean", "se", "level"})
+MPLOT = BinnedMean()
 
 
-@with_settings(MPLOT.unused)
-def mplot(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(MPLOT.takes())
+def mplot(
+    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute the mean prediction, and with `observed=` the mean target, in bins of a feature.
 
     This mixes the feature's effect with that of everything correlated with it.
@@ -101,4 +125,4 @@ def mplot(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]
     ----------
     {settings}
     """
-    return explain(MPLOT, model, data, feature, settings)
+    return compute_result("mplot", MPLOT, model, data, feature, settings)

@@ -1,80 +1,108 @@
 """Partial dependence: a summary of the ICE curves of each group, for a feature or a pair."""
 
-from typing import Any, Unpack
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Unpack
 
 import numpy as np
 
+from ..base.columns import Array
+from ..base.frames import UserFrame
 from ..engine.engine import Engine
 from ..engine.quantiles import quantiles
-from ..models.frames import Array
-from .dependence import Dependence, explain
-from .effect import Effect, Features, Groups, Statistic, points_of, rows_of
-from .settings import SHAPE, TableSettings, with_settings
-from .shaping import Shaping, make_shaping
-from .study import Study
-from .subjects import Subject
+from ..models.model import Fitted
+from .dependence import Dependence
+from .effect import Effect
+from .explain import compute_result
+from .question import Question
+from .settings import BAND, GRID, SHAPE, Settings, TableSettings
+from .signatures import with_settings
+from .statistic import Statistic
+from .study import Names
 from .support import supported_share
 
 
-def compute_pdp(study: Study, subject: Subject, features: Features, groups: Groups) -> Effect:
+class PartialDependence(Statistic):
     """Means and standard deviations are gathered block by block; the rest need all curves."""
-    summary, axes = study.settings["summary"], study.grids(subject, features)
-    if study.level and summary != "mean" and len(subject.engines) == 1:
-        raise ValueError("The delta method gives a band for the mean only. Pass refits as model=.")
-    if len(features) == 1:
-        shaping = make_shaping(study, features[0], axes[0])
-        points = features[0].points(shaping.asked)
-    else:
-        shaping, points = Shaping(axes[0], len(axes[0])), points_of(features, axes)
-    rows = rows_of(groups)
-    lacking = np.zeros(len(study.frame), dtype=bool)
+
+    name = "PDP"
+    settings = GRID | SHAPE | BAND | {"summary", "fade", "weights"}
+    geoms = ("pdp", "pdp_bar")
+
+    def compute(self, question: Question) -> Effect:
+        summary = question.settings["summary"]
+        if summary in ("mean", "sd"):
+            effect = _from_moments(question)
+        else:
+            effect = question.summarise(partial(_at_each_point, summary, question.is_weighted))
+        if not question.settings["fade"]:
+            return effect
+        columns = effect.columns | {"support": supported_share(question, effect.axes)[:, :, None]}
+        columns["n"] = columns.pop("n")  # it comes last in frames
+        return replace(effect, columns=columns)
+
+    def how_to_read(self, settings: Settings) -> str:
+        summary = self.summary_name(settings) or "mean"
+        return f"Each value is the {summary} prediction with every row set to that point."
+
+    def summary_name(self, settings: Settings) -> str | None:
+        summary = settings["summary"]
+        name = summary if isinstance(summary, str) else getattr(summary, "__name__", "summary")
+        return {"mean": None, "sd": "SD", "<lambda>": "summary"}.get(name, name)
+
+    def is_plain_mean(self, settings: Settings) -> bool:
+        return settings["summary"] == "mean"
+
+
+class PairDependence(PartialDependence):
+    """The same on every combination of two grids."""
+
+    settings = GRID | {"summary", "fade", "weights"}
+    n_features = 2
+    geoms = ("pdp_tile", "pdp_tile")
+
+
+def _from_moments(question: Question) -> Effect:
+    axes, rows = question.grids(), np.flatnonzero(question.in_use)
+    shaping, points = question.shaping(axes)
+    is_mean = question.settings["summary"] == "mean"
+    weights = question.weights if question.is_weighted else None
 
     def summarised(engine: Engine) -> Array:
-        curves = study.shared.curves(engine, points)
-        if summary == "mean":
-            result = shaping(curves.means(groups, study.weights))
-        elif summary == "sd":
-            result = np.sqrt(curves.moments(groups, study.weights, shaping)[1])
+        curves = question.curves(engine, points)
+        if is_mean:
+            result = shaping(curves.means(question.groups, weights))
         else:
-            parts = [(shaping(curves.take(group)), group) for group in groups]
-            result = np.array(
-                [summarise(own, group, study.weights, summary) for own, group in parts]
-            )
-        lacking[rows] |= curves.lacks(rows)
+            result = np.sqrt(curves.moments(question.groups, weights, shaping)[1])
+        question.leave_out(rows[curves.lacks(rows)])
         return result
 
-    columns = subject.estimate(summarised, study.level)
-    if study.settings["fade"]:
-        columns["support"] = supported_share(study, subject, features, axes, groups)[:, :, None]
-    columns["n"] = np.array([(~lacking[group]).sum() for group in groups]).reshape(-1, 1, 1)
-    units = np.arange(len(groups))
-    return Effect(subject.meaning, features, axes, units, columns, np.flatnonzero(lacking))
+    columns = question.estimate(summarised, is_linear=is_mean)
+    return question.effect(axes, columns | {"n": question.counts()})
 
 
-def summarise(curves: Array, rows: Array, weights: Array | None, summary: Any) -> Array:
-    """The "median", or a function, of the rows' complete curves at each point."""
-    usable = ~np.isnan(curves).any(axis=(1, 2))
-    if weights is not None:
-        usable &= weights[rows] > 0
-        weights = weights[rows][usable]
-    if not usable.any():
-        return np.full(curves.shape[1:], np.nan)
-    if summary == "median":
-        return quantiles(curves[usable], weights, [0.5])[0]
-    options = {} if weights is None else {"weights": weights}
+def _at_each_point(
+    summary: str | Callable[..., float], is_weighted: bool, curves: Array, weights: Array
+) -> Array:
+    """The median, or a user's function, of a group's curves."""
+    if not callable(summary):
+        return quantiles(curves, weights if is_weighted else None, [0.5])[0]
+    options = {"weights": weights} if is_weighted else {}
     try:
-        return np.apply_along_axis(lambda v: float(summary(v, **options)), 0, curves[usable])
-    except TypeError as error:
+        return np.apply_along_axis(lambda values: float(summary(values, **options)), 0, curves)
+    except (TypeError, ValueError) as error:
         call = "summary(values, weights=weights)" if options else "summary(values)"
         raise TypeError(f"{call} must return one number, but failed: {error}") from error
 
 
-PDP = Statistic("PDP", compute_pdp, unused={"n_bins", "add_mean"})
-PDP2D = Statistic("PDP", compute_pdp, PDP.unused | SHAPE | {"se", "level"}, n_features=2)
+PDP, PDP2D = PartialDependence(), PairDependence()
 
 
-@with_settings(PDP.unused)
-def pdp(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(PDP.takes())
+def pdp(
+    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute partial dependence: the mean of all rows' ICE curves.
 
     Parameters
@@ -88,15 +116,17 @@ def pdp(model: Any, data: Any, feature: Any, **settings: Unpack[TableSettings]) 
     >>> pdp(lambda d: d.x * d.z, data, "x").to_frame()["prediction"].tolist()
     [15.0, 30.0]
     """
-    return explain(PDP, model, data, feature, settings)
+    return compute_result("pdp", PDP, model, data, feature, settings)
 
 
-@with_settings(PDP2D.unused)
-def pdp2d(model: Any, data: Any, features: Any, **settings: Unpack[TableSettings]) -> Dependence:
+@with_settings(PDP2D.takes())
+def pdp2d(
+    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
+) -> Dependence:
     """Compute partial dependence on every combination of two features' grids.
 
     Parameters
     ----------
     {settings}
     """
-    return explain(PDP2D, model, data, features, settings)
+    return compute_result("pdp2d", PDP2D, model, data, features, settings)

@@ -1,10 +1,7 @@
-"""Every setting, with its type, default and meaning. Signatures and docstrings come from here."""
+"""Every setting, with its type, default, rule and meaning. Checks and docstrings come from here."""
 
-import inspect
-import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cache
-from numbers import Integral, Real
+from datetime import timedelta
 from typing import (
     Annotated,
     Any,
@@ -13,186 +10,283 @@ from typing import (
     TypedDict,
     TypeVar,
     cast,
-    get_args,
-    get_type_hints,
 )
 
-from ..models.names import hint, listing
+from ..base.frames import UserFrame
+from ..base.messages import listing
+from . import rules
+from .rules import Setting, declared
 
 T = TypeVar("T")
 PerFeature: TypeAlias = T | Mapping[Any, T]
 
 
 class Settings(TypedDict, total=False):
-    """Each is annotated with its default and its documentation."""
+    """The settings that functions and layers share."""
 
     columns: Annotated[
         Sequence[Hashable] | None,
-        None,
-        "The model's inputs, in order. By default those it recorded; for a function, all columns; "
-        "for a model fitted on an array, all if their number matches.",
+        Setting(
+            None,
+            rules.NAMES,
+            "The model's inputs, in order. By default those it recorded; for a function, all "
+            "columns; for a model fitted on an array, all if their number matches.",
+        ),
     ]
     output: Annotated[
-        Any,
-        None,
-        "A class label or output name, or a list. By default the second of two classes, else all.",
+        Hashable | Sequence[Hashable],
+        Setting(
+            None,
+            rules.ONE_OR_MORE,
+            "A class label or output name, or a list. By default the second of two classes, else "
+            "all.",
+        ),
     ]
     response: Annotated[
         Literal["probability", "link", "class"] | None,
-        None,
-        '"probability"; "link" (log-odds, margin or linear predictor); or "class" (1 where that '
-        "class is predicted). By default probability, else class, else the prediction.",
+        Setting(
+            None,
+            rules.one_of("probability", "link", "class"),
+            '"probability"; "link" (log-odds, margin or linear predictor); or "class" (1 where '
+            "that class is predicted). By default probability, else class, else the prediction.",
+        ),
     ]
     offset: Annotated[
-        str | float | None, None, "A column name or number added to the linear predictor."
+        str | float | None,
+        Setting(None, rules.OFFSET, "A column name or number added to the linear predictor."),
     ]
     exposure: Annotated[
-        str | float | None, None, "A column name or number that multiplies a log-link prediction."
+        str | float | None,
+        Setting(
+            None, rules.EXPOSURE, "A column name or number that multiplies a log-link prediction."
+        ),
     ]
     observed: Annotated[
         Hashable,
-        None,
-        "The target column. It names the y axis where the model does not know its target, and "
-        "gives M-plots their observed means. In a plot, a mapped `y` does the same.",
+        Setting(
+            None,
+            rules.NAME,
+            "The target column. It names the y axis where the model does not know its target, and"
+            " gives M-plots their observed means. In a plot, a mapped `y` does the same.",
+        ),
     ]
     linked: Annotated[
-        Mapping[Any, Callable[[Any], Any]] | None,
-        None,
-        "`{column: function(frame)}`: inputs to recompute, in order, as the feature moves.",
+        Mapping[Any, Callable[[UserFrame], object]] | None,
+        Setting(
+            None,
+            rules.FUNCTIONS,
+            "`{column: function(frame)}`: inputs to recompute, in order, as the feature moves.",
+        ),
     ]
     dummies: Annotated[
         PerFeature[Sequence[Hashable]] | None,
-        None,
-        "One-hot columns to move as the one feature named by `feature`, dropped level included.",
+        Setting(
+            None,
+            rules.NAMES,
+            "One-hot columns to move as the one feature named by `feature`, dropped level "
+            "included.",
+            by_feature=True,
+        ),
     ]
     categorical: Annotated[
         PerFeature[bool] | None,
-        None,
-        "Treat a numeric column as levels. By default as its dtype and the model say.",
+        Setting(
+            None,
+            rules.FLAG,
+            "Treat a numeric column as levels. By default as its dtype and the model say.",
+            by_feature=True,
+        ),
     ]
     reference: Annotated[
-        Any,
-        None,
-        "The data that grid, rug and support come from, such as the training set. By default the "
-        "plot's data, or a function's `data`.",
+        UserFrame,
+        Setting(
+            None,
+            None,
+            "The data that grid, rug and support come from, such as the training set. By default "
+            "the plot's data, or a function's `data`.",
+        ),
     ]
-    grid: Annotated[Any, None, "Exactly these values or levels; for ALE and M-plots, bin edges."]
-    n_grid: Annotated[PerFeature[int] | None, None, "The most points: 50, or 30 an axis for pairs."]
-    step: Annotated[Any, None, 'The distance between points: a number, or a duration such as "7D".']
+    grid: Annotated[
+        PerFeature[Iterable[object]] | None,
+        Setting(
+            None,
+            rules.ONE_OR_MORE,
+            "Exactly these values or levels; for ALE and M-plots, bin edges.",
+            by_feature=True,
+        ),
+    ]
+    n_grid: Annotated[
+        PerFeature[int] | None,
+        Setting(
+            None,
+            rules.whole_number(2),
+            "The most points: 50, or 30 an axis for pairs.",
+            by_feature=True,
+        ),
+    ]
+    step: Annotated[
+        PerFeature[float | str | timedelta] | None,
+        Setting(
+            None,
+            rules.STEP,
+            'The distance between points: a number, or a duration such as "7D".',
+            by_feature=True,
+        ),
+    ]
     spacing: Annotated[
         PerFeature[Literal["uniform", "quantile", "unique", "splits"]] | None,
-        None,
-        '"uniform", "quantile", "unique", or "splits" (a tree model\'s exact steps). By default '
-        "halfway between uniform and quantile, so that dense parts and tails both get points.",
+        Setting(
+            None,
+            rules.one_of("uniform", "quantile", "unique", "splits"),
+            '"uniform", "quantile", "unique", or "splits" (a tree model\'s exact steps). By '
+            "default halfway between uniform and quantile, so that dense parts and tails both get"
+            " points.",
+            by_feature=True,
+        ),
     ]
-    limits: Annotated[Any, None, "The range as `(low, high)` in the feature's units."]
+    limits: Annotated[
+        PerFeature[Sequence[object]] | None,
+        Setting(
+            None, rules.RANGE, "The range as `(low, high)` in the feature's units.", by_feature=True
+        ),
+    ]
     quantiles: Annotated[
         PerFeature[tuple[float, float]] | None,
-        None,
-        "The range as probabilities. By default 1% to 99%; ALE, M-plots and features with at most "
-        "`n_grid` distinct values use the full range.",
+        Setting(
+            None,
+            rules.SHARES,
+            "The range as probabilities. By default 1% to 99%; ALE, M-plots and features with at "
+            "most `n_grid` distinct values use the full range.",
+            by_feature=True,
+        ),
     ]
-    n_bins: Annotated[PerFeature[int] | None, None, "The most bins: 20, or 10 an axis for pairs."]
+    n_bins: Annotated[
+        PerFeature[int] | None,
+        Setting(
+            None,
+            rules.whole_number(1),
+            "The most bins: 20, or 10 an axis for pairs.",
+            by_feature=True,
+        ),
+    ]
     missing: Annotated[
         PerFeature[bool] | None,
-        None,
-        'Add a point for "missing". By default only for a categorical that has missing values.',
+        Setting(
+            None,
+            rules.FLAG,
+            'Add a point for "missing". By default only for a categorical that has missing values.',
+            by_feature=True,
+        ),
     ]
     center: Annotated[
-        Any,
-        False,
-        'Subtract each curve\'s value at the "first" (or `True`) or "last" point, or at a feature '
-        'value; or subtract its "mean" over the grid.',
+        PerFeature[object],
+        Setting(
+            False,
+            rules.VALUE,
+            'Subtract each curve\'s value at the "first" (or `True`) or "last" point, or at a '
+            'feature value; or subtract its "mean" over the grid.',
+            by_feature=True,
+        ),
     ]
     derivative: Annotated[
-        bool, False, "Show each curve's slope, per unit of the feature or per day."
+        bool,
+        Setting(False, rules.FLAG, "Show each curve's slope, per unit of the feature or per day."),
     ]
     smooth: Annotated[
-        float, 0.2, "The slope's window as a share of the range; 0 for plain differences."
+        float,
+        Setting(
+            0.2,
+            rules.number_from(0, 1),
+            "The slope's window as a share of the range; 0 for plain differences.",
+        ),
     ]
     summary: Annotated[
         Literal["mean", "median", "sd"] | Callable[..., float],
-        "mean",
-        '"mean", "median", "sd" (dividing by n), or a function of the values at one point, which '
-        "is also passed `weights=` if there are any.",
+        Setting(
+            "mean",
+            rules.SUMMARY,
+            '"mean", "median", "sd" (dividing by n), or a function of the values at one point, '
+            "which is also passed `weights=` if there are any.",
+        ),
     ]
-    add_mean: Annotated[bool, False, "Add the mean prediction, so that ALE lies over a PDP."]
+    add_mean: Annotated[
+        bool, Setting(False, rules.FLAG, "Add the mean prediction, so that ALE lies over a PDP.")
+    ]
     se: Annotated[
         bool,
-        False,
-        "Add a confidence band, as `lower` and `upper`. Needs a statsmodels result or a list of "
-        "refits.",
+        Setting(
+            False,
+            rules.FLAG,
+            "Add a confidence band, as `lower` and `upper`. Needs a statsmodels result or a list "
+            "of refits.",
+        ),
     ]
-    level: Annotated[float, 0.95, "The confidence level of the band."]
-    fade: Annotated[bool, False, "Compute `support`, and fade what lies far from the data."]
-    sample: Annotated[int | None, None, "Use this many rows, drawn at random. By default all."]
-    random_state: Annotated[int | None, 0, "The seed for sampling rows."]
+    level: Annotated[float, Setting(0.95, rules.LEVEL, "The confidence level of the band.")]
+    fade: Annotated[
+        bool, Setting(False, rules.FLAG, "Compute `support`, and fade what lies far from the data.")
+    ]
+    sample: Annotated[
+        int | None,
+        Setting(
+            None, rules.whole_number(1), "Use this many rows, drawn at random. By default all."
+        ),
+    ]
+    random_state: Annotated[
+        int | None, Setting(0, rules.whole_number(0), "The seed for sampling rows.")
+    ]
     n_jobs: Annotated[
         int | None,
-        None,
-        "joblib workers. By default the model is called in this process, or as "
-        "`joblib.parallel_config` says, and the tree sweep uses every core.",
+        Setting(
+            None,
+            rules.WORKERS,
+            "joblib workers. By default the model is called in this process, or as "
+            "`joblib.parallel_config` says, and the tree sweep uses every core.",
+        ),
     ]
     progress: Annotated[
         bool | None,
-        None,
-        "Show a bar. By default after two seconds in a terminal or notebook, and never in a "
-        "rendered document or a log.",
+        Setting(
+            None,
+            rules.FLAG,
+            "Show a bar. By default after two seconds in a terminal or notebook, and never in a "
+            "rendered document or a log.",
+        ),
     ]
 
 
 class TableSettings(Settings, total=False):
     """The functions also take what a plot would get from its mapping."""
 
-    by: Annotated[Any, None, "A column name, or a list: one result for each group."]
-    weights: Annotated[Hashable, None, "The name of a column of row weights."]
+    by: Annotated[
+        Hashable | Sequence[Hashable],
+        Setting(None, rules.NAMES, "A column name, or a list: one result for each group."),
+    ]
+    weights: Annotated[Hashable, Setting(None, rules.NAME, "The name of a column of row weights.")]
 
 
-@cache
-def described(table: Any) -> dict[str, tuple[Any, str]]:
-    """The default and the documentation of each setting in a TypedDict."""
-    hints = get_type_hints(table, include_extras=True)
-    return {name: cast(tuple[Any, str], get_args(kind)[1:]) for name, kind in hints.items()}
+SETTINGS = declared(TableSettings)
+DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
 
+# Groups of settings, from which statistics say what they take.
+OF_MODEL = frozenset(
+    {
+        "columns",
+        "output",
+        "response",
+        "offset",
+        "exposure",
+        "linked",
+        "observed",
+        "n_jobs",
+        "progress",
+    }
+)
+OF_ROWS = frozenset({"reference", "categorical", "dummies", "sample", "random_state", "by"})
+GRID = frozenset({"grid", "n_grid", "step", "spacing", "limits", "quantiles", "missing"})
+BINS = frozenset({"grid", "n_bins", "limits", "quantiles", "missing"})
+SHAPE = frozenset({"center", "derivative", "smooth"})
+BAND = frozenset({"se", "level"})
 
-DEFAULTS = {name: default for name, (default, _) in described(Settings).items()}
-GRID = {"grid", "n_grid", "step", "spacing", "limits", "quantiles", "n_bins", "missing"}
-OF_ONE_FEATURE = GRID | {"categorical", "dummies"}
-SHAPE = {"center", "derivative", "smooth"}
-CHOICES = {
-    "response": ("probability", "link", "class"),
-    "spacing": ("uniform", "quantile", "unique", "splits"),
-    "summary": ("mean", "median", "sd"),
-}
-
-
-def check_names(given: Iterable[str], known: Iterable[str], unused: set[str], caller: str) -> None:
-    """Refuse settings that are misspelt, or that `caller` would ignore."""
-    usable = [name for name in known if name not in unused]
-    for name in given:
-        if name in unused:
-            raise TypeError(f"{name}= does not apply to {caller}. Leave it out.")
-        if name not in usable:
-            raise TypeError(f"{caller} has no setting {name!r}. {hint(name, usable)}")
-
-
-def _is_pair(value: Any) -> bool:
-    return not isinstance(value, str) and hasattr(value, "__len__") and len(value) == 2
-
-
-RULES: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "n_grid": (lambda n: isinstance(n, Integral) and int(n) >= 2, "a whole number, at least 2"),
-    "n_bins": (lambda n: isinstance(n, Integral) and int(n) >= 1, "a whole number, at least 1"),
-    "sample": (lambda n: isinstance(n, Integral) and int(n) >= 1, "a whole number of rows"),
-    "limits": (_is_pair, "a pair, (low, high)"),
-    "quantiles": (lambda q: _is_pair(q) and 0 <= q[0] < q[1] <= 1, "a rising pair from 0 to 1"),
-    "smooth": (lambda x: isinstance(x, Real) and 0 <= float(x) <= 1, "a number from 0 to 1"),
-    "level": (lambda x: isinstance(x, Real) and 0 < float(x) < 1, "a number between 0 and 1"),
-    **{
-        name: (lambda flag: flag in (True, False), "True or False")
-        for name in ("categorical", "missing", "derivative", "add_mean", "se", "fade", "progress")
-    },
-}
 EXCLUSIVE = [
     *[("grid", other) for other in ("step", "spacing", "limits", "quantiles", "n_grid", "n_bins")],
     ("step", "spacing"),
@@ -201,60 +295,25 @@ EXCLUSIVE = [
 ]
 
 
-def check_values(given: Mapping[str, Any]) -> None:
+def check_values(given: Mapping[str, object], table: Mapping[str, Setting] = SETTINGS) -> None:
     """Refuse values that are wrong whatever the data."""
-    for name, setting in given.items():
-        by_feature = isinstance(setting, Mapping) and name in OF_ONE_FEATURE
-        for value in setting.values() if by_feature else [setting]:
-            if value is None or (name == "summary" and callable(value)):
-                continue
-            if name in CHOICES and value not in CHOICES[name]:
-                raise ValueError(f"{name}={value!r} is not known. {hint(value, CHOICES[name])}")
-            if name in RULES and not RULES[name][0](value):
-                raise ValueError(f"{name}= must be {RULES[name][1]}, not {value!r}.")
+    for name, value in given.items():
+        if name in table:
+            table[name].check(name, value)
+    for_all = {name for name, value in given.items() if not isinstance(value, Mapping | None)}
     for pair in EXCLUSIVE:
-        if all(given.get(n) is not None and not isinstance(given[n], Mapping) for n in pair):
+        if for_all.issuperset(pair):
             raise ValueError(f"{listing(pair)} both set the grid. Give only one of them.")
 
 
-def document(target: Any, function: Any, settings: Mapping[str, tuple[Any, str]]) -> None:
-    """Spell out `**settings` in the signature and the docstring, for help() and completion."""
-    own = inspect.signature(function).parameters.values()
-    named = [p.replace(annotation=p.empty) for p in own if p.kind != p.VAR_KEYWORD]
-    rest = [p.replace(annotation=p.empty) for p in own if p.kind == p.VAR_KEYWORD]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-        for name, (default, _) in settings.items()
-        if name not in {p.name for p in named}
-    ]
-    function.__signature__ = inspect.Signature(named + added + rest * (target is not function))
-    entries = "\n".join(
-        f"{name}\n{textwrap.indent(textwrap.fill(text, 92), '    ')}"
-        for name, (_, text) in settings.items()
-    )
-    target.__doc__ = inspect.cleandoc(target.__doc__ or "").replace("{settings}", entries)
+def with_defaults(given: Mapping[str, object], own: Mapping[str, object] | None = None) -> Settings:
+    """All the settings. `own` has the defaults of those that a statistic adds."""
+    # Of all the settings, only a seed of None means something other than its default.
+    chosen = {k: v for k, v in given.items() if v is not None or k == "random_state"}
+    return cast(Settings, {**DEFAULTS, **(own or {}), **chosen})
 
 
-LEADING = {
-    "model": (
-        None,
-        "A fitted model; a function from a frame to predictions; a dict of named models; or a "
-        "list of refits of one model.",
-    ),
-    "data": (None, "The rows to explain: a pandas or polars frame."),
-    "feature": (None, "A column name, or a list of them."),
-    "features": (None, "Two column names, `(x, y)`."),
-}
-
-
-def with_settings(unused: set[str]) -> Callable[[T], T]:
-    """Decorate a function that takes every `TableSettings` but the `unused`."""
-
-    def decorate(function: Any) -> Any:
-        own = inspect.signature(function).parameters
-        leading = {n: d for n, d in LEADING.items() if n in own and own[n].default is own[n].empty}
-        table = {n: d for n, d in described(TableSettings).items() if n not in {*unused, *own}}
-        document(function, function, leading | table)
-        return function
-
-    return decorate
+def for_feature(settings: Settings, name: str, feature: Hashable) -> Any:
+    """One feature's value of a setting that may be a dict by feature."""
+    value = settings.get(name)
+    return value.get(feature, DEFAULTS[name]) if isinstance(value, Mapping) else value

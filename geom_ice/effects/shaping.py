@@ -1,17 +1,16 @@
 """Centring and slopes. Both are linear, so they may be applied before or after a mean."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..engine.feature import DAY, Feature
-from ..models.frames import Array
-from .study import Study
+from ..base.columns import DAY, Array
+from ..engine.feature import Feature
+from .settings import Settings, for_feature
 
 MAX_SLOPE_POINTS = 2_000
-RULES = ("first", "last", "mean")  # ways to centre that name no value
+CENTRES = ("first", "last", "mean")  # ways to centre that name no value
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +33,22 @@ class Shaping:
         return curves[:, : self.shown] - (self.baseline[used] @ curves[:, used])[:, None]
 
 
-def is_centred(center: Any) -> bool:
+def is_centred(center: object) -> bool:
     """Whether `center` is on. 0 is a feature value, not a no."""
     return center is not None and center is not False and center is not np.False_
 
 
-def make_shaping(study: Study, feature: Feature, grid: pd.Series, exact: bool = True) -> Shaping:
+def make_shaping(
+    settings: Settings, feature: Feature, grid: pd.Series, exact: bool = True
+) -> Shaping:
     """Read `center` and `derivative`. An anchor off the grid is added to it, if `exact`."""
-    size, center = len(grid), study.setting("center", feature.name)
-    if study.settings["derivative"]:
-        return Shaping(grid, size, slopes=_feature_slopes(feature, grid, study.settings["smooth"]))
+    size, center = len(grid), for_feature(settings, "center", feature.name)
+    if settings["derivative"]:
+        return Shaping(grid, size, slopes=_feature_slopes(feature, grid, settings["smooth"]))
     if not is_centred(center):
         return Shaping(grid, size)
     present = np.flatnonzero(grid.notna())
-    rules = dict(zip(RULES, (present[:1], present[-1:], present), strict=True))
+    rules = dict(zip(CENTRES, (present[:1], present[-1:], present), strict=True))
     rule = "first" if center is True or center is np.True_ else center
     if isinstance(rule, str) and rule in rules:
         return Shaping(grid, size, np.isin(np.arange(size), rules[rule]) / len(rules[rule]))
@@ -98,3 +99,8 @@ def slope_matrix(x: Array, smooth: float) -> Array:
     weights = (1 - np.abs(apart).clip(max=1) ** 3) ** 3 * (gaps[1:] + gaps[:-1])
     apart -= np.average(apart, axis=1, weights=weights, keepdims=True)
     return weights * apart / ((weights * apart**2).sum(axis=1) * reach)[:, None]
+
+
+def is_shaped(settings: Settings) -> bool:
+    """Whether curves are centred or differentiated, so that they show changes."""
+    return bool(settings["derivative"]) or is_centred(settings["center"])

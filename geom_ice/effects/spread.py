@@ -1,16 +1,17 @@
 """How the ICE curves of a group spread out at each point."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from ..base.columns import Array
 from ..engine.quantiles import quantiles
-from ..models.frames import Array
-from .effect import Effect, Features, Groups
-from .ice import compute_ice
-from .study import Study
-from .subjects import Subject
+from .effect import Effect
+from .ice import ICE
+from .question import Question
+from .settings import Settings
+from .statistic import Statistic
 
 DENSITY_POINTS = 200
 
@@ -22,31 +23,38 @@ def central_bands(
     tails = (1 - np.asarray(widths)) / 2
     found = quantiles(values, weights, [0.5, *tails, *(1 - tails)])
     lower, upper = np.split(found[1:], 2)
-    coverage = np.reshape(widths, (-1,) + (1,) * (values.ndim - 1)) + 0 * lower
-    return {
-        "prediction": found[0] + 0 * lower,
-        "lower": lower,
-        "upper": upper,
-        "coverage": coverage,
-    }
+    median = np.broadcast_to(found[0], lower.shape)
+    coverage = np.multiply.outer(widths, np.ones(values.shape[1:]))
+    return {"prediction": median, "lower": lower, "upper": upper, "coverage": coverage}
 
 
-def compute_spread(
-    widths: Sequence[float], study: Study, subject: Subject, features: Features, groups: Groups
-) -> Effect:
-    """The bands of each group, as one unit for each width."""
-    effect, bands, units = compute_ice(study, subject, features, groups), [], []
-    weights = None if study.weights is None else study.weights[effect.units]
-    for number, group in enumerate(groups):
-        own = np.isin(effect.units, group) & (True if weights is None else weights > 0)
-        if own.any():
-            curves = effect.prediction if own.all() else effect.prediction[own]
-            bands.append(central_bands(curves, None if weights is None else weights[own], widths))
-            units += [number] * len(widths)
-    if not bands:
-        return effect
-    columns = {name: np.concatenate([band[name] for band in bands]) for name in bands[0]}
-    return replace(effect, units=np.array(units), columns=columns)
+@dataclass(frozen=True)
+class Spread(Statistic):
+    """The median of each group's curves, and a band for each of the `widths`."""
+
+    widths: Sequence[float]
+
+    name = "spread"
+    settings = ICE.settings
+
+    def compute(self, question: Question) -> Effect:
+        curves = ICE.compute(question)
+        weights = question.weights[curves.units]
+        bands, units = [], []
+        for number, group in enumerate(question.groups):
+            own = np.isin(curves.units, group) & (weights > 0)
+            if own.any():
+                values = curves.prediction if own.all() else curves.prediction[own]
+                given = weights[own] if question.is_weighted else None
+                bands.append(central_bands(values, given, self.widths))
+                units += [number] * len(self.widths)
+        if not bands:
+            return curves
+        columns = {name: np.concatenate([band[name] for band in bands]) for name in bands[0]}
+        return question.effect(curves.axes, columns, np.array(units))
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        return {"prediction": None}
 
 
 def density(

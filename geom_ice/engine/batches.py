@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model
-from ..models.frames import Array
-from ..models.names import listing
+from ..base.columns import Array
+from ..base.messages import listing
+from ..models.model import Model
 
 FIRST_CELLS = 8_192
 FEWEST_REPEATED = 20_000
@@ -94,7 +94,7 @@ def check_alone(model: Model, cell: Callable[[int], pd.DataFrame], batch: Array)
     spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
     # Searching from both ends finds two different cells even when all are equal.
     for position in (int(np.nanargmin(first)), len(first) - 1 - int(np.nanargmax(first[::-1]))):
-        alone, expected = model.predict(cell(position))[0], batch[position]
+        alone, expected = model.checked_predict(cell(position))[0], batch[position]
         # Room for float32 arithmetic, whose order changes with the size of the batch.
         close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)
         if not (close | (np.abs(alone - expected) <= 1e-3 * spread)).all():

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model, NoShortcut
+from ..models.model import Model, NoShortcut
 from ..models.trees import Ensemble
 from .batches import pair_up
-from .paths import General, Staged
-from .sweep import Sweep
+from .paths import PipelinePath, PredictPath
+from .sweep import TreeSweep
 
 CHECKED_ROWS, CHECKED_CELLS = 64, 512
 FEWEST_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
@@ -27,31 +27,31 @@ def choose_path(
     read: Callable[[Model], Ensemble],
     threads: int,
     whole_curves: bool,
-) -> tuple[General, str]:
+) -> tuple[PredictPath, str]:
     """The path for that many `cells` of `rows` by `points`, and why it was taken."""
     global work_so_far
     example = rows.iloc[:1]
     if len(points) == 1:
-        return General(model, points), "each row is predicted once"
+        return PredictPath(model, points), "each row is predicted once"
     if cells < FEWEST_CELLS:
-        return General(model, points), "the job is too small for a shortcut to pay"
+        return PredictPath(model, points), "the job is too small for a shortcut to pay"
     work_so_far += cells * model.n_trees
 
-    def sweep() -> Staged:
+    def sweep() -> PipelinePath:
         if not model.n_trees:
             raise NoShortcut(f"{model.name} is not a tree model that can be read")
-        if model.scale == "class":
+        if model.response == "class":
             raise NoShortcut("rounding could turn a tie between classes")
         if work_so_far < STARTUP_WORK:
             raise NoShortcut("the job is too small to repay starting the tree sweep")
-        return Sweep(model, points, example, read, threads)
+        return TreeSweep(model, points, example, read, threads)
 
-    def staged() -> Staged:
+    def staged() -> PipelinePath:
         if not whole_curves:
             raise NoShortcut("each row is asked about few points")
         if model.stages(list(points))[1] is model:
             raise NoShortcut("there is no preprocessing to share")
-        return Staged(model, points, example)
+        return PipelinePath(model, points, example)
 
     reasons: list[str] = []
     for attempt, merit in ((sweep, "the trees were read"), (staged, "steps go column by column")):
@@ -64,16 +64,16 @@ def choose_path(
             reasons.append(f"a shortcut failed with {error!r}")
         else:
             return path, "; ".join([*reasons, f"{merit}, and a sample of cells matched the model"])
-    return General(model, points), "; ".join(dict.fromkeys(reasons))
+    return PredictPath(model, points), "; ".join(dict.fromkeys(reasons))
 
 
-def _verify(path: Staged, rows: pd.DataFrame) -> None:
+def _verify(path: PipelinePath, rows: pd.DataFrame) -> None:
     """Compare a shortcut with the model itself, at every point and on rows from all over."""
     model, points, random = path.model, path.points, np.random.default_rng(0)
     sample = rows.iloc[random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)]
     which = np.arange(max(CHECKED_CELLS, len(points))) % len(points)
     at = random.integers(len(sample), size=len(which))
-    expected = model.predict(pair_up(sample, at, points, which))
+    expected = model.checked_predict(pair_up(sample, at, points, which))
     found = np.concatenate(list(path.blocks(sample)))[at, which]
     room = path.tolerance * np.nanmax(np.abs(expected))
     if not np.allclose(found, expected, rtol=0, atol=room, equal_nan=True):

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ..models.frames import Array
+from ..base.columns import Array
 from .engine import Engine, Reducer
-from .paths import General
-from .sweep import Sweep
+from .paths import PredictPath
+from .sweep import TreeSweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
 FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own
+
+T = TypeVar("T")
+Moments = tuple[Array, Array, Array, Array | float]
 
 
 class Curves:
@@ -23,17 +26,25 @@ class Curves:
         self.engine, self.points, self.share = engine, points, share
         self.shape = (len(points), len(engine.outputs))
         self.held, self.slots = np.empty((0, *self.shape)), np.full(len(engine.rows), -1)
-        self.incomplete = np.zeros(len(engine.rows), dtype=bool)
-        self.path, self.chosen_for = General(engine.model, points), 0
+        self.incomplete: Array = np.zeros(len(engine.rows), dtype=bool)
+        self.path, self.chosen_for = PredictPath(engine.model, points), 0
+
+    @classmethod
+    def known(cls, engine: Engine, points: pd.DataFrame, values: Array) -> "Curves":
+        """Curves that were computed earlier, one for each of the engine's rows."""
+        curves = cls(engine, points, share=True)
+        curves.held, curves.incomplete = values, np.isnan(values.sum(axis=(1, 2)))
+        curves.first = curves.slots = np.arange(len(values))
+        return curves
 
     @cached_property
     def first(self) -> Array:
         """For each row, the first that has the same curve."""
         return self.engine.distinct_rows(list(self.points))
 
-    def _path_for(self, n_rows: int) -> General:
+    def _path_for(self, n_rows: int) -> PredictPath:
         cells = n_rows * len(self.points)
-        if cells > self.chosen_for and not isinstance(self.path, Sweep):
+        if cells > self.chosen_for and not isinstance(self.path, TreeSweep):
             self.path, self.chosen_for = self.engine.choose(self.points, cells), cells
         return self.path
 
@@ -69,7 +80,7 @@ class Curves:
             end += len(block)
         self.held, self.slots[new] = held, np.arange(start, end)
 
-    def _run(self, rows: Array, reduce: Reducer) -> Iterator[Any]:
+    def _run(self, rows: Array, reduce: Reducer[T]) -> Iterator[T]:
         path = self._path_for(len(rows))
         for gaps, result in self.engine.run(path, rows, partial(_noting_gaps, reduce)):
             self.incomplete[gaps] = True
@@ -80,7 +91,7 @@ class Curves:
         plain = weights is None and not self.share and self.engine.model.n_trees
         if plain and min(map(len, groups)) >= FEWEST_COUNTED:
             path = self._path_for(sum(map(len, groups)))
-            if isinstance(path, Sweep) and path.is_linear:
+            if isinstance(path, TreeSweep) and path.is_linear:
                 return np.array([self.engine.mean(path, group) for group in groups])
         return self.moments(groups, weights)[0]
 
@@ -104,7 +115,7 @@ class Curves:
         if self.share:
             self._hold(rows)
 
-        def parts() -> Iterator[Any]:
+        def parts() -> Iterator[Moments]:
             held = np.flatnonzero(self.slots >= 0)
             for some in np.array_split(held, 1 + self.held.size // 500_000):
                 yield reduce(some, self.held[self.slots[some]])
@@ -121,21 +132,21 @@ class Curves:
             squares[found] += part_squares + shift**2 * total[found] * share
             mean[found] += shift * share
             total[found] += weight
-        total[total == 0] = np.nan
-        return mean + 0 * total, squares / total
+        empty = total == 0
+        return np.where(empty, np.nan, mean), squares / np.where(empty, np.nan, total)
 
 
 def _keep(rows: Array, block: Array) -> Array:
     return block
 
 
-def _noting_gaps(reduce: Reducer, rows: Array, block: Array) -> tuple[Array, Any]:
+def _noting_gaps(reduce: Reducer[T], rows: Array, block: Array) -> tuple[Array, T]:
     return rows[np.isnan(block.sum(axis=(1, 2)))], reduce(rows, block)
 
 
 def _moments(
     membership: Any, reshape: Callable[[Array], Array] | None, rows: Array, block: Array
-) -> tuple[Array, Array, Array, Any]:
+) -> Moments:
     """For the groups that meet these rows: their weight, mean and sum of squared deviations."""
     complete = ~np.isnan(block.sum(axis=(1, 2)))
     if not complete.all():

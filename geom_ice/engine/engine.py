@@ -3,28 +3,32 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model
-from ..models.frames import Array
+from ..base.columns import Array
+from ..models.model import Model
+from ..models.outputs import LOG_ODDS
 from ..models.trees import Ensemble
 from .batches import MAX_VALUES, in_pieces
 from .choice import choose_path
 from .feature import Feature
-from .paths import General
+from .paths import PredictPath
 from .progress import progress_bar
 from .splits import find_splits
-from .sweep import Sweep
+from .sweep import TreeSweep
 
+T = TypeVar("T")
 # Takes the positions of some rows and their curves; returns what is worth keeping of them.
-Reducer = Callable[[Array, Array], Any]
+Reducer = Callable[[Array, Array], T]
+# Yields how many rows or cells it has done, and their result.
+Work = Callable[..., Iterator[tuple[int, T]]]
 
 
 @dataclass
-class Ledger:
+class WorkLog:
     """What the engines of one call did."""
 
     predictions: int = 0
@@ -38,7 +42,7 @@ class Engine:
     model: Model
     rows: pd.DataFrame
     outputs: list[int]
-    ledger: Ledger
+    log: WorkLog
     n_jobs: int | None = None
     progress: bool | None = None
     _ensemble: Ensemble | None = None
@@ -51,7 +55,7 @@ class Engine:
         """The values of a feature between which a tree model's curves jump."""
         return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
 
-    def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> General:
+    def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """The fastest path to that many cells."""
         from joblib import cpu_count, effective_n_jobs
 
@@ -59,12 +63,12 @@ class Engine:
         path, reason = choose_path(
             self.model, self.rows, points, cells, self._read, threads, whole_curves
         )
-        self.ledger.paths[path.name, reason] = None
+        self.log.paths[path.name, reason] = None
         return path
 
-    def mean(self, path: Sweep, at: Array) -> Array:
+    def mean(self, path: TreeSweep, at: Array) -> Array:
         """The mean curve of the rows `at`, on a path that `is_linear`."""
-        self.ledger.predictions += len(at) * len(path.points)
+        self.log.predictions += len(at) * len(path.points)
         total = np.zeros(1)
         with progress_bar(len(at), self.progress) as bar:
             for some in _in_lots(self.rows, at):
@@ -72,15 +76,15 @@ class Engine:
                 bar.update(len(some))
         return _kept(path, total / len(at), self.outputs)
 
-    def run(self, path: General, at: Array, reduce: Reducer) -> Iterator[Any]:
+    def run(self, path: PredictPath, at: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
-        self.ledger.predictions += len(at) * len(path.points)
+        self.log.predictions += len(at) * len(path.points)
         return self._spread(partial(_reduced, path, self.outputs, reduce), path, at)
 
     def cells(self, points: pd.DataFrame, at: Array, which: Array) -> Array:
         """Predictions for row `at[i]` at point `which[i]`, as (cells, outputs)."""
         path = self.choose(points, len(at), whole_curves=False)
-        self.ledger.predictions += len(at)
+        self.log.predictions += len(at)
         work = partial(_cells, path, self.outputs)
         return np.concatenate(list(self._spread(work, path, at, which)))
 
@@ -88,12 +92,12 @@ class Engine:
         """Predictions for the rows `at`, unmodified."""
         return self.cells(pd.DataFrame(index=[0]), at, np.zeros(len(at), dtype=int))
 
-    def _spread(self, work: Callable[..., Any], path: General, *tasks: Array) -> Iterator[Any]:
+    def _spread(self, work: Work[T], path: PredictPath, *tasks: Array) -> Iterator[T]:
         """Run `work` on one share of the tasks a worker, so that each gets the model once."""
         from joblib import Parallel, delayed, effective_n_jobs
 
         # The sweep has its own threads, and is faster than sending its trees anywhere.
-        workers = 1 if isinstance(path, Sweep) else effective_n_jobs(self.n_jobs)
+        workers = 1 if isinstance(path, TreeSweep) else effective_n_jobs(self.n_jobs)
         at, *rest = tasks
         if workers == 1:
             results = work(self.rows, at, at, *rest)
@@ -138,13 +142,18 @@ def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
     return in_pieces(at, min(100_000, max(1, MAX_VALUES // rows.shape[1])))
 
 
-def _collect(work: Callable[..., Any], *arguments: Any) -> list[Any]:
+def _collect(work: Work[T], *arguments: object) -> list[tuple[int, T]]:
     return list(work(*arguments))
 
 
 def _reduced(
-    path: General, outputs: list[int], reduce: Reducer, rows: pd.DataFrame, local: Array, at: Array
-) -> Iterator[tuple[int, Any]]:
+    path: PredictPath,
+    outputs: list[int],
+    reduce: Reducer[T],
+    rows: pd.DataFrame,
+    local: Array,
+    at: Array,
+) -> Iterator[tuple[int, T]]:
     """`local` finds the rows in the frame given; `at` is what the reducer knows them by."""
     done = 0
     for some in _in_lots(rows, local):
@@ -154,19 +163,20 @@ def _reduced(
 
 
 def _cells(
-    path: General, outputs: list[int], rows: pd.DataFrame, local: Array, _: Array, which: Array
+    path: PredictPath, outputs: list[int], rows: pd.DataFrame, local: Array, _: Array, which: Array
 ) -> Iterator[tuple[int, Array]]:
     for block in path.cells(rows, local, which):
         yield len(block), _kept(path, block, outputs)
 
 
-def _kept(path: General, block: Array, outputs: list[int]) -> Array:
+def _kept(path: PredictPath, block: Array, outputs: list[int]) -> Array:
     if outputs != list(range(block.shape[-1])):
         block = block.take(outputs, axis=-1)
     if np.isinf(block).any():
-        cause = "a probability of exactly 0 or 1" if path.model.scale == "log-odds" else "infinity"
+        quantity = path.model.outputs[0].quantity
+        cause = "a probability of exactly 0 or 1" if quantity == LOG_ODDS else "infinity"
         raise ValueError(
             f"{path.model.name} predicts {cause} on the grid, which has no finite "
-            f"{path.model.scale}. Choose another response=, or narrow the grid with limits=."
+            f"{quantity.name}. Choose another response=, or narrow the grid with limits=."
         )
     return block

@@ -1,53 +1,17 @@
 """The column being moved. Grids are worked out in plain numbers and sent in the column's dtype."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import tzinfo
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ..models.frames import Array, floats, with_levels
-from ..models.names import hint, listing
+from ..base.columns import DAY, Array, Kind, as_numbers, floats, kind_of, sorted_levels, with_levels
+from ..base.messages import hint, listing
 
-Kind = Literal["number", "date", "duration", "level"]
-
-DAY = 86_400e6  # dates and durations are counted in microseconds
 MAX_LEVELS = 1_000
-OBJECT_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
-    **dict.fromkeys(["date", "datetime"], "date"),
-    "timedelta": "duration",
-}
-
-
-def kind_of(column: pd.Series) -> Kind:
-    """What a column holds, by its dtype or, for objects, its values."""
-    if column.dtype == object or "decimal" in str(column.dtype):
-        return OBJECT_KINDS.get(pd.api.types.infer_dtype(column), "level")
-    kinds: dict[str, Kind] = {"M": "date", "m": "duration", **dict.fromkeys("iuf", "number")}
-    return kinds.get(column.dtype.kind, "level")
-
-
-def as_numbers(values: pd.Series, kind: Kind) -> Array:
-    """Numbers, dates or durations as floats, with NaN where missing."""
-    if kind == "date":
-        values = pd.to_datetime(values, utc=True, cache=False).astype("datetime64[us, UTC]")
-        values = values - pd.Timestamp(0, tz="UTC")
-    if kind in ("date", "duration"):
-        return values.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "us")
-    return floats(values)
-
-
-def sorted_levels(column: pd.Series) -> pd.Series:
-    """The values that occur, in their declared order or else sorted."""
-    found = column.dropna().drop_duplicates()
-    try:
-        found = found.sort_values()
-    except TypeError:
-        found = found.sort_values(key=lambda mixed: mixed.astype(str))
-    return found.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
 
 
 class Feature:
@@ -117,9 +81,9 @@ class Feature:
         units = [1.0] if self.holds == "number" else times
         return next((unit for unit in units if not (distinct % unit).any()), 0.0)
 
-    def numbers(self, values: Any) -> Array:
+    def numbers(self, given: Iterable[object]) -> Array:
         """Values of this feature as floats."""
-        values = values if isinstance(values, pd.Series) else pd.Series(list(values))
+        values = given if isinstance(given, pd.Series) else pd.Series(list(given))
         zone = self._zone()
         try:
             if zone and values.dtype != self.like.dtype:  # a plain date means local time
@@ -133,7 +97,7 @@ class Feature:
                 f"{self.name!r} holds {self.holds}s, which {listing(values, 3)} cannot be read as."
             ) from None
 
-    def _zone(self) -> Any:
+    def _zone(self) -> tzinfo | None:
         if self.holds != "date":
             return None
         return getattr(self.like.iloc[self.like.notna().argmax()], "tzinfo", None)
@@ -158,7 +122,7 @@ class Feature:
         unit = self.resolution
         return np.round(numbers / unit) * unit if unit else numbers
 
-    def exactly(self, given: Sequence[Any], role: str) -> pd.Series:
+    def exactly(self, given: Sequence[object], role: str) -> pd.Series:
         """Values that the user named, refused if the model should not be sent them."""
         if self.kind == "level":
             known = sorted_levels(pd.concat([sorted_levels(self.reference), self.own]))

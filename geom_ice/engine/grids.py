@@ -1,14 +1,13 @@
 """Which values of a feature the model is asked about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..models.frames import Array
-from ..models.names import as_list
+from ..base.columns import Array
+from ..base.messages import as_list
 from .feature import Feature
 from .quantiles import order_statistics
 
@@ -22,11 +21,11 @@ class GridRule:
     """The grid settings for one feature."""
 
     n_grid: int
-    grid: Any = None
-    step: Any = None
+    grid: Iterable[object] | None = None
+    step: float | pd.Timedelta | None = None
     spacing: str | None = None
-    limits: Any = None
-    quantiles: Any = None
+    limits: Sequence[object] | None = None
+    quantiles: tuple[float, float] | None = None
     missing: bool | None = None
 
 
@@ -86,11 +85,9 @@ def check_size(size: float, feature: Feature) -> None:
         )
 
 
-def _given(feature: Feature, grid: Any) -> pd.Series:
+def _given(feature: Feature, grid: Iterable[object]) -> pd.Series:
     given = as_list(grid)
     check_size(len(given), feature)
-    if not given:
-        raise ValueError(f"grid= is empty. Give at least one value of {feature.name!r}.")
     values = feature.exactly(given, "grid=").drop_duplicates(ignore_index=True)
     return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
 
@@ -149,13 +146,11 @@ def _spaced(
     return feature.rounded(numbers) if whole_ends and not keeps_fractions else numbers
 
 
-def _stepped(feature: Feature, step: Any, low: float, high: float) -> Array:
-    if isinstance(step, int | float | np.number) != (feature.kind == "number"):
+def _stepped(feature: Feature, step: float | pd.Timedelta, low: float, high: float) -> Array:
+    if isinstance(step, pd.Timedelta) == (feature.kind == "number"):
         needed = "a number" if feature.kind == "number" else 'a duration, such as "7D"'
         raise ValueError(f"step= for {feature.name!r} must be {needed}.")
-    size = step if feature.kind == "number" else pd.Timedelta(step) / pd.Timedelta(1, "us")
-    if not size > 0:
-        raise ValueError(f"step= must be positive, not {step!r}.")
+    size = step if feature.kind == "number" else step / pd.Timedelta(1, "us")
     count = np.floor((high - low) / size + 1e-9) + 1
     check_size(count, feature)
     return low + size * np.arange(count)

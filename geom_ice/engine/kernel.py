@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.cpython.unsafe import numbers
 
-from ..models.frames import Array
+from ..base.columns import Array
 
 ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros

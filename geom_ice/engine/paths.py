@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model, NoShortcut
-from ..models.frames import Array
+from ..base.columns import Array
+from ..models.model import Fed, Model, NoShortcut
 from .batches import MAX_VALUES, check_alone, cross, guarded, paced, pair_up
 
 
-class General:
+class PredictPath:
     """Sends every cell through the model."""
 
     name = "general"
@@ -26,7 +25,7 @@ class General:
 
         def predict(part: slice) -> Array:
             cells = cross(rows.iloc[part], points)
-            predicted = guarded(model, list(points), model.predict, cells)
+            predicted = guarded(model, list(points), model.checked_predict, cells)
             if part.start == 0:
                 check_alone(model, lambda i: self._cell(rows, *divmod(i, len(points))), predicted)
             return predicted.reshape(-1, len(points), predicted.shape[1])
@@ -39,7 +38,7 @@ class General:
 
         def predict(part: slice) -> Array:
             cells = pair_up(rows, at[part], points, which[part])
-            predicted = guarded(model, list(points), model.predict, cells)
+            predicted = guarded(model, list(points), model.checked_predict, cells)
             if part.start == 0:
                 check_alone(model, lambda i: self._cell(rows, at[i], which[i]), predicted)
             return predicted
@@ -50,7 +49,7 @@ class General:
         return pair_up(rows, np.array([row]), self.points, np.array([point]))
 
 
-class Staged(General):
+class PipelinePath(PredictPath):
     """Prepares the rows once and the points once, then sends every cell to the last step only."""
 
     name = "pipeline"
@@ -60,7 +59,7 @@ class Staged(General):
     def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
         super().__init__(model, points)
         self.prepare, self.final = model.stages(list(points))
-        if {model.request.offset, model.request.exposure} & set(points) - {None}:
+        if {model.settings.offset, model.settings.exposure} & set(points) - {None}:
             raise NoShortcut("the offset moves with the grid")
         self.prepared_points = self.prepare_points(example, points)
         self.width = self.prepared_points.shape[1]
@@ -69,11 +68,11 @@ class Staged(General):
         known = np.where(pd.isna(table), None, table)
         self.moving = np.flatnonzero(np.any(known != known[0], axis=0))
 
-    def prepare_points(self, example: pd.DataFrame, points: pd.DataFrame) -> Any:
+    def prepare_points(self, example: pd.DataFrame, points: pd.DataFrame) -> Fed:
         """One example row at each point, as the last step sees it."""
         return self._prepared(cross(example, points))
 
-    def _prepared(self, frame: pd.DataFrame) -> Any:
+    def _prepared(self, frame: pd.DataFrame) -> Fed:
         prepared = self.prepare(frame)
         if not hasattr(prepared, "nnz"):
             return prepared
@@ -84,7 +83,7 @@ class Staged(General):
         dense[entries.row, entries.col] = entries.data
         return dense
 
-    def _chunks(self, rows: pd.DataFrame, size: int) -> Iterator[tuple[Any, Array | None]]:
+    def _chunks(self, rows: pd.DataFrame, size: int) -> Iterator[tuple[Fed, Array | None]]:
         for start in range(0, len(rows), size):
             chunk = cross(rows.iloc[start : start + size], self.points.iloc[:1])
             offset = self.model.offset(chunk)
@@ -95,7 +94,7 @@ class Staged(General):
             predict = partial(self._predict, prepared, offset)
             yield from paced(len(prepared), len(self.points), self.width, predict)
 
-    def _predict(self, prepared: Any, offset: Array | None, part: slice) -> Array:
+    def _predict(self, prepared: Fed, offset: Array | None, part: slice) -> Array:
         size = len(self.points)
         if isinstance(prepared, pd.DataFrame):
             cells = cross(prepared.iloc[part], self.prepared_points.iloc[:, self.moving])

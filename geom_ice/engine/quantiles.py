@@ -1,13 +1,12 @@
 """Order statistics under frequency weights: a weight of 2 counts as two rows."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..models.frames import Array
+from ..base.columns import Array
 
 
-def order_statistics(distinct: Array, counts: Array, shares: Any, parts: int = 1) -> Array:
+def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: int = 1) -> Array:
     """The smallest of the sorted values that have `shares / parts` of the counts at or below.
 
     Whole `shares` and `parts` are compared without a division, so ties fall exactly.
@@ -20,7 +19,7 @@ def order_statistics(distinct: Array, counts: Array, shares: Any, parts: int = 1
     return distinct[found]
 
 
-def quantiles(values: Array, weights: Array | None, shares: Any) -> Array:
+def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:
     """Quantiles along the first axis: numpy's default for the rows repeated by their weights.
 
     Weights that are not whole are scaled so that they count as many rows as there are.
@@ -29,7 +28,7 @@ def quantiles(values: Array, weights: Array | None, shares: Any) -> Array:
     array([0., 5.])
     """
     if weights is None:
-        return np.quantile(values, shares, axis=0)
+        return np.quantile(values, np.asarray(shares), axis=0)
     if (weights % 1).any():
         weights = weights / weights.mean()
     columns = values.reshape(len(values), -1)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model, NoShortcut
-from ..models.frames import Array
+from ..base.columns import Array
+from ..models.model import Model, NoShortcut
 from ..models.trees import Ensemble
 from .feature import Feature
 from .grids import check_size
-from .sweep import Sweep
+from .sweep import TreeSweep
 
 
 def find_splits(
@@ -31,7 +31,9 @@ def find_splits(
         return feature.numbers(feature.values(feature.rounded(numbers) if whole else numbers))
 
     try:
-        path = Sweep(model, feature.points(feature.values(np.linspace(low, high))), example, read)
+        path = TreeSweep(
+            model, feature.points(feature.values(np.linspace(low, high))), example, read
+        )
     except NoShortcut as refusal:
         raise ValueError(
             f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..models.base import Model
-from ..models.frames import Array
+from ..base.columns import Array
+from ..models.model import Fed, Model
 from ..models.trees import Ensemble
 from .batches import MAX_VALUES, in_pieces
-from .paths import Staged
+from .paths import PipelinePath
 
 ROWS_A_WALK = 1_024
 SORTED_DEPTH = 16
@@ -20,7 +19,7 @@ SPLIT = "left", "right", "column", "threshold"
 EVERY_POINT = slice(None)
 
 
-class Sweep(Staged):
+class TreeSweep(PipelinePath):
     """Walks each tree once for many rows and all points."""
 
     name = "tree sweep"
@@ -39,10 +38,10 @@ class Sweep(Staged):
         super().__init__(model, points, example)
         self.is_swept = np.isin(np.arange(self.width), self.moving)
 
-    def _prepared(self, frame: pd.DataFrame) -> Any:
+    def _prepared(self, frame: pd.DataFrame) -> Array:
         return self.ensemble.encode(super()._prepared(frame))
 
-    def _map(self, work: Callable[[Any], Array], parts: list[Any]) -> Iterator[Array]:
+    def _map(self, work: Callable[[Array], Array], parts: list[Array]) -> Iterator[Array]:
         with ThreadPoolExecutor(self.threads) as pool:
             yield from pool.map(work, parts)
 
@@ -84,10 +83,10 @@ class Sweep(Staged):
     @property
     def is_linear(self) -> bool:
         """Whether the mean prediction follows from the trees' mean sums."""
-        request, respond = self.model.request, self.final.from_margin
+        respond = self.final.from_margin
         probes = np.random.default_rng(0).normal(size=(8, len(self.ensemble.base)))
         commutes = np.allclose(respond(probes).mean(axis=0), respond(probes.mean(axis=0)[None]))
-        return commutes and request.offset is None and request.exposure is None
+        return commutes and not self.model.settings.has_offset
 
     def mean(self, rows: pd.DataFrame) -> Array:
         """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
@@ -98,7 +97,11 @@ class Sweep(Staged):
         return self._curves(total / len(rows), 0)[0]
 
     def _predict(
-        self, prepared: Any, offset: Array | None, part: Any, points: Any = EVERY_POINT
+        self,
+        prepared: Fed,
+        offset: Array | None,
+        part: Array | slice,
+        points: Array | slice = EVERY_POINT,
     ) -> Array:
         steps = self._steps(prepared[part], points)
         return self._curves(steps, 0 if offset is None else offset[part])
@@ -110,7 +113,7 @@ class Sweep(Staged):
             ((prepared, offset),) = self._chunks(rows.iloc[distinct], len(distinct))
             yield self._predict_cells(prepared, offset, row, which[start : start + size])
 
-    def _predict_cells(self, prepared: Any, offset: Array | None, at: Array, which: Array) -> Array:
+    def _predict_cells(self, prepared: Fed, offset: Array | None, at: Array, which: Array) -> Array:
         def predict(cells: Array) -> Array:
             (row, rows), (point, points) = pd.factorize(at[cells]), pd.factorize(which[cells])
             return self._predict(prepared, offset, rows, points)[row, point]
@@ -122,7 +125,9 @@ class Sweep(Staged):
         walks = in_pieces(order, ROWS_A_WALK * (len(at) // len(prepared)))
         return self._gathered(predict, walks)
 
-    def _steps(self, rows: Array, points: Any = EVERY_POINT, pooled: bool = False) -> Array:
+    def _steps(
+        self, rows: Array, points: Array | slice = EVERY_POINT, pooled: bool = False
+    ) -> Array:
         from .kernel import sweep
 
         trees, grid = self.ensemble, self.prepared_points[points]
@@ -146,7 +151,7 @@ class Sweep(Staged):
         )
         return steps
 
-    def _curves(self, steps: Array, offset: Any) -> Array:
+    def _curves(self, steps: Array, offset: Array | float) -> Array:
         steps[:, 0] += self.ensemble.base[:, None] + offset
         margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
         predicted = self.final.from_margin(margins.reshape(-1, len(steps)))

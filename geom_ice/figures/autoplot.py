@@ -1,16 +1,14 @@
 """The default plot of a result."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
 from ..effects.dependence import Dependence
 from ..geoms.geom_feature_rug import geom_feature_rug
-from ..stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_pdp, stat_pdp2d
-
-STATS = (stat_ice, stat_pdp, stat_pdp2d, stat_ale, stat_ale2d, stat_mplot)
+from ..grammar.bases import Stat
+from ..stats import stat_pdp
 
 
 def autoplot(result: Dependence) -> ggplot:
@@ -22,28 +20,28 @@ def autoplot(result: Dependence) -> ggplot:
     Parameters
     ----------
     result
-        What `ice`, `pdp`, `pdp2d`, `ale`, `ale2d` or `mplot` returned.
+        What `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot` or `explain` returned.
     """
     if not isinstance(result, Dependence):
         raise TypeError(
             f"autoplot() takes the result of ice(), pdp() or ale(), not a {type(result).__name__}."
         )
-    result = replace(
-        result, groups=_as_levels(result.groups), reference=_as_levels(result.reference)
-    )
-    names = list(dict.fromkeys(tuple(f.name for f in e.features) for e in result.effects))
-    stat = next(stat for stat in STATS if result.statistic == stat.STATISTIC)
-    by, paired = list(result.groups.columns), len(names[0]) == 2
-    asked: dict[str, Any] = {"features": names[0]} if paired else {"feature": [n for (n,) in names]}
-    plot = ggplot(result.groups, aes(color=by.pop(0)) if by and not paired else aes())
-    plot += stat(model=result, **asked)
-    if stat is stat_ice:
+    result = _with_discrete_groups(result)
+    by = list(map(str, result.by))
+    mapping = aes(color=by.pop(0)) if by and result.statistic.n_features == 1 else aes()
+    plot = ggplot(result.units, mapping) + Stat(model=result)
+    if result.has_curves:
         plot += stat_pdp()
     if by:
         plot += facet_wrap(by, labeller="label_both")
     return plot + geom_feature_rug()
 
 
-def _as_levels(by: pd.DataFrame) -> pd.DataFrame:
+def _with_discrete_groups(result: Dependence) -> Dependence:
     """Groups are discrete whatever their dtype, and plotnine needs their names to be text."""
-    return by.astype("category").rename(columns=str)
+
+    def discrete(frame: pd.DataFrame) -> pd.DataFrame:
+        by = [name for name in result.by if name in frame]
+        return frame.astype(dict.fromkeys(by, "category")).rename(columns={n: str(n) for n in by})
+
+    return replace(result, units=discrete(result.units), reference=discrete(result.reference))

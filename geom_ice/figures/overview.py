@@ -2,29 +2,35 @@
 
 import math
 import textwrap
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
-from ..effects.dependence import open_study
-from ..effects.ranking import UNUSED as UNUSED_IN_RANKING
-from ..effects.ranking import counts_missing, ranking
-from ..effects.settings import TableSettings, with_settings
+from ..analysis.ranking import TAKEN as TAKEN_IN_RANKING
+from ..analysis.ranking import counts_missing, ranking
+from ..base.frames import UserFrame
+from ..effects.explain import open_call
+from ..effects.settings import TableSettings
+from ..effects.signatures import with_settings
 from ..engine.feature import Feature
 from ..geoms.geom_feature_rug import geom_feature_rug
 from ..geoms.geom_ice_ribbon import geom_ice_ribbon
-from ..grammar.keys import key_column
 from ..grammar.labels import literal
+from ..grammar.legend import key_column
+from ..models.model import Fitted
 from ..stats import stat_pdp
 
-UNUSED = UNUSED_IN_RANKING - {"center"}
+TAKEN = TAKEN_IN_RANKING | {"center"}
 MOST_LEVELS = 12
 MAX_PANELS = 48
 
 
-@with_settings(UNUSED)
-def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableSettings]) -> ggplot:
+@with_settings(TAKEN)
+def plot_overview(
+    model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[TableSettings]
+) -> ggplot:
     """Plot the most influential features, in order and on one y scale.
 
     Each panel has the partial dependence, bands that hold the middle 50% and 90% of the ICE
@@ -40,25 +46,26 @@ def plot_overview(model: Any, data: Any, top: int = 6, **settings: Unpack[TableS
     """
     if not isinstance(top, int) or not 1 <= top <= MAX_PANELS:
         raise ValueError(f"top= must be a whole number from 1 to {MAX_PANELS}.")
-    study = open_study("plot_overview", UNUSED, model, data, None, settings)
+    study = open_call("plot_overview", TAKEN, model, data, None, settings)
     ranks = ranking(study).groupby("feature", sort=False)["importance"].max()
-    features = {feature.name: feature for (feature,) in study.targets if feature.varies}
+    features = {feature.name: feature for (feature,) in study.feature_sets if feature.varies}
     shown = [name for name in ranks.index if name in features][:top]
     if not shown:
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    grids: dict[Any, Any] = dict(settings.get("grid") or {})
+    grid = settings.get("grid")
+    grids = dict(grid) if isinstance(grid, Mapping) else {}
     cut = {n: _commonest(features[n]) for n in shown if n not in grids and _has_many(features[n])}
     columns = min(len(shown), 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4)
     notes = {str(n): f" ({MOST_LEVELS} of {len(features[n].levels)} levels)" for n in cut}
 
-    def title(name: Any) -> str:
+    def title(name: object) -> str:
         text = f"{name}{notes.get(str(name), '')}"
         return literal(textwrap.fill(text, 26 if columns > 1 else 60, max_lines=3, placeholder="…"))
 
-    given: dict[str, Any] = {**settings, "grid": grids | cut}
+    given: dict[str, Any] = {**settings, "grid": grids | cut or grid}
     if settings.get("missing") is None:
         given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
-    if len(study.subjects) * len(study.subjects[0].meaning.outputs) > 1:
+    if len(study.models) * len(study.models[0].outputs) > 1:
         given |= {"widths": 0.5, "alpha": 0.1}  # strong bands of several colours would make mud
     weights = given.pop("weights", None)
     height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3

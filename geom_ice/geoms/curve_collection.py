@@ -11,6 +11,8 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 
+from ..base.columns import Array
+
 STEPS_A_POINT = 10
 
 
@@ -29,7 +31,7 @@ class CurveCollection(LineCollection):
             super().draw(renderer)
 
     def _write_svg(self, writer: Any, height: float) -> None:
-        def on_page(points: Any) -> Any:
+        def on_page(points: Array) -> Array:
             return np.rint(STEPS_A_POINT * (points * [1, -1] + [0, height])).astype(int)
 
         paths, colours = self.get_paths(), np.asarray(self.get_edgecolor())
@@ -44,7 +46,12 @@ class CurveCollection(LineCollection):
         writer.start("clipPath", id=panel)
         writer.element("path", d=f"M{left} {top}H{right}V{bottom}H{left}z")
         writer.end("clipPath")
-        group = {"clip-path": f"url(#{panel})", "fill": "none", "stroke-linejoin": "round"}
+        group = {
+            "clip-path": f"url(#{panel})",
+            "fill": "none",
+            "stroke-linejoin": self.get_joinstyle(),
+            "stroke-linecap": str(self.get_capstyle()).replace("projecting", "square"),
+        }
         writer.start("g", group | shared, transform=f"scale({1 / STEPS_A_POINT})")
         for i, path in enumerate(paths):
             points = on_page(self.get_transform().transform(path.vertices))

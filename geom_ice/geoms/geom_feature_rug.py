@@ -1,22 +1,29 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from plotnine import geom_rug
 
+from ..base.columns import Array
 from ..effects.spread import density
 from ..engine.quantiles import order_statistics
-from ..grammar.bases import EffectGeom
-from ..models.names import hint
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import AXES, Coord, PanelView
 from ..stats import stat_feature_rug
-from .geom_ice import crowd_opacity
-from .marks import Canvas, rgba
+from .canvas import Canvas
+from .colours import crowd_opacity, rgba
 
-KINDS = ("rug", "deciles", "histogram", "density")
-TICK, HILL = 0.028, 0.12  # heights, as shares of the panel
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HILL = 4.3  # the height of a histogram, in ticks
 INK = "#333333"
 
 
-class geom_feature_rug(EffectGeom):
+class geom_feature_rug(EffectGeom, geom_rug):
     """Where the reference data lie, along each feature axis. It never widens the axes.
 
     A categorical feature gets the number of rows at each level.
@@ -27,32 +34,34 @@ class geom_feature_rug(EffectGeom):
     """
 
     STAT = stat_feature_rug
-    DEFAULT_AES = {"alpha": None, "color": INK, "size": 0.4}
-    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"kind": "rug", "show_legend": False}
+    DEFAULT_AES = {"alpha": None, "color": INK, "linetype": "solid", "size": 0.4}
+    DEFAULT_PARAMS = parameters_like(geom_rug, length=0.028, kind="rug", show_legend=False)
     REQUIRED_AES: set[str] = set()
     FROM_FRAME = {"x": "value", "y": "value2"}
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        if self.params["kind"] not in KINDS:
-            raise ValueError(
-                f"kind={self.params['kind']!r} is not known. {hint(self.params['kind'], KINDS)}"
-            )
-        if "along" in data:
-            return data
-        axes = list(data.columns.intersection(["x", "y"]))  # stat="identity": a tick for each row
+        """Positions go by other names, so that the scales are not trained on them."""
+        axes = list(data.columns.intersection(AXES))
         long = data.melt(data.columns.difference(axes), axes, var_name="along", value_name="at")
-        return long.assign(n=1, on_levels=False).sort_values("at")
+        if "on_levels" not in data:  # stat="identity": a tick for each row
+            long = long.assign(n=1, on_levels=False)
+        return long.dropna(subset="at").sort_values("at")
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
-        canvas = Canvas(panel_params, coord, ax, self.params)
-        for axis, own in data.groupby("along"):
-            edge = Edge(canvas, str(axis))
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
+        canvas, kind = Canvas(panel_params, coord, ax, self.params), self.params["kind"]
+        for side in self.params["sides"]:
+            edge = Edge(canvas, side, self.params["length"])
+            own = data[data["along"] == edge.axis]
+            if own.empty:
+                continue
             if own["on_levels"].all():
                 edge.counts(own.groupby("at")["n"].sum())
-            elif self.params["kind"] in ("rug", "deciles"):
-                edge.ticks(_deciles(own) if self.params["kind"] == "deciles" else own)
+            elif kind in ("rug", "deciles"):
+                edge.ticks(_deciles(own) if kind == "deciles" else own)
             else:
-                edge.hills(own, smooth=self.params["kind"] == "density")
+                edge.hills(own, smooth=kind == "density")
 
 
 def _deciles(data: pd.DataFrame) -> pd.DataFrame:
@@ -66,13 +75,15 @@ def _deciles(data: pd.DataFrame) -> pd.DataFrame:
 class Edge:
     """The side of a panel along one axis. Heights are shares of the panel."""
 
-    def __init__(self, canvas: Canvas, axis: str) -> None:
-        self.canvas, self.axis = canvas, axis
+    def __init__(self, canvas: Canvas, side: str, tick: float) -> None:
+        self.canvas, self.tick, self.is_far = canvas, tick, side in "tr"
+        self.axis = "x" if side in "bt" else "y"
         ranges = canvas.ranges.x, canvas.ranges.y
-        self.span, self.across = ranges if axis == "x" else ranges[::-1]
+        self.span, self.across = ranges if self.axis == "x" else ranges[::-1]
 
-    def _xy(self, at: Any, height: Any) -> tuple[Any, Any]:
-        at, up = np.broadcast_arrays(at, self.across[0] + np.asarray(height) * np.ptp(self.across))
+    def _xy(self, at: ArrayLike, height: ArrayLike) -> tuple[Array, Array]:
+        foot, top = self.across[::-1] if self.is_far else self.across
+        at, up = np.broadcast_arrays(at, foot + np.asarray(height) * (top - foot))
         return (at, up) if self.axis == "x" else (up, at)
 
     def ticks(self, data: pd.DataFrame) -> None:
@@ -88,11 +99,11 @@ class Edge:
         )
         # A few groups have a lane each, so that none hides another; more would be specks.
         lanes, groups = pd.factorize(data["group"], sort=True)
-        lanes, height = (lanes, 0.7 * TICK) if 1 < len(groups) <= 3 else (0 * lanes, TICK)
+        lanes, height = (lanes, 0.7 * self.tick) if 1 < len(groups) <= 3 else (0 * lanes, self.tick)
         faintest = 0.12 if len(groups) == 1 else 0.4
         colours = rgba(data["color"], (1 - (1 - one) ** data["n"]).clip(faintest))
         x, y = self._xy(data["at"].to_numpy()[:, None], (lanes[:, None] + [0, 1]) * height)
-        self.canvas.segments(x, y, colours, data["size"].to_numpy())
+        self.canvas.segments(x, y, colours, data["size"].to_numpy(), data["linetype"])
 
     def hills(self, data: pd.DataFrame, smooth: bool) -> None:
         """A histogram or a density for each group, on one scale of counts."""
@@ -117,7 +128,7 @@ class Edge:
                 shapes.append((edges.repeat(2), np.r_[0, counts.repeat(2), 0]))
         tallest = max(heights.max() for _, heights in shapes)
         self.canvas.polygons(
-            [self._xy(places, HILL * heights / tallest) for places, heights in shapes],
+            [self._xy(places, HILL * self.tick * heights / tallest) for places, heights in shapes],
             facecolors=rgba(first["color"], first["alpha"].astype(float).fillna(0.3)),
             linewidths=0,
         )
@@ -125,16 +136,19 @@ class Edge:
     def counts(self, counts: pd.Series) -> None:
         """The number of rows at each level, in figures if they fit and as bars if not."""
         canvas, at = self.canvas, counts.index.to_numpy(float)
-        spots = canvas.place(*self._xy(at, 0))[0]
-        lying = np.allclose(spots[:, 1], canvas.view.y.range[0])
+        spots = canvas.place(*self._xy(at, 0))
+        lying = np.isclose(spots[0, 1], canvas.view.y.range).any()
+        inward = -1 if self.is_far else 1
         box = canvas.ax.get_window_extent()
-        along, across = (box.size if lying else box.size[::-1]) * 0.75 / canvas.ax.figure.dpi * 72
+        along, across = (
+            np.array(box.size if lying else box.size[::-1]) * 0.75 / canvas.ax.figure.dpi * 72
+        )
         size = float(np.clip(0.045 * across, 5, 7))  # to fit the margin under the data
         room = along / len(at) / (0.62 * size)  # in letters
         texts = [f"{count:,.0f}" for count in counts]
         if max(map(len, texts)) > room:
             half = 0.3 * np.diff(at).min(initial=1)
-            heights = np.outer(counts / counts.max(), [0, 1, 1, 0]) * 1.5 * TICK
+            heights = np.outer(counts / counts.max(), [0, 1, 1, 0]) * 1.5 * self.tick
             x, y = self._xy(at[:, None] + half * np.array([-1, -1, 1, 1]), heights)
             canvas.polygons(list(zip(x, y, strict=True)), facecolors=rgba([INK], 0.5), linewidths=0)
             return
@@ -143,11 +157,11 @@ class Edge:
             canvas.ax.annotate(
                 prefix + text,
                 spot,
-                (0, 1) if lying else (2, 0),
+                (0, inward) if lying else (2 * inward, 0),
                 textcoords="offset points",
                 rotation=0 if lying else 90,
-                ha="center" if lying else "left",
-                va="bottom" if lying else "center",
+                ha="center" if lying else "right" if self.is_far else "left",
+                va="center" if not lying else "top" if self.is_far else "bottom",
                 size=size,
                 color=INK,
                 bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6},

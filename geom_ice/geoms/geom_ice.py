@@ -1,23 +1,25 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from ..effects.support import opacity
-from ..grammar.bases import EffectGeom
+from ..effects.plausibility import opacity
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import Coord, Layer, PanelView
 from ..stats import stat_ice
-from .marks import Canvas, paled, rgba, with_dashes
+from .canvas import Canvas
+from .colours import SLATE, crowd_opacity, paled, rgba
+from .extents import with_dashes
 
-SLATE = "#5B86A6"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 
-def crowd_opacity(count: Any) -> Any:
-    """Opaque for a few marks, and fainter the more of them overlap."""
-    return np.clip(2.4 / np.asarray(count) ** 0.45, 0.02, 1)
-
-
-class geom_ice(EffectGeom):
+class geom_ice(EffectGeom, geom_path):
     """ICE curves, one for each row, also across categories.
 
     The more curves a panel has, the fainter they are, unless `alpha` is set.
@@ -28,10 +30,10 @@ class geom_ice(EffectGeom):
     """
 
     STAT = stat_ice
-    FILLED = False
     DEFAULT_AES = {"alpha": 1, "color": SLATE, "fill": None, "linetype": "solid", "size": 0.35}
-    JOINS = PACKS = True
-    legend_key_size = staticmethod(geom_path.legend_key_size)
+    DEFAULT_PARAMS = parameters_like(geom_path)
+    JOINS = True
+    KEY_PATTERN = "linetype"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return with_dashes(data)
@@ -45,7 +47,9 @@ class geom_ice(EffectGeom):
                 data[name] = chosen[name]
         return super().use_defaults(data, aes_modifiers)
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         canvas = Canvas(panel_params, coord, ax, self.params)
         colours = rgba(data["color"], data["alpha"])
         if "support" in data:  # paler too, or faint curves that coincide would add up to solid ones
@@ -53,7 +57,7 @@ class geom_ice(EffectGeom):
         canvas.lines(data, colours, shuffle=True)
 
     @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
         solid = {"alpha": 1, "size": max(0.8, data["size"])}
         key = {**data, **{name: value for name, value in solid.items() if name not in lyr.mapping}}
         return geom_path.draw_legend(pd.Series(key), da, lyr)

@@ -1,17 +1,27 @@
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
-from ..grammar.bases import EffectGeom
+from ..effects.ice import IndividualCurves
+from ..effects.own_points import OwnPoints
+from ..effects.statistic import Statistic
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import Coord, Layer, PanelView
 from ..stats import stat_ice
-from .geom_ice import crowd_opacity
-from .marks import Canvas, rgba
+from .colours import crowd_opacity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 
-class geom_ice_point(EffectGeom):
-    """A dot on each drawn ICE curve, at that row's own value of the feature.
+class geom_ice_point(EffectGeom, geom_point):
+    """A dot for each drawn ICE curve: the model's prediction for that row as it is.
 
     A row whose value is missing or beyond the grid gets none. With `stat="identity"`, map
     `xintercept` to the rows' own values.
@@ -22,14 +32,35 @@ class geom_ice_point(EffectGeom):
     """
 
     STAT = stat_ice
-    FILLED = False
-    DEFAULT_AES = {"alpha": None, "color": "#1F3A4D", "fill": None, "shape": "o", "size": 0.9}
-    REQUIRED_AES = {"x", "y", "xintercept"}
+    DEFAULT_AES = {
+        "alpha": 1,
+        "color": "#1F3A4D",
+        "fill": None,
+        "shape": "o",
+        "size": 0.9,
+        "stroke": 0.25,
+    }
+    DEFAULT_PARAMS = parameters_like(geom_point)
     JOINS = True
 
+    @classmethod
+    def aesthetics(cls) -> set[str]:
+        return super().aesthetics() | {"xintercept"}
+
+    @classmethod
+    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        if not isinstance(statistic, IndividualCurves):
+            raise ValueError(
+                "geom_ice_point marks rows on ICE curves. For a summary, use geom_pdp_point."
+            )
+        return OwnPoints()
+
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
+        if "on_levels" in data:
+            return data
         if "xintercept" not in data:
-            return data  # plotnine names what is missing
+            raise ValueError("""With stat="identity", map xintercept to the rows' own values.""")
+        # A result's frame has only the curves, so the dots go on the lines between their points.
         data = data.sort_values(["PANEL", "group", "x"], ignore_index=True)
         after = data.groupby(["PANEL", "group"], observed=True)[["x", "y"]].shift(-1)
         own = data["xintercept"]
@@ -42,11 +73,12 @@ class geom_ice_point(EffectGeom):
             data["alpha"] = np.sqrt(crowd_opacity(max(1, len(data))))
         return super().use_defaults(data, aes_modifiers)
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
-        canvas = Canvas(panel_params, coord, ax, self.params)
-        canvas.dots(data, rgba(data["color"], data["alpha"]), linewidths=0)
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
+        super().draw_panel(data.dropna(subset=["x", "y"]), panel_params, coord, ax)
 
     @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        key = pd.Series({**data, "alpha": 1, "fill": None, "stroke": 0.5})
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
+        key = data if "alpha" in lyr.mapping else pd.Series({**data, "alpha": 1})
         return geom_point.draw_legend(key, da, lyr)

@@ -1,21 +1,30 @@
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from plotnine import geom_ribbon
 
-from ..effects.effect import Statistic
-from ..effects.spread import central_bands, compute_spread
-from ..grammar.bases import EffectGeom
+from ..effects.ice import IndividualCurves
+from ..effects.spread import Spread, central_bands
+from ..effects.statistic import Statistic
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import Coord, Layer, PanelView
 from ..stats import stat_ice
-from .geom_ice import SLATE
-from .marks import Canvas, body_colour, box_key, rgba, with_dashes
+from .canvas import Canvas, outlines_of
+from .colours import SLATE, rgba
+from .extents import with_dashes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 WIDTHS = (0.5, 0.9)
 
 
-class geom_ice_ribbon(EffectGeom):
+class geom_ice_ribbon(EffectGeom, geom_ribbon):
     """Nested bands that hold the middle shares of all rows' ICE curves.
 
     They show how the rows differ, not how uncertain the model is; for that, use `se=True`.
@@ -26,21 +35,20 @@ class geom_ice_ribbon(EffectGeom):
     """
 
     STAT = stat_ice
-    DEFAULT_AES = {"alpha": 0.22, "color": SLATE, "fill": None}
-    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"widths": WIDTHS}
+    DEFAULT_AES = {"alpha": 0.22, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.5}
+    DEFAULT_PARAMS = parameters_like(geom_ribbon, widths=WIDTHS)
+    PAINT = "fill"
 
-    @staticmethod
-    def refined(statistic: Statistic, style: dict[str, Any]) -> Statistic:
-        """Ask for the bands alone, rather than for every curve."""
-        if statistic.name != "ICE":
+    @classmethod
+    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        if not isinstance(statistic, IndividualCurves):
             raise ValueError(
                 "geom_ice_ribbon shows ICE curves. For a confidence band, use se=True."
             )
-        return replace(statistic, name="spread", compute=partial(compute_spread, _widths(style)))
+        return Spread(_widths(style))
 
-    @staticmethod
-    def caption(style: dict[str, Any]) -> str:
-        """What the bands mean."""
+    @classmethod
+    def caption(cls, style: Mapping[str, Any]) -> str:
         shares = " and ".join(f"{100 * width:g}%" for width in _widths(style))
         return f"Bands hold the middle {shares} of the rows."
 
@@ -57,28 +65,34 @@ class geom_ice_ribbon(EffectGeom):
         bands = central_bands(values["y"].to_numpy(float), weights, widths)
         return values.iloc[[0] * len(widths)].assign(y=bands.pop("prediction"), **bands)
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset="x")
-        slots, groups = pd.factorize(data["group"], sort=True)
         if "on_levels" in data and data["on_levels"].all():  # a box for each group, side by side
-            left = data["x"].to_numpy() - 0.4 + 0.8 * slots / max(1, len(groups))
-            bounds = canvas.bounds(data).T
-            colours = rgba(body_colour(data), data["alpha"])
-            canvas.boxes(
-                left, left + 0.8 / max(1, len(groups)), *bounds, facecolors=colours, linewidths=0
+            slots, groups = pd.factorize(data["group"], sort=True)
+            width = 0.8 / max(1, len(groups))
+            left = data["x"] - 0.4 + width * slots
+            boxes = data.assign(
+                xmin=left, xmax=left + width, ymin=data["lower"], ymax=data["upper"]
             )
+            canvas.boxes(boxes, facecolors=rgba(data["fill"], data["alpha"]), **outlines_of(data))
             return
+        outline = self.params["outline_type"]
         for _, band in data.groupby(["group", "coverage"]):
-            colour = rgba(body_colour(band.head(1)), band["alpha"].iloc[0])
-            canvas.band(band, facecolors=colour, linewidths=0)
+            first = band.head(1)
+            edges = outlines_of(first) if outline == "full" else {"linewidths": 0}
+            canvas.band(band, facecolors=rgba(first["fill"], first["alpha"]), **edges)
+            for side in ("lower", "upper"):
+                if outline in (side, "both") and first["color"].notna().all():
+                    canvas.lines(band.assign(y=band[side]), rgba(band["color"]))
 
     @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        return box_key(data, da, 0.35)
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
+        # As dark as where two bands overlap.
+        key = pd.Series({**data, "alpha": 1 - (1 - data["alpha"]) ** 2})
+        return geom_ribbon.draw_legend(key, da, lyr)
 
 
-def _widths(style: dict[str, Any]) -> list[float]:
-    widths = sorted(np.atleast_1d(style.get("widths", WIDTHS)).tolist())
-    if not widths or not all(0 < width <= 1 for width in widths):
-        raise ValueError("widths= takes shares of the curves, above 0 and at most 1.")
-    return widths
+def _widths(style: Mapping[str, Any]) -> list[float]:
+    return sorted(np.atleast_1d(style.get("widths", WIDTHS)).tolist())

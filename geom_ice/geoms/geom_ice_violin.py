@@ -1,17 +1,35 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from plotnine import geom_violin
 
 from ..effects.spread import density
 from ..engine.quantiles import quantiles
-from ..grammar.bases import EffectGeom
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import Coord, Layer, PanelView
 from ..stats import stat_ice
-from .geom_ice import SLATE
-from .marks import Canvas, body_colour, box_key, rgba, shaded, with_room
+from .canvas import Canvas, outlines_of
+from .colours import SLATE, first_given, rgba, shaded
+from .extents import with_room
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
+
+# For each `style`: whether every other violin has its left half, and its right half.
+SIDES = {
+    "full": [(1, 1), (1, 1)],
+    "left": [(1, 0), (1, 0)],
+    "right": [(0, 1), (0, 1)],
+    "left-right": [(1, 0), (0, 1)],
+    "right-left": [(0, 1), (1, 0)],
+}
 
 
-class geom_ice_violin(EffectGeom):
+class geom_ice_violin(EffectGeom, geom_violin):
     """The distribution of all rows' ICE values at each level, with a line at the median.
 
     Parameters
@@ -20,57 +38,87 @@ class geom_ice_violin(EffectGeom):
     """
 
     STAT = stat_ice
-    DEFAULT_AES = {"alpha": 1, "color": SLATE, "fill": None, "linetype": "solid", "size": 0.4}
-    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"position": "dodge", "width": 0.8}
+    DEFAULT_AES = {"alpha": 1, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.45}
+    DEFAULT_PARAMS = parameters_like(
+        geom_violin, position="dodge", width=0.8, scale="width", draw_quantiles=0.5
+    )
+    PAINT = "fill"
     POOLS_ROWS = True
+    STANDS_IN_FOR = ("boxplot", "violin", "sina")
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.assign(weight=data.get("weight", 1.0))
         data = data.drop(columns=["row", "prediction", "value"], errors="ignore")
         data = data[np.isfinite(data["y"]) & (data["weight"] > 0)]
-        violins = [_outline(own) for _, own in data.groupby(["PANEL", "group", "x"], observed=True)]
-        return with_room(pd.concat(violins, ignore_index=True), self.params["width"])
-
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
-        canvas = Canvas(panel_params, coord, ax, self.params)
         violins = [
-            own.sort_values("y") for _, own in data.dropna(subset="y").groupby(["group", "x"])
+            self._outline(own) for _, own in data.groupby(["PANEL", "group", "x"], observed=True)
         ]
-        if not violins:
+        data = pd.concat(violins, ignore_index=True)
+        if self.params["scale"] != "width":
+            sizes = data["density"] * (data["weight"] if self.params["scale"] == "count" else 1)
+            data["violinwidth"] = sizes / sizes.groupby(data["PANEL"], observed=True).transform(
+                "max"
+            )
+        return with_room(data, self.params["width"])
+
+    def _outline(self, values: pd.DataFrame) -> pd.DataFrame:
+        """A row for each point of the density, then one for each quantile."""
+        y, weights = values["y"].to_numpy(float), values["weight"].to_numpy(float)
+        beyond = 0 if self.params["trim"] else np.ptp(y) / 4
+        places, heights = density(y, weights, (y.min() - beyond, y.max() + beyond))
+        shares = self.params["draw_quantiles"]
+        marked = np.empty(0) if shares is None else quantiles(y, weights, np.atleast_1d(shares))
+        heights = np.r_[heights, np.interp(marked, places, heights)]
+        outline = values.iloc[[0] * len(heights)].assign(
+            y=np.r_[places, marked],
+            density=heights,
+            violinwidth=heights / heights.max(),
+            weight=weights.sum(),
+            is_quantile=np.arange(len(heights)) >= len(places),
+        )
+        if "support" in values:  # a violin is as faint as its typical row
+            outline["support"] = values["support"].median()
+        return outline
+
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
+        canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
+        if data.empty:
             return
-        outlines, medians = [], []
-        for own in violins:
-            x, y = own["x"].iloc[0], own["y"].to_numpy()
-            half = (0.48 * (own["xmax"] - own["xmin"]) * own["violinwidth"]).to_numpy()
-            outlines.append((np.r_[x - half, x + half[::-1]], np.r_[y, y[::-1]]))
-            reach = max(np.interp(own["middle"].iloc[0], y, half), 0.35 * half.max())
-            medians.append([x - reach, x + reach])
-        first = pd.concat([own.head(1) for own in violins])
-        body = rgba(body_colour(first), first["alpha"])
-        filled = first["fill"].notna().to_numpy()[:, None]
-        edges = np.where(
-            filled & (first["color"] == SLATE).to_numpy()[:, None], body, rgba(first["color"])
+        violin = data.groupby(["x", "group"]).ngroup()
+        half = 0.48 * (data["xmax"] - data["xmin"]) * data["violinwidth"]
+        # A mark shows even where the violin is thin.
+        half = half.mask(
+            data["is_quantile"], np.maximum(half, 0.35 * half.groupby(violin).transform("max"))
         )
+        left, right = np.array(SIDES[self.params["style"]])[violin % 2].T
+        data = data.assign(left=data["x"] - left * half, right=data["x"] + right * half)
+        data["color"] = first_given(data, "color", "fill")
+
+        bodies = [own.sort_values("y") for _, own in data[~data["is_quantile"]].groupby(violin)]
+        first = pd.concat([own.head(1) for own in bodies])
         canvas.polygons(
-            outlines,
-            facecolors=shaded(body, 0.5),
-            edgecolors=edges,
-            linewidths=2 * first["size"].to_numpy(),
-            linestyles=first["linetype"].tolist(),
+            [
+                (np.r_[own["left"], own["right"][::-1]], np.r_[own["y"], own["y"][::-1]])
+                for own in bodies
+            ],
+            facecolors=shaded(rgba(first["fill"], first["alpha"]), 0.5),
+            **outlines_of(first),
         )
-        canvas.segments(medians, first[["middle", "middle"]].to_numpy(), shaded(edges, -0.4), 1.0)
+        self._draw_quantiles(canvas, data[data["is_quantile"]])
+
+    def _draw_quantiles(self, canvas: Canvas, marks: pd.DataFrame) -> None:
+        colour = self.params.get("quantile_color") or self.params.get("quantile_colour")
+        canvas.segments(
+            marks[["left", "right"]],
+            marks[["y", "y"]],
+            rgba([colour]) if colour else shaded(rgba(marks["color"]), -0.4),
+            self.params.get("quantile_size") or 1.0,
+            self.params.get("quantile_linetype") or "solid",
+        )
 
     @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        return box_key(data, da, 0.55)
-
-
-def _outline(values: pd.DataFrame) -> pd.DataFrame:
-    y, weights = values["y"].to_numpy(float), values["weight"].to_numpy(float)
-    places, heights = density(y, weights)
-    first = values.drop(columns="weight").iloc[[0] * len(places)]
-    median = quantiles(y, weights, [0.5])[0]
-    outline = first.assign(y=places, violinwidth=heights / heights.max(), middle=median)
-    if "support" in values:  # a violin is as faint as its typical row
-        outline["support"] = values["support"].median()
-    return outline
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
+        key = {**data, "alpha": data["alpha"] / 2, "color": data["color"] or data["fill"]}
+        return geom_violin.draw_legend(pd.Series(key), da, lyr)

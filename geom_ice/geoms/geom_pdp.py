@@ -1,15 +1,24 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from plotnine import geom_path
 
-from ..grammar.bases import EffectGeom
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.flags import WITH_BAND
+from ..grammar.internals import Coord, Layer, PanelView
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .marks import POINTS_PER_SIZE, Canvas, body_colour, rgba, shaded, with_dashes
+from .canvas import POINTS_PER_SIZE, Canvas
+from .colours import first_given, rgba, shaded
+from .extents import with_dashes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class geom_pdp(EffectGeom):
+class geom_pdp(EffectGeom, geom_path):
     """Partial dependence as a line, with a dash-edged confidence band if `se=True`.
 
     Over ICE curves, the line is darker and has a white edge, to stand out from its own colour.
@@ -20,20 +29,26 @@ class geom_pdp(EffectGeom):
     """
 
     STAT = stat_pdp
-    FILLED = False
     DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
-    FROM_FRAME = EffectGeom.FROM_FRAME | {"lower": "lower", "upper": "upper"}
+    DEFAULT_PARAMS = parameters_like(geom_path)
+    FROM_FRAME = WITH_BAND
     JOINS = True
+    KEY_PATTERN = "linetype"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return with_dashes(data)
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         from matplotlib.patheffects import withStroke
 
         canvas = Canvas(panel_params, coord, ax, self.params)
-        for _, band in data.dropna(subset="x").groupby("group") if "lower" in data else []:
-            fill, edge = (rgba(body_colour(band.head(1)), opacity) for opacity in (0.13, 0.8))
+        bands = data.dropna(subset="x").groupby("group") if "lower" in data else []
+        for _, band in bands:
+            fill, edge = (
+                rgba(first_given(band.head(1), "fill", "color"), opacity) for opacity in (0.13, 0.8)
+            )
             canvas.band(band, facecolors=fill, edgecolors=edge, linewidths=0.6, linestyles="--")
         colours = rgba(data["color"], data["alpha"])
         options: dict[str, Any] = {}
@@ -43,10 +58,9 @@ class geom_pdp(EffectGeom):
             options["path_effects"] = [withStroke(linewidth=width, foreground="white", alpha=0.8)]
         canvas.lines(data, colours, **options)
 
-    draw_legend = staticmethod(geom_path.draw_legend)
-
     @staticmethod
-    def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Any) -> tuple[int, int]:
+    def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Layer) -> tuple[int, int]:
         width, height = geom_path.legend_key_size(data, min_size, lyr)
-        # Long enough for a whole pattern of dashes.
-        return max(width, int(26 * data["size"]) * ("linetype" in lyr.mapping)), height
+        if "linetype" in lyr.mapping:  # long enough for a whole pattern of dashes
+            width = max(width, int(26 * data["size"]))
+        return width, height

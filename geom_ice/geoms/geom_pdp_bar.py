@@ -1,15 +1,24 @@
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING
+
 import pandas as pd
+from plotnine import geom_col
 
-from ..grammar.bases import EffectGeom
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.flags import WITH_BAND
+from ..grammar.internals import Coord, PanelView
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .marks import Canvas, body_colour, box_key, rgba, with_room
+from .canvas import Canvas, outlines_of
+from .colours import rgba
+from .extents import room
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class geom_pdp_bar(EffectGeom):
+class geom_pdp_bar(EffectGeom, geom_col):
     """Partial dependence as bars from zero, with error bars if `se=True`.
 
     Bars take their `fill` from `color` unless they have their own.
@@ -20,31 +29,19 @@ class geom_pdp_bar(EffectGeom):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 0.5}
-    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"position": "dodge", "width": 0.8}
-    FROM_FRAME = EffectGeom.FROM_FRAME | {"lower": "lower", "upper": "upper"}
+    DEFAULT_AES = geom_col.DEFAULT_AES | {"fill": BLUE}
+    DEFAULT_PARAMS = parameters_like(geom_col, position="dodge", width=0.8)
+    FROM_FRAME = WITH_BAND
+    PAINT = "fill"
+    IF_OVERLAID = "pdp_point"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        data = with_room(data, self.params["width"])
-        return data.assign(ymin=np.minimum(data["y"], 0), ymax=np.maximum(data["y"], 0))
+        return super().setup_data(data.assign(width=self.params["width"] * room(data)))
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
-        bottom, top = data["ymin"].fillna(canvas.ranges.y[0]), data["ymax"]
-        fills = rgba(body_colour(data), data["alpha"])
-        outlined = (data["color"] != BLUE) & data["fill"].notna()
-        canvas.boxes(
-            data["xmin"],
-            data["xmax"],
-            bottom,
-            top,
-            facecolors=fills,
-            edgecolors=rgba(data["color"], outlined),
-            linewidths=2 * data["size"].to_numpy(),
-            linestyles=data["linetype"].tolist(),
-        )
-        canvas.error_bars(data, rgba(["#222222"]), (data["xmax"] - data["xmin"]) / 8)
-
-    @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        return box_key(data, da, data["alpha"])
+        canvas.boxes(data, facecolors=rgba(data["fill"], data["alpha"]), **outlines_of(data))
+        middles = data.assign(x=(data["xmin"] + data["xmax"]) / 2)
+        canvas.error_bars(middles, rgba(["#222222"]), (data["xmax"] - data["xmin"]) / 8)

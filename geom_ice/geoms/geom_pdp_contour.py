@@ -1,11 +1,19 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from plotnine import geom_path
 
 from ..grammar.bases import EffectGeom
+from ..grammar.internals import Coord, Layer, PanelView
 from ..stats import stat_pdp2d
-from .marks import POINTS_PER_SIZE, Canvas
+from .canvas import POINTS_PER_SIZE, Canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 
 class geom_pdp_contour(EffectGeom):
@@ -20,6 +28,7 @@ class geom_pdp_contour(EffectGeom):
     DEFAULT_AES = {"alpha": 1, "color": None, "linetype": "solid", "size": 0.4}
     DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"bins": 8}
     FROM_FRAME = {"x": "value", "y": "value2", "prediction": "prediction"}
+    STANDS_IN_FOR = ("contour", "contour_filled", "density_2d")
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         from matplotlib.ticker import MaxNLocator
@@ -31,14 +40,16 @@ class geom_pdp_contour(EffectGeom):
         self.heights = MaxNLocator(self.params["bins"]).tick_values(*span)
         return data
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         canvas = Canvas(panel_params, coord, ax, self.params)
         for _, own in data.dropna(subset=["x", "y"]).groupby("group"):
             surface = own.pivot(index="y", columns="x", values="prediction")
             if min(surface.shape) < 2:
                 continue
             x, y = np.meshgrid(surface.columns, surface.index)
-            points = canvas.place(x.ravel(), y.ravel())[0].T.reshape(2, *surface.shape)
+            points = canvas.place(x.ravel(), y.ravel()).T.reshape(2, *surface.shape)
             look = own.iloc[0]
             colour = look["color"] or ("white" if self.params.get("over_dark_tiles") else "#222222")
             lines = ax.contour(
@@ -56,9 +67,7 @@ class geom_pdp_contour(EffectGeom):
             ax.clabel(lines, fontsize=8, fmt="%g")
 
     @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        from plotnine import geom_path
-
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
         return geom_path.draw_legend(
             pd.Series({**data, "color": data["color"] or "#222222"}), da, lyr
         )

@@ -1,14 +1,22 @@
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from plotnine import geom_tile
 
-from ..grammar.bases import EffectGeom
+from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.internals import Coord, PanelView
 from ..stats import stat_pdp2d
-from .marks import Canvas, box_key, paled, rgba
+from .canvas import Canvas, outlines_of
+from .colours import paled, rgba
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class geom_pdp_tile(EffectGeom):
+class geom_pdp_tile(EffectGeom, geom_tile):
     """Partial dependence on two features as a heat map, without gaps on an uneven grid.
 
     Parameters
@@ -17,16 +25,26 @@ class geom_pdp_tile(EffectGeom):
     """
 
     STAT = stat_pdp2d
-    DEFAULT_AES = {"alpha": 1, "fill": "#595959"}
+    DEFAULT_AES = geom_tile.DEFAULT_AES | {"fill": "#595959"}
+    DEFAULT_PARAMS = parameters_like(geom_tile)
     FROM_FRAME = {"x": "value", "y": "value2", "fill": "prediction"}
+    PAINT = "fill"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.dropna(subset=["x", "y"])
-        if "xmin" in data:
-            return data
-        return pd.concat([_with_edges(own) for _, own in data.groupby("PANEL", observed=True)])
+        if "xmin" not in data and len(data):
+            data = pd.concat([_with_edges(own) for _, own in data.groupby("PANEL", observed=True)])
+        for axis, name in {"x": "width", "y": "height"}.items():
+            if (size := self.aes_params.get(name, data.get(name))) is not None:
+                data[f"{axis}min"], data[f"{axis}max"] = (
+                    data[axis] - size / 2,
+                    data[axis] + size / 2,
+                )
+        return data
 
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
+    def draw_panel(
+        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
+    ) -> None:
         data = data.dropna(subset=["x", "y"])
         if data.duplicated(["x", "y"]).any():
             raise ValueError(
@@ -34,13 +52,10 @@ class geom_pdp_tile(EffectGeom):
             )
         # Opaque tiles with edges of their own colour leave no seams, so fading mixes with white.
         colours = paled(rgba(data["fill"]), data["alpha"].to_numpy(float))
-        edges = (data[name] for name in ("xmin", "xmax", "ymin", "ymax"))
-        canvas = Canvas(panel_params, coord, ax, self.params)
-        canvas.boxes(*edges, facecolors=colours, edgecolors=colours, linewidths=0.4)
-
-    @staticmethod
-    def draw_legend(data: pd.Series, da: Any, lyr: Any) -> Any:
-        return box_key(pd.Series({**data, "color": None}), da, data["alpha"])
+        edges = {"edgecolors": colours, "linewidths": 0.4}
+        if data["color"].notna().any():
+            edges = outlines_of(data)
+        Canvas(panel_params, coord, ax, self.params).boxes(data, facecolors=colours, **edges)
 
 
 def _with_edges(data: pd.DataFrame) -> pd.DataFrame:

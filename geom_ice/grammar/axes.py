@@ -1,62 +1,69 @@
-"""Position scales: the kind that a feature needs, and its values as positions on one.
+"""Position scales: the kind that each panel's feature needs, and values as positions on one."""
 
-Features of different kinds can share a figure only because `fit_panel` replaces the scales of
-single panels, which plotnine does not offer. That is the most fragile hook in the package.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotnine
 from mizani.breaks import breaks_date, breaks_extended
-from plotnine.scales.scale_discrete import scale_discrete
+from mizani.transforms import datetime_trans, pd_timedelta_trans, timedelta_trans
+from plotnine import ggplot
 
-from ..engine.feature import Feature, as_numbers
-from ..models.frames import Array
+from ..base.columns import Array, Kind, floats
+from ..base.groups import first_rows, split_rows
+from ..engine.feature import Feature
+from .internals import Axis, DiscreteScale, Scale, panel_scales, scale_positions, transform_of
 
 MISSING = "missing"
+SCALE_NAMES = {
+    "number": "continuous",
+    "level": "discrete",
+    "date": "datetime",
+    "duration": "timedelta",
+}
 
 
-def kind_of_scale(scale: Any) -> str:
+def kind_of_scale(scale: Scale) -> Kind:
     """The kind of feature that a scale is for."""
-    if isinstance(scale, scale_discrete):
+    if isinstance(scale, DiscreteScale):
         return "level"
-    trans = type(scale._trans).__name__
-    return "date" if "datetime" in trans else "duration" if "timedelta" in trans else "number"
+    if isinstance(transform_of(scale), datetime_trans):
+        return "date"
+    is_duration = isinstance(transform_of(scale), timedelta_trans | pd_timedelta_trans)
+    return "duration" if is_duration else "number"
 
 
-def default_scale(axis: str, features: Sequence[Feature], kind: str, crowded: bool) -> Any:
+def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, crowded: bool) -> Scale:
     """A scale for features of one kind. A `crowded` one gets fewer breaks."""
-    options: dict[str, Any] = {}
+    make = getattr(plotnine, f"scale_{axis}_{SCALE_NAMES[kind]}")
     if kind == "date":
-        options = {"breaks": breaks_date(3 if crowded else 5), "labels": _date_labels}
-    elif kind == "number":
-        whole = all(f.holds == "number" and f.resolution for f in features)
-        options = {"breaks": _Breaks(4 if crowded else 5, whole)}
-    name = {"level": "discrete", "date": "datetime", "duration": "timedelta"}.get(
-        kind, "continuous"
-    )
-    scale = getattr(plotnine, f"scale_{axis}_{name}")(**options)
-    scale.made_by_geom_ice = True
-    return scale
+        return make(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
+    if kind == "number":
+        whole = all(feature.holds == "number" and feature.resolution for feature in features)
+        return make(breaks=DefaultBreaks(4 if crowded else 5, whole))
+    return make()
 
 
-class _Breaks:
-    """Round numbers, and for a count or a rank, whole ones."""
+@dataclass(frozen=True)
+class DefaultBreaks:
+    """Round dates or numbers; and for a count or a rank, whole ones."""
 
-    def __init__(self, count: int, whole: bool) -> None:
-        self.count, self.whole = count, whole
+    count: int
+    whole: bool = False
 
-    def __call__(self, limits: tuple[float, float]) -> Array:
+    def __call__(self, limits: tuple[Any, Any]) -> Sequence[datetime] | Array:
+        if isinstance(limits[0], datetime):
+            return breaks_date(self.count)(limits)
         breaks = np.asarray(breaks_extended(self.count)(limits))
         if not self.whole or not (breaks % 1).any():
             return breaks
         return np.arange(np.ceil(limits[0]), limits[1], max(1, np.round(breaks[1] - breaks[0])))
 
 
-def _date_labels(dates: Sequence[Any]) -> list[str]:
+def _date_labels(dates: Sequence[datetime]) -> list[str]:
     """As short as the breaks allow."""
     if any(date.hour or date.minute or date.second for date in dates):
         pattern = "%H:%M:%S" if any(date.second for date in dates) else "%H:%M\n%Y-%m-%d"
@@ -67,19 +74,37 @@ def _date_labels(dates: Sequence[Any]) -> list[str]:
     return [date.strftime(pattern) for date in dates]
 
 
-def fit_panel(layout: Any, panel: Any, axis: str, feature: Feature, several: bool) -> Any:
-    """The panel's scale, replaced first if the plot has `several` features and it does not fit."""
-    scales = getattr(layout, f"panel_scales_{axis}")
-    place = layout.layout.loc[layout.layout["PANEL"] == panel, f"SCALE_{axis.upper()}"].iloc[0] - 1
-    scale, kind = scales[place], kind_of_scale(scales[place])
-    if several and len(scales) > 1 and not hasattr(scale, "fitted_to"):
-        if kind != feature.kind or hasattr(scale, "made_by_geom_ice"):
-            scale, kind = default_scale(axis, [feature], feature.kind, True), feature.kind
-            scale.name = scales[place].name
-            scales[place] = scale
-        scale.fitted_to = feature.name
+def fit_scales(plot: ggplot, axis: Axis, shown: Iterable[tuple[int, Feature]]) -> None:
+    """Give each panel a scale that can show its features, which come as (panel, feature)."""
+    by_scale: dict[int, list[Feature]] = {}
+    positions = scale_positions(plot, axis)
+    for panel, feature in shown:
+        by_scale.setdefault(positions[panel], []).append(feature)
+    several = len({feature.name for own in by_scale.values() for feature in own}) > 1
+    for position, features in by_scale.items():
+        scales, kind = panel_scales(plot, axis), features[0].kind
+        is_default = isinstance(scales[position].breaks, DefaultBreaks)
+        if several and len(scales) > 1 and (is_default or kind != kind_of_scale(scales[position])):
+            name = scales[position].name
+            scales[position] = default_scale(axis, features, kind, crowded=True)
+            scales[position].name = name
+        for feature in features:
+            _check_fit(scales[position], axis, feature, several)
+
+
+def rows_by_scale(plot: ggplot, axis: Axis, frame: pd.DataFrame) -> Iterator[tuple[Scale, Array]]:
+    """Each scale that a frame's panels use, with the positions of its rows."""
+    of_panel = scale_positions(plot, axis)
+    lookup = np.array([of_panel.get(panel, 0) for panel in range(max(of_panel) + 1)])
+    for position, rows in enumerate(split_rows(lookup[frame["PANEL"].to_numpy(int)])):
+        if len(rows):
+            yield panel_scales(plot, axis)[position], rows
+
+
+def _check_fit(scale: Scale, axis: Axis, feature: Feature, several: bool) -> None:
+    kind = kind_of_scale(scale)
     if kind == feature.kind or (kind in ("level", feature.holds) and not several):
-        return scale
+        return
     if several:
         raise ValueError(
             f"{feature.name!r} cannot share an axis with a feature of another type. Use "
@@ -90,33 +115,55 @@ def fit_panel(layout: Any, panel: Any, axis: str, feature: Feature, several: boo
     )
 
 
-def _levels(values: pd.Series) -> list[Any]:
+@dataclass
+class LevelOrder:
+    """The limits of a discrete scale: our levels in our order, then those of other layers."""
+
+    rearrange: Callable[[list[Hashable]], Iterable[Hashable]] | None  # the user's own limits
+    levels: list[Hashable] = field(default_factory=list)
+
+    def __call__(self, trained: Iterable[Hashable]) -> list[Hashable]:
+        levels = list(dict.fromkeys([*self.levels, *filter(pd.notna, trained)]))
+        return list(self.rearrange(levels)) if self.rearrange else levels
+
+
+def add_levels(scale: Scale, values: pd.Series) -> None:
+    """Put distinct values on a discrete scale, in their order."""
+    if scale.limits is None or (
+        callable(scale.limits) and not isinstance(scale.limits, LevelOrder)
+    ):
+        scale.limits = LevelOrder(scale.limits)
+    labels = pd.Index(_labels(values), dtype=object, tupleize_cols=False)
+    scale.train(pd.Series(pd.Categorical.from_codes(range(len(labels)), labels)))
+    if isinstance(scale.limits, LevelOrder):
+        scale.limits.levels += list(labels)
+
+
+def _labels(values: pd.Series) -> list[Hashable]:
     present = [int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values.tolist()]
     label = f"({MISSING})" if MISSING in values.dropna().tolist() else MISSING
     return [label if gap else value for value, gap in zip(present, values.isna(), strict=True)]
 
 
-def train_levels(scale: Any, values: pd.Series) -> None:
-    """Add levels to a discrete scale, after those that other layers are already placed by."""
-    if isinstance(scale, scale_discrete):
-        known = [level for level in getattr(scale._range, "range", []) if pd.notna(level)]
-        scale._range.range = list(dict.fromkeys(known + _levels(values)))
-
-
-def positions(scale: Any, values: pd.Series) -> Array:
+def positions(scale: Scale, values: pd.Series) -> Array:
     """Values as numbers on the scale; NaN where it has no place for them."""
     kind = kind_of_scale(scale)
-    if kind == "level":
-        limits = [] if scale._range.is_empty() and scale.limits is None else scale.final_limits
-        places = {level: i for i, level in enumerate(limits, start=1)}
-        return np.array([places.get(level, np.nan) for level in _levels(values)], dtype=float)
-    found, present = np.full(len(values), np.nan), values.notna().to_numpy()
     if kind == "number":
-        plain: Any = as_numbers(values[present], "number")
-    else:
-        convert = pd.to_datetime if kind == "date" else pd.to_timedelta
-        plain = list(convert(values[present].astype(object)))
+        return _transformed(scale, floats(values))
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    distinct = values.iloc[first_rows(codes)]
+    if kind == "level":
+        limits = [] if scale.is_empty() else scale.final_limits
+        places = {level: place for place, level in enumerate(limits, start=1)}
+        return np.array([places.get(label, np.nan) for label in _labels(distinct)], float)[codes]
+    found, present = np.full(len(distinct), np.nan), distinct.notna().to_numpy()
     if present.any():
-        with np.errstate(divide="ignore", invalid="ignore"):
-            found[present] = scale.transform(plain)
+        convert = pd.to_datetime if kind == "date" else pd.to_timedelta
+        found[present] = _transformed(scale, list(convert(distinct[present].astype(object))))
+    return found[codes]
+
+
+def _transformed(scale: Scale, values: Array | list[object]) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = np.asarray(scale.transform(values), dtype=float)
     return np.where(np.isfinite(found), found, np.nan)

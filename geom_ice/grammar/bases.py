@@ -1,66 +1,94 @@
 """What our stats and geoms derive from. They only gather arguments; the layer does the work."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Unpack
 
 import pandas as pd
 from plotnine import aes, ggplot
-from plotnine.geoms.geom import geom
-from plotnine.stats.stat import stat
 
-from ..effects.effect import Statistic
-from ..effects.settings import DEFAULTS, described, document
+from ..base.frames import UserFrame
+from ..effects.dependence import Dependence
+from ..effects.rules import Setting
+from ..effects.settings import SETTINGS, check_values
+from ..effects.signatures import document
+from ..effects.statistic import Statistic
+from .flags import GeomFlags, flags_of
 from .identity import FrameLayer
-from .layer import EffectLayer, stock_layer
-from .spec import OF_THE_LAYER, OF_THE_QUESTION, LayerSettings, find_class, make_spec
+from .internals import Geom, PlotnineStat, parameters_of
+from .layer import EffectLayer
+from .layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, LayerArguments, asked_of
+from .spec import find_class, make_spec
 
-LEADING = {
-    "mapping": (
+POSITIONAL = {
+    "mapping": Setting(
+        None,
         None,
         "Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns, and "
         "`weight` weights summaries. Fixed aesthetics, such as `color=`, are keyword arguments.",
     ),
-    "data": (
+    "data": Setting(
+        None,
         None,
         "The rows to explain: a frame, or a function of the plot's. By default the plot's.",
     ),
 }
 
 
-def _document(cls: Any, owner: Any, extra: set[str]) -> None:
+def _document(cls: Any, statistic: Statistic, parameters: Mapping[str, object]) -> None:
     """Give a class an __init__ of its own, whose signature lists its settings."""
     inherited = cls.__init__
 
-    def __init__(self: Any, mapping: Any = None, data: Any = None, **aesthetics: Any) -> None:
+    def __init__(
+        self: object, mapping: object = None, data: object = None, **aesthetics: object
+    ) -> None:
         inherited(self, mapping, data, **aesthetics)
 
-    every, wanted = described(LayerSettings), (OF_THE_QUESTION - owner.unused()) | extra
-    order = ["model", "feature", "features", *every]
-    settings = {name: every[name] for name in order if name in wanted | OF_THE_LAYER}
+    wanted = asked_of(statistic) | OF_EVERY_LAYER | parameters.keys()
+    order = dict.fromkeys(["model", "feature", "features", *LAYER_SETTINGS])
+    settings = {name: LAYER_SETTINGS[name] for name in order if name in wanted}
+    for name in parameters.keys() & settings.keys() - {"stat", "position"}:
+        settings[name] = replace(settings[name], default=parameters[name])
+    for name, default in statistic.defaults.items():
+        settings[name] = Setting(default, None, f"A setting of {type(statistic).__name__}.")
     cls.__init__ = __init__
-    document(cls, __init__, LEADING | settings)
+    document(cls, __init__, POSITIONAL | settings)
 
 
-class EffectStat(stat):
-    """A subclass declares its statistic, and its geoms for numbers and for levels."""
+class Stat(PlotnineStat):
+    """The base of a stat: a subclass sets `STATISTIC` to an instance of a `Statistic`.
 
-    STATISTIC: ClassVar[Statistic | None]
-    GEOMS: ClassVar[tuple[str, str]]
+    It then takes the arguments that `stat_pdp` does, with the settings of its own statistic.
+    `Stat(model=result)` itself draws a stored result, whatever its statistic.
+    """
+
+    STATISTIC: ClassVar[Statistic | None] = None
     # Listed so that geom_line(stat="ice", model=m) gets as far as the advice in setup_params.
-    DEFAULT_PARAMS = dict.fromkeys(OF_THE_QUESTION) | {"geom": "blank", "position": "identity"}
+    DEFAULT_PARAMS = dict.fromkeys([*SETTINGS, "model", "feature", "features"]) | {
+        "geom": "blank",
+        "position": "identity",
+    }
 
     def __init_subclass__(cls) -> None:
-        _document(cls, cls, {"geom"})
+        if not isinstance(cls.STATISTIC, Statistic):
+            raise TypeError(f"{cls.__name__}.STATISTIC must be an instance of a Statistic.")
+        _document(cls, cls.STATISTIC, {"geom": None})
 
     def __init__(
-        self, mapping: aes | None = None, data: Any = None, **settings: Unpack[LayerSettings]
+        self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
     ) -> None:
         super().__init__()
         given: dict[str, Any] = dict(settings)
-        chosen = given.pop("geom", None)
-        if isinstance(chosen, geom):  # plotnine 0.15 is making us the stat of one of its geoms
+        chosen, model = given.pop("geom", None), given.get("model")
+        if isinstance(chosen, Geom):  # plotnine 0.15 is making us the stat of one of its geoms
             raise self._needs_own_layer()
-        chosen = chosen and find_class("geom", chosen)
-        self.spec = make_spec(type(self).__name__, type(self), chosen, mapping, data, given)
+        statistic = self.STATISTIC or (model.statistic if isinstance(model, Dependence) else None)
+        if statistic is None:
+            raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
+        geom = chosen and find_class("geom", chosen)
+        if geom:
+            given = {**flags_of(geom).PRESETS, **given}
+        self.spec = make_spec(type(self).__name__, statistic, geom, (mapping, data), given)
 
     def __radd__(self, other: ggplot) -> ggplot:
         return EffectLayer(self.spec).__radd__(other)
@@ -75,69 +103,57 @@ class EffectStat(stat):
             f'{name}(geom="line", ...), or whichever geom you want.'
         )
 
-    @classmethod
-    def geom_name(cls, is_level: bool, overlaid: bool) -> str:
-        """The geom for a kind of feature. Bars would hide other statistics, and become points."""
-        name = cls.GEOMS[is_level]
-        return "pdp_point" if overlaid and name == "pdp_bar" else name
 
-    @classmethod
-    def geom_names(cls) -> set[str]:
-        """Every geom that may be chosen."""
-        return {
-            cls.geom_name(is_level, over) for is_level in (False, True) for over in (False, True)
-        }
+class EffectGeom(GeomFlags, Geom):
+    """A subclass names its stat, and also derives from the plotnine geom that has its marks."""
 
-    @classmethod
-    def unused(cls) -> set[str]:
-        """The settings that do not apply."""
-        if cls.STATISTIC is None:
-            return {*DEFAULTS, "model", "max_curves"} - {"reference", "categorical"}
-        other_count = "features" if cls.STATISTIC.n_features == 1 else "feature"
-        curves = set() if cls.STATISTIC.name == "ICE" else {"max_curves"}
-        return cls.STATISTIC.unused | {other_count} | curves
-
-
-class EffectGeom(geom):
-    """A subclass names its stat, and may preset some of that stat's settings."""
-
-    STAT: ClassVar[type[EffectStat]]
-    PRESETS: ClassVar[dict[str, Any]] = {}
-    FILLED = True
+    STAT: ClassVar[type[Stat]]
+    IS_OURS = True
     DEFAULT_PARAMS = {"stat": "identity", "position": "identity", "na_rm": False}
     REQUIRED_AES = {"x", "y"}
-    # With stat="identity": the mapping that draws a result's frame.
-    FROM_FRAME: ClassVar[dict[str, str]] = {"x": "value", "y": "prediction"}
+    # The aesthetic that shows its colour. If only the other of colour and fill is given, that does.
+    PAINT: ClassVar[str] = "color"
 
     def __init_subclass__(cls) -> None:
-        _document(cls, cls.STAT, {"stat", *cls.DEFAULT_PARAMS})
+        assert cls.STAT.STATISTIC is not None
+        _document(cls, cls.STAT.STATISTIC, cls.DEFAULT_PARAMS)
 
     def __init__(
-        self, mapping: aes | None = None, data: Any = None, **settings: Unpack[LayerSettings]
+        self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
     ) -> None:
         given: dict[str, Any] = dict(settings)
         chosen = given.get("stat") or self.STAT
-        found = find_class("stat", chosen) if isinstance(chosen, str | type) else type(chosen)
+        stat = find_class("stat", chosen) if isinstance(chosen, str | type) else type(chosen)
         self.spec = None
-        if not issubclass(found, EffectStat):
+        if not issubclass(stat, Stat):
+            check_values({k: given[k] for k in given.keys() & self.DEFAULT_PARAMS}, LAYER_SETTINGS)
             super().__init__(mapping, data, **given)
             return
         given.pop("stat", None)
-        self.spec = make_spec(
-            type(self).__name__, found, type(self), mapping, data, self.PRESETS | given
-        )
+        assert stat.STATISTIC is not None
+        name, given = type(self).__name__, {**self.PRESETS, **given}
+        self.spec = make_spec(name, stat.STATISTIC, type(self), (mapping, data), given)
         super().__init__(**{k: v for k, v in self.spec.style.items() if k in self.DEFAULT_PARAMS})
 
     def __radd__(self, other: ggplot) -> ggplot:
-        own = EffectLayer(self.spec) if self.spec else FrameLayer(stock_layer(self))
-        return own.__radd__(other)
+        layer = EffectLayer(self.spec) if self.spec else FrameLayer(self)
+        return layer.__radd__(other)
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
-        # Groups split by a fill must not look alike, even in marks that have nothing to fill.
-        if not self.FILLED and "color" not in data and "fill" in data:
-            data["color"] = data["fill"]
+        # One mapping serves both lines and bars, and groups split by either never look alike.
+        paint, other = ("color", "fill") if self.PAINT == "color" else ("fill", "color")
+        is_given = paint in data or paint in self.aes_params or paint in aes_modifiers
+        if not is_given and other in self.aes_params:
+            self.aes_params[paint] = self.aes_params.pop(other)
+        elif not is_given and other in data:
+            data[paint], data[other] = data[other], None
         return super().use_defaults(data, aes_modifiers)
 
     def handle_na(self, data: pd.DataFrame) -> pd.DataFrame:
         """Points beyond a scale's limits are left undrawn, without a warning: no number changes."""
         return data
+
+
+def parameters_like(parent: type[Geom], **own: object) -> dict[str, object]:
+    """The `DEFAULT_PARAMS` of a geom that takes those of one of plotnine's, and its own."""
+    return parameters_of(parent) | EffectGeom.DEFAULT_PARAMS | own

@@ -1,8 +1,8 @@
 """Reads and extends a plot's facet."""
 
-from typing import Any
-
 from plotnine import coord_flip, facet_grid, facet_null, facet_wrap, ggplot
+
+from .internals import replace_facet
 
 
 def facet_variables(plot: ggplot) -> list[str]:
@@ -12,15 +12,12 @@ def facet_variables(plot: ggplot) -> list[str]:
 
 def add_panels(plot: ggplot, columns: list[str]) -> None:
     """Split the panels further. The first of `columns` runs across."""
-    facet: Any = plot.facet
+    facet = plot.facet
     new = [*facet_variables(plot), *reversed(columns)]
     if isinstance(facet, facet_null):
-        wanted: Any = facet_wrap(new) if len(new) == 1 else facet_grid(new[:-1], new[-1:])
-        if isinstance(plot.coordinates, coord_flip):  # a grid would tie x to rows
-            wanted = facet_wrap(new)
-        # plotnine 0.16 has taken hold of the facet by now, so it is changed in place.
-        facet.__class__, facet.__dict__ = type(wanted), vars(wanted)
-        facet.environment = plot.environment
+        # Under coord_flip, a grid would tie the feature's axis to its rows.
+        wraps = len(new) == 1 or isinstance(plot.coordinates, coord_flip)
+        replace_facet(plot, facet_wrap(new) if wraps else facet_grid(new[:-1], new[-1:]))
     elif isinstance(facet, facet_wrap):
         facet.vars = new
     elif isinstance(facet, facet_grid):

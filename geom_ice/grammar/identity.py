@@ -1,33 +1,32 @@
 """With stat="identity", our geoms draw a result's frame without being told its columns."""
 
-from typing import Any
-
 from plotnine import aes, ggplot
-from plotnine.layer import layer
 
-from ..effects.effect import group_codes
+from ..base.groups import group_codes
+from .flags import flags_of
+from .internals import Geom, Layer, take_over
 
 ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "observed"}
 
 
-class FrameLayer(layer):
+class FrameLayer(Layer):
     """An ordinary layer that fills in the aesthetics the user left unmapped."""
 
     mapping: aes
 
-    def __init__(self, stock: layer) -> None:
-        self.__dict__.update(vars(stock))
+    def __init__(self, geom: Geom) -> None:
+        take_over(self, geom)
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)
-        geom: Any = self.geom
+        flags = flags_of(type(self.geom))
         if not {"value", "prediction"} <= set(self.data.columns):
             return
-        mapping = {name: column for name, column in geom.FROM_FRAME.items() if column in self.data}
-        if getattr(geom, "JOINS", False):
+        mapping = {name: column for name, column in flags.FROM_FRAME.items() if column in self.data}
+        if flags.JOINS:
             curves = self.data[[name for name in self.data if name not in ALONG_A_CURVE]]
             self.data["geom_ice curve"], mapping["group"] = group_codes(curves), "geom_ice curve"
-        given = {*self.mapping, *geom.aes_params}
+        given = {*self.mapping, *self.geom.aes_params}
         self.mapping = self.mapping.inherit({k: v for k, v in mapping.items() if k not in given})
         for name in {"x", "y", "fill"} & mapping.keys():
             if getattr(plot.labels, name) is None:

@@ -1,16 +1,19 @@
 """Axis titles, legend titles and a caption that say what is drawn; and names kept as plain text."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from plotnine import ggplot
-from plotnine.facets.labelling import label_value
-from plotnine.scales.scale_discrete import scale_discrete
+from plotnine import ggplot, label_value
 
-from ..effects.wording import capitalised, either, quantity, shaped, summary_name
-from .part import Part
+from ..base.messages import capitalised, either
+from ..effects.effect import VALUES
+from ..effects.wording import quantity_of, shaped
+from ..models.outputs import legend_title
+from .drawing import Drawing
+from .internals import Axis, DiscreteScale, Layout
 
 
 class Automatic(str):
@@ -24,7 +27,7 @@ def reserve_labels(plot: ggplot) -> None:
             setattr(plot.labels, name, Automatic())
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     r"""Matplotlib reads what lies between two dollar signs as mathematics.
 
     >>> print(literal("$5 to $10"))
@@ -34,7 +37,7 @@ def literal(text: Any) -> str:
     return text.replace("$", r"\$") if text.count("$") > 1 else text
 
 
-def _literals(breaks: Sequence[Any]) -> list[str]:
+def _literals(breaks: Sequence[object]) -> list[str]:
     return [literal(text) if text == text else "missing" for text in breaks]  # NaN is not itself
 
 
@@ -57,10 +60,10 @@ def _letters(plot: ggplot, side: int, element: str, share: float) -> int:
     return max(12, int(points / (0.55 * plot.theme.getp((element, "size"), 11))))
 
 
-def label_levels(plot: ggplot, layout: Any) -> None:
+def label_levels(plot: ggplot, layout: Layout) -> None:
     """Show levels as they are spelt and within their strips, unless the user has labelled them."""
     for scale in (*plot.scales, *layout.panel_scales_x, *layout.panel_scales_y):
-        if isinstance(scale, scale_discrete) and scale.labels is True:
+        if isinstance(scale, DiscreteScale) and scale.labels is True:
             scale.labels = _literals
     labeller: Any = plot.facet.labeller
     for side, (name, count) in enumerate({"cols_labeller": "COL", "rows_labeller": "ROW"}.items()):
@@ -69,65 +72,63 @@ def label_levels(plot: ggplot, layout: Any) -> None:
             setattr(labeller, name, partial(_strips, width))
 
 
-def set_labels(plot: ggplot, parts: Sequence[Part]) -> None:
+def set_labels(plot: ggplot, drawings: Sequence[Drawing]) -> None:
     """Fill in the labels that the user has not set."""
-    computing = [part for part in parts if part.statistic]
-    labels = {"x": _feature_label(parts, "x"), "caption": _caption(computing)}
-    if any(part.is_pair for part in parts):
-        labels["y"] = _feature_label([part for part in parts if part.is_pair], "y")
-        labels["fill"] = _wrapped(_quantity_label(computing, "fill"), 20)
-    else:
-        room = _letters(plot, 1, "axis_title_y", 0.95)
-        labels["y"] = _wrapped(_quantity_label(computing, "y"), room)
-    for part in computing:
-        classes = all(o.level is not None for m in part.source.meanings for o in m.outputs)
-        titles = {"statistic": " ", "output": "class" if classes else "output"}
-        labels |= {aesthetic: titles.get(key, key) for aesthetic, key in part.automatic.items()}
+    main = [own for own in drawings if not own.statistic.is_marginal]
+    labels = {"caption": _caption(main), "x": _title(main or drawings, "x")}
+    if any(own.is_pair for own in drawings):
+        labels["y"] = _title([own for own in main or drawings if own.is_pair], "y")
+        expression = main[0].mapped("after_stat").get("fill", "prediction") if main else ""
+        labels["fill"] = _wrapped(_quantity(main) if expression == "prediction" else expression, 20)
+    elif main:
+        labels["y"] = _wrapped(_title(main, "y"), _letters(plot, 1, "axis_title_y", 0.95))
+    outputs = [output for own in main for model in own.study.models for output in model.outputs]
+    titles = {"statistic": " ", "output": legend_title(outputs)}
+    for own in main:
+        labels |= {aesthetic: titles.get(key, key) for aesthetic, key in own.automatic.items()}
     for name, text in labels.items():
         if text and isinstance(getattr(plot.labels, name), Automatic | None):
             setattr(plot.labels, name, Automatic(literal(text)))
 
 
-def _feature_label(parts: Sequence[Part], axis: str) -> str:
-    names = {str(t["xy".index(axis)].name) for part in parts for t in part.source.targets}
-    name = names.pop() if len(names) == 1 else ""
-    expression = parts[0].spec.mapping._calculated.get(axis, "value")
-    if expression == "quantile":
-        return f"Quantile of {name or 'the feature'}"
-    return name if expression in ("value", "value2") else str(expression)
-
-
-def _quantity_label(parts: Sequence[Part], aesthetic: str) -> str:
-    if not parts:
-        return ""
-    expression = parts[0].spec.mapping._calculated.get(aesthetic, "prediction")
-    if expression != "prediction":
+def _title(drawings: Sequence[Drawing], axis: Axis) -> str:
+    expression = drawings[0].position(axis)
+    if expression == "prediction":
+        return _quantity(drawings)
+    if expression not in (*VALUES, "quantile", "quantile2"):
         return str(expression)
-    name = quantity([meaning for part in parts for meaning in part.source.meanings])
-    if name.startswith("predicted ") and any("observed" in p.values("statistic") for p in parts):
-        name = name.replace("predicted", "mean", 1)
-    features = list({t[0].name: t[0] for part in parts for t in part.source.targets}.values())
-    label = either(
-        shaped(name, part.spec.stat.STATISTIC.name, part.source.settings, features)
-        for part in parts
-    )
-    if all(part.is_pair and part.values("statistic") == ["ALE"] for part in parts):
-        label = f"interaction effect on {name}"
-    summaries = {summary_name(part.source.settings["summary"]) for part in parts}
-    if len(summaries) == 1 and summaries != {"mean"}:
-        label = f"{summaries.pop()} of {label}"
-    return capitalised(label)
+    position = int(expression.endswith("2"))
+    names = {str(names[position]) for own in drawings for names in own.spec.names}
+    name = names.pop() if len(names) == 1 else ""
+    return name if expression in VALUES else f"Quantile of {name or 'the feature'}"
 
 
-def _caption(parts: Sequence[Part]) -> str:
+def _quantity(drawings: Sequence[Drawing]) -> str:
+    """What the statistics' numbers are."""
+    modelled = [own for own in drawings if own.statistic.needs_model] or drawings
+    quantity = quantity_of([model.outputs for own in modelled for model in own.study.models])
+    if any(own.statistic.shows_target(own.study.settings) for own in drawings):
+        quantity = re.sub("^predicted ", "mean ", quantity)
+    features = {f[0].name: f[0] for own in drawings for f in own.study.feature_sets}
+    wordings = []
+    for own in modelled:
+        settings = own.study.settings
+        wordings.append(
+            own.statistic.wording(shaped(quantity, settings, [*features.values()]), settings)
+        )
+    summary, *others = {own.statistic.summary_name(own.study.settings) for own in drawings}
+    label = either(wordings)
+    return capitalised(f"{summary} of {label}" if summary and not others else label)
+
+
+def _caption(drawings: Sequence[Drawing]) -> str:
     """Explain the marks that have no legend."""
     notes = []
-    for part in parts:
-        settings = part.source.settings
-        if hasattr(part.geom, "caption"):
-            notes.append(part.geom.caption(part.spec.style))
+    for own in drawings:
+        settings = own.study.settings
+        notes.append(own.flags.caption(own.spec.style))
         if settings["se"]:
             notes.append(f"{100 * settings['level']:g}% confidence intervals.")
         if settings["fade"]:
             notes.append("Faded where far from the data.")
-    return " ".join(dict.fromkeys(notes))
+    return " ".join(dict.fromkeys(filter(None, notes)))

@@ -1,130 +1,114 @@
 """Plans all of a plot's geom_ice layers at once, since each depends on the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from plotnine import ggplot
 
+from ..effects.cache import Cache
 from ..effects.dependence import Dependence
-from ..effects.shared import Shared
-from . import axes, palettes
-from .cells import Cells, is_discrete
-from .keys import Keys
-from .labels import set_labels
-from .part import Part, make_parts
-from .sources import Source, make_source
-from .spec import Spec, named_by, resolved
+from ..effects.study import Study
+from .axes import default_scale
+from .drawing import KEYS, Drawing, make_drawings
+from .expressions import named_by
+from .inheritance import resolved
+from .internals import AXES, Layer
+from .palettes import discrete_scale, diverging_scale
+from .rows import is_discrete, row_aesthetics
+from .spec import LayerSpec
+from .studies import study_of
 
 
-@dataclass
-class Plan:
-    """For each layer in order, its parts with their cells."""
-
-    layers: list[list[Cells]]
-    keys: Keys
-
-
-def make_plan(plot: ggplot, specs: Sequence[Spec], others: Sequence[Any]) -> Plan:
-    """Settle what each layer draws, and the facet, scales and labels that this needs.
-
-    `others` are the plot's layers that are not ours.
-    """
-    sources = _sources(plot, specs)
-    overlaid = len({spec.stat for spec, _ in sources if spec.statistic}) > 1
-    names: dict[int, str] = {}
-    by_layer = [
-        make_parts(spec, source, _model_names(spec, source, names), overlaid)
-        for spec, source in sources
-    ]
-    parts = [part for own in by_layer for part in own]
-    if len({part.is_pair for part in parts if part.statistic}) > 1:
+def plan_drawings(plot: ggplot, specs: Sequence[LayerSpec]) -> list[list[Drawing]]:
+    """For each layer in order, what it draws."""
+    studies = _studies(plot, specs)
+    main = [spec.statistic for spec, _ in studies if not spec.statistic.is_marginal]
+    if len({statistic.n_features for statistic in main}) > 1:
         raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
-    mappings = [_mapping_of(layer, plot) for layer in others]
-    _check_observations(parts, mappings)
-    keys = Keys(parts)
-    keys.assign(plot, parts, {name for mapping in mappings for name in mapping})
-    layers = [[Cells(part, plot, keys) for part in own] for own in by_layer]
-    _add_position_scales(plot, parts, mappings)
-    _add_colour_scales(plot, [cells for own in layers for cells in own], keys)
-    set_labels(plot, parts)
-    return Plan(layers, keys)
+    overlaid = len(set(map(type, main))) > 1
+    names: dict[int, str] = {}
+    return [
+        make_drawings(plot, spec, study, _model_names(spec, study, names), overlaid)
+        for spec, study in studies
+    ]
 
 
-def _sources(plot: ggplot, specs: Sequence[Spec]) -> list[tuple[Spec, Source]]:
-    shared = Shared(reuse=sum(spec.statistic is not None for spec in specs) > 1)
-    # A rug that comes before any model follows the first layer that has one.
-    first = next((i for i, spec in enumerate(specs) if spec.statistic), 0)
-    done: dict[int, tuple[Spec, Source]] = {}
-    latest: tuple[Spec, Source] | None = None
+def _studies(plot: ggplot, specs: Sequence[LayerSpec]) -> list[tuple[LayerSpec, Study]]:
+    predicting = [position for position, spec in enumerate(specs) if spec.statistic.needs_model]
+    cache = Cache(reuse=len(predicting) > 1)
+    # Layers that come before any model follow the first layer that has one.
+    first = predicting[0] if predicting else 0
+    done: dict[int, tuple[LayerSpec, Study]] = {}
+    latest: tuple[LayerSpec, Study] | None = None
     for position in [*range(first, len(specs)), *range(first)]:
         spec = specs[position]
         before = latest if position >= first else done[first]
-        parent, inherited = (
-            before if before and spec.settings.get("model") is None else (None, None)
-        )
-        spec = resolved(spec, parent, plot.mapping)
-        done[position] = spec, make_source(spec, plot, inherited, shared)
-        latest = done[position] if spec.statistic else latest
+        inherits = before is not None and spec.settings.get("model") is None
+        parent_spec, parent_study = before if before and inherits else (None, None)
+        spec = resolved(spec, parent_spec, plot.mapping)
+        done[position] = spec, study_of(spec, plot, parent_study, cache)
+        if not spec.statistic.is_marginal:
+            latest = done[position]
     return [done[position] for position in range(len(specs))]
 
 
-def _model_names(spec: Spec, source: Source, given: dict[int, str]) -> list[str]:
+def _model_names(spec: LayerSpec, study: Study, given: dict[int, str]) -> list[str]:
     """Unnamed models go by their class, numbered if another layer has one of that class."""
-    model, names = spec.settings.get("model"), [meaning.model for meaning in source.meanings]
-    if isinstance(model, Mapping | Dependence) or not names:
+    model, names = spec.settings.get("model"), [own.name for own in study.models]
+    if isinstance(model, Mapping | Dependence) or not spec.statistic.needs_model:
         return names
     if id(model) not in given:
-        count = sum(name.split(" ")[0] == names[0] for name in given.values())
-        given[id(model)] = f"{names[0]} {count + 1}" if count else names[0]
+        taken = set(given.values())
+        numbered = (f"{names[0]} {number}" for number in range(2, len(taken) + 2))
+        given[id(model)] = next(name for name in (names[0], *numbered) if name not in taken)
     return [given[id(model)]]
 
 
-def _mapping_of(layer: Any, plot: ggplot) -> dict[str, Any]:
+def mapping_of(layer: Layer, plot: ggplot) -> dict[str, Any]:
+    """What another package's layer maps."""
     mapping = layer.mapping.inherit(plot.mapping if layer.inherit_aes else {})
     return {name: value for name, value in mapping.items() if name not in layer.geom.aes_params}
 
 
-def _check_observations(parts: Sequence[Part], mappings: Sequence[Any]) -> None:
+def check_observations(drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]) -> None:
     """Refuse to draw a model of log(y) over another layer's y."""
     columns = [mapping["y"] for mapping in mappings if isinstance(mapping.get("y"), str)]
-    for part in parts:
-        if part.is_pair or "y" in part.spec.mapping._calculated:
+    for drawing in drawings:
+        if drawing.position("y") != "prediction":
             continue
-        for target in {o.target for meaning in part.source.meanings for o in meaning.outputs}:
-            if raw := next((name for name in columns if f"({name})" in str(target)), None):
+        for output in (own for model in drawing.study.models for own in model.outputs):
+            if raw := next((name for name in columns if name in output.made_from), None):
                 raise ValueError(
-                    f"The model predicts {target}, but another layer draws {raw}. Map y to the "
-                    "same expression, or pass a function that undoes it as the model."
+                    f"The model predicts {output.target}, but another layer draws {raw}. Map y to "
+                    "the same expression, or pass a function that undoes it as the model."
                 )
 
 
-def _add_position_scales(plot: ggplot, parts: Sequence[Part], mappings: Sequence[Any]) -> None:
-    for position, axis in enumerate("xy"):
-        features = [t[position] for part in parts for t in part.source.targets if len(t) > position]
-        computed = {part.spec.mapping._calculated.get(axis, "value") for part in parts}
-        if not features or plot.scales.get_scales(axis) or computed - {"value", "value2"}:
+def add_position_scales(
+    plot: ggplot, drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]
+) -> None:
+    """Give the axes that show features a scale of their kind, unless the user has."""
+    for axis in AXES:
+        shown = [own.feature_on(axis, f) for own in drawings for f in own.study.feature_sets]
+        features = [feature for feature in shown if feature]
+        if not features or plot.scales.get_scales(axis):
             continue
-        kinds: set[str] = {feature.kind for feature in features}
-        for named in filter(None, (named_by(mapping.get(axis)) for mapping in mappings)):
-            if named[0] == features[0].name:  # points of the raw column decide its kind of axis
-                kinds = {"level" if named[1] else features[0].holds}
+        kinds = {feature.kind for feature in features}
+        for column, is_factor in filter(None, (named_by(own.get(axis)) for own in mappings)):
+            if column == features[0].name:  # points of the raw column decide its kind of axis
+                kinds = {"level" if is_factor else features[0].holds}
         kind = kinds.pop() if len(kinds) == 1 else "number"
-        plot.scales.append(axes.default_scale(axis, features, kind, crowded=False))
+        plot.scales.append(default_scale(axis, features, kind, crowded=False))
 
 
-def _add_colour_scales(plot: ggplot, layers: Sequence[Cells], keys: Keys) -> None:
-    for cells in layers:
-        part = cells.part
+def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing]) -> None:
+    """Choose palettes for the colours that the user has given no scale."""
+    for drawing in drawings:
+        looks, late = row_aesthetics(drawing), drawing.mapped("after_stat")
         for name in ("color", "fill"):
-            by_key = (
-                part.spec.mapping._calculated.get(name) in keys.columns or name in part.automatic
-            )
-            discrete = by_key or (name in cells.looks and is_discrete(cells.looks[name]))
+            by_key = name in drawing.automatic or str(late.get(name)) in KEYS
+            discrete = by_key or (name in looks and is_discrete(looks[name]))
             if discrete and not plot.scales.get_scales(name):
-                plot.scales.append(palettes.discrete_scale(name))
-        signed = part.values("statistic") == ["ALE"] or any(
-            meaning.is_difference for meaning in part.source.meanings
-        )
-        if part.is_pair and signed and not plot.scales.get_scales("fill"):
-            plot.scales.append(palettes.diverging_scale())
+                plot.scales.append(discrete_scale(name))
+        if drawing.is_pair and drawing.is_signed and not plot.scales.get_scales("fill"):
+            plot.scales.append(diverging_scale())

@@ -1,28 +1,35 @@
 """Keeps the labels of an x axis from running into each other, panel by panel."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from plotnine.themes.themeable import themeable
+from plotnine import ggplot
+
+from .internals import Themeable, add_themeable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PANEL_SHARE = 0.78  # of its cell that a panel is expected to keep once the figure is laid out
 MOST_LINES = 3
 OURS = "geom_ice"
 
 
-def fit_ticks(theme: Any, axes: Sequence[Any]) -> None:
-    """Have a theme fit the labels of these axes, after it has styled them."""
-    theme.themeables[geom_ice_fitted_ticks.__name__] = geom_ice_fitted_ticks(True)
+def fit_ticks(plot: ggplot, axes: Sequence[Axes]) -> None:
+    """Have the theme fit the labels of these axes, after it has styled them."""
+    add_themeable(plot, geom_ice_fitted_ticks(True))
     for ax in axes:
         ax.set_label(OURS)  # the theme may go on to style other plots
 
 
-class geom_ice_fitted_ticks(themeable):
+class geom_ice_fitted_ticks(Themeable):
     """Wraps or turns labels that do not fit, unless the user has turned them."""
 
-    def apply_ax(self, ax: Any) -> None:
+    def apply_ax(self, ax: Axes) -> None:
         if ax.get_label() != OURS:
             return
         labels = [label for label in ax.get_xticklabels() if label.get_text()]
@@ -34,12 +41,12 @@ class geom_ice_fitted_ticks(themeable):
         breaks = np.array([label.get_position()[0] for label in labels])
         places = width * (breaks - low) / (high - low)
         sizes = np.array([label.get_window_extent().width for label in labels])
-        em = labels[0].get_size() * ax.figure.dpi / 72
+        em = labels[0].get_fontproperties().get_size() * ax.figure.dpi / 72
         if ((sizes[1:] + sizes[:-1]) / 2 + em / 4 < np.diff(places)).all():
-            if ax.get_subplotspec().get_gridspec().ncols > 1:  # keep clear of the next panel
+            if (grid := ax.get_gridspec()) and grid.ncols > 1:  # keep clear of the next panel
                 for label, place, size in zip(labels, places, sizes, strict=True):
                     if size / 2 > min(place, width - place) + em / 2:
-                        label.set_ha("left" if place < width / 2 else "right")
+                        label.set_horizontalalignment("left" if place < width / 2 else "right")
             return
         room, letter = np.diff(places).min(), sizes.sum() / sum(map(len, texts))
         fitting = max(1, int(room / letter) - 1)
@@ -55,7 +62,7 @@ class geom_ice_fitted_ticks(themeable):
             short if len(set(short)) == len(set(texts)) else texts,
             rotation=45 if room > 1.6 * em else 90,
             ha="right" if room > 1.6 * em else "center",
-            size=labels[0].get_size() * float(np.clip(room / em, 0.5, 1)),
+            size=labels[0].get_fontproperties().get_size() * float(np.clip(room / em, 0.5, 1)),
         )
 
 

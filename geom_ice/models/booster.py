@@ -1,47 +1,57 @@
 """What XGBoost, LightGBM and CatBoost share: a margin, an offset added to it, and a link."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .base import Model, as_columns, both_classes, inverse_link, winners
-from .frames import Array
+from ..base.columns import Array
+from .model import Fed, Model
+from .outputs import (
+    CLASS_SHARE,
+    ON_LINK_SCALE,
+    PREDICTION,
+    PROBABILITY,
+    class_outputs,
+    numbered_outputs,
+)
+from .predictions import as_columns, both_classes, inverse_link, winners
 
 
 class Booster(Model):
-    """A subclass supplies `margin` and `native`, then calls `describe`."""
-
-    LIBRARIES = ("xgboost", "lightgbm", "catboost")
-    LINK_SCALES = {"identity": "prediction", "log": "log", "logit": "log-odds", "softmax": "margin"}
+    """A subclass supplies `margin` and `native`, then calls `describe_outputs`."""
 
     native_is_response = True  # false where `native` gives labels or margins instead
     threshold = 0.5  # the probability above which the second of two classes is predicted
 
-    def margin(self, fed: Any, offset: Array | None) -> Any:
+    def margin(self, fed: Fed, offset: Array | None) -> Any:
         """The sums of the trees, with the offset."""
         raise NotImplementedError
 
-    def native(self, fed: Any) -> Any:
+    def native(self, fed: Fed) -> Any:
         """The library's own probabilities or predictions."""
         raise NotImplementedError
 
-    def describe(self, link: str | None, classes: Sequence[Any] | None, width: int) -> None:
+    def describe_outputs(
+        self, link: str | None, classes: Sequence[Hashable] | None, width: int
+    ) -> None:
         """Declare the outputs, from the link (None if unknown) and the number of margins."""
         self.link, self.takes_offset = link, link is not None
         self.has_classes = classes is not None and (width == 1 or link != "logit")
-        if self.request.exposure is not None and link != "log":
+        if self.settings.exposure is not None and link != "log":
             raise ValueError(f"exposure= needs a log link, which {self.name} lacks. Use offset=.")
-        offered = {"prediction": "prediction"}
+        offered = {"prediction": PREDICTION}
         if classes is not None:
-            offered = {"probability": "probability", "class": "class"}
+            offered = {"probability": PROBABILITY, "class": CLASS_SHARE}
+        if link is not None:
+            offered["link"] = ON_LINK_SCALE[link]
         if classes is not None and self.has_classes:
-            self.set_classes(classes)
+            self.outputs = class_outputs(classes)
         elif width > 1:
-            self.set_numbered(width, level=None if classes is None else 1)
-        self.set_scale(offered | ({"link": self.LINK_SCALES[link]} if link else {}))
+            self.outputs = numbered_outputs(width, level=None if classes is None else 1)
+        self.choose_response(offered, link)
 
-    def respond(self, fed: Any, offset: Array | None) -> Array:
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
         if offset is None and self.response != "link" and self.native_is_response:
             return self._from_mean(as_columns(self.native(fed), fed.shape[0]))
         return self.from_margin(as_columns(self.margin(fed, offset), fed.shape[0]))

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from .base import Request
+from ..base.columns import Array, floats
 from .booster import Booster, with_offset
-from .frames import Array, floats
+from .model import Fed
+from .registry import register_model
 
 LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "MultiLogloss", "MultiCrossEntropy"], "logit"),
@@ -16,11 +17,12 @@ LINKS = {
 }
 
 
+@register_model("catboost")
 class CatBoost(Booster):
     """Always names the prediction type, because its default differs between the classes."""
 
-    def __init__(self, fitted: Any, data: pd.DataFrame, request: Request) -> None:
-        super().__init__(fitted, request)
+    def describe(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
         if not fitted.is_fitted():
             raise self.not_fitted()
         stored = fitted.feature_names_
@@ -41,9 +43,9 @@ class CatBoost(Booster):
         if loss in ("Logloss", "CrossEntropy") and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
         width = self.margin(self.feed(data.head(1)), None).shape[1]
-        self.describe(link, classes, width)
+        self.describe_outputs(link, classes, width)
 
-    def feed(self, frame: pd.DataFrame) -> Any:
+    def feed(self, frame: pd.DataFrame) -> Fed:
         pairs = zip(self.fitted.feature_names_, self.inputs, strict=True)
         return pd.DataFrame({label: self._column(frame[name]) for label, name in pairs}, copy=False)
 
@@ -63,8 +65,8 @@ class CatBoost(Booster):
         ]
         return pd.Categorical(text).take(codes)
 
-    def native(self, fed: Any) -> Any:
+    def native(self, fed: Fed) -> Any:
         return self.fitted.predict(fed, prediction_type=self.kind)
 
-    def margin(self, fed: Any, offset: Array | None) -> Any:
+    def margin(self, fed: Fed, offset: Array | None) -> Any:
         return with_offset(self.fitted.predict(fed, prediction_type="RawFormulaVal"), offset)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .frames import Array, floats, with_known_levels
-from .function import spread_rows
+from ..base.columns import Array, floats, with_known_levels
+from ..base.frames import spread_rows
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
 NAME = re.compile(
@@ -36,12 +36,11 @@ class Formula:
             states = spec.encoder_state.items()
             terms = {code: state.get("categories") for code, (_, state) in states}
         self.inputs: list[Hashable] = []
-        self.levels: dict[Hashable, list[Any]] = {}
+        self.levels: dict[Hashable, list[Hashable]] = {}
         for code, levels in terms.items():
-            bare = code.removeprefix("C(").split(",")[0].rstrip(")")
             names = [code] if code in known else [n for n in mentioned(code) if n in known]
             self.inputs += [name for name in names if name not in self.inputs]
-            if levels is not None and names and bare in _spellings(names[0]):
+            if levels is not None and names and is_bare(code, names[0]):
                 self.levels[names[0]] = list(levels)
         self.numeric = {n for n in self.inputs if pd.Series(training[n]).dtype.kind in "iuf"}
 
@@ -85,5 +84,11 @@ class Formula:
         return floats(column)
 
 
-def _spellings(name: str) -> tuple[str, ...]:
-    return name, f"Q('{name}'", f'Q("{name}"', f"`{name}`"
+def is_bare(code: str, name: str) -> bool:
+    """Whether a term is the column as it stands, however it is quoted or marked as a category.
+
+    >>> is_bare("C(Q('my a'), Sum)", "my a"), is_bare("np.log(a)", "a")
+    (True, False)
+    """
+    inner = code.removeprefix("C(").split(",")[0].rstrip(")")
+    return code == name or inner in (name, f"Q('{name}'", f'Q("{name}"', f"`{name}`")

@@ -1,13 +1,14 @@
 """Any function from a frame to predictions, and objects that offer nothing but `predict`."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from .base import Model, Output, Request, as_columns, indicators
-from .frames import Array
-from .names import as_list, listing
+from ..base.columns import Array, indicators
+from ..base.frames import spread_rows
+from ..base.messages import as_list, listing
+from .model import Fed, Fitted, Model
+from .outputs import CLASS_SHARE, Output, class_outputs, numbered_outputs
+from .predictions import as_columns
 
 ROWS_TO_FIND_LABELS = 10_000
 
@@ -15,12 +16,14 @@ ROWS_TO_FIND_LABELS = 10_000
 class Function(Model):
     """Its outputs are found by calling it: numbers, columns of numbers, or class labels."""
 
-    def __init__(self, fitted: Any, data: pd.DataFrame, request: Request) -> None:
-        super().__init__(fitted, request)
+    def describe(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
         self.name = "function" if self.name == "<lambda>" else self.name
-        self.call = getattr(fitted, "predict", fitted)
-        self.inputs = self.pick_inputs(data, None, None)
-        self.takes_any_column = request.columns is None
+        self.call: Fitted = getattr(fitted, "predict", fitted)
+        if not callable(self.call):
+            raise self.cannot_predict()
+        self.inputs = self.pick_inputs(data)
+        self.takes_any_column = self.settings.columns is None
         try:
             trial = self.call(self.feed(spread_rows(data, 2)))
         except Exception as error:
@@ -32,29 +35,22 @@ class Function(Model):
             labels = np.asarray(
                 self.call(self.feed(spread_rows(data, ROWS_TO_FIND_LABELS)))
             ).ravel()
-            asked = [] if request.output is None else as_list(request.output)
-            self.set_classes(sorted({*labels[pd.notna(labels)], *asked}, key=str))
-            self.set_scale({"class": "class"})
+            asked = [] if self.settings.output is None else as_list(self.settings.output)
+            self.outputs = class_outputs(sorted({*labels[pd.notna(labels)], *asked}, key=str))
+            self.choose_response({"class": CLASS_SHARE})
             return
         width = as_columns(trial, min(len(data), 2)).shape[1]
         if hasattr(trial, "columns"):
-            self.outputs = [Output(name, str(name)) for name in trial.columns]
+            self.outputs = [Output(name, target=str(name)) for name in trial.columns]
         elif width > 1:
-            self.set_numbered(width)
-        self.set_scale({"prediction": "prediction"})
+            self.outputs = numbered_outputs(width)
 
-    def respond(self, fed: Any, offset: Array | None) -> Array:
-        if self.scale == "class":
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        if self.response == "class":
             return indicators(self.call(fed), [output.level for output in self.outputs])
         return as_columns(self.call(fed), len(fed))
 
 
-def spread_rows(data: pd.DataFrame, most: int) -> pd.DataFrame:
-    """A copy of up to `most` evenly spaced rows, which a model is free to write into."""
-    positions = np.linspace(0, len(data) - 1, min(most, len(data))).astype(int)
-    return data.iloc[positions].reset_index(drop=True).copy()
-
-
-def is_text(predicted: Any) -> bool:
+def is_text(predicted: object) -> bool:
     """Whether predictions are labels rather than numbers."""
     return any(isinstance(value, str) for value in np.asarray(predicted, dtype=object).ravel())

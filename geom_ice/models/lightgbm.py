@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .base import NoShortcut, Request
+from ..base.columns import Array, floats, with_levels
+from ..base.messages import listing
 from .booster import Booster, with_offset
-from .frames import Array, floats, with_levels
-from .names import listing
+from .model import Fed, NoShortcut
+from .registry import register_model
 from .trees import Ensemble, Tree, set_bits
 
 LINKS = {
@@ -22,11 +23,12 @@ LINKS = {
 }
 
 
+@register_model("lightgbm")
 class LightGBM(Booster):
     """Feeds the booster numbers in training order, since LightGBM checks neither."""
 
-    def __init__(self, fitted: Any, data: pd.DataFrame, request: Request) -> None:
-        super().__init__(fitted, request)
+    def describe(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
         wrapped = hasattr(fitted, "fit")
         if wrapped and not fitted.__sklearn_is_fitted__():
             raise self.not_fitted()
@@ -50,12 +52,12 @@ class LightGBM(Booster):
         self.n_averaged = 1
         if "\naverage_output\n" in text:
             self.n_averaged = booster.best_iteration or booster.current_iteration()
-        self.describe(link, classes, width)
+        self.describe_outputs(link, classes, width)
 
         # Without init_score, the first tree carries the log of the mean and is not shrunk.
         from_average = "[boost_from_average: 1]" in text and "[boosting: gbdt]" in text
         started_elsewhere = link == "log" and from_average and first_tree["shrinkage"] != "1"
-        if started_elsewhere and request.offset is None and request.exposure is None:
+        if started_elsewhere and not self.settings.has_offset:
             raise ValueError(
                 f"{self.name} was fitted with init_score, which its predictions leave out. Pass "
                 "offset= or exposure=, as a column name or a number (exposure=1 gives the rate)."
@@ -71,7 +73,7 @@ class LightGBM(Booster):
             spelt.setdefault(str(own).replace(" ", "_"), []).append(own)
         for name in stored:
             matches = spelt.get(name, [])
-            if len(matches) > 1 and self.request.columns is None:
+            if len(matches) > 1 and self.settings.columns is None:
                 raise ValueError(
                     f"LightGBM cannot tell {listing(matches)} apart. Drop the one it was not "
                     "fitted on."
@@ -79,7 +81,7 @@ class LightGBM(Booster):
             names.append(matches[0] if matches else name)
         return names
 
-    def _training_levels(self, data: pd.DataFrame) -> dict[Hashable, list[Any]]:
+    def _training_levels(self, data: pd.DataFrame) -> dict[Hashable, list[Hashable]]:
         """Pair the stored category lists, which have no names, with their columns."""
         stored = self.booster.pandas_categorical or []
         not_numbers = [name for name in self.inputs if data[name].dtype.kind not in "biuf"]
@@ -94,7 +96,7 @@ class LightGBM(Booster):
             )
         return {}
 
-    def feed(self, frame: pd.DataFrame) -> Any:
+    def feed(self, frame: pd.DataFrame) -> Fed:
         fed = np.empty((len(frame), len(self.inputs)), order="F")
         for position, name in enumerate(self.inputs):
             if name in self.levels:
@@ -104,10 +106,10 @@ class LightGBM(Booster):
                 fed[:, position] = floats(frame[name])
         return fed
 
-    def native(self, fed: Any) -> Any:
+    def native(self, fed: Fed) -> Any:
         return self.booster.predict(fed)
 
-    def margin(self, fed: Any, offset: Array | None) -> Any:
+    def margin(self, fed: Fed, offset: Array | None) -> Any:
         sums = self.booster.predict(fed, raw_score=True) / self.n_averaged
         return with_offset(sums, offset) * self.slope
 

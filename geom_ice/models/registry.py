@@ -1,57 +1,70 @@
 """Finds the adapter for a fitted model, without importing any library the user does not use."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from importlib.util import find_spec
+from typing import TypeVar
 
 import pandas as pd
 
-from .base import Model, Request
 from .function import Function
+from .linked import Linked
+from .model import Fitted, Model, ModelSettings
 
-# By the package that the model's class comes from, or derives from. Each has a module here.
-ADAPTERS = {
-    "xgboost": "XGBoost",
-    "lightgbm": "LightGBM",
-    "catboost": "CatBoost",
-    "statsmodels": "Statsmodels",
-    "sklearn": "Estimator",
-}
+Adapter = TypeVar("Adapter", bound=type[Model])
+
+ADAPTERS: dict[type | str, type[Model]] = {}
 SKLEARN_CONVENTIONS = ("classes_", "feature_names_in_", "n_features_in_", "named_steps")
 
 
-def library(fitted: Any) -> str | None:
-    """The known library that a model belongs to."""
-    packages = [cls.__module__.partition(".")[0] for cls in type(fitted).__mro__]
-    # A subclass with its own predict must be called through it, whatever it derives from.
-    methods = {"predict", "predict_proba"}
-    for cls, package in zip(type(fitted).__mro__, packages, strict=True):
-        if package in ADAPTERS:
-            return package
-        if methods & set(vars(cls)):
+def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
+    """Decorate a subclass of `Model`, so that it is used for fitted models of a kind.
+
+    Parameters
+    ----------
+    kind
+        Their class; or the name of the package that their classes come from, which need not be
+        imported. A class wins over its package.
+    """
+    if not isinstance(kind, type | str) or (isinstance(kind, type) and issubclass(kind, Model)):
+        raise TypeError("Name what the adapter is for, as in @register_model(FittedClass).")
+
+    def register(adapter: Adapter) -> Adapter:
+        if not (isinstance(adapter, type) and issubclass(adapter, Model)):
+            raise TypeError("@register_model() decorates a subclass of geom_ice.Model.")
+        ADAPTERS[kind] = adapter
+        return adapter
+
+    return register
+
+
+def _for_package(package: str) -> type[Model] | None:
+    """Our own adapters are in modules named after their packages, and register when imported."""
+    if package not in ADAPTERS and package.isidentifier() and find_spec(f".{package}", __package__):
+        import_module(f".{package}", __package__)
+    return ADAPTERS.get(package)
+
+
+def adapter_for(fitted: Fitted) -> type[Model]:
+    """The adapter of the model's class, or of the nearest class that it derives from."""
+    for cls in type(fitted).__mro__:
+        if cls in ADAPTERS:
+            return ADAPTERS[cls]
+        if adapter := _for_package(cls.__module__.partition(".")[0]):
+            return adapter
+        # A subclass with its own predict must be called through it, whatever it derives from.
+        if {"predict", "predict_proba"} & vars(cls).keys():
             break
-    return None
+    if hasattr(fitted, "predict") and any(hasattr(fitted, name) for name in SKLEARN_CONVENTIONS):
+        return _for_package("sklearn") or Function
+    return Function
 
 
-def adapt(fitted: Any, data: pd.DataFrame, request: Request) -> Model:
+def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
     """Put a fitted model or a function behind the `Model` interface."""
-    from .composed import Contrast, Difference
-
     if isinstance(fitted, type):
         raise TypeError(f"model= got the class {fitted.__name__}. Pass a fitted instance of it.")
-    package = library(fitted)
-    if package is None and any(hasattr(fitted, name) for name in SKLEARN_CONVENTIONS):
-        package = "sklearn"
-    if isinstance(fitted, Contrast):
-        model: Model = Difference(fitted, data, request)
-    elif package and (package != "sklearn" or hasattr(fitted, "predict")):
-        adapter = getattr(import_module(f".{package}", __package__), ADAPTERS[package])
-        model = adapter(fitted, data, request)
-    elif hasattr(fitted, "predict") or callable(fitted):
-        model = Function(fitted, data, request)
-    else:
-        raise TypeError(
-            f"model= got a {type(fitted).__name__}, which cannot predict. Pass a fitted model, "
-            "or a function from a frame to predictions."
-        )
-    model.check_offsets(data)
-    return model
+    model = adapter_for(fitted)(fitted, data, replace(settings, linked=None))
+    model.check_settings(data)
+    return Linked(model, data, settings) if settings.linked else model

@@ -1,10 +1,11 @@
 """What the steps of a scikit-learn pipeline do with each input column."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from .model import Fitted
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 # Each output column of these depends on a single input column.
@@ -27,12 +28,12 @@ COLUMNWISE = ENCODERS | {
 }
 
 
-def kind(step: Any) -> str:
+def kind(step: Fitted) -> str:
     """The name of a scikit-learn class, or "" for others: a subclass may behave differently."""
     return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
 
 
-def flatten(estimator: Any) -> list[Any]:
+def flatten(estimator: Fitted) -> list[Fitted]:
     """The steps that an estimator runs in turn, seen through pipelines and searches."""
     if estimator is None or isinstance(estimator, str):
         return []
@@ -43,7 +44,7 @@ def flatten(estimator: Any) -> list[Any]:
     return flatten(estimator.estimator) if kind(estimator) == "FrozenEstimator" else [estimator]
 
 
-def readers(estimator: Any) -> list[Any]:
+def readers(estimator: Fitted) -> list[Fitted]:
     """As `flatten`, and also inside wrappers that change predictions but not inputs."""
     *steps, last = flatten(estimator)
     if kind(last) == "TransformedTargetRegressor":
@@ -57,12 +58,12 @@ def readers(estimator: Any) -> list[Any]:
     return steps + (flatten(last[:-1]) + readers(last[-1]) if is_other_pipeline(last) else [last])
 
 
-def is_other_pipeline(step: Any) -> bool:
+def is_other_pipeline(step: Fitted) -> bool:
     """Whether this is another library's subclass of Pipeline, such as imbalanced-learn's."""
     return not kind(step) and hasattr(step, "named_steps") and len(step.steps) > 1
 
 
-def branches(step: Any, names: Sequence[Hashable]) -> Iterator[tuple[Any, list[Hashable]]]:
+def branches(step: Fitted, names: Sequence[Hashable]) -> Iterator[tuple[Fitted, list[Hashable]]]:
     """Each transformer of a ColumnTransformer that is not dropped, with its columns."""
     lookup = pd.Series(list(names), index=pd.Index(list(names), dtype=object), dtype=object)
     for _, transformer, selector in step.transformers_:
@@ -76,7 +77,7 @@ def branches(step: Any, names: Sequence[Hashable]) -> Iterator[tuple[Any, list[H
         yield transformer, list((lookup.loc if by_name else lookup.iloc)[selector])
 
 
-def used_columns(first: Any, names: Sequence[Hashable]) -> list[Hashable]:
+def used_columns(first: Fitted, names: Sequence[Hashable]) -> list[Hashable]:
     """The columns that a first step does not drop."""
     if kind(first) != "ColumnTransformer":
         return list(names)
@@ -84,7 +85,7 @@ def used_columns(first: Any, names: Sequence[Hashable]) -> list[Hashable]:
     return [name for name in names if name in used]
 
 
-def encoded_columns(steps: Sequence[Any], names: Sequence[Hashable]) -> set[Hashable]:
+def encoded_columns(steps: Sequence[Fitted], names: Sequence[Hashable]) -> set[Hashable]:
     """The columns that the steps treat as categories."""
     for step in steps:
         if kind(step) in ENCODERS:
@@ -101,7 +102,7 @@ def encoded_columns(steps: Sequence[Any], names: Sequence[Hashable]) -> set[Hash
     return set()
 
 
-def mixing_step(steps: Sequence[Any], names: Sequence[Hashable], swept: set[Hashable]) -> Any:
+def mixing_step(steps: Sequence[Fitted], names: Sequence[Hashable], swept: set[Hashable]) -> Fitted:
     """The first step that may combine a swept column with others, or None.
 
     `names` are the columns that the first step sees; after it, any column may be a swept one.
@@ -123,6 +124,6 @@ def mixing_step(steps: Sequence[Any], names: Sequence[Hashable], swept: set[Hash
     return None
 
 
-def is_elementwise(step: Any) -> bool:
+def is_elementwise(step: Fitted) -> bool:
     """Whether a step passes its input through, or through a function such as np.log."""
     return kind(step) == "FunctionTransformer" and isinstance(step.func, np.ufunc | None)

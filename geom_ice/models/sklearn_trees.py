@@ -1,35 +1,61 @@
 """Reads scikit-learn's trees, forests and boosted trees."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from .base import NoShortcut
-from .frames import Array
-from .sklearn_steps import kind
+from ..base.columns import Array
+from .model import Fed, Fitted, NoShortcut
 from .trees import Ensemble, Tree, set_bits
 
 
-def count_trees(estimator: Any) -> int:
+def _family(estimator: Fitted) -> str | None:
+    """The kind of tree model. A subclass may predict otherwise, so has none."""
+    if not type(estimator).__module__.startswith(("sklearn.tree", "sklearn.ensemble")):
+        return None
+    from sklearn import ensemble, tree
+
+    families = {
+        "tree": (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier),
+        "forest": (
+            ensemble.RandomForestRegressor,
+            ensemble.RandomForestClassifier,
+            ensemble.ExtraTreesRegressor,
+            ensemble.ExtraTreesClassifier,
+        ),
+        "boosting": (ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier),
+        "histogram": (
+            ensemble.HistGradientBoostingRegressor,
+            ensemble.HistGradientBoostingClassifier,
+        ),
+    }
+    return next((name for name, kinds in families.items() if isinstance(estimator, kinds)), None)
+
+
+def sums_margins(estimator: Fitted) -> bool:
+    """Whether the trees add up to a margin, rather than average to the prediction."""
+    return _family(estimator) in ("boosting", "histogram")
+
+
+def count_trees(estimator: Fitted) -> int:
     """How many trees `read_trees` would find; 0 for other models."""
-    name = kind(estimator).removesuffix("Regressor").removesuffix("Classifier")
-    if name in ("DecisionTree", "ExtraTree"):
-        return 1
-    if name in ("RandomForest", "ExtraTrees"):
-        return len(estimator.estimators_)
-    if name == "GradientBoosting":
-        return estimator.estimators_.size
-    if name == "HistGradientBoosting":
-        return estimator.n_iter_ * estimator.n_trees_per_iteration_
+    match _family(estimator):
+        case "tree":
+            return 1
+        case "forest":
+            return len(estimator.estimators_)
+        case "boosting":
+            return estimator.estimators_.size
+        case "histogram":
+            return estimator.n_iter_ * estimator.n_trees_per_iteration_
     return 0
 
 
-def read_trees(estimator: Any) -> Ensemble:
+def read_trees(estimator: Fitted) -> Ensemble:
     """The trees of a model for which `count_trees` is positive."""
-    if kind(estimator).startswith("HistGradientBoosting"):
+    if _family(estimator) == "histogram":
         return _read_histogram_boosting(estimator)
-    if kind(estimator).startswith("GradientBoosting"):
+    if _family(estimator) == "boosting":
         return _read_boosting(estimator)
     if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
         raise NoShortcut("trees with several class targets are not read")
@@ -38,11 +64,11 @@ def read_trees(estimator: Any) -> Ensemble:
     return Ensemble(trees, np.zeros(trees[0].value.shape[1]), _as_float32)
 
 
-def _as_float32(fed: Any) -> Array:
+def _as_float32(fed: Fed) -> Array:
     return np.asarray(fed.astype("float32") if hasattr(fed, "iloc") else fed, dtype=np.float32)
 
 
-def _read_tree(member: Any, weight: float, first_sum: int = 0) -> Tree:
+def _read_tree(member: Fitted, weight: float, first_sum: int = 0) -> Tree:
     tree = member.tree_
     return Tree(
         tree.children_left,
@@ -55,7 +81,7 @@ def _read_tree(member: Any, weight: float, first_sum: int = 0) -> Tree:
     )
 
 
-def _read_boosting(estimator: Any) -> Ensemble:
+def _read_boosting(estimator: Fitted) -> Ensemble:
     if estimator.init not in (None, "zero"):
         raise NoShortcut("the boosting starts from another model")
     # Exponential loss sums half log-odds.
@@ -69,7 +95,7 @@ def _read_boosting(estimator: Any) -> Ensemble:
     return Ensemble(trees, factor * base, _as_float32)
 
 
-def _read_histogram_boosting(estimator: Any) -> Ensemble:
+def _read_histogram_boosting(estimator: Fitted) -> Ensemble:
     trees = []
     for stage in estimator._predictors:
         for position, predictor in enumerate(stage):

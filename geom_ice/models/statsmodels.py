@@ -1,24 +1,37 @@
 """statsmodels results, from formulas or arrays."""
 
 import re
+from collections.abc import Hashable
 from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .base import Model, Output, Request, as_columns, both_classes, winners
-from .formulas import Formula
-from .frames import Array, floats
+from ..base.columns import Array, floats
+from .formulas import Formula, is_bare, mentioned
+from .model import Fed, Model
+from .outputs import (
+    CLASS_SHARE,
+    LINEAR_PREDICTOR,
+    ON_LINK_SCALE,
+    PREDICTION,
+    PROBABILITY,
+    Output,
+    class_outputs,
+)
+from .predictions import as_columns, both_classes, winners
+from .registry import register_model
 
 STEP = 1e-4  # of a standard error, for differentiating by the parameters
 
 
+@register_model("statsmodels")
 class Statsmodels(Model):
     """Builds the design matrix itself, so that rows, offsets and the constant stay in place."""
 
-    def __init__(self, fitted: Any, data: pd.DataFrame, request: Request) -> None:
-        super().__init__(fitted, request)
+    def describe(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
         if not hasattr(fitted, "params"):
             raise ValueError(f"This {self.name} is not fitted. Pass the result of its fit().")
         self.model = model = fitted.model
@@ -33,10 +46,10 @@ class Statsmodels(Model):
         self._find_inputs(data)
         self._describe_outputs()
         self.takes_offset = "offset" in self.accepts
-        if request.exposure is not None and self.link != "log":
+        if self.settings.exposure is not None and self.link != "log":
             raise ValueError(f"exposure= needs a log link, which {self.name} lacks. Use offset=.")
         for role in ("offset", "exposure"):
-            if np.any(getattr(model, role, None)) and getattr(request, role) is None:
+            if np.any(getattr(model, role, None)) and getattr(self.settings, role) is None:
                 raise ValueError(
                     f"{self.name} was fitted with an {role}, which it does not apply to new rows. "
                     f"Pass {role}= as a column name, or as one number for every row."
@@ -63,7 +76,7 @@ class Statsmodels(Model):
         self.constant = stored.const_idx
         named = isinstance(stored.orig_exog, pd.DataFrame | pd.Series)
         names = list(pd.DataFrame(stored.orig_exog).columns)
-        given = data.columns if self.request.columns is None else self.request.columns
+        given = data.columns if self.settings.columns is None else self.settings.columns
         if self.constant is not None:
             self.constant_value = self.model.exog[0, self.constant]
             # An array's constant may be among the user's columns, but so may the target.
@@ -97,23 +110,32 @@ class Statsmodels(Model):
             (target, classes), self.predicts_first = self._split_levels(target), True
         elif type(family).__name__ == "Binomial" or self.name in ("Logit", "Probit"):
             classes = [0, 1] if np.isin(model.endog, (0, 1)).all() else None
+        made_from = self._target_columns(target)
         target = f"share of {target[0]}" if isinstance(target, list) else str(target)
         target = re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda found: found[2] or "", target)
         named = None if target == "y" and not self.formula else target
 
-        link_scale = {"log": "log", "logit": "log-odds"}.get(self.link, "linear predictor")
-        if "which" not in self.accepts or self.link == "identity":
-            link_scale = "prediction"
+        on_link = ON_LINK_SCALE.get(self.link, LINEAR_PREDICTOR)
+        if "which" not in self.accepts:
+            on_link = PREDICTION
+        self.outputs = [Output(target=named, made_from=made_from)]
         if classes is None:
-            self.outputs = [Output("prediction", named)]
-            self.set_scale({"prediction": "prediction", "link": link_scale})
+            self.choose_response({"prediction": PREDICTION, "link": on_link}, self.link)
             return
-        self.set_classes(classes, named)
-        self.set_scale({"probability": "probability", "class": "class", "link": link_scale})
-        if self.response == "link" and hasattr(model, "labels"):
-            self.outputs = [Output("prediction", named)]
+        if self.settings.response != "link" or not hasattr(model, "labels"):
+            self.outputs = class_outputs(classes, named)
+        offered = {"probability": PROBABILITY, "class": CLASS_SHARE, "link": on_link}
+        self.choose_response(offered, self.link)
 
-    def _split_levels(self, names: list[str]) -> tuple[str, list[Any]]:
+    def _target_columns(self, target: str | list[str]) -> tuple[Hashable, ...]:
+        """The columns that a formula computes its target from; none if it is a column itself."""
+        training = getattr(self.model.data, "frame", None)
+        if training is None or isinstance(target, list) or target in training:
+            return ()
+        columns = tuple(name for name in mentioned(target) if name in training)
+        return () if columns and is_bare(target, columns[0]) else columns
+
+    def _split_levels(self, names: list[str]) -> tuple[str, list[Hashable]]:
         """Read ["C(y)[0]", "C(y)[1]"] as the target y and its levels."""
         target = re.sub(r"^C\((.*)\)$", r"\1", names[0].partition("[")[0])
         return target, self._as_trained(target, [name.partition("[")[2][:-1] for name in names])
@@ -127,7 +149,7 @@ class Statsmodels(Model):
         by_text |= {str(float(value)): value for value in own if isinstance(value, int)}
         return [by_text.get(str(level), level) for level in levels]
 
-    def feed(self, frame: pd.DataFrame) -> Any:
+    def feed(self, frame: pd.DataFrame) -> Fed:
         if self.formula:
             return self.formula.design(frame, self.design_names)
         design = np.column_stack([floats(frame[name]) for name in self.inputs])
@@ -135,7 +157,7 @@ class Statsmodels(Model):
             return design
         return np.insert(design, self.constant, self.constant_value, axis=1)
 
-    def respond(self, fed: Any, offset: Array | None, params: Array | None = None) -> Array:
+    def respond(self, fed: Fed, offset: Array | None, params: Array | None = None) -> Array:
         options: dict[str, Any] = {} if offset is None else {"offset": offset}
         linear = self.response == "link" and "which" in self.accepts
         if linear:
@@ -154,7 +176,9 @@ class Statsmodels(Model):
             raise ValueError("se=True needs a smooth response. Leave out response='class'.")
         # Clustered errors have fewer degrees of freedom than the residuals do.
         freedom = getattr(self.fitted, "df_resid_inference", None) or self.fitted.df_resid
-        return Sensitivity(self), freedom if self.fitted.use_t else np.inf
+        return Sensitivity(
+            self, pd.DataFrame(), self.settings
+        ), freedom if self.fitted.use_t else np.inf
 
 
 class Sensitivity(Model):
@@ -164,9 +188,9 @@ class Sensitivity(Model):
     Columns run through the outputs once for each direction.
     """
 
-    def __init__(self, model: Statsmodels) -> None:
-        super().__init__(model.fitted, model.request)
-        self.model, self.name, self.inputs = model, model.name, model.inputs
+    def describe(self, data: pd.DataFrame) -> None:
+        model = self.model = self.fitted
+        self.name, self.inputs = model.name, model.inputs
         covariance = np.asarray(model.fitted.cov_params())
         if hasattr(model.fitted, "fe_params"):  # variance components do not enter predictions
             fixed = np.arange(len(covariance)) < len(model.fitted.fe_params)
@@ -181,10 +205,10 @@ class Sensitivity(Model):
         self.steps = [STEP * d.reshape(model.params.shape, order="F") for d in directions]
         self.outputs = model.outputs * len(self.steps)
 
-    def feed(self, frame: pd.DataFrame) -> Any:
+    def feed(self, frame: pd.DataFrame) -> Fed:
         return self.model.feed(frame)
 
-    def respond(self, fed: Any, offset: Array | None) -> Array:
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
         model = self.model
         changes = [
             model.respond(fed, offset, model.params + step)

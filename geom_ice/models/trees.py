@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .frames import Array
+from ..base.columns import Array
 
 NODE = np.dtype(
     [
@@ -26,11 +27,11 @@ NODE = np.dtype(
 class Tree:
     """Nodes as parallel arrays, root first. A number goes left if it is at most the threshold."""
 
-    left: Any
-    right: Any
-    column: Any
-    threshold: Any
-    missing_left: Any
+    left: ArrayLike
+    right: ArrayLike
+    column: ArrayLike
+    threshold: ArrayLike
+    missing_left: ArrayLike
     value: Array  # (nodes, sums that the tree adds to)
     first_sum: int = 0
     left_levels: dict[int, Iterable[int]] = field(default_factory=dict)  # by categorical node
@@ -47,19 +48,19 @@ class Ensemble:
     def __init__(
         self,
         trees: Sequence[Tree],
-        base: Any,
+        base: ArrayLike,
         encode: Callable[[Any], Array],
         tolerance: float = 1e-9,
     ) -> None:
         self.base = np.asarray(base, dtype=float).ravel()
         self.encode, self.tolerance = encode, tolerance
-        self.roots = np.cumsum([0] + [len(tree.left) for tree in trees])
+        self.roots = np.cumsum([0] + [len(tree.value) for tree in trees])
         self.first_sums = np.array([tree.first_sum for tree in trees])
         self.values = np.concatenate([tree.value for tree in trees], dtype=float)
         self.nodes = np.empty(self.roots[-1], NODE)
         starts, sizes, members, end = [], [], [], 0
         for tree, root in zip(trees, self.roots, strict=False):
-            nodes = self.nodes[root : root + len(tree.left)]
+            nodes = self.nodes[root : root + len(tree.value)]
             for name in ("left", "right", "column", "threshold", "missing_left"):
                 nodes[name] = getattr(tree, name)
             nodes["levels"] = -1
@@ -75,7 +76,7 @@ class Ensemble:
         self.goes_left[members] = True
 
 
-def set_bits(words: Any) -> list[int]:
+def set_bits(words: Iterable[int]) -> list[int]:
     """The members of a set stored as 32-bit words.
 
     >>> set_bits([5, 1])

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .base import NoShortcut, Request
+from ..base.columns import Array, floats, with_known_levels
 from .booster import Booster
-from .frames import Array, floats, with_known_levels
+from .model import Fed, NoShortcut
+from .outputs import CLASS_SHARE
+from .registry import register_model
 from .trees import Ensemble, Tree
 
 LINKS = {
@@ -29,11 +31,12 @@ LINKS = {
 }
 
 
+@register_model("xgboost")
 class XGBoost(Booster):
     """Goes through the wrapper where there is one: only it knows `missing=`."""
 
-    def __init__(self, fitted: Any, data: pd.DataFrame, request: Request) -> None:
-        super().__init__(fitted, request)
+    def describe(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
         self.wrapped = hasattr(fitted, "get_booster")
         if self.wrapped and not fitted.__sklearn_is_fitted__():
             raise self.not_fitted()
@@ -59,10 +62,10 @@ class XGBoost(Booster):
         self.n_trees = self.rounds * width if self.kind != "gblinear" else 0
         self.native_is_response = self.objective not in ("binary:logitraw", "multi:softmax")
         if self.objective == "binary:hinge":
-            self.describe(None, classes, width)
-            self.set_scale({"class": "class"})
+            self.describe_outputs(None, classes, width)
+            self.choose_response({"class": CLASS_SHARE})
         else:
-            self.describe(LINKS.get(self.objective, "identity"), classes, width)
+            self.describe_outputs(LINKS.get(self.objective, "identity"), classes, width)
 
     @cached_property
     def _dump(self) -> dict[str, Any]:
@@ -73,8 +76,8 @@ class XGBoost(Booster):
         booster = self._dump["gradient_booster"]
         return booster.get("gbtree", booster)["model"]
 
-    def _training_levels(self) -> dict[Hashable, list[Any]]:
-        levels = {}
+    def _training_levels(self) -> dict[Hashable, list[Hashable]]:
+        levels: dict[Hashable, list[Hashable]] = {}
         stored = self._forest.get("cats", {}).get("enc", [])
         for name, column in zip(self.inputs, stored, strict=False):
             if "offsets" in column:  # strings, as bytes end to end
@@ -86,7 +89,7 @@ class XGBoost(Booster):
                 levels[name] = column["values"]
         return {name: found for name, found in levels.items() if found}
 
-    def feed(self, frame: pd.DataFrame) -> Any:
+    def feed(self, frame: pd.DataFrame) -> Fed:
         columns: dict[Any, Any] = {}
         for name, label in zip(self.inputs, self.booster.feature_names or self.inputs, strict=True):
             column = frame[name]
@@ -99,7 +102,7 @@ class XGBoost(Booster):
         fed = pd.DataFrame(columns, copy=False)
         return fed if self.booster.feature_names else self._encode(fed, masked=False)
 
-    def _predict(self, fed: Any, offset: Array | None, **options: Any) -> Any:
+    def _predict(self, fed: Fed, offset: Array | None, **options: Any) -> Any:
         if offset is not None and len(self.outputs) > 2:
             offset = np.repeat(offset[:, None], len(self.outputs), axis=1)
         if self.wrapped:  # the regressor's method, because the classifier's returns labels
@@ -109,13 +112,13 @@ class XGBoost(Booster):
         rounds = (0, 0 if self.kind == "gblinear" else self.rounds)
         return self.booster.predict(matrix, iteration_range=rounds, **options)
 
-    def native(self, fed: Any) -> Any:
+    def native(self, fed: Fed) -> Any:
         return self._predict(fed, None)
 
-    def margin(self, fed: Any, offset: Array | None) -> Any:
+    def margin(self, fed: Fed, offset: Array | None) -> Any:
         return self._predict(fed, offset, output_margin=True)
 
-    def _encode(self, fed: Any, masked: bool = True) -> Array:
+    def _encode(self, fed: Fed, masked: bool = True) -> Array:
         if isinstance(fed, pd.DataFrame):
             fed = np.column_stack([_codes_or_values(column) for _, column in fed.items()])
         numbers = np.asarray(fed, dtype=np.float32)
@@ -130,7 +133,7 @@ class XGBoost(Booster):
         parts = zip(stored, weights, forest["tree_info"], strict=False)
         trees = [_read_tree(*part) for part in parts]
         base = np.zeros(max(forest["tree_info"]) + 1)
-        if self.request.offset is None and self.request.exposure is None:  # an offset replaces it
+        if not self.settings.has_offset:  # an offset replaces it
             base += json.loads(self._dump["learner_model_param"]["base_score"])
             if self.link == "log":
                 base = np.log(base)

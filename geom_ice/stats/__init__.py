@@ -1,4 +1,4 @@
-"""The stats. Each declares a statistic from `effects` and the geoms that suit it."""
+"""The stats. Each declares a statistic from `effects`."""
 
 from .stat_ale import stat_ale
 from .stat_ale2d import stat_ale2d

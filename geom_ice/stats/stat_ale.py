@@ -1,8 +1,8 @@
 from ..effects.ale import ALE
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_ale(EffectStat):
+class stat_ale(Stat):
     """Accumulated local effects: a feature's effect, measured only near real rows.
 
     Draws a line, or for a categorical feature, points.
@@ -26,4 +26,3 @@ class stat_ale(EffectStat):
     """
 
     STATISTIC = ALE
-    GEOMS = ("pdp", "pdp_point")

@@ -1,8 +1,8 @@
 from ..effects.ale import ALE2D
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_ale2d(EffectStat):
+class stat_ale2d(Stat):
     """The accumulated local interaction of two features, without their main effects.
 
     Draws a tile for each cell that holds rows, with the mean of the values at its corners.
@@ -22,4 +22,3 @@ class stat_ale2d(EffectStat):
     """
 
     STATISTIC = ALE2D
-    GEOMS = ("pdp_tile", "pdp_tile")

@@ -1,8 +1,8 @@
-from ..grammar.bases import EffectStat
+from ..effects.distribution import DISTRIBUTION
+from ..grammar.bases import Stat
 
 
-class stat_feature_rug(EffectStat):
+class stat_feature_rug(Stat):
     """The stat of `geom_feature_rug`, which reads the reference data and predicts nothing."""
 
-    STATISTIC = None
-    GEOMS = ("feature_rug", "feature_rug")
+    STATISTIC = DISTRIBUTION

@@ -1,8 +1,8 @@
 from ..effects.ice import ICE
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_ice(EffectStat):
+class stat_ice(Stat):
     """Each row's prediction as one feature moves and its other inputs stay.
 
     Draws curves, or for a categorical feature, violins with the median marked.
@@ -26,4 +26,3 @@ class stat_ice(EffectStat):
     """
 
     STATISTIC = ICE
-    GEOMS = ("ice", "ice_violin")

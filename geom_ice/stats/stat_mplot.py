@@ -1,8 +1,8 @@
 from ..effects.mplot import MPLOT
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_mplot(EffectStat):
+class stat_mplot(Stat):
     """The mean prediction in bins of a feature, and the mean target if one is named.
 
     Draws lines, or for a categorical feature, points.
@@ -26,4 +26,3 @@ class stat_mplot(EffectStat):
     """
 
     STATISTIC = MPLOT
-    GEOMS = ("pdp", "pdp_point")

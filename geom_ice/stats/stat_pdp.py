@@ -1,8 +1,8 @@
 from ..effects.pdp import PDP
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_pdp(EffectStat):
+class stat_pdp(Stat):
     """Partial dependence: the mean of the ICE curves in each group and panel.
 
     Draws a line. A categorical feature gets bars, or points if the plot has another statistic.
@@ -28,4 +28,3 @@ class stat_pdp(EffectStat):
     """
 
     STATISTIC = PDP
-    GEOMS = ("pdp", "pdp_bar")

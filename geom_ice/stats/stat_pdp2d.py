@@ -1,8 +1,8 @@
 from ..effects.pdp import PDP2D
-from ..grammar.bases import EffectStat
+from ..grammar.bases import Stat
 
 
-class stat_pdp2d(EffectStat):
+class stat_pdp2d(Stat):
     """Partial dependence on two features of any types, as tiles.
 
     Parameters
@@ -22,4 +22,3 @@ class stat_pdp2d(EffectStat):
     """
 
     STATISTIC = PDP2D
-    GEOMS = ("pdp_tile", "pdp_tile")

@@ -1,0 +1,1 @@
+"""Answers built on curves: rankings, interactions, regions, clusters and refits."""

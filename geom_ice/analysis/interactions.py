@@ -1,0 +1,139 @@
+"""Friedman and Popescu's (2008) H statistic: how much of a joint effect is not a sum."""
+
+from collections.abc import Hashable
+from itertools import combinations
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from ..base.columns import Array
+from ..base.frames import UserFrame
+from ..base.groups import group_codes
+from ..base.messages import as_list
+from ..effects.explain import open_call
+from ..effects.named_models import NamedModel
+from ..effects.question import Question
+from ..effects.settings import OF_MODEL, TableSettings
+from ..effects.signatures import with_settings
+from ..effects.study import Names, Study, feature_names
+from ..engine.engine import Engine
+from ..engine.feature import Feature
+from ..models.model import Fitted
+from .ranking import tidy
+
+TAKEN = OF_MODEL | {"dummies", "sample", "random_state", "weights"}
+STRONGEST = 5  # features whose pairs are computed unless some are named
+MAX_ROWS = 5_000
+
+
+@with_settings(TAKEN)
+def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
+    model: Fitted,
+    data: UserFrame,
+    features: Names = None,
+    *,
+    sample: int | None = 500,
+    **settings: Unpack[TableSettings],
+) -> pd.DataFrame:
+    """Measure how strongly features interact, overall and in pairs.
+
+    Returns a frame of `feature`, `feature2` (missing on the overall rows, which come first), `h2`
+    and `strength`. `h2` is the share of variance that is due to interaction; it can be large for
+    features that hardly matter, so rows are sorted by `strength`, the interaction's standard
+    deviation in the units of the prediction. With several models or outputs, there are also
+    `model` or `output` columns.
+
+    Parameters
+    ----------
+    features
+        Column names, all of whose pairs are computed; or a list of pairs. By default every input
+        gets an overall row, and the five strongest are paired.
+    sample
+        Use this many rows, at most 5,000. The work grows with its square.
+    {settings}
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": [-1, -1, 1, 1], "z": [-1, 1, -1, 1]})
+    >>> h_statistic(lambda d: d.x + d.x * d.z, data)[["h2", "strength"]].iloc[-1].tolist()
+    [0.5, 1.0]
+    """
+    given = [] if features is None else as_list(features)
+    pairs = [tuple(pair) for pair in given if isinstance(pair, tuple | list)]
+    if pairs and (len(pairs) < len(given) or any(len(set(p)) != 2 for p in pairs)):
+        raise ValueError("features= takes column names, or pairs of two different names.")
+    names = list(dict.fromkeys([name for pair in pairs for name in pair] or given))
+    asked = feature_names(names, 1) if names else None
+    study = open_call("h_statistic", TAKEN, model, data, asked, {**settings, "sample": sample})
+    if len(study.frame) > MAX_ROWS:
+        raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")
+    records = [
+        record
+        for model in study.models
+        for record in _records(study, model, pairs or list(combinations(names, 2)), not names)
+    ]
+    frame = tidy(records, ["feature", "feature2", "h2", "strength"])
+    order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
+    return frame.iloc[order].reset_index(drop=True)
+
+
+def _records(
+    study: Study, model: NamedModel, pairs: list[tuple[Hashable, ...]], choose: bool
+) -> list[tuple[Hashable, ...]]:
+    features = {feature.name: feature for (feature,) in study.feature_sets}
+    question = study.question(model, ())
+    weights = question.weights
+    observed = question.estimate(lambda engine: engine.as_observed(np.arange(len(weights))))
+    predicted = observed["prediction"]
+    weights = weights * ~np.isnan(predicted).any(axis=1)
+    rows = np.flatnonzero(weights)
+    if not len(rows):
+        raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")
+    weights, predicted = weights[rows] / weights.sum(), predicted[rows]
+    noise = (1e-11 * np.abs(predicted).max(axis=0)) ** 2
+
+    def measure(whole: Array, *parts: Array) -> Array:
+        """H squared and strength, as (2, outputs)."""
+        spread, rest = (weights @ (x - weights @ x) ** 2 for x in (whole, whole - sum(parts)))
+        rest = np.where(rest > noise, rest, 0)
+        return np.array([rest / np.where(spread > noise, spread, np.inf), np.sqrt(rest)])
+
+    results: dict[tuple[Hashable, ...], Array] = {}
+    alone = {}
+    for name, feature in features.items():
+        alone[name], others = _dependence(question, [feature], rows, weights)
+        results[name, None] = measure(predicted, alone[name], others)
+    if choose:
+        strongest = sorted(features, key=lambda name: -results[name, None][1].sum())[:STRONGEST]
+        pairs = list(combinations([name for name in features if name in strongest], 2))
+    for first, second in pairs:
+        joint, _ = _dependence(question, [features[first], features[second]], rows, weights)
+        results[first, second] = measure(joint, alone[first], alone[second])
+    return [
+        (model.name, output.name, *names, *values)
+        for names, result in results.items()
+        for output, values in zip(model.outputs, result.T, strict=True)
+    ]
+
+
+def _dependence(
+    question: Question, features: list[Feature], rows: Array, weights: Array
+) -> tuple[Array, Array]:
+    """At each row, the partial dependence on the features, and that on everything else."""
+    columns = question.data[[column for feature in features for column in feature.columns]].iloc[
+        rows
+    ]
+    codes = group_codes(columns)
+    points = columns.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
+
+    def curves(engine: Engine) -> Array:
+        return question.curves(engine, points).take(rows)
+
+    table = question.estimate(curves)["prediction"]
+    if np.isnan(table).any():
+        raise ValueError(
+            f"{question.model.name} predicts NaN when {features[0].name!r} is swapped between "
+            "rows, so H is not defined. Drop or fill the rows that cause it."
+        )
+    return np.tensordot(weights, table, 1)[codes], np.bincount(codes, weights) @ table

@@ -1,0 +1,123 @@
+"""Which features move the predictions, and for which of them the rows disagree."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from ..base.columns import Array, with_levels
+from ..base.frames import UserFrame
+from ..effects.explain import open_call
+from ..effects.question import Question
+from ..effects.settings import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
+from ..effects.signatures import with_settings
+from ..effects.study import Names, Study, feature_names
+from ..engine.engine import Engine
+from ..engine.feature import Feature
+from ..models.model import Fitted
+
+TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights"}
+
+
+@with_settings(TAKEN)
+def rank_features(
+    model: Fitted, data: UserFrame, features: Names = None, **settings: Unpack[TableSettings]
+) -> pd.DataFrame:
+    """Rank features by how much their partial dependence varies over the data.
+
+    Returns a frame, most important first, of `feature`; `importance`, the standard deviation of
+    the PDP; and `heterogeneity`, that of the centred ICE curves around it. Both are in the units
+    of the prediction, and each grid point counts by the rows nearest to it. Being missing counts
+    as one of a feature's values, if the model predicts it. With several models or outputs,
+    there are also `model` or `output` columns.
+
+    Parameters
+    ----------
+    features
+        The features to rank. By default all of the model's inputs.
+    {settings}
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": [0, 0, 2, 2], "z": [-1, 1, -1, 1]})
+    >>> rank_features(lambda d: 3 * d.x + d.x * d.z, data)
+      feature  importance  heterogeneity
+    0       x         3.0            1.0
+    1       z         1.0            1.0
+    """
+    names = None if features is None else feature_names(features, 1)
+    return ranking(open_call("rank_features", TAKEN, model, data, names, settings))
+
+
+def ranking(study: Study) -> pd.DataFrame:
+    """The table of `rank_features`."""
+    records = []
+    for model in study.models:
+        for features in study.feature_sets:
+            question = study.question(model, features)
+            spreads = _spreads(question, counts_missing(study, *features))
+            for output, own in zip(model.outputs, spreads.T, strict=True):
+                records.append((model.name, output.name, features[0].name, *own))
+    return tidy(records, ["feature", "importance", "heterogeneity"]).sort_values(
+        "importance", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def tidy(records: list[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
+    """A frame of records that start with model and output, which are kept only if they vary."""
+    frame = pd.DataFrame(records, columns=["model", "output", *columns])
+    return frame.drop(columns=[key for key in ("model", "output") if frame[key].nunique() < 2])
+
+
+def counts_missing(study: Study, feature: Feature) -> bool:
+    """Whether being missing is part of a number's effect: it occurs, and the models predict it."""
+    gaps = np.flatnonzero(feature.own.isna())[:20]
+    is_chosen = for_feature(study.settings, "missing", feature.name) is not None
+    if feature.kind == "level" or not len(gaps) or is_chosen:
+        return False
+    try:
+        return not any(np.isnan(m.engines[0].as_observed(gaps)).all() for m in study.models)
+    except ValueError:  # the model refuses missing values
+        return False
+
+
+def _spreads(question: Question, with_missing: bool) -> Array:
+    """Importance and heterogeneity, as (2, outputs)."""
+    (feature,), weights = question.features, question.given_weights
+    if not feature.varies:
+        return np.zeros((2, len(question.outputs)))
+    (grid,) = question.grids()
+    if with_missing:
+        grid = feature.with_missing(grid)
+    mass = _mass(feature, grid, weights)
+
+    def spreads(engine: Engine) -> Array:
+        curves = question.curves(engine, feature.points(grid))
+        (mean,), (variance,) = curves.moments(question.groups, weights, partial(_centred, mass))
+        if np.isnan(mean).all():
+            raise ValueError(
+                f"{question.model.name} predicts NaN for every row somewhere on the grid of "
+                f"{feature.name!r}. Fill missing inputs, or choose others with features=."
+            )
+        return np.sqrt([mass @ mean**2, mass @ variance])
+
+    return question.estimate(spreads)["prediction"]
+
+
+def _centred(mass: Array, curves: Array) -> Array:
+    curves = curves - curves[:, :1]  # a flat curve becomes exactly zero
+    return curves - (mass @ curves)[:, None]
+
+
+def _mass(feature: Feature, grid: pd.Series, weights: Array | None) -> Array:
+    """The share of the rows that lie nearest to each grid point."""
+    present = grid.dropna()
+    if feature.kind == "level":
+        nearest = with_levels(feature.own, present.tolist()).codes.astype(int)
+    else:
+        places = feature.numbers(present)
+        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(feature.own))
+    nearest[feature.own.isna()] = len(present) if len(present) < len(grid) else -1
+    totals = np.bincount(nearest + 1, weights, len(grid) + 1)[1:]
+    return totals / totals.sum() if totals.any() else np.full(len(grid), 1 / len(grid))

@@ -1,0 +1,171 @@
+"""Rules on the other inputs that explain why ICE curves differ: a shallow tree, read out."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..base.columns import Array
+from ..effects.dependence import Dependence
+from ..engine.feature import Feature
+from .clusters import curve_shapes, on_index
+
+MOST_LEVELS = 100  # a column with more, such as an identifier, makes no readable rule
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """An input as codes into its sorted `values`; the code after the last is "missing"."""
+
+    feature: Feature
+    codes: Array
+    values: Array
+
+    @classmethod
+    def of(cls, name: Hashable, column: pd.Series) -> "Column":
+        """Code a column."""
+        feature = Feature(name, column, column)
+        source = column if feature.kind == "level" else feature.numbers(column)
+        codes, values = pd.factorize(source, sort=True)
+        return cls(feature, np.where(codes < 0, len(values), codes), np.asarray(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Some rows, and for each column split on so far, the codes allowed."""
+
+    rows: Array
+    allowed: dict[Column, Array]
+
+
+def find_regions(
+    ice_result: Dependence, *, max_depth: int = 2, min_gain: float = 0.05, min_share: float = 0.05
+) -> pd.Series:
+    """Split rows into regions, within which centred ICE curves are alike.
+
+    Returns a categorical Series on the data's index, to map or facet by. Its labels are rules
+    such as `sex = male & pclass <= 2`, and `.attrs["explained"]` is the share of the curves'
+    heterogeneity that they explain. An additive model gives the one region "all rows". Rows
+    without a curve are missing.
+
+    Parameters
+    ----------
+    ice_result
+        The result of `ice` for one model and one feature.
+    max_depth
+        The most conditions in a rule.
+    min_gain
+        The least share of the total heterogeneity that a split must explain.
+    min_share
+        The least share of the rows that a region must hold.
+    """
+    rows, shapes, weights, noise = curve_shapes(ice_result, "find_regions")
+    if not (max_depth >= 1 and 0 <= min_gain <= 1 and 0 <= min_share <= 0.5):
+        raise ValueError("Use max_depth of 1 or more, min_gain to 1, and min_share to 0.5.")
+    weights = weights / weights.sum()
+    shapes = shapes - weights @ shapes
+    total = float(weights @ np.einsum("ij,ij->i", shapes, shapes))
+    others = ice_result.units[ice_result.other_inputs]
+    columns = [Column.of(name, column.iloc[rows]) for name, column in others.items()]
+    columns = [c for c in columns if c.feature.kind != "level" or len(c.values) <= MOST_LEVELS]
+    least = max(min_gain, 1e-9) * total if total > shapes.shape[1] * noise**2 else np.inf
+
+    def grow(region: Region, depth: int) -> Iterator[Region]:
+        own, mass = shapes[region.rows], weights[region.rows]
+        cuts = [_best_cut(c, c.codes[region.rows], own, mass, min_share) for c in columns if depth]
+        best = max(range(len(cuts)), key=lambda i: cuts[i][0] * (1 - 1e-9 * i), default=None)
+        if best is None or cuts[best][0] < least:
+            yield region
+            return
+        column, left = columns[best], cuts[best][1]
+        for side in (left, ~left):
+            allowed = region.allowed | {column: region.allowed.get(column, True) & side}
+            inside = region.rows[side[column.codes[region.rows]]]
+            yield from grow(Region(inside, allowed), depth - 1)
+
+    regions = list(grow(Region(np.arange(len(rows)), {}), max_depth))
+    codes, between = np.empty(len(rows), dtype=int), 0.0
+    for code, region in enumerate(regions):
+        codes[region.rows], mass = code, weights[region.rows]
+        between += ((mass @ shapes[region.rows]) ** 2).sum() / mass.sum()
+    labelled = on_index(ice_result, rows, codes, [_rule(region) for region in regions], "region")
+    labelled.attrs["explained"] = float(between / total) if len(regions) > 1 else 0.0
+    return labelled
+
+
+def _best_cut(
+    column: Column, codes: Array, shapes: Array, weights: Array, min_share: float
+) -> tuple[float, Array]:
+    """The most heterogeneity that one cut explains, and which codes it sends left."""
+    from scipy.sparse import csc_array
+
+    missing = len(column.values)
+    members = csc_array((weights, codes, np.arange(len(codes) + 1)), (missing + 1, len(codes)))
+    mass = members.sum(axis=1)
+    sums = members @ shapes
+    sums -= np.outer(mass, sums.sum(axis=0) / mass.sum())
+    present = np.flatnonzero(mass)
+    if column.feature.kind == "level":  # try levels in order along their main difference
+        means = sums[present] / mass[present, None]
+        direction = np.linalg.svd(means * np.sqrt(mass[present, None]), full_matrices=False)[2][0]
+        orders = [present[np.argsort(means @ direction)]]
+    else:  # try missing values on either side
+        orders = [present, np.roll(present, 1)] if mass[missing] else [present]
+    best, left = 0.0, np.zeros(missing + 1, dtype=bool)
+    for order in orders if len(present) > 1 else []:
+        before, running = np.cumsum(mass[order])[:-1], np.cumsum(sums[order], axis=0)[:-1]
+        after = (mass.sum() - before).clip(1e-300)
+        gains = np.einsum("ij,ij->i", running, running) * (1 / before + 1 / after)
+        gains[np.minimum(before, after) < min_share - 1e-12] = 0
+        if gains.max() > best:
+            best, taken = gains.max(), order[: gains.argmax() + 1]
+            left = np.isin(np.arange(missing + 1), taken)
+            if column.feature.kind != "level":
+                left[: taken[taken < missing].max(initial=0)] = True
+            elif not left[present[0]]:
+                left = ~left
+    return best, left
+
+
+def _rule(region: Region) -> str:
+    parts = [_condition(c, allowed, c.codes[region.rows]) for c, allowed in region.allowed.items()]
+    return " & ".join(parts) or "all rows"
+
+
+def _condition(column: Column, allowed: Array, codes: Array) -> str:
+    name, missing = column.feature.name, len(column.values)
+    found = np.unique(codes)
+    if found[0] == missing:
+        return f"{name} is missing"
+    if column.feature.kind == "level":
+        levels = [str(column.values[c]) if c < missing else "missing" for c in found]
+        return f"{name} = {levels[0]}" if len(levels) == 1 else f"{name} in {{{', '.join(levels)}}}"
+    first, last = np.flatnonzero(allowed[:missing])[[0, -1]]
+    if first == 0 and last == missing - 1:
+        return f"{name} is not missing"
+    if first == last:
+        text = f"{name} = {_text(column.feature, column.values[first])}"
+    elif first == 0:
+        text = f"{name} <= {_threshold(column, last)}"
+    elif last == missing - 1:
+        text = f"{name} > {_threshold(column, first - 1)}"
+    else:
+        text = f"{_threshold(column, first - 1)} < {name} <= {_threshold(column, last)}"
+    return f"({text} or missing)" if found[-1] == missing else text
+
+
+def _threshold(column: Column, code: int) -> str:
+    """The shortest number that is at least this value and below the next."""
+    low, high = column.values[code : code + 2]
+    if column.feature.resolution or not np.isfinite(high - low):
+        return _text(column.feature, low)
+    middle = 0.0 if low <= 0 < high else (low + high) / 2
+    short = (float(f"{x:.{digits}g}") for digits in range(1, 18) for x in (middle, low))
+    return f"{next(x for x in short if low <= x < high):.15g}"
+
+
+def _text(feature: Feature, number: float) -> str:
+    if feature.kind == "number":
+        return f"{number:.15g}"
+    return str(feature.values(np.array([number])).iloc[0]).removesuffix(" 00:00:00")

@@ -1,0 +1,1 @@
+"""Frames, columns and messages, which every other folder may use."""

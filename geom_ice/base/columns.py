@@ -1,0 +1,96 @@
+"""Reads a column of any dtype as numbers, or as codes of given levels."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .messages import listing
+
+Array = NDArray[Any]
+Kind = Literal["number", "date", "duration", "level"]
+
+DAY = 86_400e6  # dates and durations are counted in microseconds
+OBJECT_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["date", "datetime"], "date"),
+    "timedelta": "duration",
+}
+
+
+def kind_of(column: pd.Series) -> Kind:
+    """What a column holds, by its dtype or, for objects, its values."""
+    if column.dtype == object or "decimal" in str(column.dtype):
+        return OBJECT_KINDS.get(pd.api.types.infer_dtype(column), "level")
+    kinds: dict[str, Kind] = {"M": "date", "m": "duration", **dict.fromkeys("iuf", "number")}
+    return kinds.get(column.dtype.kind, "level")
+
+
+def floats(column: pd.Series) -> Array:
+    """A column of numbers as float64, with NaN for any kind of missing value."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=float)
+    try:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.astype(object)
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"Column {column.name!r} holds {column.dtype} values where numbers are needed. "
+            "Encode it as it was in training, or put the encoder in a pipeline."
+        ) from None
+
+
+def as_numbers(values: pd.Series, kind: Kind) -> Array:
+    """Numbers, dates or durations as floats, with NaN where missing."""
+    if kind == "date":
+        values = pd.to_datetime(values, utc=True, cache=False).astype("datetime64[us, UTC]")
+        values = values - pd.Timestamp(0, tz="UTC")
+    if kind in ("date", "duration"):
+        return values.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "us")
+    return floats(values)
+
+
+def sorted_levels(column: pd.Series) -> pd.Series:
+    """The values that occur, in their declared order or else sorted."""
+    found = column.dropna().drop_duplicates()
+    try:
+        found = found.sort_values()
+    except TypeError:
+        found = found.sort_values(key=lambda mixed: mixed.astype(str))
+    return found.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
+
+
+def with_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
+    """Code a column with a model's own levels; a level that it never saw becomes missing."""
+    codes, found = pd.factorize(column)
+    known = pd.Index(levels)
+    lookup = np.append(known.get_indexer(pd.Index(list(found), dtype=object)), -1)
+    return pd.Categorical.from_codes(lookup[codes], categories=known)
+
+
+def with_known_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
+    """As `with_levels`, for models that have no prediction for a level they never saw."""
+    coded = with_levels(column, levels)
+    unseen = column[coded.isna() & column.notna().to_numpy()]
+    if len(unseen):
+        raise ValueError(
+            f"Column {column.name!r} has {listing(unseen.unique())}, which the model was not "
+            f"fitted on; it knows {listing(levels)}. Drop or recode those rows."
+        )
+    return coded
+
+
+def level_codes(column: pd.Series, levels: pd.Series) -> Array:
+    """Each value's position among `levels`, the last of which may be missing; -1 for none."""
+    codes = with_levels(column, levels.dropna().tolist()).codes.astype(int)
+    return np.where(column.isna() & levels.isna().any(), len(levels) - 1, codes)
+
+
+def indicators(labels: object, classes: Sequence[Hashable]) -> Array:
+    """One column a class: 1 where the label is that class, NaN where there is no label."""
+    codes, found = pd.factorize(np.asarray(labels).ravel())
+    table = [[label == level for level in classes] for label in found]
+    return np.array([*table, [np.nan] * len(classes)], dtype=float)[codes]

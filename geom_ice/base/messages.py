@@ -1,0 +1,59 @@
+"""Words for messages, and errors that say what the user probably meant."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quote names for a message.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(name) if isinstance(name, str) else str(name) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def hint(name: object, known: Iterable[object]) -> str:
+    """Suggest the known name nearest to `name`, or list the known ones.
+
+    >>> hint("Agee", ["age", "fare"])
+    "Did you mean 'age'?"
+    """
+    choices = list(known)
+    by_text = {str(choice).lower(): choice for choice in choices}
+    nearest = get_close_matches(str(name).lower(), by_text, n=1)
+    if nearest:
+        return f"Did you mean {listing([by_text[nearest[0]]])}?"
+    return f"Choose from {listing(choices)}."
+
+
+def require(
+    name: object, known: Iterable[object], role: str, place: str = "a column of the data"
+) -> None:
+    """Raise unless `name`, given as `role`, is among `known`."""
+    choices = list(known)
+    if not any(name == choice for choice in choices):
+        raise ValueError(f"{role} {listing([name])} is not {place}. {hint(name, choices)}")
+
+
+def as_list(value: Any) -> list[Any]:
+    """Read a setting that takes one value or several."""
+    single = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if single else list(value)
+
+
+def either(names: Iterable[str]) -> str:
+    """Join the different names.
+
+    >>> either(["a", "b", "a"])
+    'a / b'
+    """
+    return " / ".join(dict.fromkeys(names))
+
+
+def capitalised(text: str) -> str:
+    """With a capital first letter, and the rest as it was."""
+    return text[:1].upper() + text[1:]

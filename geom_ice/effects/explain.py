@@ -1,0 +1,118 @@
+"""The one way from a function's arguments to its result."""
+
+from collections.abc import Collection, Mapping
+from time import perf_counter
+from typing import cast
+
+import numpy as np
+
+from ..base.frames import UserFrame
+from ..base.groups import group_codes, split_rows
+from ..base.messages import as_list, either, require
+from ..models.model import Fitted
+from .cache import Cache
+from .dependence import Dependence, Diagnostics
+from .named_models import NO_MODEL
+from .rules import check_names
+from .settings import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
+from .statistic import Statistic
+from .study import FeatureNames, Names, Study, feature_names, open_study, read_weights
+
+NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
+
+
+def explain(
+    statistic: Statistic, model: Fitted, data: UserFrame, feature: Names, **settings: object
+) -> Dependence:
+    """Compute a statistic of your own, as `pdp` computes partial dependence.
+
+    Parameters
+    ----------
+    statistic
+        An instance of a subclass of `Statistic`.
+    model
+        As for `pdp`; or None, if the statistic needs no model.
+    data
+        The rows to explain.
+    feature
+        A column name, or a list of them; for a statistic of a pair, its two names.
+    settings
+        Those that the statistic takes.
+    """
+    if not isinstance(statistic, Statistic):
+        raise TypeError(
+            "explain() takes an instance first, as in explain(Mine(), model, data, 'age')."
+        )
+    return compute_result("explain", statistic, model, data, feature, settings)
+
+
+def compute_result(
+    caller: str,
+    statistic: Statistic,
+    model: Fitted,
+    data: UserFrame,
+    feature: Names,
+    given: Mapping[str, object],
+) -> Dependence:
+    """Compute a statistic for every model and feature."""
+    began = perf_counter()
+    if not statistic.needs_model:
+        if model is not None:
+            raise TypeError(f"{statistic.name} needs no model. Pass None for it.")
+        model = NO_MODEL
+    names = feature_names(feature, statistic.n_features)
+    study = open_call(caller, statistic.takes(), model, data, names, given, statistic.defaults)
+    by = [] if given.get("by") is None else list(dict.fromkeys(as_list(given["by"])))
+    for name in by:
+        require(name, study.frame.columns, "by")
+    groups = split_rows(group_codes(study.frame[by]))
+    effects = [
+        study.compute(statistic, named, features, groups)
+        for named in study.models
+        for features in study.feature_sets
+    ]
+    log = study.cache.log
+    diagnostics = Diagnostics(
+        rows=len(study.frame),
+        grid=sum(effect.prediction.shape[1] for effect in effects[: len(names)]),
+        predictions=log.predictions,
+        seconds=perf_counter() - began,
+        path=either(path for path, _ in log.paths),
+        reason=either(reason for _, reason in log.paths),
+        left_out=len(np.unique(np.concatenate([effect.left_out for effect in effects]))),
+    )
+    others = []
+    if not statistic.per_row:
+        units = study.frame[by].iloc[[group[0] for group in groups]].reset_index(drop=True)
+    else:
+        if statistic.needs_model:
+            features = study.feature_sets[0]
+            others = study.question(study.models[0], features).other_inputs(features)
+        moved = [column for own in study.feature_sets for f in own for column in f.columns]
+        units = study.frame[list(dict.fromkeys(by + others + moved))]
+    kept = cast(Settings, {k: v for k, v in study.settings.items() if k not in NOT_KEPT})
+    reference = study.reference.frame.filter(by)
+    rows = study.whole.index, study.rows, study.weights
+    return Dependence(diagnostics, statistic, effects, kept, by, units, reference, *rows, others)
+
+
+def open_call(
+    caller: str,
+    taken: Collection[str],
+    model: Fitted,
+    data: UserFrame,
+    names: FeatureNames | None,
+    given: Mapping[str, object],
+    defaults: Mapping[str, object] | None = None,
+) -> Study:
+    """Check a function's arguments."""
+    if hasattr(model, "columns") and hasattr(model, "shape") and not hasattr(data, "columns"):
+        raise TypeError(f"The model comes first: {caller}(model, data, ...).")
+    check_names(given, taken, SETTINGS, f"{caller}()")
+    check_values(given)
+    cache, weights = Cache(), None
+    if (name := given.get("weights")) is not None:
+        frame = cache.read(data)[0]
+        require(name, frame.columns, "weights")
+        weights = read_weights(frame[name])
+    return open_study(model, data, names, with_defaults(given, defaults), weights, cache)

@@ -1,0 +1,110 @@
+"""The `model` setting, read as named models: each one fit, or several refits."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from ..base.frames import FrameKind, view
+from ..base.messages import as_list, listing
+from ..engine.engine import Engine
+from ..models.model import Fitted, Model, ModelSettings
+from ..models.outputs import Output, Quantity, shown_by_default
+from ..models.registry import adapt
+from .cache import Cache
+from .settings import Settings
+
+
+@dataclass(eq=False)
+class NamedModel:
+    """A model as the user named it, the outputs asked for, and an engine for each of its fits."""
+
+    name: str
+    outputs: tuple[Output, ...]
+    engines: list[Engine]
+
+    @property
+    def adapter(self) -> Model:
+        """The first fit, which speaks for the others."""
+        return self.engines[0].model
+
+    @cached_property
+    def sensitivity(self) -> tuple[Engine, float]:
+        """An engine for the delta method, and the degrees of freedom."""
+        slopes, freedom = self.adapter.sensitivity()
+        engine, width = self.engines[0], len(self.adapter.outputs)
+        starts = range(0, len(slopes.outputs), width)
+        outputs = [start + position for start in starts for position in engine.outputs]
+        return replace(engine, model=slopes, outputs=outputs), freedom
+
+
+# Stands in for the model of a statistic that needs none.
+NO_MODEL = NamedModel("", (Output(quantity=Quantity("value")),), [])
+
+
+def name_models(
+    given: Fitted, frame: pd.DataFrame, kind: FrameKind | None, settings: Settings, cache: Cache
+) -> list[NamedModel]:
+    """Adapt every model, and line up their outputs."""
+    asked = ModelSettings(
+        settings["columns"],
+        settings["output"],
+        settings["response"],
+        settings["offset"],
+        settings["exposure"],
+        settings["linked"],
+        kind,
+    )
+
+    def adapted(fitted: Fitted) -> Model:
+        return cache.once(lambda: adapt(fitted, frame, asked), "model", fitted, frame, vars(asked))
+
+    def engine(model: Model, names: list[Hashable]) -> Engine:
+        def make() -> Engine:
+            rows, outputs = view(frame, model.needs), model.positions_of(names)
+            return Engine(model, rows, outputs, cache.log, settings["n_jobs"], settings["progress"])
+
+        return cache.once(make, "engine", model, names)
+
+    by_name = given if isinstance(given, Mapping) else {None: given}
+    fits = {
+        name: [adapted(one) for one in (fitted if isinstance(fitted, list | tuple) else [fitted])]
+        for name, fitted in by_name.items()
+    }
+    if not fits or not all(fits.values()):
+        raise ValueError("model= is empty. Pass a fitted model.")
+    models: list[NamedModel] = []
+    for name, refits in fits.items():
+        first = refits[0]
+        if len(kinds := {refit.name: None for refit in refits}) > 1:
+            raise ValueError(
+                f"A list of models is averaged as refits of one, but this has {listing(kinds)}. "
+                "To compare models, pass a dict of names and models."
+            )
+        names = _output_names(first, models)
+        engines = [engine(refit, names) for refit in refits]
+        outputs = [first.outputs[position] for position in engines[0].outputs]
+        if settings["observed"] not in first.inputs or first.takes_any_column:
+            outputs = with_target(outputs, settings["observed"])
+        models.append(
+            NamedModel(first.name if name is None else str(name), tuple(outputs), engines)
+        )
+    return models
+
+
+def _output_names(model: Model, earlier: list[NamedModel]) -> list[Hashable]:
+    if model.settings.output is not None:
+        return list(dict.fromkeys(as_list(model.settings.output)))
+    # Two models may list the same two classes in different orders.
+    names = {output.name for output in model.outputs}
+    if earlier and names == {output.name for output in earlier[0].adapter.outputs}:
+        return [output.name for output in earlier[0].outputs]
+    return shown_by_default(model.outputs)
+
+
+def with_target(outputs: Sequence[Output], observed: Hashable) -> list[Output]:
+    """Name the target, for the outputs that do not know it."""
+    if observed is None:
+        return list(outputs)
+    return [replace(own, target=str(observed)) if own.target is None else own for own in outputs]

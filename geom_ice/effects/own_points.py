@@ -1,0 +1,58 @@
+"""Each row at its own value of the feature: the dot on its ICE curve."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..base.columns import Array, level_codes
+from ..engine.feature import Feature
+from .effect import Effect
+from .ice import ICE
+from .question import Question
+from .settings import Settings
+from .statistic import Statistic
+
+
+class OwnPoints(Statistic):
+    """The model's prediction for each row whose value the grid spans, shaped as its curve is."""
+
+    name = "ICE"
+    settings = ICE.settings
+    per_row = True
+
+    def compute(self, question: Question) -> Effect:
+        asked = np.flatnonzero(question.in_use)
+        curves = ICE.compute(question)
+        (feature,), (grid,), rows = curves.features, curves.axes, curves.units
+        place = _place_on(grid, feature, rows)
+        curves = curves.take(np.flatnonzero(~np.isnan(place)))
+        rows, place = curves.units, place[~np.isnan(place)]
+        before, each = place.astype(int), np.arange(len(rows))
+        columns = {name: own[each, before] for name, own in curves.columns.items()}
+        between = np.flatnonzero(place > before)
+        if len(between) and question.settings["derivative"]:  # a slope is known only on the grid
+            rise = curves.prediction[between, before[between] + 1] - columns["prediction"][between]
+            columns["prediction"][between] += (place - before)[between, None] * rise
+        elif len(between):
+            assert curves.predicted is not None
+            uncentred = curves.predicted[1][np.searchsorted(asked, rows[between]), 0]
+            baseline = uncentred - curves.prediction[between, 0]
+            own = question.estimate(lambda engine: engine.as_observed(rows[between]))
+            columns["prediction"][between] = own["prediction"] - baseline
+        columns = {name: values[:, None] for name, values in columns.items()}
+        return replace(curves, columns=columns, at_own_values=True)
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        return ICE.series(settings)
+
+
+def _place_on(grid: pd.Series, feature: Feature, rows: Array) -> Array:
+    """Where each row's value lies, counted in grid points; NaN beyond the grid."""
+    own = feature.own.iloc[rows]
+    if feature.kind == "level":
+        codes = level_codes(own, grid)
+        return np.where(codes < 0, np.nan, codes)
+    numbers = feature.numbers(grid.dropna())
+    place = np.interp(feature.numbers(own), numbers, np.arange(len(numbers)), np.nan, np.nan)
+    return np.where(own.isna(), len(numbers) if len(numbers) < len(grid) else np.nan, place)

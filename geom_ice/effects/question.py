@@ -1,0 +1,187 @@
+"""What a statistic is asked, and the means to answer it."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..base.columns import Array
+from ..base.groups import Groups
+from ..base.messages import require
+from ..engine.curves import Curves
+from ..engine.engine import Engine
+from ..engine.feature import Feature
+from ..engine.grids import GridRule, make_grid
+from .bands import estimate
+from .cache import Cache
+from .effect import Effect, Features, Grids, check_pair_size, points_of
+from .named_models import NamedModel
+from .plausibility import Plausibility
+from .rules import as_duration, is_number
+from .settings import GRID, Settings, for_feature
+from .shaping import Shaping, make_shaping
+
+
+@dataclass(eq=False)
+class Question:
+    """One model, one feature or pair, and groups of rows: what `Statistic.compute` is given.
+
+    Most statistics need only `summarise`. Others call `grids`, then `effect`.
+
+    Attributes
+    ----------
+    settings
+        Every setting by name, with defaults filled in.
+    data
+        The rows, as pandas. Never write to it.
+    features
+        One feature or two, each with a `name` and a `kind`.
+    groups
+        For each group or panel, the positions of its rows in `data`.
+    weights
+        Each row's weight; ones if none were given.
+    """
+
+    settings: Settings
+    data: pd.DataFrame
+    given_weights: Array | None
+    reference: pd.DataFrame
+    cache: Cache
+    model: NamedModel
+    features: Features
+    groups: Groups
+
+    def __post_init__(self) -> None:
+        self.is_weighted = self.given_weights is not None
+        self.outputs = self.model.outputs
+        self._asked = np.zeros(len(self.data), dtype=bool)
+        for group in self.groups:
+            self._asked[group] = True
+        self.in_use = self._asked.copy()
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each row's weight."""
+        return np.ones(len(self.data)) if self.given_weights is None else self.given_weights
+
+    def summarise(self, summary: Callable[[Array, Array], ArrayLike]) -> Effect:
+        """Reduce each group's ICE curves to one curve.
+
+        `summary` takes curves as (rows, points, outputs) and their rows' weights, and returns
+        (points, outputs). It is given no row that lacks a prediction or has no weight.
+        """
+        axes = self.grids()
+        shaping, points = self.shaping(axes)
+
+        def of_group(curves: Curves, rows: Array) -> ArrayLike:
+            values = shaping(curves.take(rows))
+            self.leave_out(rows[curves.lacks(rows)])
+            usable = self.in_use[rows] & (self.weights[rows] > 0)
+            if not usable.any():
+                return np.full(values.shape[1:], np.nan)
+            found = summary(values[usable], self.weights[rows[usable]])
+            if np.shape(found) != values.shape[1:]:
+                raise ValueError(
+                    f"A summary of curves must have the shape (points, outputs), here "
+                    f"{values.shape[1:]}, not {np.shape(found)}. Reduce along axis=0."
+                )
+            return found
+
+        def of_groups(engine: Engine) -> Array:
+            curves = self.curves(engine, points)
+            return np.array([of_group(curves, rows) for rows in self.groups], dtype=float)
+
+        columns = self.estimate(of_groups, is_linear=False)
+        return self.effect(axes, columns | {"n": self.counts()})
+
+    def grids(self) -> Grids:
+        """The values of each feature that the grid settings ask for."""
+
+        def splits(feature: Feature, low: float, high: float) -> Array:
+            engines = self.model.engines
+            return np.concatenate([engine.splits(feature, low, high) for engine in engines])
+
+        axes = tuple(make_grid(feature, self.rule(feature), splits) for feature in self.features)
+        check_pair_size(axes)
+        return axes
+
+    def effect(
+        self, axes: Grids, columns: Mapping[str, ArrayLike], units: Array | None = None
+    ) -> Effect:
+        """The answer. `columns` holds `prediction` and any others as (groups, points, outputs).
+
+        A statistic with a curve a row has rows for groups, and gives their positions as `units`.
+        """
+        units = np.arange(len(self.groups)) if units is None else units
+        arrays = {name: np.asarray(values) for name, values in columns.items()}
+        shape = (len(units), int(np.prod([len(axis) for axis in axes])), len(self.outputs))
+        if "prediction" not in arrays or arrays["prediction"].shape != shape:
+            raise ValueError(f'An effect needs a column "prediction" of the shape {shape}.')
+        left_out = np.flatnonzero(self._asked & ~self.in_use)
+        return Effect(self.model.name, self.outputs, self.features, axes, units, arrays, left_out)
+
+    def leave_out(self, rows: Array) -> None:
+        """Take rows out of use. The result counts them."""
+        self.in_use[rows] = False
+
+    def kept_groups(self) -> Groups:
+        """The groups, less the rows left out so far."""
+        return [group[self.in_use[group]] for group in self.groups]
+
+    def counts(self) -> Array:
+        """The rows still in each group, as a column of an effect."""
+        return np.reshape([self.in_use[group].sum() for group in self.groups], (-1, 1, 1))
+
+    def setting(self, name: str, feature: Feature) -> Any:
+        """A setting that may be a dict by feature."""
+        return for_feature(self.settings, name, feature.name)
+
+    def rule(self, feature: Feature) -> GridRule:
+        """The grid settings of one feature."""
+        own = {name: self.setting(name, feature) for name in GRID}
+        own["n_grid"] = own["n_grid"] or (50 if len(self.features) == 1 else 30)
+        if own["step"] is not None and not is_number(own["step"]):
+            own["step"] = as_duration(own["step"])
+        return GridRule(**own)
+
+    def shaping(self, axes: Grids) -> tuple[Shaping, pd.DataFrame]:
+        """How to centre or differentiate curves over the axes, and the points that this needs."""
+        shaping = make_shaping(self.settings, self.features[0], axes[0])
+        return shaping, points_of(self.features, (shaping.asked, *axes[1:]))
+
+    def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
+        """Every row's curve over the points, computed as it is asked for."""
+        return self.cache.curves(engine, points)
+
+    def estimate(
+        self, compute: Callable[[Engine], Array], is_linear: bool = True
+    ) -> dict[str, Array]:
+        """`prediction` from each of the model's fits and, with `se=True`, `lower` and `upper`."""
+        level = self.settings["level"] if self.settings["se"] else None
+        return estimate(self.model, compute, level, is_linear)
+
+    def other_inputs(self, features: Sequence[Feature]) -> list[Hashable]:
+        """The inputs that stay as they are while some features move."""
+        model = self.model.adapter
+        moving = {column for feature in features for column in feature.columns}
+        skipped = {*moving, *model.ignored, self.settings["observed"]}  # a function gets the target
+        return [name for name in model.inputs if name not in skipped]
+
+    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
+        """How plausible each point of the rows' curves is, as (rows, points)."""
+        names = self.other_inputs([feature])
+        return self.plausibility(feature, names).support(self.data[names].iloc[rows], grid)
+
+    def plausibility(self, feature: Feature, given: list[Hashable]) -> Plausibility:
+        """What the reference data says of a feature, given other columns."""
+        known = self.reference
+        for name in given:
+            require(
+                name, known.columns, "fade=True needs every input, but", "in the reference data"
+            )
+        key = "support", known, feature.name, feature.kind, given
+        return self.cache.once(lambda: Plausibility(feature, known[given]), *key)

@@ -1,0 +1,100 @@
+"""The base of a statistic, which declares all that functions, layers and labels need to know."""
+
+from collections.abc import Mapping, Set
+from typing import ClassVar
+
+from ..base.messages import listing, require
+from .effect import Effect
+from .question import Question
+from .settings import GRID, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
+from .shaping import is_shaped
+
+
+class Statistic:
+    """The base of a statistic. A subclass sets `name` and writes `compute`.
+
+    Pass an instance to `explain`, or make it the `STATISTIC` of a subclass of `Stat`.
+
+    Attributes
+    ----------
+    name
+        What results and legends call it.
+    reading
+        A sentence on how to read it, for the `repr` of a result.
+    settings
+        The shared settings that `compute` honours, beyond those of the model and the rows. Any
+        other is refused. `Statistic.GRID` and `Statistic.SHAPE` are those of grids, and of
+        centring and slopes; add "weights" if it uses them.
+    defaults
+        Settings of its own, with their defaults.
+    n_features
+        1, or 2 for a pair.
+    needs_model
+        Whether it predicts anything.
+    per_row
+        Whether it has a curve for each row, rather than one for each group.
+    geoms
+        The names of its geoms for a number and for levels.
+    """
+
+    GRID = GRID
+    SHAPE = SHAPE
+
+    name: ClassVar[str]
+    reading: ClassVar[str] = ""
+    settings: ClassVar[Set[str]] = GRID
+    defaults: ClassVar[Mapping[str, object]] = {}
+    n_features: ClassVar[int] = 1
+    needs_model: ClassVar[bool] = True
+    per_row: ClassVar[bool] = False
+    geoms: ClassVar[tuple[str, str]] = ("pdp", "pdp_point")
+    leaves_out: ClassVar[str] = "a missing prediction"  # completes "Removed 5 rows with ..."
+    at_upper_edges: ClassVar[bool] = False  # whether a drawn value holds for the bin that it ends
+    is_marginal: ClassVar[bool] = False  # whether it describes the reference data, along each axis
+
+    def __init_subclass__(cls) -> None:
+        for name in cls.settings:
+            require(name, SETTINGS, f"{cls.__name__}'s setting", "shared; put it in `defaults`")
+        if clashes := cls.defaults.keys() & SETTINGS.keys():
+            raise ValueError(f"{listing(clashes)} is a shared setting. List it in `settings`.")
+
+    def compute(self, question: Question) -> Effect:
+        """The statistic of one model and one feature or pair, for each group of rows."""
+        raise NotImplementedError(f"{type(self).__name__} must define compute(question).")
+
+    def takes(self) -> Set[str]:
+        """Every setting that it takes."""
+        of_model = OF_MODEL if self.needs_model else set()
+        return {*OF_ROWS, *of_model, *self.settings, *self.defaults}
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        """The columns of its effect that are drawn, each with its name in a legend, if any."""
+        return {"prediction": self.summary_name(settings) or self.name}
+
+    def wording(self, quantity: str, settings: Settings) -> str:
+        """The title of its axis, in lower case, from that of the model's predictions."""
+        return quantity
+
+    def how_to_read(self, settings: Settings) -> str:
+        """The `reading`, which may depend on the settings."""
+        return self.reading
+
+    def summary_name(self, settings: Settings) -> str | None:
+        """A word such as "median", which leads the title if all of a plot's layers share it."""
+        return None
+
+    def is_plain_mean(self, settings: Settings) -> bool:
+        """Whether it is what readers take a lone line over curves for, and so needs no legend."""
+        return False
+
+    def is_signed(self, settings: Settings) -> bool:
+        """Whether zero means no effect."""
+        return is_shaped(settings)
+
+    def shows_target(self, settings: Settings) -> bool:
+        """Whether one of its series is observed rather than predicted."""
+        return False
+
+    def as_drawn(self, effect: Effect) -> Effect:
+        """What a layer draws of an effect."""
+        return effect

@@ -1,0 +1,106 @@
+"""Every use of what plotnine does not document. Each has a test that says what is relied on."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+from mizani.transforms import trans
+from plotnine import ggplot
+from plotnine._utils.registry import Registry
+from plotnine.coords.coord import coord as Coord
+from plotnine.facets.facet import eval_facet_vars
+from plotnine.facets.facet import facet as Facet
+from plotnine.facets.layout import Layout
+from plotnine.geoms.geom import geom as Geom
+from plotnine.iapi import panel_view as PanelView
+from plotnine.layer import layer as Layer
+from plotnine.mapping.evaluation import evaluate
+from plotnine.scales.scale_discrete import scale_discrete as DiscreteScale
+from plotnine.stats.stat import stat as PlotnineStat
+from plotnine.themes.themeable import themeable as Themeable
+
+__all__ = [
+    "Coord",
+    "DiscreteScale",
+    "Facet",
+    "Geom",
+    "Layer",
+    "Layout",
+    "PanelView",
+    "PlotnineStat",
+    "Themeable",
+]
+
+Axis = Literal["x", "y"]
+AXES: tuple[Axis, Axis] = ("x", "y")
+Scale: TypeAlias = Any  # plotnine's base class lacks most of what its scales have
+
+
+def evaluate_mapping(mapping: Mapping[str, Any], data: pd.DataFrame, plot: ggplot) -> pd.DataFrame:
+    """The values of aesthetics, with names looked up as plotnine would."""
+    return evaluate(dict(mapping), data, plot.environment)
+
+
+def evaluate_facets(variables: list[str], data: pd.DataFrame, plot: ggplot) -> pd.DataFrame:
+    """The values of those facet variables that the data can give."""
+    return eval_facet_vars(data, variables, plot.environment)
+
+
+def registered(kind: str) -> dict[str, Any]:
+    """Every "geom" or "stat" class that has been defined, by its name without the prefix."""
+    prefix = f"{kind}_"
+    return {n.removeprefix(prefix): cls for n, cls in Registry.items() if n.startswith(prefix)}
+
+
+def parameters_of(geom: type[Geom]) -> dict[str, Any]:
+    """A geom's parameters and their defaults. plotnine 0.16 inherits them, and 0.15 does not."""
+    return dict(getattr(geom, "default_params", geom.DEFAULT_PARAMS))
+
+
+def take_over(layer: Layer, geom: Geom) -> None:
+    """Make a layer the one that plotnine builds for a geom, however this version does it."""
+    scratch: Any = Geom.__radd__(geom, ggplot())
+    vars(layer).update(vars(scratch.layers[0]))
+
+
+def introduce_geom(layer: Layer, plot: ggplot) -> None:
+    """The part of a layer's setup that gives its geom an environment, a z-order and `raster`."""
+    layer._make_layer_environments(plot.environment)
+    layer._share_layer_params()
+
+
+def transform_of(scale: Scale) -> trans:
+    """A continuous scale's transform."""
+    return scale._trans
+
+
+def panel_scales(plot: ggplot, axis: Axis) -> list[Scale]:
+    """The scales that panels use. plotnine takes them as it finds them if they are made early."""
+    layout, name = plot.layout, f"panel_scales_{axis}"
+    if not hasattr(layout, name):
+        template = {f"{axis}_scale": plot.scales.get_scales(axis)}
+        setattr(layout, name, getattr(plot.facet.init_scales(layout.layout, **template), axis))
+    return getattr(layout, name)
+
+
+def scale_positions(plot: ggplot, axis: Axis) -> dict[int, int]:
+    """For each panel, which of `panel_scales` it uses."""
+    panels = plot.layout.layout
+    return dict(zip(panels["PANEL"], panels[f"SCALE_{axis.upper()}"] - 1, strict=True))
+
+
+def replace_facet(plot: ggplot, facet: Facet) -> None:
+    """In place, since plotnine 0.16 takes hold of the facet before layers are set up."""
+    held: Any = plot.facet
+    held.__class__, held.__dict__ = type(facet), vars(facet)
+    held.environment = plot.environment
+
+
+def plot_on_page(layout: Layout) -> ggplot:
+    """The plot whose theme and caption are drawn. plotnine 0.16 builds a copy of it."""
+    return layout.facet.plot
+
+
+def add_themeable(plot: ggplot, themeable: Themeable) -> None:
+    """Have the theme apply one more element, after its own."""
+    plot.theme.themeables[type(themeable).__name__] = themeable

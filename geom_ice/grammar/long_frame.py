@@ -1,0 +1,92 @@
+"""A drawing's statistic as long frames: a row a point, with computed variables and aesthetics."""
+
+from warnings import warn
+
+import numpy as np
+import pandas as pd
+from plotnine.exceptions import PlotnineWarning
+
+from ..base.groups import first_rows
+from ..effects.effect import VALUES, Effect, Features
+from ..effects.named_models import NamedModel
+from .drawing import Drawing
+from .internals import AXES, Axis
+from .legend import Legend
+from .rows import COMBINATION
+
+SERIES = "geom_ice series"
+
+
+def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> list[pd.DataFrame]:
+    """A frame for each feature, since the types of their values differ."""
+    statistic, study = drawing.statistic, drawing.study
+    groups = groups.assign(number=groups.groupby(["group", "series"]).ngroup())
+    together: dict[tuple[NamedModel, Features, tuple[Axis, ...]], list[int]] = {}
+    for number, series in enumerate(drawing.series):
+        together.setdefault((series.model, series.features, series.axes), []).append(number)
+    frames: dict[object, list[pd.DataFrame]] = {}
+    left_out = np.zeros(len(study.frame), dtype=bool)
+    for (model, features, axes), numbers in together.items():
+        own = groups[groups["series"].isin(numbers)]
+        if own.empty:  # the facet has no panel for these
+            continue
+        # Each model and feature is computed once, for all its outputs, panels and groups.
+        codes = pd.factorize(own["rows"].map(id))[0]
+        distinct = list(own["rows"].iloc[first_rows(codes)])
+        effect = statistic.as_drawn(study.compute(statistic, model, features, distinct))
+        left_out[effect.left_out] = True
+        for number, of_series in own.assign(unit=codes).groupby("series"):
+            frame = _series_frame(drawing, number, of_series, effect, legend)
+            frames.setdefault((features, axes), []).append(frame)
+    if left_out.any() and not drawing.spec.style.get("na_rm"):
+        removed = f"Removed {left_out.sum()} rows with {statistic.leaves_out}"
+        warn(f"{drawing.spec.caller}: {removed}.", PlotnineWarning, stacklevel=2)
+    return [pd.concat(parts, ignore_index=True) for parts in frames.values()]
+
+
+def _series_frame(
+    drawing: Drawing, number: int, groups: pd.DataFrame, effect: Effect, legend: Legend
+) -> pd.DataFrame:
+    series, study = drawing.series[number], drawing.study
+    curves = _curves(drawing, groups, effect)
+    effect = effect.take(curves["position"].to_numpy())
+    of_curve, computed = effect.long(series.output)
+    rows = curves["row"].to_numpy()[of_curve]
+
+    columns: dict[str, object] = {**computed, "prediction": computed[series.column]}
+    for position, (axis, feature) in enumerate(zip(series.axes, series.features, strict=True)):
+        values = columns.pop(VALUES[position])
+        name = VALUES[AXES.index(axis)]
+        columns[name] = values
+        columns[name.replace("value", "quantile")] = feature.quantile(computed[VALUES[position]])
+        if drawing.statistic.at_upper_edges and feature.kind != "level":
+            edges = effect.axes[position]
+            columns[f"{axis}min"] = edges.shift().iloc[edges.searchsorted(values)].array
+    for name, column in drawing.rows[number].drop(columns=["group", COMBINATION]).items():
+        columns[name] = column.array.take(rows)
+    for key, value in series.keys.items():
+        columns[key] = legend.column(key, [value]).repeat(len(rows))
+    group = curves["number"].to_numpy()[of_curve]
+    columns["group"] = group * len(study.rows) + rows if drawing.draws_each_row else group
+    columns["PANEL"], columns[SERIES] = curves["PANEL"].to_numpy()[of_curve], number
+    if drawing.statistic.per_row:
+        columns["row"] = study.whole.index[study.rows[effect.units]].to_flat_index().take(of_curve)
+        if study.weights is not None:
+            columns["weight"] = study.weights[rows]
+    frame = pd.DataFrame(columns, copy=False)
+    gaps = frame["prediction"].isna()
+    return frame[~gaps] if gaps.any() else frame
+
+
+def _curves(drawing: Drawing, groups: pd.DataFrame, effect: Effect) -> pd.DataFrame:
+    """For each curve: its panel and group, its `position` in the effect, and a `row` of its own."""
+    curves = groups[["PANEL", "number", "unit"]]
+    if drawing.statistic.per_row:
+        rows = np.concatenate(list(groups["rows"]))
+        curves = curves.loc[curves.index.repeat(groups["rows"].map(len))].assign(
+            unit=rows, row=rows
+        )
+    else:
+        curves = curves.assign(row=[rows[0] for rows in groups["rows"]])
+    units = pd.DataFrame({"unit": effect.units, "position": np.arange(len(effect.units))})
+    return curves.merge(units, on="unit")

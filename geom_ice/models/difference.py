@@ -1,0 +1,91 @@
+"""A model that predicts one model's numbers less another's."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ..base.columns import Array
+from ..base.frames import UserFrame, read_frame
+from ..base.messages import listing
+from .model import Fitted, Model, ModelSettings
+from .outputs import PREDICTION, shown_by_default
+from .registry import adapt, register_model
+
+
+@dataclass(frozen=True, eq=False)
+class Subtraction:
+    """What `difference` returns."""
+
+    a: Fitted
+    b: Fitted
+
+    def predict(self, data: UserFrame) -> Array:
+        """The first model's predictions minus the second's, for the default outputs."""
+        frame, kind = read_frame(data)
+        frame = frame.reset_index(drop=True)
+        model = Difference(self, frame, ModelSettings(frame_kind=kind))
+        shown = model.positions_of(shown_by_default(model.outputs))
+        predicted = model.predict(frame)[:, shown]
+        return predicted[:, 0] if len(shown) == 1 else predicted
+
+
+def difference(a: Fitted, b: Fitted) -> Subtraction:
+    """A model that predicts `a` minus `b`, row by row.
+
+    Its curves show where two models disagree, or a treatment effect when `a` and `b` were fitted
+    on the treated and the untreated. Settings such as `response` apply to both models.
+
+    Parameters
+    ----------
+    a, b
+        Fitted models or functions with the same outputs. Classes are matched by label.
+    """
+    return Subtraction(a, b)
+
+
+@register_model(Subtraction)
+class Difference(Model):
+    """Subtracts matching outputs of two models."""
+
+    takes_offset = True  # each of the two refuses what it cannot take
+
+    def describe(self, data: pd.DataFrame) -> None:
+        self.a = a = adapt(self.fitted.a, data, self.settings)
+        self.b = b = adapt(self.fitted.b, data, self.settings)
+        self.name, self.response = f"{a.name} - {b.name}", self.settings.response
+        self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
+        self.takes_any_column = a.takes_any_column or b.takes_any_column
+        self.categorical = a.categorical | b.categorical
+        self.of_a, self.of_b = self._matching_outputs()
+        # The one that knows more about its numbers describes them.
+        known, kept = (b, self.of_b) if a.outputs[0].quantity == PREDICTION else (a, self.of_a)
+        outputs = [known.outputs[position] for position in kept]
+        self.outputs = [replace(own, quantity=own.quantity.difference()) for own in outputs]
+
+    def _matching_outputs(self) -> tuple[list[int], list[int]]:
+        a, b = self.a, self.b
+        first, second = ([output.name for output in model.outputs] for model in (a, b))
+        quantities = a.outputs[0].quantity, b.outputs[0].quantity
+        if set(first) == set(second) and quantities[0] == quantities[1]:
+            return a.positions_of(first), b.positions_of(first)
+        if PREDICTION in quantities:  # a function may well return probabilities
+            of_a, of_b = shown_by_default(a.outputs), shown_by_default(b.outputs)
+            if of_a == of_b or len(of_a) == len(of_b) == 1:
+                return a.positions_of(of_a), b.positions_of(of_b)
+        raise ValueError(
+            f"difference() needs like outputs, but {a.name} gives {quantities[0].name} for "
+            f"{listing(first)} and {b.name} gives {quantities[1].name} for {listing(second)}. Set "
+            "response=, or wrap one model in a function."
+        )
+
+    @property
+    def needs(self) -> list[Hashable]:
+        return list(dict.fromkeys(self.a.needs + self.b.needs))
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        # Each gets a copy, since a model may write into its input.
+        first, second = (
+            model.checked_predict(frame[model.needs].copy()) for model in (self.a, self.b)
+        )
+        return first[:, self.of_a] - second[:, self.of_b]

@@ -1,0 +1,123 @@
+"""What we rely on in plotnine beyond its documentation, shown on plotnine's own layers."""
+
+import ast
+from pathlib import Path
+
+import pandas as pd
+import plotnine as p9
+import pytest
+from drawing import DATA, Drawn
+
+import geom_ice
+from geom_ice.grammar import internals
+
+POINTS = p9.ggplot(DATA, p9.aes("a", "b"))
+
+
+def spy(**steps):
+    """A layer of points that calls a function after each of the named steps."""
+
+    def wrapped(name):
+        def step(self, *arguments):
+            result = getattr(internals.Layer, name)(self, *arguments)
+            steps[name](self, *arguments)
+            return result
+
+        return step
+
+    layer = object.__new__(type("Spy", (internals.Layer,), {name: wrapped(name) for name in steps}))
+    internals.take_over(layer, p9.geom_point(size=4))
+    return layer
+
+
+def test_only_one_module_goes_beyond_the_public_names():
+    public = {"plotnine", "plotnine.exceptions"}
+    found = []
+    for path in Path(geom_ice.__file__).parent.rglob("*.py"):
+        draws = path.parent.name in ("grammar", "stats", "geoms", "figures")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            module = getattr(node, "module", None) or ""
+            if module.startswith("plotnine") and module not in public:
+                found.append(path.name)
+            is_private = isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[-1]
+            if draws and is_private and ast.unparse(node.value) != "self":
+                found.append(path.name)
+    assert set(found) == {"internals.py"}
+
+
+def test_the_steps_of_a_build_and_their_order():
+    names = ["setup", "compute_aesthetics", "compute_statistic", "map_statistic", "setup_data"]
+    names += ["compute_position", "use_defaults", "draw"]
+    calls = []
+    Drawn(POINTS + spy(**{name: lambda *_, name=name: calls.append(name) for name in names}))
+    assert calls == names
+
+
+def test_only_the_build_passes_scales_to_use_defaults():
+    counts = []
+    Drawn(POINTS + p9.aes(color="g") + spy(use_defaults=lambda *given: counts.append(len(given))))
+    assert counts == [4, 3]
+
+
+def test_evaluate_mapping():
+    found = internals.evaluate_mapping({"x": "factor(k)", "y": "1"}, DATA, POINTS)
+    assert (found.x.dtype, found.y.tolist()) == ("category", [1] * 90)
+
+
+def test_evaluate_facets():
+    found = internals.evaluate_facets(["g", "k > 2", "absent"], DATA, POINTS)
+    pd.testing.assert_frame_equal(found, pd.DataFrame({"g": DATA.g, "k > 2": DATA.k > 2}))
+
+
+def test_registered():
+    geoms = internals.registered("geom")
+    assert (geoms["line"], geoms["pdp"]) == (p9.geom_line, geom_ice.geom_pdp)
+
+
+def test_parameters_of():
+    assert {"width", "just", "position", "na_rm"} <= internals.parameters_of(p9.geom_col).keys()
+
+
+def test_take_over():
+    assert set(Drawn(POINTS + spy()).layers[0]["size"]) == {4}
+
+
+def test_introduce_geom():
+    layer = spy()
+    layer.zorder = 7
+    internals.introduce_geom(layer, POINTS)
+    assert (layer.geom.params["zorder"], layer.geom.params["raster"]) == (7, False)
+    assert layer.geom.environment is POINTS.environment
+
+
+def test_transform_of():
+    assert internals.transform_of(p9.scale_x_log10()).transform(100) == pytest.approx(2)
+
+
+def test_panel_scales_and_scale_positions():
+    def narrow_the_second(layer, plot):
+        position = internals.scale_positions(plot, "x")[2]
+        internals.panel_scales(plot, "x")[position] = p9.scale_x_continuous(
+            limits=(-9, 9), expand=(0, 0)
+        )
+
+    plot = POINTS + spy(compute_aesthetics=narrow_the_second) + p9.facet_wrap("g", scales="free_x")
+    assert [ax.get_xlim() == (-9, 9) for ax in Drawn(plot).axes] == [False, True, False]
+
+
+def test_replace_facet():
+    plot = POINTS + spy(setup=lambda _, plot: internals.replace_facet(plot, p9.facet_wrap("g")))
+    assert len(Drawn(plot).axes) == 3
+
+
+def test_plot_on_page_and_add_themeable():
+    class geom_ice_test_title(internals.Themeable):
+        def apply_ax(self, ax):
+            ax.set_title("styled")
+
+    def decorate(layer, layout, coord):
+        on_page = internals.plot_on_page(layout)
+        on_page.labels.caption = "late"
+        internals.add_themeable(on_page, geom_ice_test_title(True))
+
+    assert {"late", "styled"} <= Drawn(POINTS + spy(draw=decorate)).words

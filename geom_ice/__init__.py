@@ -10,6 +10,7 @@ from .analysis.interactions import h_statistic
 from .analysis.ranking import rank_features
 from .analysis.regions import find_regions
 from .effects.ale import ale, ale2d
+from .effects.as_model import as_model
 from .effects.dependence import Dependence, Diagnostics
 from .effects.effect import Effect
 from .effects.explain import explain
@@ -51,6 +52,7 @@ __all__ = [
     "Statistic",
     "ale",
     "ale2d",
+    "as_model",
     "autoplot",
     "bootstrap",
     "cluster_curves",

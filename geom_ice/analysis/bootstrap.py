@@ -1,10 +1,16 @@
 """Refits on resampled rows, whose spread gives any model a confidence band."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
+from ..effects.named_models import Refits
+from ..effects.rules import whole_number
+from ..effects.settings import check_values
+from ..models.configured import Configured
 from ..models.model import Fitted
 
 MOST_REDRAWS = 100
@@ -19,7 +25,7 @@ def bootstrap(
     sample_weight: ArrayLike | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
-) -> list[Fitted]:
+) -> Refits:
     """Refit copies of a model on rows drawn with replacement.
 
     Pass the list as `model`, with `se=True`. The model itself is not changed.
@@ -39,16 +45,23 @@ def bootstrap(
     n_jobs
         joblib workers.
     """
-    from joblib import Parallel, delayed
     from sklearn.base import is_classifier
+    from sklearn.utils.parallel import Parallel, delayed
 
+    if isinstance(model, Configured):
+        options = {"sample_weight": sample_weight, "random_state": random_state, "n_jobs": n_jobs}
+        refits = bootstrap(model.fitted, X, y, n, **options)  # type: ignore[arg-type]
+        return Refits(replace(model, fitted=refit) for refit in refits)
     if not hasattr(model, "get_params"):
         raise TypeError(
             f"bootstrap() cannot refit a {type(model).__name__}. A statsmodels result takes "
             "se=True as it is; for other models, pass your own list of refits as model=."
         )
-    if n < 2 or len(X) != len(np.asarray(y)):
-        raise ValueError("bootstrap() needs n of at least 2, and as many values in y as rows in X.")
+    whole_number(2).check("n", n)
+    check_values({"random_state": random_state, "n_jobs": n_jobs})
+    for name, values in {"y": y, "sample_weight": sample_weight}.items():
+        if (values is not None or name == "y") and np.shape(values)[:1] != np.shape(X)[:1]:  # type: ignore[arg-type]
+            raise ValueError(f"{name} must have one value for each row of X.")
     random, labels = np.random.default_rng(random_state), np.asarray(y)
     n_classes = len(np.unique(labels)) if is_classifier(model) else None
 
@@ -61,7 +74,7 @@ def bootstrap(
         raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
 
     calls = (delayed(_refit)(model, X, y, sample_weight, draw()) for _ in range(n))
-    return Parallel(n_jobs)(calls)
+    return Refits(Parallel(n_jobs)(calls))
 
 
 def _refit(

@@ -5,6 +5,8 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..effects.dependence import Dependence
+from ..effects.rules import whole_number
+from ..effects.settings import check_values
 
 
 def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, float]:
@@ -56,8 +58,8 @@ def cluster_curves(
     from sklearn.cluster import KMeans
 
     rows, shapes, weights, noise = curve_shapes(ice_result, "cluster_curves")
-    if not isinstance(n_clusters, int | np.integer) or not 1 <= n_clusters <= len(rows):
-        raise ValueError(f"n_clusters= must be a whole number from 1 to the {len(rows)} curves.")
+    whole_number(1, len(rows)).check("n_clusters", n_clusters)
+    check_values({"random_state": random_state})
     count = _count_shapes(shapes, n_clusters, noise)
     fit = KMeans(count, n_init=4, random_state=random_state).fit(shapes, sample_weight=weights)
     ranks = np.argsort(np.argsort(-np.bincount(fit.labels_, weights, count), kind="stable"))

@@ -14,6 +14,7 @@ from ..base.messages import as_list
 from ..effects.explain import open_call
 from ..effects.named_models import NamedModel
 from ..effects.question import Question
+from ..effects.rules import NAMES
 from ..effects.settings import OF_MODEL, TableSettings
 from ..effects.signatures import with_settings
 from ..effects.study import Names, Study, feature_names
@@ -61,17 +62,31 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     """
     given = [] if features is None else as_list(features)
     pairs = [tuple(pair) for pair in given if isinstance(pair, tuple | list)]
-    if pairs and (len(pairs) < len(given) or any(len(set(p)) != 2 for p in pairs)):
+    if pairs and (
+        len(pairs) < len(given)
+        or not all(NAMES.holds(p) and len(p) == len(set(p)) == 2 for p in pairs)
+    ):
         raise ValueError("features= takes column names, or pairs of two different names.")
+    if not pairs and features is not None:
+        NAMES.check("features", features)
     names = list(dict.fromkeys([name for pair in pairs for name in pair] or given))
     asked = feature_names(names, 1) if names else None
     study = open_call("h_statistic", TAKEN, model, data, asked, {**settings, "sample": sample})
     if len(study.frame) > MAX_ROWS:
         raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")
+    everyone = np.arange(len(study.frame))
+    predictions = [
+        study.question(model, ()).estimate(lambda engine: engine.as_observed(everyone))[
+            "prediction"
+        ]
+        for model in study.models
+    ]
+    usable = ~np.isnan(np.hstack(predictions)).any(axis=1)  # the same rows for every model
+    pairs = pairs or list(combinations(names, 2))
     records = [
         record
-        for model in study.models
-        for record in _records(study, model, pairs or list(combinations(names, 2)), not names)
+        for model, predicted in zip(study.models, predictions, strict=True)
+        for record in _records(study, model, predicted, usable, pairs, choose=not names)
     ]
     frame = tidy(records, ["feature", "feature2", "h2", "strength"])
     order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
@@ -79,14 +94,16 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
 
 
 def _records(
-    study: Study, model: NamedModel, pairs: list[tuple[Hashable, ...]], choose: bool
+    study: Study,
+    model: NamedModel,
+    predicted: Array,
+    usable: Array,
+    pairs: list[tuple[Hashable, ...]],
+    choose: bool,
 ) -> list[tuple[Hashable, ...]]:
     features = {feature.name: feature for (feature,) in study.feature_sets}
     question = study.question(model, ())
-    weights = question.weights
-    observed = question.estimate(lambda engine: engine.as_observed(np.arange(len(weights))))
-    predicted = observed["prediction"]
-    weights = weights * ~np.isnan(predicted).any(axis=1)
+    weights = question.weights * usable
     rows = np.flatnonzero(weights)
     if not len(rows):
         raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")

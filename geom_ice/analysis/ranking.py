@@ -1,6 +1,7 @@
 """Which features move the predictions, and for which of them the rows disagree."""
 
 from functools import partial
+from itertools import product
 from typing import Unpack
 
 import numpy as np
@@ -14,10 +15,11 @@ from ..effects.settings import GRID, OF_MODEL, OF_ROWS, TableSettings, for_featu
 from ..effects.signatures import with_settings
 from ..effects.study import Names, Study, feature_names
 from ..engine.engine import Engine
-from ..engine.feature import Feature
+from ..engine.feature import MAX_LEVELS, Feature
 from ..models.model import Fitted
 
 TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights"}
+LEVELS_OF_MANY = 100  # that stand for a feature with more than a grid may have
 
 
 @with_settings(TAKEN)
@@ -30,7 +32,8 @@ def rank_features(
     the PDP; and `heterogeneity`, that of the centred ICE curves around it. Both are in the units
     of the prediction, and each grid point counts by the rows nearest to it. Being missing counts
     as one of a feature's values, if the model predicts it. With several models or outputs,
-    there are also `model` or `output` columns.
+    there are also `model` or `output` columns. A feature with over 1,000 levels is ranked by its
+    100 commonest.
 
     Parameters
     ----------
@@ -52,13 +55,17 @@ def rank_features(
 
 def ranking(study: Study) -> pd.DataFrame:
     """The table of `rank_features`."""
-    records = []
-    for model in study.models:
-        for features in study.feature_sets:
-            question = study.question(model, features)
-            spreads = _spreads(question, counts_missing(study, *features))
+
+    def measure() -> list[tuple[object, ...]]:
+        records: list[tuple[object, ...]] = []
+        for model, (feature,) in product(study.models, study.feature_sets):
+            compute = partial(_spreads, with_missing=counts_missing(study, feature))
+            spreads = study.answer("ranking", study.question(model, (feature,)), compute)
             for output, own in zip(model.outputs, spreads.T, strict=True):
-                records.append((model.name, output.name, features[0].name, *own))
+                records.append((model.name, output.name, feature.name, *own))
+        return records
+
+    records = study.cache.on_the_same_rows(measure)
     return tidy(records, ["feature", "importance", "heterogeneity"]).sort_values(
         "importance", ascending=False, kind="stable", ignore_index=True
     )
@@ -85,9 +92,13 @@ def counts_missing(study: Study, feature: Feature) -> bool:
 def _spreads(question: Question, with_missing: bool) -> Array:
     """Importance and heterogeneity, as (2, outputs)."""
     (feature,), weights = question.features, question.given_weights
-    if not feature.varies:
+    if not feature.varies or not set(feature.columns) & set(question.model.adapter.needs):
         return np.zeros((2, len(question.outputs)))
-    (grid,) = question.grids()
+    is_default = feature.kind == "level" and question.setting("grid", feature) is None
+    if is_default and len(feature.all_levels) > MAX_LEVELS:
+        grid = feature.commonest(LEVELS_OF_MANY)
+    else:
+        (grid,) = question.grids()
     if with_missing:
         grid = feature.with_missing(grid)
     mass = _mass(feature, grid, weights)
@@ -95,6 +106,7 @@ def _spreads(question: Question, with_missing: bool) -> Array:
     def spreads(engine: Engine) -> Array:
         curves = question.curves(engine, feature.points(grid))
         (mean,), (variance,) = curves.moments(question.groups, weights, partial(_centred, mass))
+        question.leave_out(question.groups[0][curves.lacks(question.groups[0])])
         if np.isnan(mean).all():
             raise ValueError(
                 f"{question.model.name} predicts NaN for every row somewhere on the grid of "

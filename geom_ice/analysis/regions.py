@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
+from ..base.columns import Array, comparable
 from ..effects.dependence import Dependence
+from ..effects.rules import number_from, whole_number
 from ..engine.feature import Feature
 from .clusters import curve_shapes, on_index
 
@@ -25,6 +26,7 @@ class Column:
     @classmethod
     def of(cls, name: Hashable, column: pd.Series) -> "Column":
         """Code a column."""
+        column = comparable(column)
         feature = Feature(name, column, column)
         source = column if feature.kind == "level" else feature.numbers(column)
         codes, values = pd.factorize(source, sort=True)
@@ -61,8 +63,9 @@ def find_regions(
         The least share of the rows that a region must hold.
     """
     rows, shapes, weights, noise = curve_shapes(ice_result, "find_regions")
-    if not (max_depth >= 1 and 0 <= min_gain <= 1 and 0 <= min_share <= 0.5):
-        raise ValueError("Use max_depth of 1 or more, min_gain to 1, and min_share to 0.5.")
+    whole_number(1).check("max_depth", max_depth)
+    number_from(0, 1).check("min_gain", min_gain)
+    number_from(0, 0.5).check("min_share", min_share)
     weights = weights / weights.sum()
     shapes = shapes - weights @ shapes
     total = float(weights @ np.einsum("ij,ij->i", shapes, shapes))

@@ -46,16 +46,46 @@ def floats(column: pd.Series) -> Array:
 def as_numbers(values: pd.Series, kind: Kind) -> Array:
     """Numbers, dates or durations as floats, with NaN where missing."""
     if kind == "date":
-        values = pd.to_datetime(values, utc=True, cache=False).astype("datetime64[us, UTC]")
-        values = values - pd.Timestamp(0, tz="UTC")
-    if kind in ("date", "duration"):
+        return _since_1970(values) / np.timedelta64(1, "us")
+    if kind == "duration":
         return values.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "us")
     return floats(values)
+
+
+def _since_1970(dates: pd.Series) -> Array:
+    """In microseconds, which unlike pandas' nanoseconds reach the year 9999."""
+    if not isinstance(dates.dtype, np.dtype | pd.DatetimeTZDtype) or dates.dtype == object:
+        dates = pd.Series(pd.array(dates.astype(object), dtype="datetime64[us, UTC]"))
+    elif isinstance(dates.dtype, pd.DatetimeTZDtype):
+        dates = dates.dt.tz_convert("UTC")
+    return dates.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+
+
+def holds_containers(column: pd.Series) -> bool:
+    """Whether its cells are lists, arrays or dicts, which have neither an order nor a hash."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
+        return False
+    try:
+        pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        return True
+    return False
+
+
+def comparable(column: pd.Series) -> pd.Series:
+    """A column that pandas can group and sort: lists become their text, and float16 float32."""
+    if column.dtype == np.float16:
+        return column.astype(np.float32)
+    if holds_containers(column):
+        return pd.Series([str(value) for value in column], column.index, object, column.name)
+    return column
 
 
 def sorted_levels(column: pd.Series) -> pd.Series:
     """The values that occur, in their declared order or else sorted."""
     found = column.dropna().drop_duplicates()
+    if str(column.dtype).startswith("dictionary"):  # Arrow cannot sort these
+        return found.iloc[np.argsort(found.to_numpy(object))].reset_index(drop=True)
     try:
         found = found.sort_values()
     except TypeError:
@@ -66,8 +96,10 @@ def sorted_levels(column: pd.Series) -> pd.Series:
 def with_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
     """Code a column with a model's own levels; a level that it never saw becomes missing."""
     codes, found = pd.factorize(column)
-    known = pd.Index(levels)
-    lookup = np.append(known.get_indexer(pd.Index(list(found), dtype=object)), -1)
+    known = levels if isinstance(levels, pd.Index) else pd.Index(levels, tupleize_cols=False)
+    lookup = np.append(
+        known.get_indexer(pd.Index(list(found), dtype=object, tupleize_cols=False)), -1
+    )
     return pd.Categorical.from_codes(lookup[codes], categories=known)
 
 

@@ -42,6 +42,11 @@ def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, Frame
     frame, kind = (data, None) if isinstance(data, pd.DataFrame) else _converted(data, role)
     if frame.empty:
         raise ValueError(f"{role} is empty. Pass a frame with the rows to explain.")
+    if isinstance(frame.columns, pd.MultiIndex):
+        raise ValueError(
+            f"{role} has several levels of column names. Make them one, as with "
+            "df.columns = df.columns.map('_'.join)."
+        )
     if frame.columns.has_duplicates:
         repeated = listing(frame.columns[frame.columns.duplicated()].unique())
         raise ValueError(f"{role} has more than one column named {repeated}. Rename or drop one.")
@@ -70,11 +75,13 @@ def _converted(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | No
 
 def _masked(column: "nw.Series[Any]") -> pd.api.extensions.ExtensionArray | None:
     """A column that plain pandas would change: a null makes floats of integers, and NaN is null."""
+    import narwhals as nw
+
     if column.dtype.is_float() and column.is_nan().any():
         array, filler = pd.arrays.FloatingArray, 0
     elif column.dtype.is_integer() and column.null_count():
         array, filler = pd.arrays.IntegerArray, 0
-    elif column.dtype.is_boolean() and column.null_count():
+    elif column.dtype == nw.Boolean and column.null_count():
         array, filler = pd.arrays.BooleanArray, False
     else:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .columns import Array
+from .columns import Array, comparable
 
 Groups = Sequence[Array]  # they may overlap, as facet margins do
 
@@ -14,7 +14,7 @@ def group_codes(table: pd.DataFrame) -> Array:
     """Number each row's combination of values, in sorted order and with missing last."""
     if table.columns.empty:
         return np.zeros(len(table), dtype=int)
-    keys = [column for _, column in table.items()]
+    keys = [comparable(column) for _, column in table.items()]
     return table.groupby(keys, observed=True, dropna=False).ngroup().to_numpy()
 
 

@@ -13,9 +13,9 @@ from ..base.frames import UserFrame
 from ..base.groups import Groups, rows_of
 from ..engine.engine import Engine
 from ..models.model import Fitted
-from .bins import Bins, make_bins, no_rows_inside
+from .bins import Bins, make_bins, no_rows_inside, shown_range
 from .dependence import Dependence
-from .effect import Effect, check_pair_size, points_of
+from .effect import Effect, check_pair_size, points_of, product_of
 from .explain import compute_result
 from .question import Question
 from .settings import BAND, BINS, SHAPE, Settings, TableSettings
@@ -41,7 +41,7 @@ class AccumulatedEffect(Statistic):
         points = points_of(features, axes)
         shaping = make_shaping(question.settings, features[0], axes[0], exact=False)
         for own in bins:
-            question.leave_out(np.flatnonzero(own.of_row < 0))
+            question.skip(np.flatnonzero(own.of_row < 0))
         if not question.in_use.any():
             raise no_rows_inside()
 
@@ -69,6 +69,12 @@ class AccumulatedEffect(Statistic):
         columns["n"] = np.pad(counts, padding).reshape(len(counts), -1, 1)
         return question.effect(axes, columns)
 
+    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
+        for position, feature in enumerate(effect.features):
+            if feature.kind != "level":
+                effect = _cut_to(effect, position, *shown_range(feature, settings))
+        return effect
+
     def wording(self, quantity: str, settings: Settings) -> str:
         return quantity if settings["add_mean"] or is_shaped(settings) else f"ALE on {quantity}"
 
@@ -88,14 +94,41 @@ class AccumulatedInteraction(AccumulatedEffect):
     def wording(self, quantity: str, settings: Settings) -> str:
         return f"interaction effect on {quantity}"
 
-    def as_drawn(self, effect: Effect) -> Effect:
+    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
         """The surface's mean in each bin, at the bin's upper edges; NaN where it has no rows."""
+        effect = super().as_drawn(effect, settings)
         surface = effect.prediction.reshape(len(effect.units), *map(len, effect.axes), -1)
         for axis, feature in enumerate(effect.features, start=1):
             if feature.kind != "level":
                 surface = (surface + np.roll(surface, 1, axis)) / 2
-        means = np.where(effect.columns["n"] > 0, surface.reshape(effect.prediction.shape), np.nan)
+        is_bin = effect.columns["n"] > 0
+        for along, feature in zip(product_of(effect.axes), effect.features, strict=True):
+            if feature.kind != "level":  # no bin ends at the first edge
+                is_bin = is_bin & (along > 0)[:, None]
+        means = np.where(is_bin, surface.reshape(effect.prediction.shape), np.nan)
         return replace(effect, columns=effect.columns | {"prediction": means})
+
+
+def _cut_to(effect: Effect, position: int, low: float, high: float) -> Effect:
+    """The part of an effect that lies in a range of one feature. It is straight between edges."""
+    feature, shape = effect.features[position], [len(axis) for axis in effect.axes]
+    edges = feature.numbers(effect.axes[position])
+    kept = np.unique(edges.clip(low, high))
+    if np.array_equal(kept, edges) or len(kept) < 2:
+        return effect
+    place = np.interp(kept, edges, np.arange(len(edges)))
+    before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
+    share = np.expand_dims(
+        place - before, [axis for axis in range(len(shape) + 2) if axis != position + 1]
+    )
+    columns = {}
+    for name, values in effect.columns.items():
+        table = values.reshape(len(values), *shape, -1)
+        start, end = table.take(before, position + 1), table.take(after, position + 1)
+        cut = end if name == "n" else start + share * (end - start)
+        columns[name] = cut.reshape(len(values), -1, table.shape[-1])
+    axes = (*effect.axes[:position], feature.values(kept), *effect.axes[position + 1 :])
+    return replace(effect, axes=axes, columns=columns)
 
 
 def _local_changes(

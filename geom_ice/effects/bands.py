@@ -10,7 +10,11 @@ from .named_models import NamedModel
 
 
 def estimate(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float | None, is_linear: bool
+    model: NamedModel,
+    compute: Callable[[Engine], Array],
+    level: float | None,
+    is_linear: bool,
+    is_mean: bool,
 ) -> dict[str, Array]:
     """`prediction` and, at a confidence level, `lower` and `upper`."""
     if len(model.engines) > 1:
@@ -19,7 +23,7 @@ def estimate(
         return {"prediction": compute(model.engines[0])}
     if not is_linear:
         raise ValueError("The delta method gives a band for the mean only. Pass refits as model=.")
-    return _by_delta_method(model, compute, level)
+    return _by_delta_method(model, compute, level, is_mean)
 
 
 def _from_refits(
@@ -34,7 +38,7 @@ def _from_refits(
 
 
 def _by_delta_method(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float
+    model: NamedModel, compute: Callable[[Engine], Array], level: float, is_mean: bool
 ) -> dict[str, Array]:
     from scipy.stats import t
 
@@ -42,4 +46,33 @@ def _by_delta_method(
     prediction = compute(model.engines[0])
     slopes = compute(engine).reshape(*prediction.shape[:2], -1, prediction.shape[2])
     reach = t.ppf((1 + level) / 2, freedom) * np.linalg.norm(slopes, axis=2)
-    return {"prediction": prediction, "lower": prediction - reach, "upper": prediction + reach}
+    lower, upper = prediction - reach, prediction + reach
+    for position, output in enumerate(model.outputs if is_mean else []):
+        own = np.s_[:, :, position]
+        lower[own], upper[own] = within_limits(prediction[own], reach[own], output.limits)
+    return {"prediction": prediction, "lower": lower, "upper": upper}
+
+
+def within_limits(mean: Array, reach: Array, limits: tuple[float, float]) -> tuple[Array, Array]:
+    """`mean` ± `reach`, taken on the logit of a share or the log of a positive mean."""
+    from scipy.special import expit, logit
+
+    plain = np.array([mean - reach, mean + reach])
+    sides = np.multiply.outer([-1, 1], reach)
+    with np.errstate(all="ignore"):
+        if limits == (0, 1):
+            bent = expit(logit(mean) + sides / (mean * (1 - mean)))
+        elif limits == (0, np.inf):
+            bent = mean * np.exp(sides / mean)
+        else:
+            bent = plain
+    # A model may itself leave the limits, as a probability with an identity link can.
+    lower, upper = np.where((limits[0] < mean) & (mean < limits[1]), bent, plain)
+    return lower, upper
+
+
+def band_wording(spread_of: int, level: float) -> str:
+    """What a band is, as a sentence."""
+    if spread_of:
+        return f"Bands hold the middle {100 * level:g}% of {spread_of} fits."
+    return f"{100 * level:g}% confidence intervals."

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, as_numbers, kind_of, level_codes
+from ..base.columns import Array, as_numbers, comparable, kind_of, level_codes
 from ..engine.feature import Feature
 from ..engine.grids import make_edges, make_grid, too_few_values
+from ..engine.quantiles import order_statistics
 from .question import Question
+from .settings import Settings, for_feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,17 @@ class Bins:
 
 def edges_of(question: Question, feature: Feature) -> Array:
     """The edges asked for, repeats included."""
-    n_bins = question.setting("n_bins", feature) or (20 if len(question.features) == 1 else 10)
-    return make_edges(feature, question.rule(feature), n_bins)
+    n_bins, rule = question.setting("n_bins", feature), question.rule(feature)
+    edges = make_edges(feature, rule, n_bins or (20 if len(question.features) == 1 else 10))
+    if n_bins is None and not rule.has_range:  # a far tail gets a bin of its own
+        edges = np.sort(np.r_[edges, np.setdiff1d(feature.bulk, edges)])
+    return edges
+
+
+def shown_range(feature: Feature, settings: Settings) -> tuple[float, float]:
+    """Where a figure of bins ends: before any far tail, unless the user chose the range."""
+    chosen = (for_feature(settings, name, feature.name) for name in ("grid", "limits", "quantiles"))
+    return feature.bulk if all(own is None for own in chosen) else (-np.inf, np.inf)
 
 
 def bin_of(numbers: Array, edges: Array) -> Array:
@@ -69,7 +80,7 @@ def level_bins(question: Question, feature: Feature) -> Bins:
     """One bin for each level of the grid that the rows have."""
     levels = make_grid(feature, question.rule(feature), lambda *_: np.empty(0))
     of_row = level_codes(feature.own, levels)
-    present = np.unique(of_row[of_row >= 0])
+    present = np.unique(of_row[(of_row >= 0) & (question.weights > 0)])
     if len(present) < 2:
         raise ValueError(
             f"The rows have fewer than two levels of {feature.name!r}, and ALE and M-plots use "
@@ -81,6 +92,11 @@ def level_bins(question: Question, feature: Feature) -> Bins:
 def make_bins(question: Question, feature: Feature) -> Bins:
     """The bins of ALE for one of the features."""
     if feature.kind != "level":
+        if question.setting("missing", feature):
+            raise ValueError(
+                f"ALE moves rows between neighbouring values, and a missing {feature.name!r} has "
+                "no neighbours. Pass missing=False, or use a PDP or an M-plot."
+            )
         edges = np.unique(edges_of(question, feature))
         if len(edges) < 2:
             raise too_few_values(feature)
@@ -111,18 +127,20 @@ def _order_by_likeness(
     """
     from scipy.spatial.distance import cdist
 
-    inside, size = of_row >= 0, of_row.max() + 1
+    inside, size = (of_row >= 0) & (weights > 0), of_row.max() + 1
     distances = np.zeros((size, size))
     for name in others:
-        column = frame[name][inside]
+        column = comparable(frame[name][inside])
         if (kind := kind_of(column)) == "level":
             codes = pd.factorize(column, use_na_sentinel=False)[0]
-            if codes.max() >= len(codes) // 2 > 100:  # an identifier says nothing about likeness
+            if codes.max() >= 200:  # an identifier says nothing about likeness
                 continue
         else:
             numbers = as_numbers(column, kind)
-            cuts = pd.Series(numbers[np.isfinite(numbers)]).quantile(np.linspace(0, 1, 100))
-            codes = np.searchsorted(cuts.to_numpy(), numbers)
+            distinct, codes = np.unique(numbers, return_inverse=True)
+            totals = np.bincount(codes, weights[inside])
+            cuts = order_statistics(np.arange(len(distinct)), totals, np.arange(100), parts=99)
+            codes = np.searchsorted(cuts, codes)
         counts = np.zeros((size, codes.max() + 1))
         np.add.at(counts, (of_row[inside], codes), weights[inside])
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)

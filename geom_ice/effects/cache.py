@@ -3,8 +3,10 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
+from ..base.columns import Array
 from ..base.frames import FrameKind, UserFrame, read_frame
 from ..engine.curves import Curves
 from ..engine.engine import Engine, WorkLog
@@ -20,6 +22,8 @@ class Cache:
     def __init__(self, reuse: bool = False) -> None:
         self.reuse, self.room = reuse, ROOM
         self.log = WorkLog()
+        self._unpredicted: dict[Hashable, tuple[set[Engine], Array]] = {}
+        self._is_uneven = False
         self._made: dict[Hashable, tuple[object, Any]] = {}
 
     def once(self, make: Callable[[], T], *key: object) -> T:
@@ -32,6 +36,25 @@ class Cache:
     def read(self, data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
         """A user's frame as pandas, converted or collected once, and the kind that it was."""
         return self.once(lambda: read_frame(data, role), "frame", data)
+
+    def on_the_same_rows(self, compute: Callable[[], T]) -> T:
+        """Compute again, if a row proved to lack a prediction after another fit had used it."""
+        result = compute()
+        while self._is_uneven:
+            self._is_uneven = False
+            result = compute()
+        return result
+
+    def unpredicted(self, key: Hashable, engines: list[Engine]) -> Array | None:
+        """The rows that any fit lacked in the comparison `key`, if it is one of several fits."""
+        known, rows = self._unpredicted.get(key, (set(), None))
+        return rows if len(known | set(engines)) > 1 else None
+
+    def note_unpredicted(self, key: Hashable, engines: list[Engine], rows: Array) -> None:
+        """Record which rows some fits lacked."""
+        known, before = self._unpredicted.get(key, (set(), np.zeros_like(rows)))
+        self._unpredicted[key] = known | set(engines), before | rows
+        self._is_uneven |= len(known | set(engines)) > 1 and bool((rows & ~before).any())
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
         """The curves of an engine over some points."""

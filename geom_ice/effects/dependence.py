@@ -9,6 +9,8 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..base.messages import either, listing
+from ..base.mixed import mixed
+from .bands import band_wording
 from .effect import VALUES, Effect
 from .settings import Settings
 from .statistic import Statistic
@@ -102,6 +104,10 @@ class Dependence:
             levels = pd.Categorical(labels, categories=list(dict.fromkeys(labels)))
             codes = levels.codes.repeat([len(part) for part in frames])
             frame.insert(position, key, pd.Categorical.from_codes(codes, dtype=levels.dtype))
+        for name in frame.columns.intersection([*keys, *VALUES]):
+            values = frame[name].cat.categories if name in keys else frame[name]
+            if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
+                frame[name] = mixed(frame[name])
         return frame
 
     def _frame(self, effect: Effect, output: int) -> pd.DataFrame:
@@ -132,10 +138,12 @@ class Dependence:
         if found.left_out:
             facts.append(f"{found.left_out:,} rows left out")
         models = either(effect.model for effect in self.effects)
+        banded = self.effects if self.settings["se"] else []
         lines = [
             f"{heading} over {listing(features)}",
             "; ".join(filter(None, [models, ", ".join(facts)])),
             self.statistic.how_to_read(self.settings),
+            *dict.fromkeys(band_wording(e.spread_of, self.settings["level"]) for e in banded),
             "Use .to_frame(), .diagnostics or autoplot(result).",
         ]
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)

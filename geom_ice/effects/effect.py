@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,14 @@ Features = tuple[Feature, ...]
 Grids = tuple[pd.Series, ...]  # the values of each feature
 
 VALUES = ("value", "value2")  # what frames call them
+
+
+class Predicted(NamedTuple):
+    """The model's predictions for some rows at some points, before any centring."""
+
+    points: pd.DataFrame
+    rows: Array
+    values: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +40,9 @@ class Effect:
     units: Array  # row positions if there is a curve a row; otherwise group numbers
     columns: dict[str, Array]
     left_out: Array  # row positions
-    # The points and each row's predictions, before centring. Other statistics can start from these.
-    predicted: tuple[pd.DataFrame, Array] | None = None
+    # What other statistics can start from.
+    predicted: Predicted | None = None
+    spread_of: int = 0  # if the band is no confidence interval, the number of fits that it spans
     at_own_values: bool = False  # then each row has one point, at its own value of the feature
 
     @property
@@ -49,7 +59,7 @@ class Effect:
         """One output with an entry a point: the position of each one's unit, and the columns."""
         n_units, n_points, _ = shape = self.prediction.shape
         columns: dict[str, Array | pd.Series] = {}
-        for name, axis, along in zip(VALUES, self.axes, product(self.axes), strict=False):
+        for name, axis, along in zip(VALUES, self.axes, product_of(self.axes), strict=False):
             values = axis.array.take(np.tile(along, n_units))
             columns[name] = pd.Series(values, dtype=axis.dtype, copy=False)
         if self.at_own_values:
@@ -59,14 +69,14 @@ class Effect:
         return np.arange(n_units).repeat(n_points), columns
 
 
-def product(axes: Sequence[pd.Series]) -> Array:
+def product_of(axes: Sequence[pd.Series]) -> Array:
     """For each axis, the position along it of every combination."""
     return np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
 
 
 def points_of(features: Features, axes: Sequence[pd.Series]) -> pd.DataFrame:
     """The model's columns at every combination of the axes."""
-    parts = zip(features, axes, product(axes), strict=True)
+    parts = zip(features, axes, product_of(axes), strict=True)
     return pd.concat([feature.points(axis.iloc[at]) for feature, axis, at in parts], axis=1)
 
 

@@ -1,6 +1,7 @@
 """The one way from a function's arguments to its result."""
 
 from collections.abc import Collection, Mapping
+from itertools import product
 from time import perf_counter
 from typing import cast
 
@@ -66,11 +67,10 @@ def compute_result(
     for name in by:
         require(name, study.frame.columns, "by")
     groups = split_rows(group_codes(study.frame[by]))
-    effects = [
-        study.compute(statistic, named, features, groups)
-        for named in study.models
-        for features in study.feature_sets
-    ]
+    asked = list(product(study.models, study.feature_sets))
+    effects = study.cache.on_the_same_rows(
+        lambda: [study.compute(statistic, named, features, groups) for named, features in asked]
+    )
     log = study.cache.log
     diagnostics = Diagnostics(
         rows=len(study.frame),

@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
 from ..engine.engine import Engine
 from ..models.model import Fitted
 from .dependence import Dependence
-from .effect import Effect
+from .effect import Effect, Predicted
 from .explain import compute_result
 from .question import Question
 from .settings import GRID, SHAPE, Settings, TableSettings
@@ -18,6 +19,8 @@ from .shaping import make_shaping
 from .signatures import with_settings
 from .statistic import Statistic
 from .study import Names
+
+FEW_ROWS = 20  # up to this many rows picked by a layer, curves pass through their own values
 
 
 class IndividualCurves(Statistic):
@@ -30,9 +33,11 @@ class IndividualCurves(Statistic):
     geoms = ("ice", "ice_violin")
 
     def compute(self, question: Question) -> Effect:
-        (feature,), (grid,) = question.features, question.grids()
-        shaping = make_shaping(question.settings, feature, grid)
-        points, rows = feature.points(shaping.asked), np.flatnonzero(question.in_use)
+        (feature,), (usual,) = question.features, question.grids()
+        rows = np.flatnonzero(question.in_use)
+        grid = _through_rows(question, usual) if question.picks_rows else usual
+        shaping = make_shaping(question.settings, feature, grid, centred_on=usual)
+        points = feature.points(shaping.asked)
 
         def predict(engine: Engine) -> Array:
             curves = question.curves(engine, points)
@@ -47,10 +52,22 @@ class IndividualCurves(Statistic):
         effect = question.effect((grid,), columns, rows)
         if len(effect.left_out):
             effect = effect.take(np.flatnonzero(question.in_use[rows]))
-        return replace(effect, predicted=(points, predicted))
+        return replace(effect, predicted=Predicted(points, rows, predicted))
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
+
+
+def _through_rows(question: Question, grid: pd.Series) -> pd.Series:
+    """The grid with the rows' own values, as far as the range that the user chose allows."""
+    (feature,) = question.features
+    rule, present = question.rule(feature), grid.dropna()
+    if feature.kind == "level" or rule.grid is not None or len(question.data) > FEW_ROWS:
+        return grid
+    numbers, ends = feature.numbers(feature.own), feature.numbers(present)[[0, -1]]
+    wanted = (ends[0] <= numbers) & (numbers <= ends[1]) if rule.has_range else np.isfinite(numbers)
+    values = pd.concat([present, feature.own[wanted].astype(grid.dtype)]).drop_duplicates()
+    return pd.concat([values.sort_values(), grid[grid.isna()]], ignore_index=True)
 
 
 ICE = IndividualCurves()

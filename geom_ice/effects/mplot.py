@@ -1,6 +1,7 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..base.messages import listing
 from ..engine.feature import Feature
 from ..models.model import Fitted
 from ..models.outputs import Output
-from .bins import Bins, bin_of, edges_of, level_bins, no_rows_inside
+from .bins import Bins, bin_of, edges_of, level_bins, no_rows_inside, shown_range
 from .dependence import Dependence
 from .effect import Effect
 from .explain import compute_result
@@ -35,11 +36,11 @@ class BinnedMean(Statistic):
         (feature,), weights = question.features, question.weights
         is_level = feature.kind == "level"
         bins = level_bins(question, feature) if is_level else _numeric_bins(question, feature)
-        question.leave_out(np.flatnonzero(bins.of_row < 0))
+        question.skip(np.flatnonzero(bins.of_row < 0))
         rows = np.flatnonzero(question.in_use)
         predicted = np.full((len(weights), len(question.outputs)), np.nan)
         predicted[rows] = question.estimate(lambda engine: engine.as_observed(rows))["prediction"]
-        question.leave_out(np.flatnonzero(np.isnan(predicted).any(axis=1)))
+        question.leave_out(rows[np.isnan(predicted[rows]).any(axis=1)])
         groups = question.kept_groups()
 
         def means(values: Array, rows: Array) -> Array:
@@ -58,6 +59,15 @@ class BinnedMean(Statistic):
         counts = [np.bincount(bins.of_row[group], minlength=len(bins.values)) for group in groups]
         columns["n"] = np.array(counts)[:, :, None]
         return question.effect((bins.values,), columns)
+
+    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
+        (feature,), (values,) = effect.features, effect.axes
+        if feature.kind == "level":
+            return effect
+        (low, high), numbers = shown_range(feature, settings), feature.numbers(values)
+        kept = ~((numbers < low) | (numbers > high))
+        columns = {name: own[:, kept] for name, own in effect.columns.items()}
+        return replace(effect, axes=(values[kept].reset_index(drop=True),), columns=columns)
 
     def shows_target(self, settings: Settings) -> bool:
         return settings["observed"] is not None
@@ -81,7 +91,11 @@ def _numeric_bins(question: Question, feature: Feature) -> Bins:
         raise no_rows_inside()
     of_row[inside], of_row[~inside] = np.unique(of_row[inside], return_inverse=True)[1], -1
     sums, totals = (np.bincount(of_row[inside], a[inside]) for a in (weights * numbers, weights))
-    return Bins(feature.values(sums / totals), of_row)
+    middles = feature.values(sums / totals)
+    if question.setting("missing", feature):
+        of_row[np.isnan(numbers)] = len(middles)
+        middles = feature.with_missing(middles)
+    return Bins(middles, of_row)
 
 
 def _on_scale_of(outputs: Sequence[Output], column: pd.Series) -> Array:
@@ -93,8 +107,8 @@ def _on_scale_of(outputs: Sequence[Output], column: pd.Series) -> Array:
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
     if first.quantity.scale != "response":
         raise ValueError(
-            f"Predictions are on the scale of {first.quantity.name}, and {name!r} is not. Drop "
-            "response=, or leave out observed=."
+            f"Predictions are on the scale of {first.quantity.name}, and the mean of {name!r} is "
+            "not. Drop response=, or leave out observed= and any mapping of y."
         )
     if first.made_from and first.target != str(name):
         raise ValueError(

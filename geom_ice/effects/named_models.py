@@ -7,13 +7,18 @@ from functools import cached_property
 import pandas as pd
 
 from ..base.frames import FrameKind, view
-from ..base.messages import as_list, listing
+from ..base.messages import listing
 from ..engine.engine import Engine
+from ..models.configured import unwrapped
 from ..models.model import Fitted, Model, ModelSettings
 from ..models.outputs import Output, Quantity, shown_by_default
-from ..models.registry import adapt
+from ..models.registry import adapt, fits_in
 from .cache import Cache
 from .settings import Settings
+
+
+class Refits(list[Fitted]):
+    """What `bootstrap` returns: fits whose spread is that of a new sample, unlike that of folds."""
 
 
 @dataclass(eq=False)
@@ -23,6 +28,7 @@ class NamedModel:
     name: str
     outputs: tuple[Output, ...]
     engines: list[Engine]
+    spread_of: int = 0  # the number of fits, if their spread is no confidence interval
 
     @property
     def adapter(self) -> Model:
@@ -44,7 +50,12 @@ NO_MODEL = NamedModel("", (Output(quantity=Quantity("value")),), [])
 
 
 def name_models(
-    given: Fitted, frame: pd.DataFrame, kind: FrameKind | None, settings: Settings, cache: Cache
+    given: Fitted,
+    frame: pd.DataFrame,
+    kind: FrameKind | None,
+    settings: Settings,
+    cache: Cache,
+    labels_met: tuple[Hashable, ...] = (),
 ) -> list[NamedModel]:
     """Adapt every model, and line up their outputs."""
     asked = ModelSettings(
@@ -54,7 +65,8 @@ def name_models(
         settings["offset"],
         settings["exposure"],
         settings["linked"],
-        kind,
+        frame_kind=kind,
+        labels_met=labels_met,
     )
 
     def adapted(fitted: Fitted) -> Model:
@@ -68,10 +80,7 @@ def name_models(
         return cache.once(make, "engine", model, names)
 
     by_name = given if isinstance(given, Mapping) else {None: given}
-    fits = {
-        name: [adapted(one) for one in (fitted if isinstance(fitted, list | tuple) else [fitted])]
-        for name, fitted in by_name.items()
-    }
+    fits = {name: [adapted(one) for one in fits_in(fitted)] for name, fitted in by_name.items()}
     if not fits or not all(fits.values()):
         raise ValueError("model= is empty. Pass a fitted model.")
     models: list[NamedModel] = []
@@ -85,17 +94,21 @@ def name_models(
         names = _output_names(first, models)
         engines = [engine(refit, names) for refit in refits]
         outputs = [first.outputs[position] for position in engines[0].outputs]
+        is_interval = len(refits) == 1 or isinstance(unwrapped(by_name[name]), Refits)
+        spread_of = 0 if is_interval else len(refits)
         if settings["observed"] not in first.inputs or first.takes_any_column:
             outputs = with_target(outputs, settings["observed"])
         models.append(
-            NamedModel(first.name if name is None else str(name), tuple(outputs), engines)
+            NamedModel(
+                first.name if name is None else str(name), tuple(outputs), engines, spread_of
+            )
         )
     return models
 
 
 def _output_names(model: Model, earlier: list[NamedModel]) -> list[Hashable]:
     if model.settings.output is not None:
-        return list(dict.fromkeys(as_list(model.settings.output)))
+        return model.shown()
     # Two models may list the same two classes in different orders.
     names = {output.name for output in model.outputs}
     if earlier and names == {output.name for output in earlier[0].adapter.outputs}:

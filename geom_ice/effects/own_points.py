@@ -22,7 +22,6 @@ class OwnPoints(Statistic):
     per_row = True
 
     def compute(self, question: Question) -> Effect:
-        asked = np.flatnonzero(question.in_use)
         curves = ICE.compute(question)
         (feature,), (grid,), rows = curves.features, curves.axes, curves.units
         place = _place_on(grid, feature, rows)
@@ -36,7 +35,8 @@ class OwnPoints(Statistic):
             columns["prediction"][between] += (place - before)[between, None] * rise
         elif len(between):
             assert curves.predicted is not None
-            uncentred = curves.predicted[1][np.searchsorted(asked, rows[between]), 0]
+            _, asked, predicted = curves.predicted
+            uncentred = predicted[np.searchsorted(asked, rows[between]), 0]
             baseline = uncentred - curves.prediction[between, 0]
             own = question.estimate(lambda engine: engine.as_observed(rows[between]))
             columns["prediction"][between] = own["prediction"] - baseline

@@ -78,7 +78,7 @@ def _from_moments(question: Question) -> Effect:
         question.leave_out(rows[curves.lacks(rows)])
         return result
 
-    columns = question.estimate(summarised, is_linear=is_mean)
+    columns = question.estimate(summarised, is_linear=is_mean, is_mean=is_mean and shaping.is_plain)
     return question.effect(axes, columns | {"n": question.counts()})
 
 

@@ -10,8 +10,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, as_numbers, kind_of, sorted_levels, with_levels
-from ..engine.feature import Feature
+from ..base.columns import Array, as_numbers, comparable, kind_of, sorted_levels, with_levels
+from ..engine.feature import MAX_LEVELS, Feature
 
 SUPPORTED = 0.05  # support above this counts as realistic
 N_TREES, ROWS_A_TREE, ROWS_IN_ALL, CALIBRATION_ROWS = 40, 2_500, 20_000, 4_000
@@ -66,7 +66,7 @@ class Plausibility:
     def _make_bins(self, n_rows: int) -> None:
         """The last two bins are for missing values and for values unlike any seen."""
         if self.feature.kind == "level":
-            self.levels = self.feature.levels.tolist()
+            self.levels = self.feature.commonest(MAX_LEVELS).tolist()
             self.blur, self.floor = np.eye(len(self.levels) + 2), np.array(1e-9)
             return
         distinct, counts = self.feature.distribution
@@ -114,7 +114,7 @@ class Plausibility:
         encoded = np.zeros((len(others), max(1, others.shape[1])), dtype=np.float32)
         for i, (scale, (_, column)) in enumerate(zip(self.scales, others.items(), strict=True)):
             if isinstance(scale, list):
-                encoded[:, i] = with_levels(column, scale).codes
+                encoded[:, i] = with_levels(comparable(column), scale).codes
             else:
                 numbers = as_numbers(column, kind_of(column))
                 encoded[:, i] = np.where(np.isnan(numbers), -20, np.searchsorted(scale, numbers))
@@ -137,6 +137,7 @@ class Plausibility:
 def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
     """A column's levels in order of the target, or its percentiles."""
     if (kind := kind_of(column)) == "level":
+        column = comparable(column)
         levels = sorted_levels(column).tolist()
         codes = with_levels(column, levels).codes + 1
         means = np.bincount(codes, target) / (np.bincount(codes) + 5)

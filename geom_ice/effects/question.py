@@ -54,6 +54,7 @@ class Question:
     model: NamedModel
     features: Features
     groups: Groups
+    picks_rows: bool  # whether the rows are a layer's own, among those of the plot
 
     def __post_init__(self) -> None:
         self.is_weighted = self.given_weights is not None
@@ -62,6 +63,7 @@ class Question:
         for group in self.groups:
             self._asked[group] = True
         self.in_use = self._asked.copy()
+        self.unpredicted = np.zeros(len(self.data), dtype=bool)
 
     @cached_property
     def weights(self) -> Array:
@@ -122,10 +124,23 @@ class Question:
         if "prediction" not in arrays or arrays["prediction"].shape != shape:
             raise ValueError(f'An effect needs a column "prediction" of the shape {shape}.')
         left_out = np.flatnonzero(self._asked & ~self.in_use)
-        return Effect(self.model.name, self.outputs, self.features, axes, units, arrays, left_out)
+        return Effect(
+            self.model.name,
+            self.outputs,
+            self.features,
+            axes,
+            units,
+            arrays,
+            left_out,
+            spread_of=self.model.spread_of,
+        )
 
     def leave_out(self, rows: Array) -> None:
-        """Take rows out of use. The result counts them."""
+        """Take out rows that have no prediction. Models shown beside this one lose them too."""
+        self.in_use[rows], self.unpredicted[rows] = False, True
+
+    def skip(self, rows: Array) -> None:
+        """Take out rows that the statistic has no use for. The result counts these too."""
         self.in_use[rows] = False
 
     def kept_groups(self) -> Groups:
@@ -158,11 +173,14 @@ class Question:
         return self.cache.curves(engine, points)
 
     def estimate(
-        self, compute: Callable[[Engine], Array], is_linear: bool = True
+        self, compute: Callable[[Engine], Array], is_linear: bool = True, is_mean: bool = False
     ) -> dict[str, Array]:
-        """`prediction` from each of the model's fits and, with `se=True`, `lower` and `upper`."""
+        """`prediction` from each of the model's fits and, with `se=True`, `lower` and `upper`.
+
+        A mean of predictions, as they are, gets a band within their limits.
+        """
         level = self.settings["level"] if self.settings["se"] else None
-        return estimate(self.model, compute, level, is_linear)
+        return estimate(self.model, compute, level, is_linear, is_mean)
 
     def other_inputs(self, features: Sequence[Feature]) -> list[Hashable]:
         """The inputs that stay as they are while some features move."""

@@ -21,6 +21,15 @@ class Rule(NamedTuple):
     wanted: str
     choices: tuple[str, ...] = ()
 
+    def check(self, name: str, value: object) -> None:
+        """Raise unless the value follows the rule."""
+        if self.holds(value):
+            return
+        if self.choices and isinstance(value, str):
+            raise ValueError(f"{name}={value!r} is not known. {hint(value, self.choices)}")
+        shown = repr(value) if len(repr(value)) < 40 else f"a {type(value).__name__}"
+        raise ValueError(f"{name}= must be {self.wanted}, not {shown}.")
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -35,12 +44,8 @@ class Setting:
         """Raise unless the value, or each feature's value, follows the rule."""
         values = given.values() if self.by_feature and isinstance(given, Mapping) else [given]
         for value in values:
-            if self.rule is None or value is None or self.rule.holds(value):
-                continue
-            if self.rule.choices and isinstance(value, str):
-                raise ValueError(f"{name}={value!r} is not known. {hint(value, self.rule.choices)}")
-            shown = repr(value) if len(repr(value)) < 40 else f"a {type(value).__name__}"
-            raise ValueError(f"{name}= must be {self.rule.wanted}, not {shown}.")
+            if self.rule is not None and value is not None:
+                self.rule.check(name, value)
 
 
 @cache

@@ -156,7 +156,7 @@ class Settings(TypedDict, total=False):
             None,
             rules.SHARES,
             "The range as probabilities. By default 1% to 99%; ALE, M-plots and features with at "
-            "most `n_grid` distinct values use the full range.",
+            "most `n_grid` distinct values use the full range, less any far tail.",
             by_feature=True,
         ),
     ]
@@ -165,7 +165,7 @@ class Settings(TypedDict, total=False):
         Setting(
             None,
             rules.whole_number(1),
-            "The most bins: 20, or 10 an axis for pairs.",
+            "The most bins. By default 20, or 10 an axis for pairs, and one for a far tail.",
             by_feature=True,
         ),
     ]

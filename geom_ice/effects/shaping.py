@@ -22,6 +22,11 @@ class Shaping:
     baseline: Array | None = None  # the weight of each asked point in what is subtracted
     slopes: Array | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it leaves curves as they are."""
+        return self.baseline is None and self.slopes is None
+
     def __call__(self, curves: Array) -> Array:
         """Shape (units, points, outputs) curves."""
         if self.slopes is not None:
@@ -39,15 +44,22 @@ def is_centred(center: object) -> bool:
 
 
 def make_shaping(
-    settings: Settings, feature: Feature, grid: pd.Series, exact: bool = True
+    settings: Settings,
+    feature: Feature,
+    grid: pd.Series,
+    exact: bool = True,
+    centred_on: pd.Series | None = None,
 ) -> Shaping:
-    """Read `center` and `derivative`. An anchor off the grid is added to it, if `exact`."""
+    """Read `center` and `derivative`. An anchor off the grid is added to it, if `exact`.
+
+    "first", "last" and "mean" are those of `centred_on`, by default the grid.
+    """
     size, center = len(grid), for_feature(settings, "center", feature.name)
     if settings["derivative"]:
         return Shaping(grid, size, slopes=_feature_slopes(feature, grid, settings["smooth"]))
     if not is_centred(center):
         return Shaping(grid, size)
-    present = np.flatnonzero(grid.notna())
+    present = np.flatnonzero(grid.notna() & grid.isin(grid if centred_on is None else centred_on))
     rules = dict(zip(CENTRES, (present[:1], present[-1:], present), strict=True))
     rule = "first" if center is True or center is np.True_ else center
     if isinstance(rule, str) and rule in rules:

@@ -95,6 +95,6 @@ class Statistic:
         """Whether one of its series is observed rather than predicted."""
         return False
 
-    def as_drawn(self, effect: Effect) -> Effect:
+    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
         """What a layer draws of an effect."""
         return effect

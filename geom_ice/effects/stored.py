@@ -17,12 +17,13 @@ from ..models.model import Model, ModelSettings
 from .cache import Cache
 from .dependence import Dependence
 from .effect import Effect, Features, Grids
+from .features import Reference
 from .named_models import NamedModel, with_target
 from .question import Question
 from .settings import DEFAULTS, SHAPE, Settings, with_defaults
 from .shaping import is_shaped
 from .statistic import Statistic
-from .study import FeatureNames, Reference, Study
+from .study import FeatureNames, Study
 
 # What a layer may choose anew: from any result, and from one that holds every row's curve.
 OF_ANY_RESULT = {"output", "observed", "random_state"}
@@ -63,7 +64,10 @@ class StoredQuestion(Question):
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
         assert self.stored.predicted is not None
-        known, values = self.stored.predicted
+        known, rows, values = self.stored.predicted
+        if len(rows) < len(self.data):
+            values = np.full((len(self.data), *values.shape[1:]), np.nan)
+            values[rows] = self.stored.predicted.values
         wanted = self._positions(points, known)
         if wanted.tolist() != list(range(len(known))):
             values = values[:, wanted]
@@ -160,7 +164,9 @@ def reopen(
         raise cannot_give("other weights")
 
     # Its curves stand on its grid already, and only its own statistic fades unasked.
-    dropped = {"grid"} if type(statistic) is type(result.statistic) else {"grid", "fade"}
+    dropped = {"grid"} if result.has_curves else set()
+    if type(statistic) is not type(result.statistic):
+        dropped.add("fade")
     kept = {name: value for name, value in result.settings.items() if name not in dropped}
     settings = with_defaults(kept | dict(given), statistic.defaults)
     if is_shaped(settings) and not SHAPE & statistic.takes():
@@ -187,4 +193,9 @@ def _stored_model(
     names = [output.name for output in effect.outputs] if asked is None else as_list(asked)
     kept = model.positions_of(names)
     outputs = with_target([effect.outputs[position] for position in kept], settings["observed"])
-    return NamedModel(effect.model, tuple(outputs), [StoredEngine(model, frame, kept, cache.log)])
+    return NamedModel(
+        effect.model,
+        tuple(outputs),
+        [StoredEngine(model, frame, kept, cache.log)],
+        effect.spread_of,
+    )

@@ -1,35 +1,34 @@
 """One call, checked: which models, on which rows, about which features."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats, kind_of
-from ..base.frames import UserFrame, view
+from ..base.columns import Array, floats
+from ..base.frames import UserFrame, spread_rows, view
 from ..base.groups import Groups
-from ..base.messages import as_list, hint, listing, require
-from ..engine.feature import Dummies, Feature
+from ..base.messages import as_list, listing, require
+from ..engine.batches import cross
+from ..models.function import UnseenLabels
 from ..models.model import Fitted
 from .cache import Cache
-from .effect import Effect, Features
+from .effect import Effect, Features, points_of
+from .features import Reference, check_ranges, check_settings_by_feature, every_input, make_feature
 from .named_models import NO_MODEL, NamedModel, name_models
 from .question import Question
 from .rules import NAMES
-from .settings import SETTINGS, Settings, for_feature
+from .settings import Settings, for_feature
 from .statistic import Statistic
 
 Names = Hashable | Sequence[Hashable]  # what `feature` and `features` take
+T = TypeVar("T")
 FeatureNames = list[tuple[Hashable, ...]]  # each is one name, or a pair
 
-
-class Reference(NamedTuple):
-    """The data that grids come from."""
-
-    frame: pd.DataFrame
-    weights: Array | None = None
+CELLS_TO_FIND_LABELS = 500_000
 
 
 @dataclass(eq=False)
@@ -46,6 +45,7 @@ class Study:
     models: list[NamedModel]
     feature_sets: list[Features]  # each is one feature, or a pair
     cache: Cache
+    picks_rows: bool = field(default=False, kw_only=True)  # as in a `Question`
 
     def question(
         self, model: NamedModel, features: Features, groups: Groups | None = None
@@ -53,13 +53,26 @@ class Study:
         """About some groups of rows, or else all rows as one."""
         groups = [np.arange(len(self.frame))] if groups is None else groups
         rows = self.frame, self.weights, self.reference.frame
-        return Question(self.settings, *rows, self.cache, model, features, groups)
+        return Question(self.settings, *rows, self.cache, model, features, groups, self.picks_rows)
+
+    def answer(self, topic: str, question: Question, compute: Callable[[Question], T]) -> T:
+        """Answer without the rows that other models, on the same topic, had no prediction for."""
+        engines = question.model.engines
+        key = topic, id(self.frame), tuple(feature.name for feature in question.features)
+        if (unpredicted := self.cache.unpredicted(key, engines)) is not None:
+            question.leave_out(np.flatnonzero(unpredicted))
+            question.groups = question.kept_groups()
+        answer = compute(question)
+        self.cache.note_unpredicted(key, engines, question.unpredicted)
+        return answer
 
     def compute(
         self, statistic: Statistic, model: NamedModel, features: Features, groups: Groups
     ) -> Effect:
         """The one way to a statistic's numbers."""
-        effect = statistic.compute(self.question(model, features, groups))
+        effect = self.answer(
+            statistic.name, self.question(model, features, groups), statistic.compute
+        )
         if len(effect.left_out) and np.isnan(effect.prediction).all():
             raise ValueError(
                 f"{model.name} predicts NaN for every row somewhere on the grid of "
@@ -89,16 +102,56 @@ def open_study(
         require(settings["observed"], whole.columns, "observed")
     models = [] if model is NO_MODEL else name_models(model, frame, kind, settings, cache)
     if names is None:
-        names = [(name,) for name in _inputs(models, settings)]
-    _check_settings_by_feature(settings, [name for own in names for name in own], frame)
+        names = [(name,) for name in every_input(models, frame, settings)]
+    check_settings_by_feature(settings, [name for own in names for name in own], frame)
     feature_sets = [
-        tuple(_feature(name, models, frame, reference, settings) for name in own) for own in names
+        tuple(make_feature(name, models, frame, reference, settings) for name in own)
+        for own in names
     ]
+    check_ranges(settings, [feature for own in feature_sets for feature in own])
     weights = None if weights is None else weights[rows]
-    models = models or [NO_MODEL]
-    return Study(
-        settings, data, whole, rows, frame, weights, reference, models, feature_sets, cache
+    if weights is not None and not weights.any():
+        raise ValueError(
+            "Every row of the sample has a weight of 0. Raise sample=, or drop those rows."
+        )
+    study = Study(
+        settings,
+        data,
+        whole,
+        rows,
+        frame,
+        weights,
+        reference,
+        models or [NO_MODEL],
+        feature_sets,
+        cache,
     )
+    met: tuple[Hashable, ...] = ()
+    while unseen := _labels_on_the_grid(study):
+        met += unseen
+        study.models = name_models(model, frame, kind, settings, cache, met)
+    return study
+
+
+def _labels_on_the_grid(study: Study) -> tuple[Hashable, ...]:
+    """Labels that a function gives as features move, and did not give for the rows as they are."""
+    for model, features in product(study.models, study.feature_sets):
+        if not model.engines or not model.adapter.may_give_other_labels:
+            continue
+        if not all(
+            feature.varies or for_feature(study.settings, "grid", feature.name) is not None
+            for feature in features
+        ):
+            continue
+        points = points_of(features, study.question(model, features).grids())
+        rows = spread_rows(model.engines[0].rows, CELLS_TO_FIND_LABELS // len(points))
+        try:
+            model.adapter.checked_predict(cross(rows, points))
+        except UnseenLabels as unseen:
+            return tuple(unseen.labels)
+        except Exception:  # the statistic may not need these cells, and says more if it does
+            continue
+    return ()
 
 
 def feature_names(given: Names, n_features: int) -> FeatureNames:
@@ -130,69 +183,3 @@ def _sample(whole: pd.DataFrame, size: int | None, seed: int | None) -> tuple[Ar
         return np.arange(len(whole)), view(whole, whole.columns)
     rows = np.sort(np.random.default_rng(seed).choice(len(whole), size, replace=False))
     return rows, whole.iloc[rows].reset_index(drop=True)
-
-
-def _inputs(models: list[NamedModel], settings: Settings) -> list[Hashable]:
-    """The features that every model takes, with dummies under their feature's name."""
-    adapters, dummies = [model.adapter for model in models], settings["dummies"]
-    groups = dummies if isinstance(dummies, Mapping) else {}
-    owner = {column: name for name, columns in groups.items() for column in columns}
-    taken = [
-        owner.get(name, name)
-        for name in adapters[0].inputs
-        if all(name in own.inputs and name not in own.ignored for own in adapters)
-    ]
-    return list(dict.fromkeys(taken))
-
-
-def _check_settings_by_feature(
-    settings: Settings, features: list[Hashable], frame: pd.DataFrame
-) -> None:
-    for name, setting in SETTINGS.items():
-        value = settings.get(name)
-        if isinstance(value, Mapping):
-            # The keys of dummies= name features that need not be columns.
-            for key in value if setting.by_feature and name != "dummies" else []:
-                require(key, [*features, *frame.columns], f"The key of {name}=")
-        elif name in ("grid", "dummies") and value is not None and len(features) > 1:
-            raise ValueError(
-                f"With several features, {name}= must be a dict by feature, such as "
-                f"{{{features[0]!r}: [...]}}."
-            )
-
-
-def _feature(
-    name: Hashable,
-    models: list[NamedModel],
-    frame: pd.DataFrame,
-    reference: Reference,
-    settings: Settings,
-) -> Feature:
-    dummies, known = for_feature(settings, "dummies", name), reference.frame
-    columns = [name] if dummies is None else as_list(dummies)
-    for column in columns:
-        require(column, frame.columns, "feature" if dummies is None else "dummy")
-        require(column, known.columns, "feature", "a column of the reference data")
-        _check_taken(column, models)
-    if dummies is not None:
-        return Dummies(name, columns, frame, known)
-    categorical = for_feature(settings, "categorical", name)
-    if categorical is None:
-        categorical = any(name in model.adapter.categorical for model in models)
-    elif not categorical and kind_of(frame[name]) == "level":
-        raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
-    return Feature(name, frame[name], known[name], reference.weights, categorical)
-
-
-def _check_taken(column: Hashable, models: list[NamedModel]) -> None:
-    for model in models:
-        adapter = model.adapter
-        if column in (adapter.settings.linked or {}):
-            raise ValueError(f"{column!r} is recomputed by linked=, so it cannot be the feature.")
-        taken = [name for name in adapter.needs if name not in adapter.ignored]
-        if column not in taken:
-            raise ValueError(
-                f"{model.name} does not take {listing([column])}, so its curve would be flat. "
-                f"{hint(column, taken)} For a column that the model sees only through others, use "
-                "linked= or dummies=."
-            )

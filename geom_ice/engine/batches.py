@@ -1,4 +1,4 @@
-"""Sends rows by grid points to a model in batches, and notices when that cannot be trusted."""
+"""Sends rows by grid points to a model in batches."""
 
 from collections.abc import Callable, Hashable, Iterator
 from time import perf_counter
@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..base.messages import listing
+from ..models.function import UnseenLabels
 from ..models.model import Model
 
 FIRST_CELLS = 8_192
@@ -77,6 +78,8 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
     """Call a model, adding to its errors what it was being asked."""
     try:
         return predict(*given)
+    except UnseenLabels as error:
+        raise ValueError(f"{model.name} cannot be drawn as it is: {error}") from None
     except Exception as error:
         moved = f" with {listing(swept)} moved over the grid" if swept else ""
         raise ValueError(
@@ -84,23 +87,3 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
             "choose them with limits=, grid=, reference= or missing=False. If it gets the wrong "
             "inputs, list them with columns=."
         ) from error
-
-
-def check_alone(model: Model, cell: Callable[[int], pd.DataFrame], batch: Array) -> None:
-    """Raise unless the lowest and highest cells of a batch predict alone what they did in it."""
-    first = batch[:, 0]
-    if np.isinf(batch).any() or np.isnan(first).all():  # these are dealt with later
-        return
-    spread = np.fmax.reduce(batch) - np.fmin.reduce(batch)
-    # Searching from both ends finds two different cells even when all are equal.
-    for position in (int(np.nanargmin(first)), len(first) - 1 - int(np.nanargmax(first[::-1]))):
-        alone, expected = model.checked_predict(cell(position))[0], batch[position]
-        # Room for float32 arithmetic, whose order changes with the size of the batch.
-        close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)
-        if not (close | (np.abs(alone - expected) <= 1e-3 * spread)).all():
-            raise ValueError(
-                f"{model.name} predicts {alone[0]:.6g} for a row alone and {expected[0]:.6g} for "
-                "the same row in a batch, so its curves would be wrong. Replace statistics of "
-                "the batch, such as x - x.mean(), with fixed numbers or a fitted scaler, and "
-                "turn off randomness such as dropout."
-            )

@@ -5,13 +5,16 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from ..base.columns import Array
 from ..models.model import Model, NoShortcut
 from ..models.trees import Ensemble
 from .batches import pair_up
 from .paths import PipelinePath, PredictPath
 from .sweep import TreeSweep
+from .telling import Telling
 
 CHECKED_ROWS, CHECKED_CELLS = 64, 512
+CELLS_A_TELLING_ROW = 4
 FEWEST_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
 STARTUP_WORK = 3e7  # cells x trees that a model predicts in about the time numba takes to load
 
@@ -27,6 +30,7 @@ def choose_path(
     read: Callable[[Model], Ensemble],
     threads: int,
     whole_curves: bool,
+    telling: Callable[[], Telling],
 ) -> tuple[PredictPath, str]:
     """The path for that many `cells` of `rows` by `points`, and why it was taken."""
     global work_so_far
@@ -57,7 +61,7 @@ def choose_path(
     for attempt, merit in ((sweep, "the trees were read"), (staged, "steps go column by column")):
         try:
             path = attempt()
-            _verify(path, rows)
+            _verify(path, rows, telling().rows)
         except NoShortcut as refusal:
             reasons.append(str(refusal))
         except Exception as error:  # the general path will raise it again if the model is at fault
@@ -67,14 +71,23 @@ def choose_path(
     return PredictPath(model, points), "; ".join(dict.fromkeys(reasons))
 
 
-def _verify(path: PipelinePath, rows: pd.DataFrame) -> None:
-    """Compare a shortcut with the model itself, at every point and on rows from all over."""
+def _verify(path: PipelinePath, rows: pd.DataFrame, telling: Array) -> None:
+    """Compare a shortcut with the model: at every point, on random rows and on the telling ones."""
     model, points, random = path.model, path.points, np.random.default_rng(0)
-    sample = rows.iloc[random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)]
-    which = np.arange(max(CHECKED_CELLS, len(points))) % len(points)
-    at = random.integers(len(sample), size=len(which))
+    drawn = random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)
+    sample = rows.iloc[np.r_[telling, drawn]]
+    at = np.r_[
+        np.arange(len(telling)).repeat(CELLS_A_TELLING_ROW),
+        random.integers(len(telling), len(sample), size=max(CHECKED_CELLS, len(points))),
+    ]
+    which = random.permutation(len(at)) % len(points)
     expected = model.checked_predict(pair_up(sample, at, points, which))
-    found = np.concatenate(list(path.blocks(sample)))[at, which]
-    room = path.tolerance * np.nanmax(np.abs(expected))
-    if not np.allclose(found, expected, rtol=0, atol=room, equal_nan=True):
+    sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
+    typical = np.median(sizes) if len(sizes) else 0
+    if path.rounding > 1e-10 * typical > 0:
+        raise NoShortcut("some leaves are so large that rounding would swamp the others")
+    found = np.concatenate([*path.blocks(sample)])[at, which]
+    if not np.allclose(
+        found, expected, path.tolerance, 4 * path.tolerance * typical, equal_nan=True
+    ):
         raise NoShortcut(f"the {path.name} did not match the model on a sample of cells")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from .engine import Engine, Reducer
+from .equal_rows import first_equal
 from .paths import PredictPath
 from .sweep import TreeSweep
 
@@ -40,7 +41,7 @@ class Curves:
     @cached_property
     def first(self) -> Array:
         """For each row, the first that has the same curve."""
-        return self.engine.distinct_rows(list(self.points))
+        return first_equal(self.engine.rows, list(self.points))
 
     def _path_for(self, n_rows: int) -> PredictPath:
         cells = n_rows * len(self.points)
@@ -91,7 +92,7 @@ class Curves:
         plain = weights is None and not self.share and self.engine.model.n_trees
         if plain and min(map(len, groups)) >= FEWEST_COUNTED:
             path = self._path_for(sum(map(len, groups)))
-            if isinstance(path, TreeSweep) and path.is_linear:
+            if isinstance(path, TreeSweep) and path.is_linear and self.engine.model.is_rowwise:
                 return np.array([self.engine.mean(path, group) for group in groups])
         return self.moments(groups, weights)[0]
 

@@ -1,8 +1,8 @@
 """One model on one set of rows: runs a path over them, here or on joblib's workers."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..base.columns import Array
 from ..models.model import Model
 from ..models.outputs import LOG_ODDS
 from ..models.trees import Ensemble
+from .alone import AloneCheck
 from .batches import MAX_VALUES, in_pieces
 from .choice import choose_path
 from .feature import Feature
@@ -19,6 +20,7 @@ from .paths import PredictPath
 from .progress import progress_bar
 from .splits import find_splits
 from .sweep import TreeSweep
+from .telling import Telling, telling_rows
 
 T = TypeVar("T")
 # Takes the positions of some rows and their curves; returns what is worth keeping of them.
@@ -51,6 +53,20 @@ class Engine:
         self._ensemble = self._ensemble or final.trees()
         return self._ensemble
 
+    @cached_property
+    def telling(self) -> Telling:
+        """The rows on which checks are made."""
+        return telling_rows(self.rows, self.model.categorical)
+
+    def _check(self, path: PredictPath, at: Array) -> AloneCheck:
+        telling = Telling(at[:0], at[:0])
+        if self.model.is_rowwise:
+            return AloneCheck(self.model, path.points, telling)
+        if 2 * len(at) > len(self.rows):
+            return AloneCheck(self.model, path.points, self.telling)
+        telling = telling_rows(self.rows.iloc[at], self.model.categorical)
+        return AloneCheck(self.model, path.points, Telling(at[telling.gaps], at[telling.unusual]))
+
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         """The values of a feature between which a tree model's curves jump."""
         return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
@@ -61,7 +77,14 @@ class Engine:
 
         threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         path, reason = choose_path(
-            self.model, self.rows, points, cells, self._read, threads, whole_curves
+            self.model,
+            self.rows,
+            points,
+            cells,
+            self._read,
+            threads,
+            whole_curves,
+            lambda: self.telling,
         )
         self.log.paths[path.name, reason] = None
         return path
@@ -79,13 +102,17 @@ class Engine:
     def run(self, path: PredictPath, at: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
         self.log.predictions += len(at) * len(path.points)
-        return self._spread(partial(_reduced, path, self.outputs, reduce), path, at)
+        return self._spread(
+            partial(_reduced, path, self.outputs, self._check(path, at), reduce), path, at
+        )
 
     def cells(self, points: pd.DataFrame, at: Array, which: Array) -> Array:
         """Predictions for row `at[i]` at point `which[i]`, as (cells, outputs)."""
         path = self.choose(points, len(at), whole_curves=False)
+        if not len(at):
+            return np.empty((0, len(self.outputs)))
         self.log.predictions += len(at)
-        work = partial(_cells, path, self.outputs)
+        work = partial(_cells, path, self.outputs, self._check(path, at))
         return np.concatenate(list(self._spread(work, path, at, which)))
 
     def as_observed(self, at: Array) -> Array:
@@ -94,7 +121,7 @@ class Engine:
 
     def _spread(self, work: Work[T], path: PredictPath, *tasks: Array) -> Iterator[T]:
         """Run `work` on one share of the tasks a worker, so that each gets the model once."""
-        from joblib import Parallel, delayed, effective_n_jobs
+        from joblib import effective_n_jobs
 
         # The sweep has its own threads, and is faster than sending its trees anywhere.
         workers = 1 if isinstance(path, TreeSweep) else effective_n_jobs(self.n_jobs)
@@ -102,6 +129,9 @@ class Engine:
         if workers == 1:
             results = work(self.rows, at, at, *rest)
         else:
+            # scikit-learn's versions take its configuration along, such as transform_output.
+            from sklearn.utils.parallel import Parallel, delayed
+
             shares = np.array_split(np.arange(len(at)), min(workers, len(at)))
             calls = (
                 delayed(_collect)(
@@ -109,32 +139,13 @@ class Engine:
                 )
                 for s in shares
             )
-            finished = Parallel(workers, return_as="generator", batch_size=1)(calls)
+            needs = None if self.model.can_be_pickled else "sharedmem"
+            finished = Parallel(workers, return_as="generator", batch_size=1, require=needs)(calls)
             results = (result for share in finished for result in share)
         with progress_bar(len(at), self.progress) as bar:
             for count, result in results:
                 bar.update(count)
                 yield result
-
-    def distinct_rows(self, swept: list[Hashable]) -> Array:
-        """For each row, the position of the first row that equals it outside the swept columns."""
-        count = len(self.rows)
-        codes, size = np.zeros(count, dtype=np.int64), 1
-        for name, column in self.rows.items():
-            if name in swept:
-                continue
-            try:
-                own, levels = pd.factorize(column)
-            except (TypeError, NotImplementedError):  # cells that hold lists cannot be compared
-                return np.arange(count)
-            if len(levels) == count:
-                return np.arange(count)
-            if size * (len(levels) + 1) >= 2**62:
-                codes, size = pd.factorize(codes)[0], count
-            codes, size = codes * (len(levels) + 1) + own + 1, size * (len(levels) + 1)
-        codes = pd.factorize(codes)[0]
-        # Codes are numbered by first appearance.
-        return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
 def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
@@ -149,6 +160,7 @@ def _collect(work: Work[T], *arguments: object) -> list[tuple[int, T]]:
 def _reduced(
     path: PredictPath,
     outputs: list[int],
+    check: AloneCheck,
     reduce: Reducer[T],
     rows: pd.DataFrame,
     local: Array,
@@ -158,15 +170,27 @@ def _reduced(
     done = 0
     for some in _in_lots(rows, local):
         for block in path.blocks(rows.iloc[some]):
-            yield len(block), reduce(at[done : done + len(block)], _kept(path, block, outputs))
+            own = slice(done, done + len(block))
+            check(rows, local[own], at[own], None, block, is_first=not done)
+            yield len(block), reduce(at[own], _kept(path, block, outputs))
             done += len(block)
 
 
 def _cells(
-    path: PredictPath, outputs: list[int], rows: pd.DataFrame, local: Array, _: Array, which: Array
+    path: PredictPath,
+    outputs: list[int],
+    check: AloneCheck,
+    rows: pd.DataFrame,
+    local: Array,
+    at: Array,
+    which: Array,
 ) -> Iterator[tuple[int, Array]]:
+    done = 0
     for block in path.cells(rows, local, which):
+        own = slice(done, done + len(block))
+        check(rows, local[own], at[own], which[own], block, is_first=not done)
         yield len(block), _kept(path, block, outputs)
+        done += len(block)
 
 
 def _kept(path: PredictPath, block: Array, outputs: list[int]) -> Array:

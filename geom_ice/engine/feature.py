@@ -2,16 +2,28 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import tzinfo
-from decimal import Decimal
+from decimal import Context, Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..base.columns import DAY, Array, Kind, as_numbers, floats, kind_of, sorted_levels, with_levels
+from ..base.columns import (
+    DAY,
+    Array,
+    Kind,
+    as_numbers,
+    kind_of,
+    level_codes,
+    sorted_levels,
+    with_levels,
+)
 from ..base.messages import hint, listing
+from .quantiles import order_statistics
 
 MAX_LEVELS = 1_000
+WHOLE_FLOATS = 2**53  # past this, floats skip some whole numbers
 
 
 class Feature:
@@ -52,26 +64,74 @@ class Feature:
         return len(self.distribution[0]) > 1
 
     @cached_property
-    def levels(self) -> pd.Series:
-        """The levels in the reference data."""
+    def level_weights(self) -> pd.Series:
+        """The weight in the reference data of each of `all_levels`."""
+        codes = level_codes(self.reference, self.all_levels)
+        return pd.Series(np.bincount(codes + 1, self.weights, len(self.all_levels) + 1)[1:])
+
+    @cached_property
+    def all_levels(self) -> pd.Series:
+        """The levels in the reference data, however many."""
         found = sorted_levels(self.reference)
-        if len(found) > MAX_LEVELS:
+        if self.weights is not None:  # a row without weight is as good as none
+            weighted = sorted_levels(self.reference[self.weights > 0])
+            found = weighted if len(weighted) > 1 else found
+        return found if found.dtype == self.like.dtype else found.astype(self.like.dtype)
+
+    @property
+    def levels(self) -> pd.Series:
+        """The levels, refused if they are more than a grid may have."""
+        if len(self.all_levels) > MAX_LEVELS:
             raise ValueError(
-                f"{self.name!r} has {len(found):,} levels; the limit is {MAX_LEVELS:,}. Choose "
-                "some with grid=[...], or leave an identifier out with columns=."
+                f"{self.name!r} has {len(self.all_levels):,} levels; the limit is {MAX_LEVELS:,}. "
+                f"Choose some with grid={{{self.name!r}: [...]}}."
             )
-        return found.astype(self.like.dtype)
+        return self.all_levels
+
+    def commonest(self, count: int) -> pd.Series:
+        """That many of the levels, in their own order."""
+        kept = np.argsort(-self.level_weights.to_numpy(), kind="stable")[:count]
+        return self.all_levels.iloc[np.sort(kept)].reset_index(drop=True)
 
     @cached_property
     def distribution(self) -> tuple[Array, Array]:
         """The distinct finite numbers in the reference data, and the weight of each."""
         numbers = self.numbers(self.reference)
         finite = np.isfinite(numbers)
-        if self.weights is None:
-            return np.unique(numbers[finite], return_counts=True)
-        finite &= self.weights > 0
-        distinct, codes = np.unique(numbers[finite], return_inverse=True)
-        return distinct, np.bincount(codes, self.weights[finite])
+        if self.weights is not None:
+            weighted = finite & (self.weights > 0)
+            distinct, codes = np.unique(numbers[weighted], return_inverse=True)
+            if len(distinct) > 1:  # or else the weights pick out rows, and the grid is everyone's
+                return distinct, np.bincount(codes, self.weights[weighted])
+        distinct, counts = np.unique(numbers[finite], return_counts=True)
+        if self.like.dtype.kind in "iu" and np.abs(distinct).max(initial=0) > WHOLE_FLOATS:
+            self._check_kept_apart(distinct)
+        return distinct, counts
+
+    def _check_kept_apart(self, distinct: Array) -> None:
+        if len(distinct) < min(self.reference.nunique(), 1_000):
+            raise self._too_fine()
+
+    def _too_fine(self) -> ValueError:
+        return ValueError(
+            f"{self.name!r} has whole numbers that are too large and too close to tell apart on a "
+            "grid. Subtract an origin from the column, and add it back in a function as the model."
+        )
+
+    @cached_property
+    def bulk(self) -> tuple[float, float]:
+        """The range, less any far tail: an outer 1% of rows that would take over half an axis."""
+        distinct, counts = self.distribution
+        low, high = distinct[[0, -1]]
+        inner_low, inner_high = order_statistics(distinct, counts, (0.01, 0.99))
+        if inner_low == inner_high:  # nearly all rows have one value, so the others are the story
+            inner_low, inner_high = order_statistics(distinct, np.ones(len(distinct)), (0.01, 0.99))
+        while high - low > 2 * (inner_high - inner_low):
+            if high - inner_high > inner_low - low:
+                high = inner_high
+            else:
+                low = inner_low
+        return low, high
 
     @cached_property
     def resolution(self) -> float:
@@ -108,24 +168,50 @@ class Feature:
         example = self.like.iloc[self.like.notna().argmax()]
         if self.holds == "number":
             if isinstance(example, Decimal):
-                places = Decimal("1e-12") if self.like.dtype == object else example
-                return pd.Series([Decimal(x).quantize(places) for x in numbers], dtype=dtype)
+                decimals = [Decimal(f"{x:.15g}") for x in numbers]
+                if isinstance(dtype, pd.ArrowDtype):  # Arrow's have a fixed number of places
+                    decimals = [own.quantize(example, context=Context(76)) for own in decimals]
+                return pd.Series(decimals, dtype=dtype)
+            self._check_range(numbers)
             return pd.Series(numbers.round() if dtype.kind in "iu" else numbers).astype(dtype)
         times = pd.Series(numbers.round().astype("int64").astype("timedelta64[us]"))
         if self.holds == "date":
-            times = (times + pd.Timestamp(0, tz="UTC")).dt.tz_convert(self._zone())
+            moments = pd.Series(times.to_numpy() + np.datetime64(0, "us"))
+            times = moments.dt.tz_localize("UTC").dt.tz_convert(self._zone())
             times = times if hasattr(example, "hour") else times.dt.date
         return times.astype(dtype)
+
+    def _check_range(self, numbers: Array) -> None:
+        dtype = np.dtype(
+            getattr(
+                self.like.dtype,
+                "numpy_dtype",
+                self.like.dtype if self.like.dtype.kind in "iuf" else float,
+            )
+        )
+        if dtype.kind not in "iuf" or not len(numbers):
+            return
+        bounds = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        if numbers.min() < float(bounds.min) or numbers.max() > float(bounds.max):
+            raise self._cannot_hold("The grid")
+
+    def _cannot_hold(self, role: str) -> ValueError:
+        return ValueError(
+            f"{role} has values that the {self.like.dtype} column {self.name!r} cannot hold. Use "
+            "ones that it can, or convert the column, as with astype(float)."
+        )
 
     def rounded(self, numbers: Array) -> Array:
         """Round to the resolution of the observed values."""
         unit = self.resolution
         return np.round(numbers / unit) * unit if unit else numbers
 
-    def exactly(self, given: Sequence[object], role: str) -> pd.Series:
+    def exactly(self, given: Sequence[Any], role: str) -> pd.Series:
         """Values that the user named, refused if the model should not be sent them."""
         if self.kind == "level":
-            known = sorted_levels(pd.concat([sorted_levels(self.reference), self.own]))
+            known = sorted_levels(
+                pd.concat([sorted_levels(self.reference), sorted_levels(self.own)])
+            )
             codes = with_levels(pd.Series(given, dtype=object), known.tolist()).codes
             if (codes < 0).any():
                 stray = given[int(np.argmin(codes))]
@@ -138,12 +224,13 @@ class Feature:
         if not np.isfinite(numbers).all():
             raise ValueError(f"{role} must be finite. For missing values, use missing=True.")
         values = self.values(numbers)
+        if self.like.dtype.kind in "iu" and np.abs(numbers).max() > WHOLE_FLOATS:
+            if len(np.unique(numbers)) < len(set(given)):
+                raise self._too_fine()
+            return pd.Series([int(own) for own in given], dtype=self.like.dtype)
         is_float = self.like.dtype.kind == "f"
         if not is_float and not np.allclose(self.numbers(values), numbers, rtol=1e-15, atol=1e-9):
-            raise ValueError(
-                f"{role} has values that the {self.like.dtype} column {self.name!r} cannot hold. "
-                "Use ones that it can, or convert the column, as with astype(float)."
-            )
+            raise self._cannot_hold(role)
         return values
 
     def with_missing(self, values: pd.Series) -> pd.Series:
@@ -171,38 +258,3 @@ class Feature:
     def points(self, values: pd.Series) -> pd.DataFrame:
         """What `columns` hold at each of the values."""
         return pd.DataFrame({self.name: values.reset_index(drop=True)})
-
-
-class Dummies(Feature):
-    """One-hot columns, moved together as one categorical feature."""
-
-    def __init__(
-        self, name: Hashable, columns: list[Hashable], data: pd.DataFrame, reference: pd.DataFrame
-    ) -> None:
-        self.dtypes = data[columns].dtypes
-        self.names = [str(column).removeprefix(f"{name}_") for column in columns]
-        own, known = (self._codes(frame[columns]) for frame in (data, reference))
-        # The level that the encoding dropped has a name only if the original column is there.
-        originals = reference[name][known == 0].unique() if name in reference else []
-        dropped = str(originals[0]) if len(originals) == 1 else "other"
-        levels = ["(none)" if dropped in self.names else dropped, *self.names]
-        series = (pd.Series(pd.Categorical.from_codes(codes, levels)) for codes in (own, known))
-        super().__init__(name, next(series), next(series))
-
-    @staticmethod
-    def _codes(frame: pd.DataFrame) -> Array:
-        flags = np.column_stack([floats(column) for _, column in frame.items()])
-        if not np.isin(flags, (0, 1)).all() or (flags.sum(axis=1) > 1).any():
-            raise ValueError(
-                f"dummies= must be 0/1 columns with at most one 1 a row; {listing(frame)} are not."
-            )
-        return (flags @ np.arange(1, flags.shape[1] + 1)).astype(int)
-
-    @property
-    def columns(self) -> list[Hashable]:
-        return list(self.dtypes.index)
-
-    def points(self, values: pd.Series) -> pd.DataFrame:
-        pairs = zip(self.columns, self.names, strict=True)
-        flags = {column: (values == level).to_numpy() for column, level in pairs}
-        return pd.DataFrame(flags).astype(self.dtypes)

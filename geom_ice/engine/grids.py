@@ -28,6 +28,11 @@ class GridRule:
     quantiles: tuple[float, float] | None = None
     missing: bool | None = None
 
+    @property
+    def has_range(self) -> bool:
+        """Whether the user chose where the grid ends."""
+        return not (self.grid is None and self.limits is None and self.quantiles is None)
+
 
 def make_grid(
     feature: Feature, rule: GridRule, splits: Callable[[Feature, float, float], Array]
@@ -50,7 +55,7 @@ def make_grid(
 
 
 def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
-    """The edges of ALE bins, as numbers: the minimum, then order statistics, with repeats."""
+    """The edges of ALE bins, as numbers: the minimum, then order statistics, which may repeat."""
     if rule.grid is not None:
         edges = feature.numbers(_given(feature, rule.grid))
     else:
@@ -63,9 +68,26 @@ def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
         if len(distinct) < 2:
             raise too_few_values(feature)
         edges = order_statistics(distinct, counts, np.arange(n_bins + 1), parts=n_bins)
+        if not np.diff(edges[1:]).all():
+            capped = _one_bin_at_most(counts, n_bins)
+            edges = order_statistics(distinct, capped, np.arange(n_bins + 1), parts=n_bins)
     if len(edges) < 2:
         raise too_few_values(feature)
     return edges
+
+
+def _one_bin_at_most(counts: Array, n_bins: int) -> Array:
+    """Cap the counts, so that a value that would fill several bins leaves them to the others.
+
+    >>> _one_bin_at_most(np.array([90, 1, 1, 1, 1]), 3)
+    array([2., 1., 1., 1., 1.])
+    """
+    if len(counts) <= n_bins:
+        return np.ones(len(counts))
+    largest = np.sort(counts)[::-1][:n_bins]
+    # What each bin holds if the first k values have one each, and the rest share the others.
+    caps = (counts.sum() - np.cumsum(largest) + largest) / (n_bins - np.arange(n_bins))
+    return np.minimum(counts, caps[np.argmax(largest <= caps)])
 
 
 def too_few_values(feature: Feature) -> ValueError:
@@ -97,12 +119,13 @@ def _range(feature: Feature, rule: GridRule) -> tuple[float, float]:
     if rule.quantiles is not None:
         low, high = order_statistics(distinct, counts, rule.quantiles)
     elif len(distinct) <= rule.n_grid:
-        low, high = distinct[[0, -1]]
+        low, high = feature.bulk
     else:
         low, high = order_statistics(distinct, counts, (0.01, 0.99))
         if ((distinct >= low) & (distinct <= high)).sum() < min(FEWEST_DISTINCT, len(distinct) - 2):
             high = max(high, order_statistics(distinct, np.ones(len(distinct)), 0.99))
             low = min(low, order_statistics(distinct, np.ones(len(distinct)), 0.01))
+            low, high = max(low, feature.bulk[0]), min(high, feature.bulk[1])
     if rule.limits is not None:
         low, high = (
             default if end is None else feature.numbers([end])[0]

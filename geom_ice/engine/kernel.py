@@ -6,6 +6,7 @@ serves every row and point, and each leaf adds its value where its runs of point
 it off where they end.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,13 @@ from ..base.columns import Array
 
 ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros
+
+
+def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+    try:
+        return njit(function, nogil=True, cache=True)
+    except RuntimeError:  # numba has nowhere to write its cache
+        return njit(function, nogil=True)
 
 
 @njit(forceinline=True)
@@ -82,7 +90,7 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: A
                         rows &= rows - ONE
 
 
-@njit(nogil=True, cache=True)
+@_compiled
 def sweep(
     nodes: Array,
     roots: Array,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..models.model import Fed, Model, NoShortcut
-from .batches import MAX_VALUES, check_alone, cross, guarded, paced, pair_up
+from .batches import MAX_VALUES, cross, guarded, paced, pair_up
 
 
 class PredictPath:
@@ -26,8 +26,6 @@ class PredictPath:
         def predict(part: slice) -> Array:
             cells = cross(rows.iloc[part], points)
             predicted = guarded(model, list(points), model.checked_predict, cells)
-            if part.start == 0:
-                check_alone(model, lambda i: self._cell(rows, *divmod(i, len(points))), predicted)
             return predicted.reshape(-1, len(points), predicted.shape[1])
 
         return paced(len(rows), len(points), rows.shape[1] + len(model.outputs), predict)
@@ -38,15 +36,9 @@ class PredictPath:
 
         def predict(part: slice) -> Array:
             cells = pair_up(rows, at[part], points, which[part])
-            predicted = guarded(model, list(points), model.checked_predict, cells)
-            if part.start == 0:
-                check_alone(model, lambda i: self._cell(rows, at[i], which[i]), predicted)
-            return predicted
+            return guarded(model, list(points), model.checked_predict, cells)
 
         return paced(len(at), 1, rows.shape[1] + len(model.outputs), predict)
-
-    def _cell(self, rows: pd.DataFrame, row: int, point: int) -> pd.DataFrame:
-        return pair_up(rows, np.array([row]), self.points, np.array([point]))
 
 
 class PipelinePath(PredictPath):
@@ -54,6 +46,7 @@ class PipelinePath(PredictPath):
 
     name = "pipeline"
     tolerance = 1e-6  # the last step may work in float32
+    rounding = 0.0  # the error that a large value at one point can leave at the others
     max_sparse_columns = 200  # past this, a sparse matrix is faster left as it is
 
     def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
@@ -78,6 +71,8 @@ class PipelinePath(PredictPath):
             return prepared
         if prepared.shape[1] > self.max_sparse_columns:
             raise NoShortcut("the pipeline makes a wide sparse matrix")
+        if self.final.absent is None:
+            raise NoShortcut(f"it is not known how {self.final.name} reads a sparse matrix")
         entries = prepared.tocoo()
         dense = np.full(prepared.shape, self.final.absent, np.result_type(prepared.dtype, "f4"))
         dense[entries.row, entries.col] = entries.data

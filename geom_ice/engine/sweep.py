@@ -35,6 +35,7 @@ class TreeSweep(PipelinePath):
     ) -> None:
         self.ensemble = read(model.stages(list(points))[1])
         self.tolerance, self.threads = self.ensemble.tolerance, threads
+        self.rounding = np.finfo(float).eps * np.abs(self.ensemble.values).max()
         super().__init__(model, points, example)
         self.is_swept = np.isin(np.arange(self.width), self.moving)
 

@@ -3,15 +3,16 @@
 import math
 import textwrap
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Unpack
 
-import pandas as pd
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from ..analysis.ranking import TAKEN as TAKEN_IN_RANKING
 from ..analysis.ranking import counts_missing, ranking
 from ..base.frames import UserFrame
 from ..effects.explain import open_call
+from ..effects.rules import whole_number
 from ..effects.settings import TableSettings
 from ..effects.signatures import with_settings
 from ..engine.feature import Feature
@@ -44,8 +45,7 @@ def plot_overview(
         How many features to show, ranked as by `rank_features`.
     {settings}
     """
-    if not isinstance(top, int) or not 1 <= top <= MAX_PANELS:
-        raise ValueError(f"top= must be a whole number from 1 to {MAX_PANELS}.")
+    whole_number(1, MAX_PANELS).check("top", top)
     study = open_call("plot_overview", TAKEN, model, data, None, settings)
     ranks = ranking(study).groupby("feature", sort=False)["importance"].max()
     features = {feature.name: feature for (feature,) in study.feature_sets if feature.varies}
@@ -54,14 +54,15 @@ def plot_overview(
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
     grid = settings.get("grid")
     grids = dict(grid) if isinstance(grid, Mapping) else {}
-    cut = {n: _commonest(features[n]) for n in shown if n not in grids and _has_many(features[n])}
+    cut = {
+        n: features[n].commonest(MOST_LEVELS)
+        for n in shown
+        if n not in grids and _has_many(features[n])
+    }
     columns = min(len(shown), 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4)
-    notes = {str(n): f" ({MOST_LEVELS} of {len(features[n].levels)} levels)" for n in cut}
+    notes = {str(n): f" ({MOST_LEVELS} of {len(features[n].all_levels):,} levels)" for n in cut}
 
-    def title(name: object) -> str:
-        text = f"{name}{notes.get(str(name), '')}"
-        return literal(textwrap.fill(text, 26 if columns > 1 else 60, max_lines=3, placeholder="…"))
-
+    title = _Titles(notes, 26 if columns > 1 else 60)
     given: dict[str, Any] = {**settings, "grid": grids | cut or grid}
     if settings.get("missing") is None:
         given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
@@ -83,12 +84,21 @@ def plot_overview(
 
 
 def _has_many(feature: Feature) -> bool:
-    return feature.kind == "level" and len(feature.levels) > MOST_LEVELS
+    return feature.kind == "level" and len(feature.all_levels) > MOST_LEVELS
 
 
 def _has_long_labels(feature: Feature) -> bool:
-    return feature.kind == "level" and sum(len(str(level)) for level in feature.levels) > 36
+    return feature.kind == "level" and sum(len(str(level)) for level in feature.all_levels) > 36
 
 
-def _commonest(feature: Feature) -> pd.Series:
-    return feature.levels[feature.levels.isin(feature.reference.value_counts().index[:MOST_LEVELS])]
+@dataclass
+class _Titles:
+    """Wraps each feature's name, with a note after it. Unlike a closure, it pickles."""
+
+    notes: Mapping[str, str]
+    width: int
+    __name__ = "titles"  # plotnine asks every labeller
+
+    def __call__(self, name: object) -> str:
+        text = f"{name}{self.notes.get(str(name), '')}"
+        return literal(textwrap.fill(text, self.width, max_lines=3, placeholder="…"))

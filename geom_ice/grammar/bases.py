@@ -85,7 +85,7 @@ class Stat(PlotnineStat):
         statistic = self.STATISTIC or (model.statistic if isinstance(model, Dependence) else None)
         if statistic is None:
             raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
-        geom = chosen and find_class("geom", chosen)
+        geom = None if chosen is None else find_class("geom", chosen)
         if geom:
             given = {**flags_of(geom).PRESETS, **given}
         self.spec = make_spec(type(self).__name__, statistic, geom, (mapping, data), given)

@@ -45,6 +45,7 @@ class Drawing:
     # Filled in as the build goes on.
     rows: list[pd.DataFrame] = field(default_factory=list)  # for each series, its rows' aesthetics
     frames: list[pd.DataFrame] = field(default_factory=list)  # the statistic, for each feature
+    n_left_out: int = 0
     marks: pd.DataFrame = field(default_factory=pd.DataFrame)  # those as one frame, on the scales
 
     def __post_init__(self) -> None:

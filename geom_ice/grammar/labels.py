@@ -9,6 +9,7 @@ from typing import Any
 from plotnine import ggplot, label_value
 
 from ..base.messages import capitalised, either
+from ..effects.bands import band_wording
 from ..effects.effect import VALUES
 from ..effects.wording import quantity_of, shaped
 from ..models.outputs import legend_title
@@ -118,7 +119,12 @@ def _quantity(drawings: Sequence[Drawing]) -> str:
         )
     summary, *others = {own.statistic.summary_name(own.study.settings) for own in drawings}
     label = either(wordings)
-    return capitalised(f"{summary} of {label}" if summary and not others else label)
+    if summary and not others:
+        label = f"{summary} of {label}"
+    given = [
+        output.label for own in modelled for model in own.study.models for output in model.outputs
+    ]
+    return label if label.startswith(tuple(filter(None, given))) else capitalised(label)
 
 
 def _caption(drawings: Sequence[Drawing]) -> str:
@@ -128,7 +134,9 @@ def _caption(drawings: Sequence[Drawing]) -> str:
         settings = own.study.settings
         notes.append(own.flags.caption(own.spec.style))
         if settings["se"]:
-            notes.append(f"{100 * settings['level']:g}% confidence intervals.")
+            notes += [
+                band_wording(model.spread_of, settings["level"]) for model in own.study.models
+            ]
         if settings["fade"]:
             notes.append("Faded where far from the data.")
     return " ".join(dict.fromkeys(filter(None, notes)))

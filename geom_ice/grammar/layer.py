@@ -17,7 +17,7 @@ from .drawing import Drawing
 from .internals import AXES, Axis, Coord, Layer, Layout, introduce_geom, plot_on_page, take_over
 from .labels import label_levels, reserve_labels, set_labels
 from .legend import Legend
-from .long_frame import compute_frames
+from .long_frame import compute_frames, warn_of_rows_left_out
 from .placing import announce_levels, features_by_panel, placed
 from .rows import evaluate_rows, row_aesthetics, split_into_groups
 from .spec import LayerSpec, style_of
@@ -140,9 +140,15 @@ def _compute(plot: ggplot) -> None:
             own for layer, groups in split for own in features_by_panel(layer.drawing, groups, axis)
         ]
         fit_scales(plot, axis, shown)
-    for layer, groups in split:
+
+    def compute_all() -> None:
+        for layer, groups in split:
+            compute_frames(layer.drawing, groups, layer.legend)
+
+    split[0][0].drawing.study.cache.on_the_same_rows(compute_all)
+    for layer, _ in split:
         drawing = layer.drawing
-        drawing.frames = [own for own in compute_frames(drawing, groups, layer.legend) if len(own)]
+        warn_of_rows_left_out(drawing)
         for frame in drawing.frames:
             announce_levels(drawing, frame)
         layer.data = layer.data[["PANEL"]]

@@ -17,8 +17,8 @@ from .rows import COMBINATION
 SERIES = "geom_ice series"
 
 
-def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> list[pd.DataFrame]:
-    """A frame for each feature, since the types of their values differ."""
+def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> None:
+    """Fill in `drawing.frames`: one for each feature, since the types of their values differ."""
     statistic, study = drawing.statistic, drawing.study
     groups = groups.assign(number=groups.groupby(["group", "series"]).ngroup())
     together: dict[tuple[NamedModel, Features, tuple[Axis, ...]], list[int]] = {}
@@ -33,15 +33,23 @@ def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> li
         # Each model and feature is computed once, for all its outputs, panels and groups.
         codes = pd.factorize(own["rows"].map(id))[0]
         distinct = list(own["rows"].iloc[first_rows(codes)])
-        effect = statistic.as_drawn(study.compute(statistic, model, features, distinct))
+        effect = statistic.as_drawn(
+            study.compute(statistic, model, features, distinct), study.settings
+        )
         left_out[effect.left_out] = True
         for number, of_series in own.assign(unit=codes).groupby("series"):
             frame = _series_frame(drawing, number, of_series, effect, legend)
             frames.setdefault((features, axes), []).append(frame)
-    if left_out.any() and not drawing.spec.style.get("na_rm"):
-        removed = f"Removed {left_out.sum()} rows with {statistic.leaves_out}"
+    joined = (pd.concat(parts, ignore_index=True) for parts in frames.values())
+    drawing.frames = [frame for frame in joined if len(frame)]
+    drawing.n_left_out = int(left_out.sum())
+
+
+def warn_of_rows_left_out(drawing: Drawing) -> None:
+    """As plotnine's layers do."""
+    if drawing.n_left_out and not drawing.spec.style.get("na_rm"):
+        removed = f"Removed {drawing.n_left_out} rows with {drawing.statistic.leaves_out}"
         warn(f"{drawing.spec.caller}: {removed}.", PlotnineWarning, stacklevel=2)
-    return [pd.concat(parts, ignore_index=True) for parts in frames.values()]
 
 
 def _series_frame(

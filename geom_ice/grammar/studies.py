@@ -11,10 +11,11 @@ from ..base.frames import UserFrame
 from ..base.messages import require
 from ..effects.cache import Cache
 from ..effects.dependence import Dependence
+from ..effects.features import Reference
 from ..effects.named_models import NO_MODEL
 from ..effects.settings import Settings, for_feature, with_defaults
 from ..effects.stored import cannot_give, reopen
-from ..effects.study import Reference, Study, open_study, read_weights
+from ..effects.study import Study, open_study, read_weights
 from ..engine.feature import Feature
 from .expressions import named_by
 from .internals import evaluate_mapping
@@ -42,9 +43,10 @@ def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
     # Inheriting the reference keeps the grids alike, even if only one layer has weights.
     reference = parent.reference if parent else _plot_as_reference(spec, frame, plot, cache)
     settings = with_defaults(given, statistic.defaults)
-    return open_study(
-        model, data, spec.names, settings, _weights(spec, frame, plot), cache, reference
-    )
+    weights = _weights(spec, frame, plot)
+    study = open_study(model, data, spec.names, settings, weights, cache, reference)
+    study.picks_rows = spec.data is not None and study.reference.frame is not frame
+    return study
 
 
 def _data_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) -> UserFrame:

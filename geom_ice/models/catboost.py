@@ -1,49 +1,90 @@
-"""CatBoost: its classifier, its regressor and their base class."""
+"""CatBoost: its classifier, regressor and ranker, and their base class."""
 
+import sys
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..base.columns import Array, floats
-from .booster import Booster, with_offset
-from .model import Fed
+from .margins import MarginModel, with_offset
+from .model import Fed, Fitted, RecordedInputs
+from .outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from .registry import register_model
 
 LINKS = {
-    **dict.fromkeys(["Logloss", "CrossEntropy", "MultiLogloss", "MultiCrossEntropy"], "logit"),
+    **dict.fromkeys(["Logloss", "CrossEntropy", "Focal"], "logit"),
+    **dict.fromkeys(["MultiLogloss", "MultiCrossEntropy"], "logit"),
     **dict.fromkeys(["Poisson", "Tweedie"], "log"),
+    **dict.fromkeys(["RMSE", "MAE", "MAPE", "Huber", "Lq", "LogCosh"], "identity"),
+    **dict.fromkeys(["MultiRMSE", "MultiRMSEWithMissingValues"], "identity"),
+    **dict.fromkeys(["Quantile", "MultiQuantile", "Expectile", "Cox", "SurvivalAft"], "identity"),
     "MultiClass": "softmax",
-    "MultiClassOneVsAll": None,
+}
+QUANTITIES = {
+    "Cox": LOG_RELATIVE_HAZARD,
+    "SurvivalAft": Quantity("log of predicted time", scale="link"),
+    "Expectile": EXPECTILE,
+    "RMSEWithUncertainty": PREDICTION,
 }
 
 
 @register_model("catboost")
-class CatBoost(Booster):
+class CatBoost(MarginModel):
     """Always names the prediction type, because its default differs between the classes."""
+
+    OFFSET_NAME = "a baseline"
+
+    @classmethod
+    def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
+        stored = fitted.feature_names_
+        as_text: dict[str, Hashable] = {str(name): name for name in data.columns}
+        unnamed = stored == [str(i) for i in range(len(stored))] and not set(stored) <= set(as_text)
+        return None if unnamed else [as_text.get(name, name) for name in stored], len(stored)
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
         if not fitted.is_fitted():
             raise self.not_fitted()
-        stored = fitted.feature_names_
-        as_text = {str(name): name for name in data.columns}
-        unnamed = stored == [str(i) for i in range(len(stored))] and not set(stored) <= set(as_text)
-        names = None if unnamed else [as_text.get(name, name) for name in stored]
-        self.inputs = self.pick_inputs(data, names, len(stored))
+        self.inputs = self.pick_inputs(data, *self.recorded_inputs(fitted, data))
         self.categorical = {self.inputs[i] for i in fitted.get_cat_feature_indices()}
 
-        loss = fitted.get_all_params()["loss_function"].split(":")[0]
-        link = LINKS.get(loss, "identity")
-        classes = None
-        if link not in ("identity", "log"):
+        self.params: dict[str, Any] = {}
+        with suppress(sys.modules["catboost"].CatBoostError):  # a sum of models has none
+            self.params = fitted.get_all_params()
+        self.loss, _, options = self.params.get("loss_function", "").partition(":")
+        link, classes = LINKS.get(self.loss), None
+        if link in ("logit", "softmax") or (link is None and len(fitted.classes_)):
             classes = fitted.classes_ if len(fitted.classes_) else [0, 1]
-        self.kind = {"identity": "RawFormulaVal", "log": "Exponent"}.get(link or "", "Probability")
-        if loss == "RMSEWithUncertainty":  # its second output is a variance
-            self.kind, link = loss, None
-        if loss in ("Logloss", "CrossEntropy") and hasattr(fitted, "get_probability_threshold"):
+        if link is None and not hasattr(fitted, "predict_proba") and "OneVsAll" not in self.loss:
+            classes = None  # nothing says how its scores become probabilities
+        self.kind = "Exponent" if link == "log" else "RawFormulaVal"
+        if classes is not None:
+            self.kind = "Probability"
+        elif self.loss == "RMSEWithUncertainty":  # its second output is a variance
+            self.kind = self.loss
+        if link == "logit" and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
-        width = self.margin(self.feed(data.head(1)), None).shape[1]
-        self.describe_outputs(link, classes, width)
+        width = with_offset(self.margin(self.feed(self.trial_rows(data, 1)), None), None).shape[1]
+        quantity = QUANTITIES.get(self.loss, SCORE if link is None else PREDICTION)
+        self.describe_outputs(link, classes, width, quantity, self._quantiles(options))
+
+    def _quantiles(self, options: str) -> list[float]:
+        if self.loss not in ("Quantile", "MultiQuantile"):
+            return []
+        given = dict(option.split("=") for option in options.split(";") if option)
+        return [float(alpha) for alpha in given.get("alpha", "0.5").split(",")]
+
+    def shows_offset(self) -> bool:
+        """A baseline turns off starting from the average. So does going on from another model."""
+        turned_off = self.params.get("boost_from_average") is False
+        by_user = "boost_from_average" in self.fitted.get_params()
+        is_default_on = self.loss in ("RMSE", "MAE", "Quantile")
+        return (
+            is_default_on and turned_off and not by_user and not self.fitted.get_scale_and_bias()[1]
+        )
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         pairs = zip(self.fitted.feature_names_, self.inputs, strict=True)
@@ -65,8 +106,12 @@ class CatBoost(Booster):
         ]
         return pd.Categorical(text).take(codes)
 
-    def native(self, fed: Fed) -> Any:
-        return self.fitted.predict(fed, prediction_type=self.kind)
+    def _predict(self, fed: Fed, kind: str) -> ArrayLike:
+        # The base class's method, because the ranker's takes no prediction type.
+        return sys.modules["catboost"].CatBoost.predict(self.fitted, fed, prediction_type=kind)
 
-    def margin(self, fed: Fed, offset: Array | None) -> Any:
-        return with_offset(self.fitted.predict(fed, prediction_type="RawFormulaVal"), offset)
+    def native(self, fed: Fed) -> ArrayLike:
+        return self._predict(fed, self.kind)
+
+    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
+        return with_offset(self._predict(fed, "RawFormulaVal"), offset)

@@ -51,8 +51,12 @@ class Difference(Model):
     takes_offset = True  # each of the two refuses what it cannot take
 
     def describe(self, data: pd.DataFrame) -> None:
-        self.a = a = adapt(self.fitted.a, data, self.settings)
-        self.b = b = adapt(self.fitted.b, data, self.settings)
+        of_parts = replace(self.settings, label=None)
+        self.a = a = adapt(self.fitted.a, data, of_parts)
+        self.b = b = adapt(self.fitted.b, data, of_parts)
+        self.is_rowwise = a.is_rowwise and b.is_rowwise
+        self.can_be_pickled = a.can_be_pickled and b.can_be_pickled
+        self.may_give_other_labels = a.may_give_other_labels or b.may_give_other_labels
         self.name, self.response = f"{a.name} - {b.name}", self.settings.response
         self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
         self.takes_any_column = a.takes_any_column or b.takes_any_column
@@ -61,23 +65,40 @@ class Difference(Model):
         # The one that knows more about its numbers describes them.
         known, kept = (b, self.of_b) if a.outputs[0].quantity == PREDICTION else (a, self.of_a)
         outputs = [known.outputs[position] for position in kept]
-        self.outputs = [replace(own, quantity=own.quantity.difference()) for own in outputs]
+        self.outputs = [
+            replace(
+                own,
+                quantity=own.quantity.difference(),
+                label=own.label and f"Difference in {own.label}",
+            )
+            for own in outputs
+        ]
 
     def _matching_outputs(self) -> tuple[list[int], list[int]]:
         a, b = self.a, self.b
         first, second = ([output.name for output in model.outputs] for model in (a, b))
         quantities = a.outputs[0].quantity, b.outputs[0].quantity
-        if set(first) == set(second) and quantities[0] == quantities[1]:
+        is_alike = quantities[0] == quantities[1]
+        chooses = (
+            a.settings.output != self.settings.output or b.settings.output != self.settings.output
+        )
+        if set(first) == set(second) and is_alike and not chooses:
             return a.positions_of(first), b.positions_of(first)
-        if PREDICTION in quantities:  # a function may well return probabilities
-            of_a, of_b = shown_by_default(a.outputs), shown_by_default(b.outputs)
-            if of_a == of_b or len(of_a) == len(of_b) == 1:
+        if is_alike or PREDICTION in quantities:  # a function may well return probabilities
+            of_a, of_b = self._shown_by(a), self._shown_by(b)
+            # Unless the user has paired them, different classes are not alike.
+            is_pair = len(of_a) == len(of_b) == 1 and (chooses or PREDICTION in quantities)
+            if of_a == of_b or is_pair:
                 return a.positions_of(of_a), b.positions_of(of_b)
         raise ValueError(
             f"difference() needs like outputs, but {a.name} gives {quantities[0].name} for "
             f"{listing(first)} and {b.name} gives {quantities[1].name} for {listing(second)}. Set "
             "response=, or wrap one model in a function."
         )
+
+    def _shown_by(self, part: Model) -> list[Hashable]:
+        has_own = part.settings.output != self.settings.output
+        return part.shown() if has_own else shown_by_default(part.outputs)
 
     @property
     def needs(self) -> list[Hashable]:

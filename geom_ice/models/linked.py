@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
-from ..base.frames import spread_rows
 from ..base.messages import require
 from .model import Fed, Model, NoShortcut
+from .predictions import in_row_order
 
 
 class Linked(Model):
@@ -23,9 +23,11 @@ class Linked(Model):
             require(name, model.needs, "linked column", f"an input of {model.name}")
         self.name, self.outputs, self.response = model.name, model.outputs, model.response
         self.categorical, self.takes_any_column = model.categorical, model.takes_any_column
+        self.can_be_pickled = model.can_be_pickled
+        self.may_give_other_labels = model.may_give_other_labels
         self.columns = list(data.columns)
         taken = [name for name in model.inputs if name not in model.ignored]
-        trial = spread_rows(data, 2)
+        trial = model.trial_rows(data, 2)
         read = [name for name in data.columns if name not in taken and self._reads(trial, name)]
         self.inputs = [name for name in taken + read if name not in self.functions]
         self.ignored = set(data.columns) - {*self.inputs, *model.needs} | model.ignored - set(read)
@@ -47,7 +49,11 @@ class Linked(Model):
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
             values = function(self.as_given(frame))
-            frame[name] = values if isinstance(values, pd.Series) else np.asarray(values)
+            frame[name] = (
+                in_row_order(values, len(frame)).array
+                if isinstance(values, pd.Series)
+                else np.asarray(values)
+            )
         return self.fitted.checked_predict(frame[self.fitted.needs])
 
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, floats
-from ..base.frames import FrameKind, UserFrame
+from ..base.frames import FrameKind, UserFrame, spread_rows
 from ..base.messages import as_list, hint, listing, require
-from .outputs import Output, Quantity
+from .outputs import PREDICTION, Output, Quantity, shown_by_default
 from .predictions import as_columns
 from .trees import Ensemble
 
@@ -22,6 +22,8 @@ class NoShortcut(Exception):
 # A user's fitted model, and what its library takes as input. Neither has a type of ours.
 Fitted: TypeAlias = Any
 Fed: TypeAlias = Any
+# The names of a model's inputs and their number, as far as it kept them.
+RecordedInputs = tuple[Sequence[Hashable] | None, int | None]
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class ModelSettings:
     offset: str | float | None = None
     exposure: str | float | None = None
     linked: Mapping[Hashable, Callable[[UserFrame], object]] | None = None
+    fitted_with_offset: bool | None = None
+    label: str | None = None
     frame_kind: FrameKind | None = None
+    labels_met: tuple[Hashable, ...] = ()  # classes that a function was seen to give on the grid
 
     @property
     def has_offset(self) -> bool:
@@ -63,7 +68,10 @@ class Model:
 
     takes_offset = False  # whether `respond` applies `offset=` and `exposure=`
     takes_any_column = False  # then the target may well be among its inputs
-    absent = 0.0  # how the model reads an entry that a sparse matrix leaves out
+    is_rowwise = False  # whether it is known that a row's prediction depends on no other row
+    can_be_pickled = True  # if not, workers are threads
+    may_give_other_labels = False  # whether its classes are only those that it was seen to give
+    absent: float | None = None  # how it reads an entry that a sparse matrix leaves out, if known
     n_trees = 0
 
     def __init__(self, fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> None:
@@ -75,6 +83,16 @@ class Model:
         self.ignored: set[Hashable] = set()  # inputs that the model is fed and drops
         self.response: str | None = None
         self.describe(data)
+
+    @classmethod
+    def fits_of(cls, fitted: Fitted) -> list[Fitted]:
+        """The separate fits that an object holds, such as the folds of a cross-validation."""
+        return [fitted]
+
+    @classmethod
+    def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
+        """What a model kept of its inputs, spelt as the data spells them. Wrappers ask this."""
+        return None, None
 
     def describe(self, data: pd.DataFrame) -> None:
         """Set `inputs`, and whichever other attributes differ from their defaults."""
@@ -89,7 +107,9 @@ class Model:
 
     def checked_predict(self, frame: pd.DataFrame) -> Array:
         """`predict`, as an array of (rows, outputs)."""
-        predicted = as_columns(self.predict(frame), len(frame))
+        needs = self.needs
+        given = frame if len(frame.columns) == len(needs) else frame[needs]
+        predicted = as_columns(self.predict(given), len(frame))
         if predicted.shape[1] != len(self.outputs):
             raise ValueError(
                 f"{self.name} returned {predicted.shape[1]} numbers a row, but has "
@@ -210,6 +230,47 @@ class Model:
         asked = self.settings.response
         return ValueError(f"{self.name} has no response={asked!r}. {way_out} it unset.")
 
+    def shown(self) -> list[Hashable]:
+        """The names of the outputs asked for, or of those shown by default."""
+        asked = self.settings.output
+        return (
+            shown_by_default(self.outputs) if asked is None else list(dict.fromkeys(as_list(asked)))
+        )
+
+    def own_quantity(self) -> Quantity:
+        """What `predict` gives, if the model is a regressor."""
+        return PREDICTION
+
+    def trial_rows(self, data: pd.DataFrame, count: int) -> pd.DataFrame:
+        """A few rows to try the model on, with as few missing inputs as can be found."""
+        rows = spread_rows(data, 64)
+        gaps = rows.isna().to_numpy()[:, rows.columns.isin(self.inputs)].sum(axis=1)
+        return spread_rows(rows[gaps == gaps.min()], count)
+
+    def tried(self, call: Callable[[Fed], Any], fed: Fed) -> Any:
+        """Call the model for the first time, adding to its errors what it was given."""
+        try:
+            return call(fed)
+        except Exception as error:
+            way_out = "\nTo send it only its inputs, list them with columns=."
+            raise ValueError(
+                f"{self.name} failed on rows with the columns {listing(self.inputs)}: {error}"
+                + (way_out if self.takes_any_column else "")
+            ) from error
+
+    def not_fitted(self) -> ValueError:
+        """The error for a model that has learnt nothing yet."""
+        return ValueError(f"This {self.name} is not fitted. Call its fit(X, y) first.")
+
+    def forgotten_offset(self, called: str) -> ValueError:
+        """The error for a model that was fitted with an offset, and is given none."""
+        return ValueError(
+            f"{self.name} was fitted with {called}, which its predictions leave out. Pass offset= "
+            "or "
+            "exposure=, as a column name or a number (offset=0 leaves it out, and exposure=1 gives "
+            "the rate)."
+        )
+
     def cannot_predict(self) -> TypeError:
         """The error for an object that is no model at all."""
         return TypeError(
@@ -221,6 +282,8 @@ class Model:
         """Refuse a response, an offset or an exposure that the model would ignore."""
         if self.settings.response not in (None, self.response):
             raise self._no_such_response([])
+        if self.settings.fitted_with_offset and not self.settings.has_offset:
+            raise self.forgotten_offset("an offset")
         for role in ("offset", "exposure"):
             if (setting := getattr(self.settings, role)) is None:
                 continue

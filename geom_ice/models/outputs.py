@@ -44,16 +44,37 @@ class Quantity:
 PREDICTION = Quantity("prediction", ["predicted {target}"], "response")
 PROBABILITY = Quantity("probability", ["P({target})"], "response", (0, 1))
 CLASS_SHARE = Quantity("share predicted", ["share predicted as {target}"], "response", (0, 1))
-LOG_PREDICTION = Quantity("log of prediction", ["log of predicted {target}"], "link")
 LOG_ODDS = Quantity("log-odds", ["log-odds of {target}"], "link")
 MARGIN = Quantity("margin", ["margin for {target}"], "link")
 LINEAR_PREDICTOR = Quantity("linear predictor", ["linear predictor for {target}"], "link")
-ON_LINK_SCALE = {
-    "identity": PREDICTION,
-    "log": LOG_PREDICTION,
-    "logit": LOG_ODDS,
-    "softmax": MARGIN,
-}
+QUANTILE = Quantity(
+    "predicted quantile",
+    [
+        "predicted {quantile} quantile of {target}",
+        "predicted {quantile} quantile",
+        "predicted quantile of {target}",
+    ],
+)
+EXPECTILE = Quantity("predicted expectile", ["predicted expectile of {target}"])
+SCORE = Quantity("raw score")
+RELATIVE_HAZARD = Quantity("relative hazard", limits=(0, math.inf))
+LOG_RELATIVE_HAZARD = Quantity("log of relative hazard", scale="link")
+RISK_SCORE = Quantity("risk score")
+TIME = Quantity("predicted time", limits=(0, math.inf))
+
+
+def on_link_scale(quantity: Quantity, link: str) -> Quantity:
+    """What a quantity is before the inverse link is applied.
+
+    >>> on_link_scale(PROBABILITY, "log").wordings
+    ['log of P({target})']
+    """
+    if link == "identity":
+        return quantity
+    if link == "log":
+        name, *wordings = (f"log of {text}" for text in (quantity.name, *quantity.wordings))
+        return Quantity(name, wordings, "link")
+    return {"logit": LOG_ODDS, "softmax": MARGIN}.get(link, LINEAR_PREDICTOR)
 
 
 @dataclass(frozen=True)
@@ -74,6 +95,8 @@ class Output:
         The model's link function, such as "log", if it has one.
     level, time, quantile
         The class, the time or the quantile that the output is for.
+    label
+        The user's own name for the quantity, which wins over its wording.
     """
 
     name: Hashable = "prediction"
@@ -84,11 +107,20 @@ class Output:
     level: Hashable = None
     time: Hashable = None
     quantile: float | None = None
+    label: str | None = None
 
     @property
     def is_class(self) -> bool:
         """Whether it is one of the classes of a single target."""
         return self.level is not None and self.name == self.level
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that it can be."""
+        by_link = {"log": (0, math.inf), "logit": (0, 1)}
+        if self.quantity.scale == "response" and math.isinf(self.quantity.limits[0]):
+            return by_link.get(str(self.link), self.quantity.limits)
+        return self.quantity.limits
 
     def blanks(self) -> dict[str, str]:
         """What it can fill in a wording."""
@@ -115,6 +147,8 @@ def in_words(outputs: Sequence[Output]) -> str:
     >>> in_words([Output(kind, PROBABILITY, level=kind) for kind in ("cat", "dog")])
     'probability'
     """
+    if outputs[0].label is not None:
+        return outputs[0].label
     if len({output.quantity for output in outputs}) > 1:
         return PREDICTION.name
     agreed = dict(set.intersection(*(set(output.blanks().items()) for output in outputs)))
@@ -140,6 +174,12 @@ def class_outputs(classes: Iterable[Hashable], target: str | None = None) -> lis
 def numbered_outputs(count: int, level: Hashable = None) -> list[Output]:
     """Outputs that a model knows only by position."""
     return [Output(i, target=f"output {i}", level=level) for i in range(count)]
+
+
+def quantile_outputs(quantiles: Sequence[float]) -> list[Output]:
+    """An output for each quantile, named by it if there are several."""
+    shares = [float(f"{share:.6g}") for share in quantiles]  # some libraries keep them in float32
+    return [Output(share if len(shares) > 1 else "prediction", quantile=share) for share in shares]
 
 
 def shown_by_default(outputs: Sequence[Output]) -> list[Hashable]:

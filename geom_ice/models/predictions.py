@@ -1,15 +1,43 @@
 """Turns what libraries return into (rows, outputs) arrays on the scale asked for."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
+from ..base.columns import Array, floats
+
+
+def in_row_order(predicted: Any, rows: int) -> Any:
+    """Follow the index of a pandas result, if it is that of the rows sent, which count from 0."""
+    if not isinstance(predicted, pd.Series | pd.DataFrame) or len(predicted) != rows:
+        return predicted
+    index = predicted.index.get_level_values(-1)  # groupby().apply() puts its keys in front
+    if index.dtype.kind not in "iu" or index.is_monotonic_increasing:
+        return predicted
+    order = np.argsort(index.to_numpy())
+    return predicted.iloc[order] if index[order].equals(pd.RangeIndex(rows)) else predicted
+
+
+def is_text(predicted: object) -> bool:
+    """Whether predictions are labels rather than numbers."""
+    return any(isinstance(value, str) for value in np.asarray(predicted, dtype=object).ravel())
+
+
+def as_array(frame: pd.DataFrame) -> Array | pd.DataFrame:
+    """For a model fitted on an array: an array of numbers, or else numbered columns."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes):
+        values = frame.to_numpy()
+        return values.astype(float) if values.dtype == object else values  # flags beside numbers
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return np.column_stack([floats(column) for _, column in frame.items()])
+    return frame.set_axis(range(frame.shape[1]), axis=1)
 
 
 def as_columns(predicted: object, rows: int) -> Array:
     """Whatever a model returned, as a (rows, outputs) array of floats."""
     if isinstance(predicted, pd.Series | pd.DataFrame):
-        predicted = predicted.to_numpy(dtype=float, na_value=np.nan)
+        predicted = in_row_order(predicted, rows).to_numpy(dtype=float, na_value=np.nan)
     values = np.asarray(predicted, dtype=float)
     if rows != 1 and values.shape[:1] != (rows,):
         raise ValueError(

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from .configured import Configured
 from .function import Function
 from .linked import Linked
 from .model import Fitted, Model, ModelSettings
@@ -15,7 +16,13 @@ from .model import Fitted, Model, ModelSettings
 Adapter = TypeVar("Adapter", bound=type[Model])
 
 ADAPTERS: dict[type | str, type[Model]] = {}
-SKLEARN_CONVENTIONS = ("classes_", "feature_names_in_", "n_features_in_", "named_steps")
+SKLEARN_CONVENTIONS = (
+    "classes_",
+    "feature_names_in_",
+    "n_features_in_",
+    "named_steps",
+    "predict_proba",
+)
 
 
 def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
@@ -46,7 +53,7 @@ def _for_package(package: str) -> type[Model] | None:
     return ADAPTERS.get(package)
 
 
-def adapter_for(fitted: Fitted) -> type[Model]:
+def adapter_for(fitted: Fitted, past_overrides: bool = False) -> type[Model]:
     """The adapter of the model's class, or of the nearest class that it derives from."""
     for cls in type(fitted).__mro__:
         if cls in ADAPTERS:
@@ -54,17 +61,29 @@ def adapter_for(fitted: Fitted) -> type[Model]:
         if adapter := _for_package(cls.__module__.partition(".")[0]):
             return adapter
         # A subclass with its own predict must be called through it, whatever it derives from.
-        if {"predict", "predict_proba"} & vars(cls).keys():
+        if {"predict", "predict_proba"} & vars(cls).keys() and not past_overrides:
             break
-    if hasattr(fitted, "predict") and any(hasattr(fitted, name) for name in SKLEARN_CONVENTIONS):
+    can_predict = hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")
+    if can_predict and any(hasattr(fitted, name) for name in SKLEARN_CONVENTIONS):
         return _for_package("sklearn") or Function
     return Function
 
 
 def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
     """Put a fitted model or a function behind the `Model` interface."""
+    while isinstance(fitted, Configured):
+        fitted, settings = fitted.fitted, replace(settings, **fitted.settings)
     if isinstance(fitted, type):
         raise TypeError(f"model= got the class {fitted.__name__}. Pass a fitted instance of it.")
     model = adapter_for(fitted)(fitted, data, replace(settings, linked=None))
     model.check_settings(data)
+    if settings.label is not None:
+        model.outputs = [replace(output, label=settings.label) for output in model.outputs]
     return Linked(model, data, settings) if settings.linked else model
+
+
+def fits_in(given: Fitted) -> list[Fitted]:
+    """The fits that stand for one model: those in a list, or in an object that holds several."""
+    if isinstance(given, Configured):
+        return [replace(given, fitted=fit) for fit in fits_in(given.fitted)]
+    return list(given) if isinstance(given, list | tuple) else adapter_for(given).fits_of(given)

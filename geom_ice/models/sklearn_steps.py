@@ -58,6 +58,14 @@ def readers(estimator: Fitted) -> list[Fitted]:
     return steps + (flatten(last[:-1]) + readers(last[-1]) if is_other_pipeline(last) else [last])
 
 
+def first_reader(estimator: Fitted) -> Fitted:
+    """The first estimator that is handed the inputs as they were given."""
+    first = readers(estimator)[0]
+    if kind(first).startswith(("Voting", "Stacking")):
+        return first_reader(first.estimators_[0])
+    return first
+
+
 def is_other_pipeline(step: Fitted) -> bool:
     """Whether this is another library's subclass of Pipeline, such as imbalanced-learn's."""
     return not kind(step) and hasattr(step, "named_steps") and len(step.steps) > 1

@@ -32,6 +32,11 @@ def _family(estimator: Fitted) -> str | None:
     return next((name for name, kinds in families.items() if isinstance(estimator, kinds)), None)
 
 
+def is_tree_model(estimator: Fitted) -> bool:
+    """Whether it is a tree, a forest or boosted trees, fitted or not."""
+    return _family(estimator) is not None
+
+
 def sums_margins(estimator: Fitted) -> bool:
     """Whether the trees add up to a margin, rather than average to the prediction."""
     return _family(estimator) in ("boosting", "histogram")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
@@ -9,21 +10,27 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, floats
+from ..base.messages import as_list
 from .formulas import Formula, is_bare, mentioned
+from .margins import no_log_link
 from .model import Fed, Model
 from .outputs import (
     CLASS_SHARE,
-    LINEAR_PREDICTOR,
-    ON_LINK_SCALE,
     PREDICTION,
     PROBABILITY,
+    QUANTILE,
     Output,
+    Quantity,
     class_outputs,
+    on_link_scale,
 )
-from .predictions import as_columns, both_classes, winners
+from .predictions import as_columns, both_classes, inverse_link, winners
 from .registry import register_model
+from .sensitivity import Sensitivity
 
-STEP = 1e-4  # of a standard error, for differentiating by the parameters
+FIXED_EFFECTS = Quantity(
+    "prediction from fixed effects", ["predicted {target}, from fixed effects"], "response"
+)
 
 
 @register_model("statsmodels")
@@ -40,20 +47,40 @@ class Statsmodels(Model):
         self.accepts = set(signature(model.predict).parameters)
         if "exog" not in self.accepts or {"exog_infl", "exog_precision"} & self.accepts:
             raise self._unsupported()
-        if model.exog is None or hasattr(model, "smoother"):
+        if (model.exog is None and model.endog is not None) or hasattr(model, "smoother"):
             raise self._unsupported()
-        self.design_names = list(model.exog_names[: model.exog.shape[1]])
+        count = self._count_columns()
+        self.design_names = list(model.exog_names or [f"x{i}" for i in range(count)])[:count]
         self._find_inputs(data)
+        self.is_rowwise = self.can_be_pickled = self.formula is None
         self._describe_outputs()
         self.takes_offset = "offset" in self.accepts
-        if self.settings.exposure is not None and self.link != "log":
-            raise ValueError(f"exposure= needs a log link, which {self.name} lacks. Use offset=.")
+        has_log_link = self.link == "log" or ("exposure" in self.accepts and self.family is None)
+        if self.settings.exposure is not None and not has_log_link:
+            raise no_log_link(self)
         for role in ("offset", "exposure"):
-            if np.any(getattr(model, role, None)) and getattr(self.settings, role) is None:
+            if self._was_fitted_with(role) and getattr(self.settings, role) is None:
                 raise ValueError(
                     f"{self.name} was fitted with an {role}, which it does not apply to new rows. "
                     f"Pass {role}= as a column name, or as one number for every row."
                 )
+
+    def _count_columns(self) -> int:
+        """The columns of the design matrix. Parameters such as a dispersion have names too."""
+        model = self.model
+        for design in (model.exog, model.data.orig_exog):  # remove_data() drops one or both
+            if design is not None:
+                return int(np.prod(np.shape(design)[1:]))
+        return len(self.params) - getattr(model, "k_extra", 0)
+
+    def _was_fitted_with(self, role: str) -> bool:
+        model = self.model
+        if model.endog is not None:
+            return bool(np.any(getattr(model, role, None)))
+        # remove_data() leaves None in place of what there was; but newer GLMs always have both.
+        if hasattr(model, "_has_exposure"):
+            return role == "exposure" and model._has_exposure
+        return role in vars(model)
 
     def _unsupported(self) -> ValueError:
         return ValueError(
@@ -74,11 +101,16 @@ class Statsmodels(Model):
                 raise ValueError("A formula finds its columns by name. Leave out columns=.")
             return
         self.constant = stored.const_idx
-        named = isinstance(stored.orig_exog, pd.DataFrame | pd.Series)
-        names = list(pd.DataFrame(stored.orig_exog).columns)
-        given = data.columns if self.settings.columns is None else self.settings.columns
+        names = list(self.design_names)
+        if stored.orig_exog is None:
+            named = not all(re.fullmatch(r"x\d+|const", str(name)) for name in names)
+        elif named := isinstance(stored.orig_exog, pd.DataFrame | pd.Series):
+            names = list(pd.DataFrame(stored.orig_exog).columns)
+        given = data.columns if self.settings.columns is None else as_list(self.settings.columns)
         if self.constant is not None:
-            self.constant_value = self.model.exog[0, self.constant]
+            self.constant_value = (
+                1 if self.model.exog is None else self.model.exog[0, self.constant]
+            )
             # An array's constant may be among the user's columns, but so may the target.
             if not named and len(given) == len(names):
                 column = data.get(list(given)[self.constant])
@@ -89,48 +121,101 @@ class Statsmodels(Model):
         self.inputs = self.pick_inputs(data, names if named else None, len(names))
 
     def _describe_outputs(self) -> None:
-        model, target = self.model, self.model.data.ynames
-        family = getattr(model, "family", None)
-        self.link = type(family.link).__name__.lower() if family else self.name.lower()
-        if "exposure" in self.accepts and not family:
-            self.link = "log"
+        from statsmodels.regression.mixed_linear_model import MixedLM
+
+        model, self.family = self.model, getattr(self.model, "family", None)
+        self.link, is_symmetric = self._find_link()
+        written, classes = self._target_and_classes()
+        if isinstance(written, list):  # several targets
+            self.outputs = [Output(name, target=str(name)) for name in written]
+            self.choose_response({"prediction": PREDICTION, "link": PREDICTION}, self.link)
+            return
+        target = re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda found: found[2] or "", written)
+        named = None if target == "y" and not self.formula else target
+        self.outputs = [Output(target=named, made_from=self._target_columns(written))]
+        if classes is None:
+            quantity = FIXED_EFFECTS if isinstance(model, MixedLM) else self._mean_quantity()
+            if (quantile := getattr(self.fitted, "q", None)) is not None:
+                self.outputs, quantity = [replace(self.outputs[0], quantile=quantile)], QUANTILE
+            self.choose_response(
+                {"prediction": quantity, "link": on_link_scale(quantity, self.link)}, self.link
+            )
+            return
+        if self.settings.response != "link" or hasattr(model, "_ynames_map") or is_symmetric:
+            self.outputs = class_outputs(classes, named)
+        elif not hasattr(model, "labels"):  # the other class's predictor is not this one's negative
+            self.outputs = class_outputs([classes[0 if self.predicts_first else 1]], named)
+        on_link = on_link_scale(PROBABILITY, self.link)
+        self.choose_response(
+            {"probability": PROBABILITY, "class": CLASS_SHARE, "link": on_link}, self.link
+        )
+
+    def _find_link(self) -> tuple[str, bool]:
+        """The link, found by trying it, and whether its inverse is symmetric about a half."""
+        if "which" not in self.accepts:
+            return "identity", False
+        width = len(self.design_names)
+        slopes = self.params[:width].reshape(width, -1)[:, 0]
+        rows = np.outer([0.3, 0.6, 0.9], slopes / (slopes @ slopes))  # with those linear predictors
+        mean = self.model.predict(self.params, exog=rows)
+        if np.ndim(mean) > 1:
+            return "other", False
+        linear = self.model.predict(self.params, exog=rows, which="linear")
+        with np.errstate(all="ignore"):
+            mirrored = self.model.predict(-self.params, exog=rows)
+            links = ("identity", "log", "logit")
+            fitting = [
+                own for own in links if np.allclose(inverse_link(own, linear), mean, 1e-12, 0)
+            ]
+        return (*fitting, "other")[0], np.allclose(mean + mirrored, 1)
+
+    def _mean_quantity(self) -> Quantity:
+        """A mean, with the limits that its distribution sets."""
+        from statsmodels.genmod import families
+
+        if isinstance(self.family, families.Binomial):
+            return replace(PREDICTION, limits=(0, 1))
+        is_count = self.family is None and "exposure" in self.accepts
+        is_positive = is_count or not isinstance(self.family, families.Gaussian | None)
+        return replace(PREDICTION, limits=(0, np.inf)) if is_positive else PREDICTION
+
+    def _target_and_classes(self) -> tuple[str | list[str], list[Hashable] | None]:
+        """The target as the model wrote it, or a list of targets; and its classes if it has any."""
+        from statsmodels.discrete.discrete_model import BinaryModel
+        from statsmodels.genmod.families import Binomial
+
+        model, values = self.model, self.model.data.orig_endog
+        try:
+            target = model.data.ynames
+        except AttributeError:  # it would make up a name from data that has been removed
+            target = "y"
+        is_binomial = isinstance(self.family, Binomial)
         self.predicts_first = False
-        classes: Any = None
         if hasattr(model, "labels"):  # ordered
-            classes = model.labels
-        elif hasattr(model, "_ynames_map"):  # multinomial
+            return str(target), list(model.labels)
+        if hasattr(model, "_ynames_map"):  # multinomial
             classes = list(model._ynames_map.values())
             if all("[" in str(name) for name in classes):
-                target, classes = self._split_levels(classes)
-            else:
-                classes = self._as_trained(target, classes)
-        elif isinstance(target, list) and target[0].endswith("]"):  # a binomial on a category
-            if len(target) != 2 or type(family).__name__ != "Binomial":
-                raise self._unsupported()
-            (target, classes), self.predicts_first = self._split_levels(target), True
-        elif type(family).__name__ == "Binomial" or self.name in ("Logit", "Probit"):
-            classes = [0, 1] if np.isin(model.endog, (0, 1)).all() else None
-        made_from = self._target_columns(target)
-        target = f"share of {target[0]}" if isinstance(target, list) else str(target)
-        target = re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda found: found[2] or "", target)
-        named = None if target == "y" and not self.formula else target
+                return self._split_levels(classes)
+            return str(target), self._as_trained(target, classes)
+        if not isinstance(target, list):
+            is_binary = (is_binomial or isinstance(model, BinaryModel)) and (
+                values is None or np.isin(values, (0, 1)).all()
+            )
+            return str(target), [0, 1] if is_binary else None
+        if not is_binomial:
+            return target, None
+        if not str(target[0]).endswith("]"):  # successes and failures
+            return f"share of {target[0]}", None
+        if len(target) != 2:
+            raise self._unsupported()
+        self.predicts_first = True  # a binomial on a category
+        return self._split_levels(target)
 
-        on_link = ON_LINK_SCALE.get(self.link, LINEAR_PREDICTOR)
-        if "which" not in self.accepts:
-            on_link = PREDICTION
-        self.outputs = [Output(target=named, made_from=made_from)]
-        if classes is None:
-            self.choose_response({"prediction": PREDICTION, "link": on_link}, self.link)
-            return
-        if self.settings.response != "link" or not hasattr(model, "labels"):
-            self.outputs = class_outputs(classes, named)
-        offered = {"probability": PROBABILITY, "class": CLASS_SHARE, "link": on_link}
-        self.choose_response(offered, self.link)
-
-    def _target_columns(self, target: str | list[str]) -> tuple[Hashable, ...]:
+    def _target_columns(self, target: str) -> tuple[Hashable, ...]:
         """The columns that a formula computes its target from; none if it is a column itself."""
         training = getattr(self.model.data, "frame", None)
-        if training is None or isinstance(target, list) or target in training:
+        if training is None or target in training or target.startswith("share of "):
             return ()
         columns = tuple(name for name in mentioned(target) if name in training)
         return () if columns and is_bare(target, columns[0]) else columns
@@ -140,7 +225,7 @@ class Statsmodels(Model):
         target = re.sub(r"^C\((.*)\)$", r"\1", names[0].partition("[")[0])
         return target, self._as_trained(target, [name.partition("[")[2][:-1] for name in names])
 
-    def _as_trained(self, target: str, levels: list[str]) -> list[Any]:
+    def _as_trained(self, target: str, levels: list[str]) -> list[Hashable]:
         """Turn levels that were stored as text back into the target's own values."""
         stored = self.model.data
         values = getattr(stored, "frame", {}).get(target, stored.orig_endog)
@@ -165,8 +250,8 @@ class Statsmodels(Model):
         params = self.params if params is None else params
         predicted = as_columns(self.model.predict(params, exog=fed, **options), len(fed))
         if linear and hasattr(self.model, "_ynames_map"):  # the first class is the baseline
-            predicted = np.hstack([0 * predicted[:, :1], predicted])[:, -len(self.outputs) :]
-        elif len(self.outputs) == 2:
+            predicted = np.insert(predicted, 0, 0, axis=1)[:, -len(self.outputs) :]
+        elif len(self.outputs) == 2 and self.outputs[0].is_class:
             predicted = both_classes(predicted, total=0 if linear else 1)
         predicted = predicted[:, ::-1] if self.predicts_first else predicted
         return winners(predicted) if self.response == "class" else predicted
@@ -174,45 +259,14 @@ class Statsmodels(Model):
     def sensitivity(self) -> tuple[Model, float]:
         if self.response == "class":
             raise ValueError("se=True needs a smooth response. Leave out response='class'.")
+        try:
+            covariance = np.asarray(self.fitted.cov_params())
+        except (AttributeError, ValueError, NotImplementedError):  # as for a regularised fit
+            covariance = np.full((1, 1), np.nan)
+        if hasattr(self.fitted, "fe_params"):  # variance components do not enter predictions
+            fixed = np.arange(len(covariance)) < len(self.fitted.fe_params)
+            covariance = np.where(np.outer(fixed, fixed), covariance, 0)
+        slopes = Sensitivity(self, self.params, covariance, self.respond)
         # Clustered errors have fewer degrees of freedom than the residuals do.
         freedom = getattr(self.fitted, "df_resid_inference", None) or self.fitted.df_resid
-        return Sensitivity(
-            self, pd.DataFrame(), self.settings
-        ), freedom if self.fitted.use_t else np.inf
-
-
-class Sensitivity(Model):
-    """Slopes of predictions along independent directions of parameter error.
-
-    Any linear summary of these slopes has the summary's standard error as its length.
-    Columns run through the outputs once for each direction.
-    """
-
-    def describe(self, data: pd.DataFrame) -> None:
-        model = self.model = self.fitted
-        self.name, self.inputs = model.name, model.inputs
-        covariance = np.asarray(model.fitted.cov_params())
-        if hasattr(model.fitted, "fe_params"):  # variance components do not enter predictions
-            fixed = np.arange(len(covariance)) < len(model.fitted.fe_params)
-            covariance = np.where(np.outer(fixed, fixed), covariance, 0)
-        if not np.isfinite(covariance).all():
-            raise ValueError(f"{model.name} has no standard errors. Refit it, or drop se=True.")
-        # Decomposing correlations keeps precision when parameters differ greatly in size.
-        errors = np.sqrt(np.diag(covariance))
-        units = np.where(errors > 0, errors, 1)
-        variances, axes = np.linalg.eigh(covariance / np.outer(units, units))
-        directions = (units[:, None] * axes * np.sqrt(variances.clip(0))).T
-        self.steps = [STEP * d.reshape(model.params.shape, order="F") for d in directions]
-        self.outputs = model.outputs * len(self.steps)
-
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        return self.model.feed(frame)
-
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        model = self.model
-        changes = [
-            model.respond(fed, offset, model.params + step)
-            - model.respond(fed, offset, model.params - step)
-            for step in self.steps
-        ]
-        return np.hstack(changes) / (2 * STEP)
+        return slopes, freedom if self.fitted.use_t else np.inf

@@ -1,6 +1,7 @@
 """XGBoost, as a scikit-learn estimator or a `Booster`."""
 
 import json
+import re
 import sys
 from collections.abc import Hashable
 from functools import cached_property
@@ -9,13 +10,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..base.columns import Array, floats, with_known_levels
-from .booster import Booster
-from .model import Fed, NoShortcut
-from .outputs import CLASS_SHARE
+from .margins import MarginModel, with_offset
+from .model import Fed, Fitted, NoShortcut, RecordedInputs
+from .outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
+from .predictions import inverse_link
 from .registry import register_model
-from .trees import Ensemble, Tree
+from .trees import Ensemble
+from .xgboost_trees import read_xgboost_tree, starts_from_base_margin
 
 LINKS = {
     "binary:logistic": "logit",
@@ -28,12 +32,35 @@ LINKS = {
     "reg:tweedie": "log",
     "survival:aft": "log",
     "survival:cox": "log",
+    **dict.fromkeys(["reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror"], "identity"),
+    **dict.fromkeys(
+        ["reg:pseudohubererror", "reg:quantileerror", "reg:expectileerror"], "identity"
+    ),
+    **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], "identity"),
 }
+QUANTITIES = {
+    "survival:cox": RELATIVE_HAZARD,
+    "survival:aft": TIME,
+    "reg:expectileerror": EXPECTILE,
+    **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], SCORE),
+}
+# By the number that a model's JSON gives the type of a column's integer levels.
+INTEGER_TYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 14: "uint32"}
 
 
 @register_model("xgboost")
-class XGBoost(Booster):
-    """Goes through the wrapper where there is one: only it knows `missing=`."""
+class XGBoost(MarginModel):
+    """Goes through the wrapper where there is one: only it knows `missing=` and the best round."""
+
+    OFFSET_NAME = "base_margin"
+    absent = np.nan
+
+    @classmethod
+    def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
+        booster = fitted.get_booster() if hasattr(fitted, "get_booster") else fitted
+        as_text = {str(name): name for name in data.columns}
+        names = booster.feature_names and [as_text.get(n, n) for n in booster.feature_names]
+        return names, booster.num_features()
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
@@ -43,29 +70,67 @@ class XGBoost(Booster):
         self.booster = booster = fitted.get_booster() if self.wrapped else fitted
         config = json.loads(booster.save_config())["learner"]
         self.objective = config["objective"]["name"]
-        self.kind = config["gradient_booster"]["name"]
-        stopped = booster.attr("best_iteration")
+        self.has_trees = config["gradient_booster"]["name"] != "gblinear"
+        stopped = booster.attr("best_iteration") if self.wrapped else None
         self.rounds = booster.num_boosted_rounds() if stopped is None else int(stopped) + 1
         self.missing = getattr(fitted, "missing", np.nan)
-        self.absent = np.nan
 
-        as_text = {str(name): name for name in data.columns}
-        names = booster.feature_names and [as_text.get(n, n) for n in booster.feature_names]
-        self.inputs = self.pick_inputs(data, names, booster.num_features())
+        self.inputs = self.pick_inputs(data, *self.recorded_inputs(fitted, data))
         types = zip(self.inputs, booster.feature_types or [], strict=False)
         self.categorical = {name for name, kind in types if kind == "c"}
-        self.levels = self._training_levels() if self.categorical else {}
+        self.levels = self._training_levels(data) if self.categorical else {}
 
         sizes = config["learner_model_param"]
-        width = max(int(sizes["num_class"]), int(sizes["num_target"]))
+        self.width = width = max(int(sizes["num_class"]), int(sizes["num_target"]))
         classes = range(max(width, 2)) if self.objective.startswith(("binary", "multi")) else None
-        self.n_trees = self.rounds * width if self.kind != "gblinear" else 0
+        self.n_trees = self.rounds * width if self.has_trees else 0
         self.native_is_response = self.objective not in ("binary:logitraw", "multi:softmax")
+        if self.objective == "binary:logitraw" and self.wrapped:  # it holds margins against 0.5
+            self.threshold = float(inverse_link("logit", np.array(0.5)))
+        link = LINKS.get(self.objective)
+        alphas = config["objective"].get("quantile_loss_param", {}).get("quantile_alpha", "")
+        quantiles = [float(alpha) for alpha in re.findall(r"[^][(), ]+", alphas)]
+        quantity = QUANTITIES.get(self.objective, SCORE if link is None else PREDICTION)
+        self.describe_outputs(link, classes, width, quantity, quantiles)
         if self.objective == "binary:hinge":
-            self.describe_outputs(None, classes, width)
             self.choose_response({"class": CLASS_SHARE})
-        else:
-            self.describe_outputs(LINKS.get(self.objective, "identity"), classes, width)
+        self.offset_is_start = (
+            self.takes_offset and self.settings.has_offset and self._had_base_margin()
+        )
+
+    def _trace_of_base_margin(self, may_be_calibrated: bool) -> bool | None:
+        if not self.n_trees:
+            return None
+        first_round = json.loads(self.booster[:1].save_raw("json"))["learner"]
+        return starts_from_base_margin(first_round, may_be_calibrated)
+
+    def shows_offset(self) -> bool:
+        return self._trace_of_base_margin(may_be_calibrated=False) is True
+
+    def _had_base_margin(self) -> bool:
+        """`base_margin` replaces the intercept, which is right only if it did in training."""
+        had, given = (
+            self.settings.fitted_with_offset,
+            (self.settings.offset, self.settings.exposure),
+        )
+        if had is None:
+            had = self._trace_of_base_margin(any(isinstance(own, str) for own in given))
+        if had is None and self._intercept().any():
+            raise ValueError(
+                f"{self.name} does not show whether it was fitted with base_margin, which decides "
+                "whether an offset replaces its intercept. Say so with as_model(model, "
+                "fitted_with_offset=True), or False."
+            )
+        return bool(had)
+
+    def _intercept(self) -> Array:
+        sizes = json.loads(self.booster.save_config())["learner"]["learner_model_param"]
+        start = np.zeros(self.width) + json.loads(sizes["base_score"])
+        if self.link == "log":
+            return np.log(start)
+        if self.link == "logit" and self.objective != "binary:logitraw":
+            return np.log(start / (1 - start))
+        return start
 
     @cached_property
     def _dump(self) -> dict[str, Any]:
@@ -76,25 +141,38 @@ class XGBoost(Booster):
         booster = self._dump["gradient_booster"]
         return booster.get("gbtree", booster)["model"]
 
-    def _training_levels(self) -> dict[Hashable, list[Hashable]]:
-        levels: dict[Hashable, list[Hashable]] = {}
+    def _training_levels(self, data: pd.DataFrame) -> dict[Hashable, pd.Index | None]:
+        """The levels of each category column; None where XGBoost did not keep them whole."""
+        levels: dict[Hashable, pd.Index | None] = {}
         stored = self._forest.get("cats", {}).get("enc", [])
         for name, column in zip(self.inputs, stored, strict=False):
-            if "offsets" in column:  # strings, as bytes end to end
-                text = bytes(byte % 256 for byte in column["values"])
-                pieces = [text[start:stop] for start, stop in pairwise(column["offsets"])]
-                # XGBoost measures non-ASCII names in characters and so cuts them short.
-                levels[name] = [piece.decode() for piece in pieces] if text.isascii() else []
-            else:
-                levels[name] = column["values"]
-        return {name: found for name, found in levels.items() if found}
+            if not column["values"]:
+                continue
+            if "offsets" not in column:
+                levels[name] = pd.Index(column["values"], dtype=INTEGER_TYPES.get(column["type"]))
+                continue
+            text = bytes(byte % 256 for byte in column["values"])  # the strings, end to end
+            pieces = [text[start:stop] for start, stop in pairwise(column["offsets"])]
+            # XGBoost measures non-ASCII names in characters and so cuts them short.
+            levels[name] = (
+                pd.Index([piece.decode() for piece in pieces]) if text.isascii() else None
+            )
+        takes_codes = not self.booster.feature_names or getattr(self.fitted, "feature_types", None)
+        for name in self.categorical:
+            is_category = isinstance(data[name].dtype, pd.CategoricalDtype)
+            if levels.get(name) is None and not is_category and not takes_codes:
+                raise ValueError(
+                    f"{self.name} knows the levels of {name!r} only by their position. Give the "
+                    "column the category dtype that it had in training."
+                )
+        return levels
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        columns: dict[Any, Any] = {}
+        columns: dict[Hashable, object] = {}
         for name, label in zip(self.inputs, self.booster.feature_names or self.inputs, strict=True):
             column = frame[name]
-            if name in self.levels:
-                columns[label] = with_known_levels(column, self.levels[name])
+            if (levels := self.levels.get(name)) is not None:
+                columns[label] = with_known_levels(column, levels)
             elif name in self.categorical and isinstance(column.dtype, pd.CategoricalDtype):
                 columns[label] = column.array
             else:
@@ -102,21 +180,22 @@ class XGBoost(Booster):
         fed = pd.DataFrame(columns, copy=False)
         return fed if self.booster.feature_names else self._encode(fed, masked=False)
 
-    def _predict(self, fed: Fed, offset: Array | None, **options: Any) -> Any:
-        if offset is not None and len(self.outputs) > 2:
-            offset = np.repeat(offset[:, None], len(self.outputs), axis=1)
+    def _predict(self, fed: Fed, offset: Array | None, **options: Any) -> ArrayLike:
+        if offset is not None and self.width > 1:
+            offset = np.repeat(offset[:, None], self.width, axis=1)
         if self.wrapped:  # the regressor's method, because the classifier's returns labels
             predict = sys.modules["xgboost"].XGBModel.predict
             return predict(self.fitted, fed, base_margin=offset, **options)
         matrix = sys.modules["xgboost"].DMatrix(fed, base_margin=offset, enable_categorical=True)
-        rounds = (0, 0 if self.kind == "gblinear" else self.rounds)
-        return self.booster.predict(matrix, iteration_range=rounds, **options)
+        return self.booster.predict(matrix, **options)
 
-    def native(self, fed: Fed) -> Any:
+    def native(self, fed: Fed) -> ArrayLike:
         return self._predict(fed, None)
 
-    def margin(self, fed: Fed, offset: Array | None) -> Any:
-        return self._predict(fed, offset, output_margin=True)
+    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
+        if self.offset_is_start:
+            return self._predict(fed, offset, output_margin=True)
+        return with_offset(self._predict(fed, None, output_margin=True), offset)
 
     def _encode(self, fed: Fed, masked: bool = True) -> Array:
         if isinstance(fed, pd.DataFrame):
@@ -125,20 +204,16 @@ class XGBoost(Booster):
         return np.where(numbers == np.float32(self.missing), np.nan, numbers) if masked else numbers
 
     def trees(self) -> Ensemble:
+        if any(levels is None for levels in self.levels.values()):
+            raise NoShortcut("XGBoost does not keep level names beyond ASCII")
         forest = self._forest
         stored = forest["trees"][: forest["iteration_indptr"][self.rounds]]
         if int(stored[0]["tree_param"]["size_leaf_vector"]) > 1:
             raise NoShortcut("trees with vector leaves are not read")
         weights = self._dump["gradient_booster"].get("weight_drop", [1.0] * len(stored))
         parts = zip(stored, weights, forest["tree_info"], strict=False)
-        trees = [_read_tree(*part) for part in parts]
-        base = np.zeros(max(forest["tree_info"]) + 1)
-        if not self.settings.has_offset:  # an offset replaces it
-            base += json.loads(self._dump["learner_model_param"]["base_score"])
-            if self.link == "log":
-                base = np.log(base)
-            elif self.link == "logit" and self.objective != "binary:logitraw":
-                base = np.log(base / (1 - base))
+        trees = [read_xgboost_tree(*part) for part in parts]
+        base = np.zeros(self.width) if self.offset_is_start else self._intercept()
         return Ensemble(trees, base, self._encode, tolerance=2e-5)  # XGBoost sums in float32
 
 
@@ -147,23 +222,3 @@ def _codes_or_values(column: pd.Series) -> Array:
         codes = column.cat.codes.to_numpy()
         return np.where(codes < 0, np.nan, codes)
     return column.to_numpy()
-
-
-def _read_tree(stored: dict[str, Any], weight: float, first_sum: int) -> Tree:
-    left, right = np.array(stored["left_children"]), np.array(stored["right_children"])
-    missing_left = np.array(stored["default_left"], dtype=bool)
-    conditions = np.array(stored["split_conditions"], dtype=np.float32).astype(float)
-    # XGBoost lists the levels that go right, so those nodes change sides.
-    nodes = stored["categories_nodes"]
-    left[nodes], right[nodes], missing_left[nodes] = right[nodes], left[nodes], ~missing_left[nodes]
-    spans = zip(nodes, stored["categories_segments"], stored["categories_sizes"], strict=True)
-    return Tree(
-        left,
-        right,
-        stored["split_indices"],
-        np.nextafter(conditions, -np.inf),  # its test is "less than"
-        missing_left,
-        conditions[:, None] * weight,
-        first_sum,
-        {node: stored["categories"][start : start + size] for node, start, size in spans},
-    )

@@ -46,6 +46,9 @@ COLUMNS = {
         for kind in ("object", "string", "string[pyarrow]", "category")
     },
     "text": WORDS,
+    "dictionary": WORDS.astype(pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+    "float16": WHOLE.astype("float16"),
+    "large decimal": WHOLE.map(lambda n: Decimal(n) * 10**20),
     "ordered": WORDS.astype(pd.CategoricalDtype(list("wxvu"), ordered=True)),
     "intervals": pd.cut(WHOLE, 3),
     "periods": DAYS.dt.to_period("M"),
@@ -100,7 +103,9 @@ def test_every_dtype_in_every_statistic(kind):
     assert "odd" in find_regions(ice(model, data, "a", n_grid=3)).iloc[0]
 
 
-@pytest.mark.parametrize("kind", sorted(COLUMNS.keys() - {"intervals", "periods", "decimal"}))
+@pytest.mark.parametrize(
+    "kind", sorted(COLUMNS.keys() - {"intervals", "periods", "decimal", "large decimal", "float16"})
+)
 def test_polars_gives_the_same(kind):
     data = DATA[["a"]].assign(odd=COLUMNS[kind])
     theirs = pl.from_pandas(data)
@@ -210,3 +215,41 @@ def test_a_lazy_frame_is_collected_once_for_a_plot():
     lazy = pl.from_pandas(DATA).lazy().map_batches(lambda frame: calls.append(1) or frame)
     Drawn(ggplot() + stat_ice(data=lazy, model=lambda d: d["a"], feature="a") + stat_pdp())
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pa.table])
+def test_nan_and_large_integers_reach_the_model_unchanged(convert):
+    columns = {"a": [0, 1, 2], "x": [np.nan, None, 1.0], "id": [2**53 + 1, None, 3]}
+
+    def exact(d):
+        d = pl.DataFrame(d)
+        return [(x != x) + 2 * (x is None) + 4 * ((key or 0) % 2) for x, key in d["x", "id"].rows()]
+
+    close(values(ice(exact, convert(columns), "a", grid=[0])), [5, 2, 4])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        WHOLE.map(lambda n: [n % 3]),
+        pd.Series([datetime.date(9999, 12, 31), datetime.date(2020, 1, 1)] * 60),
+    ],
+    ids=["lists", "a date past 2262"],
+)
+def test_an_odd_column_elsewhere_is_no_obstacle(other):
+    def product(d):
+        return d.a * (d.k > 2)
+
+    data = DATA.assign(other=other)
+    result = ice(product, data, "a", fade=True)
+    matches_loop(result, product, data, "a")
+    assert find_regions(result).iloc[0].startswith("k ")
+    assert rank_features(product, data).feature[:2].tolist() in (["a", "k"], ["k", "a"])
+    assert len(grid_of(ale(product, data, "g"))) == 3
+
+
+def test_a_frame_of_mixed_features_can_be_written(tmp_path):
+    frame = pdp(lambda d: d.k, DATA.rename(columns={"a": 7}), ["k", "g", 7], n_grid=6).to_frame()
+    assert frame.value[:7].tolist() == [0, 1, 2, 3, 4, 5, "r"]
+    frame[frame.prediction >= 0].to_parquet(tmp_path / "frame.parquet")
+    assert pd.read_parquet(tmp_path / "frame.parquet").value[5:7].tolist() == ["5", "r"]

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drawing import Drawn
 from oracles import COMPLETE, close, grid_of, reference, reference_model, simulated, values
+from plotnine import ggplot
 from sklearn.linear_model import LogisticRegression
 
-from geom_ice import ale, ale2d, mplot, pdp
+from geom_ice import ale, ale2d, mplot, pdp, stat_ale, stat_ale2d, stat_mplot
 
 DATA, Y = simulated(400)
 
@@ -49,7 +51,7 @@ def test_heavy_ties_and_missing_values():
     data = DATA.assign(a=DATA.a.clip(0.5).where(DATA.index >= 80))
     result = ale(model, data, "a")
     edges = grid_of(result)
-    assert 3 < len(edges) < 12
+    assert len(edges) == 20
     close(values(result), by_definition(model, data, "a", edges))
     assert (result.diagnostics.left_out, values(result, "n").sum()) == (80, 320)
 
@@ -160,3 +162,60 @@ def test_limits_and_an_anchor_between_edges():
     result = ale(lambda d: 2 * d.b, DATA, "b", limits=(1, 3), n_bins=3, center=1.9)
     close(values(result), 2 * (grid_of(result) - 1.9))
     assert result.diagnostics.left_out == (~DATA.b.between(1, 3)).sum()
+
+
+def test_ties_do_not_use_up_bins():
+    data = pd.DataFrame({"x": np.r_[np.zeros(960), np.linspace(1, 100, 40)]})
+    for statistic in (ale, mplot):
+        result = statistic(lambda d: 10 * np.sin(np.pi * d.x / 100), data, "x")
+        assert 9.9 < np.ptp(values(result)) <= 10
+        assert len(grid_of(result)) == 20
+
+
+SKEWED = pd.DataFrame(
+    {"x": np.r_[np.linspace(0, 1, 995), np.linspace(50, 90, 5)], "z": np.arange(1000) % 7}
+)
+END = np.sort(SKEWED.x)[989]
+
+
+def test_a_far_tail_gets_a_bin_of_its_own():
+    assert grid_of(ale(lambda d: d.x, SKEWED, "x")).tolist()[-2:] == [END, 90]
+    assert len(grid_of(ale(lambda d: d.x, SKEWED, "x", n_bins=20))) == 21
+
+
+@pytest.mark.parametrize("n_bins", [None, 5])
+def test_figures_end_before_a_far_tail(n_bins):
+    ask = {"model": lambda d: 2 * d.x * (1 + d.z), "n_bins": n_bins}
+    (line,) = Drawn(ggplot(SKEWED) + stat_ale(feature="x", **ask)).layers
+    whole = ale(data=SKEWED, feature="x", **ask)
+    assert line.x.max() == END
+    close(line.y, np.interp(line.x, grid_of(whole), values(whole)))
+    assert Drawn(ggplot(SKEWED) + stat_mplot(feature="x", **ask)).layers[0].x.max() <= END
+    assert (
+        Drawn(ggplot(SKEWED) + stat_ale2d(features=("x", "z"), **ask)).layers[0].xmax.max() == END
+    )
+    assert (
+        Drawn(ggplot(SKEWED) + stat_ale(feature="x", quantiles=(0, 1), **ask)).layers[0].x.max()
+        == 90
+    )
+
+
+def test_an_mplot_has_a_bin_for_missing_numbers():
+    data = pd.DataFrame({"x": [1, 2, np.nan, np.nan], "z": [1, 2, 3, 5]})
+    result = mplot(lambda d: d.z, data, "x", missing=True)
+    close(result.to_frame()[["value", "prediction", "n"]], [[1, 1, 1], [2, 2, 1], [np.nan, 4, 2]])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_weighted_levels_equal_repeated_rows(seed):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame({"g": random.choice(list("pqrstu"), 60), "x": random.normal(size=60)})
+    counts = random.integers(4, size=60) * (data.g != "s")
+
+    def model(d):
+        return d.x * d.g.map(ord) % 5
+
+    weighted = ale(model, data.assign(w=counts), "g", weights="w", columns=["g", "x"])
+    repeated = ale(model, data.loc[data.index.repeat(counts)], "g")
+    assert grid_of(weighted).tolist() == grid_of(repeated).tolist()
+    close(values(weighted), values(repeated))

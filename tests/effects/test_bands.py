@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from drawing import Drawn
 from oracles import close, grid_of, loop, simulated, values
-from scipy.special import expit
+from plotnine import ggplot
+from scipy.special import expit, logit
+from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from geom_ice import ale, bootstrap, pdp
+from geom_ice import ale, autoplot, bootstrap, pdp, stat_pdp
 
 X, Y = simulated(300)
 DATA = X.assign(y=Y, sold=(Y + np.random.default_rng(1).logistic(size=300) > 1) * 1)
@@ -31,12 +34,15 @@ def band(result):
 def test_equals_the_averaged_get_prediction(model, weights):
     result, grid = model.fit(disp=0), [-1, 0, 2]
     shares = None if weights is None else (DATA.b / DATA.b.mean()).to_numpy()
-    expected = [
-        result.get_prediction(DATA.assign(a=value), which="mean", average=True, agg_weights=shares)
-        .conf_int(alpha=0.1)
-        .ravel()
-        for value in grid
-    ]
+    on_link, back = (logit, expit) if isinstance(model, sm.Logit) else (np.log, np.exp)
+    expected = []
+    for value in grid:
+        own = result.get_prediction(
+            DATA.assign(a=value), which="mean", average=True, agg_weights=shares
+        )
+        mean, error = np.ravel(own.predicted)[0], np.ravel(own.se)[0]
+        slope = 1 / (mean * (1 - mean)) if on_link is logit else 1 / mean
+        expected.append(back(on_link(mean) + norm.ppf([0.05, 0.95]) * error * slope))
     found = pdp(result, DATA, "a", grid=grid, se=True, level=0.9, weights=weights)
     close(band(found), expected, 1e-7)
 
@@ -50,19 +56,62 @@ def test_centred_and_derivative_bands_follow_the_coefficient(statistic):
     close(band(statistic(result, DATA, "a", derivative=True, se=True)) - interval, 0, 1e-7)
 
 
-def test_covers_the_truth():
+def coverage(fit, data, truth, runs=1000):
+    covered = []
+    for _ in range(runs):
+        lower, upper = band(pdp(fit(), data, "x", grid=list(truth), se=True)).T
+        covered.append((lower < list(truth.values())) & (list(truth.values()) < upper))
+    return np.mean(covered, axis=0)
+
+
+def test_covers_the_truth_of_a_small_logit():
     random = np.random.default_rng(0)
-    data = pd.DataFrame({"const": 1.0, "x": random.normal(size=400), "z": random.normal(size=400)})
+    data = pd.DataFrame({"const": 1.0, "x": random.normal(size=100), "z": random.normal(size=100)})
 
     def chance(d):
         return expit(0.8 * d.x - d.z - 0.3)
 
-    truth, covered = loop(chance, data, "x", [-1, 0, 1]).mean(axis=0), []
-    for _ in range(1000):
-        result = sm.Logit(random.binomial(1, chance(data)), data).fit(disp=0)
-        lower, upper = band(pdp(result, data, "x", grid=[-1, 0, 1], se=True)).T
-        covered.append((lower < truth) & (truth < upper))
-    assert 0.93 <= np.mean(covered) <= 0.97
+    truth = dict(zip([-2, 0, 2], loop(chance, data, "x", [-2, 0, 2]).mean(axis=0), strict=True))
+    shares = coverage(
+        lambda: sm.Logit(random.binomial(1, chance(data)), data).fit(disp=0), data, truth
+    )
+    assert ((shares >= 0.93) & (shares <= 0.97)).all(), shares
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_covers_the_truth_of_a_rare_poisson_level():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"const": 1.0, "x": np.arange(400) < 40}).astype(float)
+    rates = np.where(data.x, 0.1, 0.3)  # four events are expected at the rare level
+
+    def fit():
+        return sm.GLM(random.poisson(rates), data, sm.families.Poisson()).fit()
+
+    shares = coverage(fit, data, {0: 0.3, 1: 0.1})
+    assert ((shares >= 0.93) & (shares <= 0.97)).all(), shares
+
+
+def test_limits_stay_possible():
+    counts = pd.DataFrame({"g": ["rare"] * 40 + ["usual"] * 40, "y": [1] + [0] * 39 + [1] * 40})
+    found = band(pdp(smf.poisson("y ~ g", counts).fit(disp=0), counts, "g", se=True))[0]
+    close(found, np.exp(norm.ppf([0.025, 0.975])) / 40, 1e-5)
+    chances = band(pdp(smf.logit("sold ~ a * g", DATA[:100]).fit(disp=0), DATA, "a", se=True))
+    assert 0 < chances.min() < 0.1 < 0.9 < chances.max() < 1
+
+
+def test_only_bootstrap_refits_give_confidence_intervals():
+    folds = [
+        LinearRegression().fit(X[["a"]][X.index % 10 != i], Y[X.index % 10 != i]) for i in range(10)
+    ]
+    for fits, words in {
+        "folds": "Bands hold the middle 95% of 10 fits.",
+        "refits": "95% confidence intervals.",
+    }.items():
+        model = folds if fits == "folds" else bootstrap(folds[0], X[["a"]], Y, n=3)
+        result = pdp(model, X, "a", se=True)
+        assert words in repr(result)
+        assert words in Drawn(autoplot(result)).words
+        assert words in Drawn(ggplot(X) + stat_pdp(model=model, feature="a", se=True)).words
 
 
 @pytest.mark.parametrize("statistic", [pdp, ale])

@@ -141,7 +141,15 @@ def test_result_describes_itself(forest):
 
 
 def test_writing_to_the_frame_leaves_the_result():
-    result = pdp(model, DATA, "a")
-    before, frame = values(result).copy(), result.to_frame()
-    frame.loc[:, "prediction"] = 0.0
-    close(values(result), before)
+    result = pdp(model, DATA, "a", fade=True)
+    before, frame = result.to_frame().copy(), result.to_frame()
+    frame.loc[:, ["value", "prediction", "support", "n"]] = 0
+    pd.testing.assert_frame_equal(result.to_frame(), before)
+
+
+def test_rows_without_weight():
+    data = DATA[:3].assign(w=[1, 0, 0])
+    result = pdp(model, data, "a", weights="w")
+    close(values(result), loop(model, data[:1], "a", sorted(data.a))[0])
+    with pytest.raises(ValueError, match="sample has a weight of 0"):
+        pdp(model, DATA.assign(w=1 * (DATA.index == 0)), "a", weights="w", sample=2)

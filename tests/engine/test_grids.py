@@ -98,3 +98,23 @@ def test_reference_may_hold_what_the_rows_cannot():
 def test_a_plain_date_means_local_time():
     days = pd.date_range("2020-01-01", periods=3, tz="Asia/Tokyo")
     assert grid(days, grid=["2020-01-02"]) == [days[1]]
+
+
+def test_a_far_tail_is_left_out_however_few_the_values():
+    data = pd.DataFrame({"x": [*range(10)] * 30 + [1000]})
+    assert grid_of(pdp(lambda d: d.x, data, "x")).tolist() == list(range(10))
+    assert grid_of(pdp(lambda d: d.x, -data, "x")).tolist() == list(range(-9, 1))
+    near, rare = (pd.DataFrame({"x": [*range(n)] * 300 + [12]}) for n in (10, 1))
+    assert [grid_of(pdp(lambda d: d.x, own, "x")).max() for own in (near, rare)] == [12, 12]
+
+
+def test_values_that_a_column_cannot_hold_are_refused():
+    small = pd.DataFrame({"x": np.arange(9, dtype="int8")})
+    with pytest.raises(ValueError, match="int8 column 'x' cannot hold"):
+        pdp(lambda d: d.x, small, "x", limits=(0, 300), step=100)
+    start = 1_700_000_000_000_000_000
+    large = pd.DataFrame({"x": start + 10**6 * np.arange(9)})
+    grid = [start + 1, start + 10**6 + 1]
+    assert values(pdp(lambda d: d.x % 10, large, "x", grid=grid)).tolist() == [1, 1]
+    with pytest.raises(ValueError, match="too close"):
+        pdp(lambda d: d.x % 10, large, "x", grid=[start + 1, start + 2])

@@ -1,4 +1,5 @@
 import inspect
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -67,3 +68,15 @@ def test_help_describes_every_parameter(name):
     parameters = inspect.signature(public).parameters.values()
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described
     assert "{settings}" not in public.__doc__
+
+
+def test_overview_of_more_levels_than_a_grid_may_have_and_pickled():
+    towns = [f"t{i}" for i in range(1500)] + [f"t{i}" for i in range(12)]
+    plot = gi.plot_overview(length_of_town, pd.DataFrame({"town": towns}))
+    drawn = Drawn(pickle.loads(pickle.dumps(plot)))
+    assert set(drawn.ticks()) == {f"t{i}" for i in range(12)}
+    assert "town (12 of 1,500 levels)" in drawn.words
+
+
+def length_of_town(d):
+    return d.town.str.len()

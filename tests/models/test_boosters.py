@@ -7,8 +7,13 @@ import pandas as pd
 import polars as pl
 import pytest
 import xgboost
-from oracles import matches_loop, simulated
+from oracles import close, loop, matches_loop, simulated, values
 from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import VotingRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 from geom_ice import ice, pdp
 
@@ -17,6 +22,8 @@ X = DATA[["a", "b", "k"]]
 SOLD, SIZE = (Y > 1).astype(int), pd.qcut(Y, 3, labels=False)
 CLAIMS = np.random.default_rng(0).poisson(X.b * np.exp(X.a / 2))
 CAT = {"iterations": 10, "verbose": False, "allow_writing_files": False}
+IS_OLD_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1)
+KEEPS_LEVELS = pytest.mark.skipif(IS_OLD_XGBOOST, reason="this XGBoost keeps no levels")
 LIGHT = {"n_estimators": 10, "verbose": -1}
 
 
@@ -47,9 +54,8 @@ def test_xgboost_stops_early(matches):
     watched = [(xgboost.DMatrix(X[200:], Y[200:]), "test")]
     options = {"evals": watched, "early_stopping_rounds": 9, "verbose_eval": False}
     booster = xgboost.train({"eta": 0.9}, xgboost.DMatrix(X[:200], Y[:200]), 99, **options)
-    rounds = (0, booster.best_iteration + 1)
-    assert rounds[1] < booster.num_boosted_rounds()
-    matches(booster, lambda d: booster.predict(xgboost.DMatrix(d), iteration_range=rounds))
+    assert booster.best_iteration + 1 < booster.num_boosted_rounds()
+    matches(booster, lambda d: booster.predict(xgboost.DMatrix(d)))  # which uses every round
     wrapped = xgboost.XGBRegressor(early_stopping_rounds=9, learning_rate=0.9)
     wrapped.fit(X[:200], Y[:200], eval_set=[(X[200:], Y[200:])], verbose=False)
     matches(wrapped, wrapped.predict)
@@ -71,12 +77,7 @@ def test_xgboost_objectives_that_hide_probabilities(matches):
     matches(raw, lambda d: raw.predict(d, output_margin=True), response="link")
 
 
-def test_xgboost_exposure(matches):
-    model = xgboost.XGBRegressor(n_estimators=9, objective="count:poisson")
-    model.fit(X, CLAIMS, base_margin=np.log(X.b))
-    matches(model, lambda d: model.predict(d, base_margin=np.log(d.b)), exposure="b")
-
-
+@KEEPS_LEVELS
 def test_xgboost_unseen_categories(matches):
     model = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(DATA, Y)
     unused = DATA.assign(g=DATA.g.cat.add_categories("new"))
@@ -85,10 +86,17 @@ def test_xgboost_unseen_categories(matches):
         pdp(model, DATA.assign(g=["new", "p"] * 150), "a")
 
 
-def test_xgboost_levels_beyond_ascii(matches):
-    data = DATA.assign(g=DATA.g.cat.rename_categories(["Zürich", "Genève", "Bern"]))
-    model = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(data, Y)
-    matches(model, model.predict, data, "g")
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64"])
+def test_xgboost_integer_categories(matches, dtype):
+    data = X.assign(k=pd.Categorical((10 * X.k).astype(dtype)))
+    model = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(data, Y + X.k % 2)
+    matches(model, model.predict, data, "k")
+    plain = X.assign(k=10 * X.k)
+    if IS_OLD_XGBOOST:
+        with pytest.raises(ValueError, match="category dtype that it had"):
+            pdp(model, plain, "a")
+    else:
+        matches(model, lambda d: model.predict(d.astype({"k": dtype}).astype(data.dtypes)), plain)
 
 
 def test_lightgbm_with_spaces_and_reordered_columns(matches):
@@ -141,7 +149,8 @@ def test_lightgbm_classes(matches):
 def test_fitted_on_arrays_and_polars(model, matches):
     matches(model.fit(X.to_numpy(), Y), lambda d: model.predict(d.to_numpy()))
     model.fit(pl.from_pandas(X), Y.to_numpy())
-    matches(model, lambda d: model.predict(pl.from_pandas(d[list(X)])), X.iloc[:, ::-1])
+    order = 1 if IS_OLD_XGBOOST else -1  # the old versions keep no names from polars
+    matches(model, lambda d: model.predict(pl.from_pandas(d[list(X)])), X.iloc[:, ::order])
 
 
 def test_catboost_categories_that_became_floats(matches):
@@ -186,3 +195,84 @@ def test_a_row_without_a_prediction_has_no_class():
     model = lightgbm.LGBMClassifier(**LIGHT).fit(X, SOLD)
     data = X.assign(start=np.where(X.index < 30, np.nan, 0))
     assert pdp(model, data, "a", offset="start", response="class").diagnostics.left_out == 30
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_lightgbm_integer_categories_given_as_plain_integers(matches, ordered):
+    plain = X.assign(k=10 * X.k + 5, j=(X.b // 1).astype(int), g=DATA.g)
+    data = plain.assign(k=pd.Categorical(plain.k, ordered=ordered))
+    model = lightgbm.LGBMRegressor(**LIGHT, min_data_per_group=5)
+    model.fit(data, Y + X.k % 2, categorical_feature=["j", "g"] if ordered else "auto")
+    matches(model, lambda d: model.predict(d.astype(data.dtypes)), plain, "k")
+
+
+def test_lightgbm_that_cannot_tell_which_column_had_the_levels():
+    data = X.assign(j=X.k[::-1].to_numpy())
+    model = lightgbm.LGBMRegressor(**LIGHT).fit(data.assign(k=pd.Categorical(X.k, ordered=True)), Y)
+    with pytest.raises(ValueError, match="dtypes they had in training"):
+        pdp(model, data, "a")
+
+
+def test_lightgbm_compares_an_array_of_integers_as_float32(matches):
+    data = pd.DataFrame({"time": 1_700_000_000 + 37 * np.arange(300), "k": X.k})
+    model = lightgbm.LGBMRegressor(**LIGHT, min_child_samples=2, min_data_in_bin=1)
+    model.fit(data.to_numpy(), Y)
+    matches(model, lambda d: model.predict(d.to_numpy()), data, "k")
+
+
+def test_lightgbm_forest_saved_and_loaded(matches):
+    options = {"boosting": "rf", "subsample": 0.6, "subsample_freq": 1, "objective": "binary"}
+    booster = lightgbm.train(options | {"verbose": -1}, lightgbm.Dataset(X, SOLD), 5)
+    loaded = lightgbm.Booster(model_str=booster.model_to_string())
+    matches(loaded, lambda d: -np.log(1 / booster.predict(d) - 1), response="link")
+
+
+def test_lightgbm_stops_predicting_early(shortcuts):
+    early = {"pred_early_stop": True, "pred_early_stop_freq": 1, "pred_early_stop_margin": 0.5}
+    model = lightgbm.LGBMClassifier(**LIGHT, **early).fit(X, SOLD)
+    assert not np.allclose(model.predict_proba(X)[:, 1], model.booster_.predict(X))
+    matches_loop(ice(model, X, "a"), lambda d: model.predict_proba(d)[:, 1], X, "a")
+
+
+def test_lightgbm_folds_are_refits():
+    options = {"stratified": False, "nfold": 3, "return_cvbooster": True}
+    folds = lightgbm.cv({"verbose": -1}, lightgbm.Dataset(X, Y), 5, **options)["cvbooster"]
+    result = pdp(folds, X, "a", grid=[0, 1], se=True)
+    close(values(result), loop(lambda d: np.mean(folds.predict(d), 0), X, "a", [0, 1]).mean(0))
+    assert "of 3 fits" in repr(result)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        TransformedTargetRegressor,
+        make_pipeline,
+        lambda model: GridSearchCV(model, {}, cv=2),
+        lambda model: VotingRegressor([("only", model)]),
+        lambda model: make_pipeline(TransformedTargetRegressor(model)),
+    ],
+)
+@pytest.mark.parametrize(
+    "booster",
+    [
+        xgboost.XGBRegressor(n_estimators=9),
+        lightgbm.LGBMRegressor(**LIGHT),
+        catboost.CatBoostRegressor(**CAT),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_wrapped_boosters_are_fed_by_name(booster, wrap):
+    data = X.rename(columns={"b": "my b"})
+    model = wrap(clone(booster)).fit(data, Y)
+    result = ice(model, data.iloc[:, ::-1].assign(y=Y), "a", n_grid=4)
+    predict = model[-1].predict if hasattr(model, "steps") else model.predict
+    matches_loop(result, predict, data, "a", 1e-6)
+
+
+def test_a_catboost_subclass_with_its_own_predict():
+    class Doubled(catboost.CatBoostRegressor):
+        def predict(self, data):
+            return 2 * super().predict(data)
+
+    model = Doubled(**CAT).fit(X, Y)
+    matches_loop(ice(model, DATA.iloc[:, ::-1], "a"), model.predict, X, "a")

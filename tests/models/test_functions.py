@@ -96,3 +96,25 @@ def test_difference_of_a_classifier_and_a_function():
     close(values(gap), values(pdp(fitted, DATA, "a")) - 0.25)
     with pytest.raises(ValueError, match="like outputs"):
         pdp(difference(fitted, LogisticRegression().fit(DATA[["a"]], DATA.g)), DATA, "a")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda d: pd.concat([rows.a * rows.b for _, rows in d.groupby("g", observed=True)]),
+        lambda d: pd.concat({k: rows.a * rows.b for k, rows in d.groupby("k")}),
+        lambda d: d.sort_values("b").eval("a * b").to_frame(),
+        lambda d: (d.a * d.b).set_axis(d.k),
+    ],
+)
+def test_a_result_is_aligned_on_its_index(function):
+    data = DATA.set_axis(DATA.index[::-1])
+    matches_loop(ice(function, data, "a"), lambda d: d.a * d.b, data, "a")
+
+
+def test_a_label_that_occurs_only_on_the_grid():
+    def decide(d):
+        return np.select([d.a + d.k > 50, d.a > 0], ["reject", "review"], "accept")
+
+    frame = pdp(decide, DATA, "a", grid=[-1, 48]).to_frame().query("output == 'reject'")
+    close(frame.prediction, [0, (DATA.k > 2).mean()])

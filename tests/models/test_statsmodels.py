@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula
 import statsmodels.formula.api as smf
 from oracles import close, matches_loop, simulated, values
 from scipy.special import logit
-from statsmodels import formula
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from geom_ice import ice, pdp
@@ -31,7 +31,10 @@ BINOMIAL, POISSON = sm.families.Binomial(), sm.families.Poisson()
 
 @pytest.fixture(autouse=True, params=["patsy", "formulaic"])
 def formula_engine(request, monkeypatch):
-    monkeypatch.setattr(formula.options, "formula_engine", request.param)
+    if hasattr(statsmodels.formula, "options"):
+        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)
+    elif request.param != "patsy":
+        pytest.skip("this statsmodels has only patsy")
 
 
 def matches(result, predict, feature="a", data=DATA, **settings):
@@ -166,3 +169,21 @@ def test_a_level_whose_rows_the_fit_dropped():
     gappy = DATA.assign(y=DATA.y.where(DATA.g != "q"), g=DATA.g.astype(str))
     result = smf.ols("y ~ a + g", gappy).fit()
     matches(result, result.predict, data=gappy.dropna())
+
+
+@pytest.mark.parametrize("kind", ["OLS", "gamma", "Logit", "Poisson"])
+def test_a_result_without_its_data(kind):
+    result, expected = FITS[kind](), pdp(FITS[kind](), DATA, "a", se=True)
+    result.cov_params()
+    result.remove_data()
+    close(values(pdp(result, DATA, "a", se=True), "upper"), values(expected, "upper"))
+
+
+def test_without_its_data_an_exposure_is_still_remembered():
+    result = smf.glm("claims ~ a", DATA, family=POISSON, exposure=DATA.years).fit()
+    on_arrays = sm.OLS(Y.to_numpy(), X[["a", "b"]].to_numpy()).fit()
+    for own in (result, on_arrays):
+        own.remove_data()
+    matches(on_arrays, lambda d: on_arrays.predict(d[["a", "b"]].to_numpy()), columns=["a", "b"])
+    with pytest.raises(ValueError, match="Pass exposure="):
+        pdp(result, DATA, "a")

@@ -136,7 +136,7 @@ def test_one_row_highlighted_on_the_plots_grid(data):
         ggplot(DATA) + stat_ice(model=model, feature="b") + stat_ice(data=data, color="red")
     )
     ((x, y),) = drawn.lines(1).swapaxes(1, 2)
-    close(x, drawn.lines(0)[0, :, 0])
+    close(x, np.union1d(drawn.lines(0)[0, :, 0], DATA.b[7]))
     close(y, loop(model, DATA[7:8], "b", x)[0])
 
 

@@ -1,0 +1,20 @@
+"""A fitted model with settings of its own, which win over a layer's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .model import Fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Configured:
+    """What `as_model` returns."""
+
+    fitted: Fitted
+    settings: Mapping[str, Any]
+
+
+def unwrapped(given: Fitted) -> Fitted:
+    """The model without any settings of its own."""
+    return unwrapped(given.fitted) if isinstance(given, Configured) else given

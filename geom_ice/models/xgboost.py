@@ -159,11 +159,14 @@ class XGBoost(MarginModel):
             )
         takes_codes = not self.booster.feature_names or getattr(self.fitted, "feature_types", None)
         for name in self.categorical:
-            is_category = isinstance(data[name].dtype, pd.CategoricalDtype)
+            # Other libraries' frames do not keep the order of their categories.
+            is_category = (
+                isinstance(data[name].dtype, pd.CategoricalDtype) and not self.settings.frame_kind
+            )
             if levels.get(name) is None and not is_category and not takes_codes:
                 raise ValueError(
                     f"{self.name} knows the levels of {name!r} only by their position. Give the "
-                    "column the category dtype that it had in training."
+                    "column the pandas category dtype that it had in training."
                 )
         return levels
 

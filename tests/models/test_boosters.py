@@ -93,7 +93,7 @@ def test_xgboost_integer_categories(matches, dtype):
     matches(model, model.predict, data, "k")
     plain = X.assign(k=10 * X.k)
     if IS_OLD_XGBOOST:
-        with pytest.raises(ValueError, match="category dtype that it had"):
+        with pytest.raises(ValueError, match="pandas category dtype"):
             pdp(model, plain, "a")
     else:
         matches(model, lambda d: model.predict(d.astype({"k": dtype}).astype(data.dtypes)), plain)

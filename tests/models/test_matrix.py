@@ -31,6 +31,7 @@ FRAMES = {
     "reordered, with the target": CLEAN.assign(y=Y).iloc[:, ::-1],
     "polars": CLEAN,
 }
+RECODED = ("text", "other order of levels", "polars")
 
 
 def plain(data):
@@ -86,6 +87,8 @@ MODELS = {
 def test_ice_equals_a_loop(kind, frame, fast, request):
     if fast:
         request.getfixturevalue("shortcuts")
+    if kind.endswith("XGBoost") and xgboost.__version__ < "3.1" and frame in RECODED:
+        pytest.skip("this XGBoost knows levels only by their position")
     data = FRAMES[frame]
     model, predict = MODELS[kind](plain(data))
     for feature in "akg":

@@ -34,6 +34,7 @@ from .geoms.geom_pdp_contour import geom_pdp_contour
 from .geoms.geom_pdp_point import geom_pdp_point
 from .geoms.geom_pdp_tile import geom_pdp_tile
 from .grammar.bases import Stat
+from .grammar.scale_x_feature import scale_x_feature
 from .models.difference import difference
 from .models.model import Model
 from .models.outputs import Output, Quantity
@@ -79,6 +80,7 @@ __all__ = [
     "plot_overview",
     "rank_features",
     "register_model",
+    "scale_x_feature",
     "stat_ale",
     "stat_ale2d",
     "stat_ice",

@@ -65,7 +65,7 @@ def ranking(study: Study) -> pd.DataFrame:
                 records.append((model.name, output.name, feature.name, *own))
         return records
 
-    records = study.cache.on_the_same_rows(measure)
+    records = study.cache.until_agreed(measure)
     return tidy(records, ["feature", "importance", "heterogeneity"]).sort_values(
         "importance", ascending=False, kind="stable", ignore_index=True
     )

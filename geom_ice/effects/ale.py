@@ -19,7 +19,7 @@ from .effect import Effect, check_pair_size, points_of, product_of
 from .explain import compute_result
 from .question import Question
 from .settings import BAND, BINS, SHAPE, Settings, TableSettings
-from .shaping import is_shaped, make_shaping
+from .shaping import is_shaped
 from .signatures import with_settings
 from .statistic import Statistic
 from .study import Names
@@ -39,7 +39,7 @@ class AccumulatedEffect(Statistic):
         axes = tuple(own.values for own in bins)
         check_pair_size(axes)
         points = points_of(features, axes)
-        shaping = make_shaping(question.settings, features[0], axes[0], exact=False)
+        shaping = question.shaping(axes, exact=False)[0]
         for own in bins:
             question.skip(np.flatnonzero(own.of_row < 0))
         if not question.in_use.any():
@@ -78,8 +78,8 @@ class AccumulatedEffect(Statistic):
     def wording(self, quantity: str, settings: Settings) -> str:
         return quantity if settings["add_mean"] or is_shaped(settings) else f"ALE on {quantity}"
 
-    def is_signed(self, settings: Settings) -> bool:
-        return not settings["add_mean"] or is_shaped(settings)
+    def no_effect_at(self, settings: Settings) -> float | None:
+        return super().no_effect_at(settings) if settings["add_mean"] else 0
 
 
 class AccumulatedInteraction(AccumulatedEffect):

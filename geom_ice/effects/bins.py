@@ -1,13 +1,13 @@
 """The bins of ALE and M-plots, and an order for levels that have none."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, as_numbers, comparable, kind_of, level_codes
-from ..engine.feature import Feature
+from ..engine.feature import MAX_LEVELS, Feature
 from ..engine.grids import make_edges, make_grid, too_few_values
 from ..engine.quantiles import order_statistics
 from .question import Question
@@ -78,7 +78,10 @@ def no_rows_inside() -> ValueError:
 
 def level_bins(question: Question, feature: Feature) -> Bins:
     """One bin for each level of the grid that the rows have."""
-    levels = make_grid(feature, question.rule(feature), lambda *_: np.empty(0))
+    rule = question.rule(feature)
+    if len(feature.all_levels) <= MAX_LEVELS:  # the levels that are not drawn count all the same
+        rule = replace(rule, most_levels=None)
+    levels = make_grid(feature, rule, lambda *_: np.empty(0))
     of_row = level_codes(feature.own, levels)
     present = np.unique(of_row[(of_row >= 0) & (question.weights > 0)])
     if len(present) < 2:

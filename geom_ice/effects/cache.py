@@ -10,6 +10,8 @@ from ..base.columns import Array
 from ..base.frames import FrameKind, UserFrame, read_frame
 from ..engine.curves import Curves
 from ..engine.engine import Engine, WorkLog
+from ..engine.feature import Feature
+from .shaping import anchor_by_rule
 
 T = TypeVar("T")
 
@@ -19,10 +21,13 @@ ROOM = 30_000_000  # values of curves kept only in case another layer asks for t
 class Cache:
     """Remembers frames, models and curves by what they were made from."""
 
-    def __init__(self, reuse: bool = False) -> None:
-        self.reuse, self.room = reuse, ROOM
+    def __init__(self, is_plot: bool = False, reuse: bool = False) -> None:
+        self.is_plot, self.reuse, self.room = is_plot, reuse, ROOM
+        self.level_orders: dict[Hashable, pd.Series] = {}
+        self._anchors: dict[tuple[Hashable, str], pd.Series] = {}
         self.log = WorkLog()
         self._unpredicted: dict[Hashable, tuple[set[Engine], Array]] = {}
+        self._moved: set[tuple[Hashable, str]] = set()
         self._is_uneven = False
         self._made: dict[Hashable, tuple[object, Any]] = {}
 
@@ -37,8 +42,8 @@ class Cache:
         """A user's frame as pandas, converted or collected once, and the kind that it was."""
         return self.once(lambda: read_frame(data, role), "frame", data)
 
-    def on_the_same_rows(self, compute: Callable[[], T]) -> T:
-        """Compute again, if a row proved to lack a prediction after another fit had used it."""
+    def until_agreed(self, compute: Callable[[], T]) -> T:
+        """Compute again, if one effect has changed the rows or the anchor that another used."""
         result = compute()
         while self._is_uneven:
             self._is_uneven = False
@@ -55,6 +60,21 @@ class Cache:
         known, before = self._unpredicted.get(key, (set(), np.zeros_like(rows)))
         self._unpredicted[key] = known | set(engines), before | rows
         self._is_uneven |= len(known | set(engines)) > 1 and bool((rows & ~before).any())
+
+    def anchor(self, feature: Feature, rule: str, own: pd.Series) -> pd.Series:
+        """Where a feature's curves are centred: where the first to ask were, if they must agree."""
+        if self.is_plot or feature.kind == "level":
+            return self._anchors.setdefault((feature.name, rule), own)
+        return own
+
+    def move_anchors(self, name: Hashable, levels: pd.Series) -> None:
+        """Centre on the first or the last of the levels, now that their order is known."""
+        for rule in ("first", "last"):
+            wanted = anchor_by_rule(rule, levels)
+            if (name, rule) in self._anchors and (name, rule) not in self._moved:
+                self._moved.add((name, rule))
+                self._is_uneven |= self._anchors[name, rule].tolist() != wanted.tolist()
+                self._anchors[name, rule] = wanted
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
         """The curves of an engine over some points."""

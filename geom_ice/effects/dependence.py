@@ -128,19 +128,19 @@ class Dependence:
     def __repr__(self) -> str:
         found = self.diagnostics
         features = {feature.name: feature for e in self.effects for feature in e.features}
-        heading = self.statistic.name
+        heading, names = self.statistic.name, self.settings["labels"] or {}
         if self.statistic.needs_model:
-            quantity = quantity_of([effect.outputs for effect in self.effects])
-            heading += f" of {shaped(quantity, self.settings, list(features.values()))}"
+            quantity = quantity_of([effect.outputs for effect in self.effects], names)
+            heading += f" of {shaped(quantity, self.settings, list(features.values()), names)}"
         facts = [f"{found.rows - found.left_out:,} rows", f"{found.grid:,} points"]
         if self.by:
             facts.append(f"by {listing(self.by)}")
         if found.left_out:
             facts.append(f"{found.left_out:,} rows left out")
-        models = either(effect.model for effect in self.effects)
+        models = either(names.get(effect.model, effect.model) for effect in self.effects)
         banded = self.effects if self.settings["se"] else []
         lines = [
-            f"{heading} over {listing(features)}",
+            f"{heading} over {listing(names.get(name, name) for name in features)}",
             "; ".join(filter(None, [models, ", ".join(facts)])),
             self.statistic.how_to_read(self.settings),
             *dict.fromkeys(band_wording(e.spread_of, self.settings["level"]) for e in banded),

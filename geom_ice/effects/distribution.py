@@ -16,7 +16,7 @@ MOST_TICKS = 2_000
 
 
 class Distribution(Statistic):
-    """Each group's rows at each value. A large sample's values are moved to the nearest tick."""
+    """Each group's rows, or weight, at each value. Many values share the nearest tick."""
 
     name = "distribution"
     needs_model = False
@@ -24,16 +24,25 @@ class Distribution(Statistic):
     geoms = ("feature_rug", "feature_rug")
 
     def takes(self) -> Set[str]:
-        return {"reference", "categorical"}
+        return {"reference", "categorical", "labels"}
 
     def compute(self, question: Question) -> Effect:
         (feature,) = question.features
         values, codes = _levels(feature) if feature.kind == "level" else _ticks(feature)
-        counts = [
-            np.bincount(codes[rows] + 1, None, len(values) + 1)[1:] for rows in question.groups
-        ]
-        n = np.array(counts)[:, :, None]
-        return question.effect((values,), {"prediction": np.where(n > 0, n, np.nan), "n": n})
+
+        def totals(weights: Array | None) -> Array:
+            sums = [
+                np.bincount(
+                    codes[rows] + 1, None if weights is None else weights[rows], len(values) + 1
+                )
+                for rows in question.groups
+            ]
+            return np.array(sums)[:, 1:, None]
+
+        rows = totals(None)
+        n = totals(question.weights) if question.is_weighted else rows
+        columns = {"prediction": np.where(n > 0, n, np.nan), "n": n, "rows": rows}
+        return question.effect((values,), columns)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
@@ -55,7 +64,10 @@ def _ticks(feature: Feature) -> tuple[pd.Series, Array]:
         by_value = np.searchsorted(ticks, np.linspace(ticks[0], ticks[-1], MOST_TICKS // 2))
         ticks = ticks[np.union1d(by_rank, by_value)]
     nearest = np.searchsorted((ticks[1:] + ticks[:-1]) / 2, numbers)
-    return feature.values(ticks), np.where(np.isfinite(numbers), nearest, -1)
+    codes, values = np.where(np.isfinite(numbers), nearest, -1), feature.values(ticks)
+    if np.isnan(numbers).any():
+        codes[np.isnan(numbers)], values = len(values), feature.with_missing(values)
+    return values, codes
 
 
 DISTRIBUTION = Distribution()

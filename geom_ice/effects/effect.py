@@ -55,6 +55,21 @@ class Effect:
         columns = {name: values[positions] for name, values in self.columns.items()}
         return replace(self, units=self.units[positions], columns=columns)
 
+    def along(self, axis: int, positions: Array) -> "Effect":
+        """The same at some of one feature's values, in that order."""
+        shape = [len(values) for values in self.axes]
+        columns = dict(self.columns)
+        for name, values in self.columns.items():
+            if values.shape[1] == np.prod(shape):  # and not one value for all points
+                table = values.reshape(len(values), *shape, values.shape[2]).take(
+                    positions, axis + 1
+                )
+                columns[name] = table.reshape(len(values), -1, values.shape[2])
+        kept = self.axes[axis].iloc[positions].reset_index(drop=True)
+        return replace(
+            self, axes=(*self.axes[:axis], kept, *self.axes[axis + 1 :]), columns=columns
+        )
+
     def long(self, output: int) -> tuple[Array, dict[str, Array | pd.Series]]:
         """One output with an entry a point: the position of each one's unit, and the columns."""
         n_units, n_points, _ = shape = self.prediction.shape

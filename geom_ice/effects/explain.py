@@ -17,7 +17,7 @@ from .named_models import NO_MODEL
 from .rules import check_names
 from .settings import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
 from .statistic import Statistic
-from .study import FeatureNames, Names, Study, feature_names, open_study, read_weights
+from .study import FeatureNames, Names, Study, check_labels, feature_names, open_study, read_weights
 
 NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
 
@@ -66,9 +66,10 @@ def compute_result(
     by = [] if given.get("by") is None else list(dict.fromkeys(as_list(given["by"])))
     for name in by:
         require(name, study.frame.columns, "by")
+    check_labels(study.settings["labels"], [study])
     groups = split_rows(group_codes(study.frame[by]))
     asked = list(product(study.models, study.feature_sets))
-    effects = study.cache.on_the_same_rows(
+    effects = study.cache.until_agreed(
         lambda: [study.compute(statistic, named, features, groups) for named, features in asked]
     )
     log = study.cache.log

@@ -15,7 +15,6 @@ from .effect import Effect, Predicted
 from .explain import compute_result
 from .question import Question
 from .settings import GRID, SHAPE, Settings, TableSettings
-from .shaping import make_shaping
 from .signatures import with_settings
 from .statistic import Statistic
 from .study import Names
@@ -36,8 +35,7 @@ class IndividualCurves(Statistic):
         (feature,), (usual,) = question.features, question.grids()
         rows = np.flatnonzero(question.in_use)
         grid = _through_rows(question, usual) if question.picks_rows else usual
-        shaping = make_shaping(question.settings, feature, grid, centred_on=usual)
-        points = feature.points(shaping.asked)
+        shaping, points = question.shaping((grid,), centred_on=usual)
 
         def predict(engine: Engine) -> Array:
             curves = question.curves(engine, points)

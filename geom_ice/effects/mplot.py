@@ -1,7 +1,6 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -65,9 +64,7 @@ class BinnedMean(Statistic):
         if feature.kind == "level":
             return effect
         (low, high), numbers = shown_range(feature, settings), feature.numbers(values)
-        kept = ~((numbers < low) | (numbers > high))
-        columns = {name: own[:, kept] for name, own in effect.columns.items()}
-        return replace(effect, axes=(values[kept].reset_index(drop=True),), columns=columns)
+        return effect.along(0, np.flatnonzero(~((numbers < low) | (numbers > high))))
 
     def shows_target(self, settings: Settings) -> bool:
         return settings["observed"] is not None

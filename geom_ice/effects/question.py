@@ -19,11 +19,12 @@ from ..engine.grids import GridRule, make_grid
 from .bands import estimate
 from .cache import Cache
 from .effect import Effect, Features, Grids, check_pair_size, points_of
+from .levels import max_levels
 from .named_models import NamedModel
 from .plausibility import Plausibility
 from .rules import as_duration, is_number
 from .settings import GRID, Settings, for_feature
-from .shaping import Shaping, make_shaping
+from .shaping import Shaping, anchor_of, centring_rule, make_shaping
 
 
 @dataclass(eq=False)
@@ -161,11 +162,21 @@ class Question:
         own["n_grid"] = own["n_grid"] or (50 if len(self.features) == 1 else 30)
         if own["step"] is not None and not is_number(own["step"]):
             own["step"] = as_duration(own["step"])
-        return GridRule(**own)
+        return GridRule(**own, most_levels=max_levels(self.settings, feature))
 
-    def shaping(self, axes: Grids) -> tuple[Shaping, pd.DataFrame]:
-        """How to centre or differentiate curves over the axes, and the points that this needs."""
-        shaping = make_shaping(self.settings, self.features[0], axes[0])
+    def shaping(
+        self, axes: Grids, exact: bool = True, centred_on: pd.Series | None = None
+    ) -> tuple[Shaping, pd.DataFrame]:
+        """How to centre or differentiate curves over the axes, and the points that this needs.
+
+        "first", "last" and "mean" are those of `centred_on`, by default the grid; but the layers of
+        a plot all use the first layer's.
+        """
+        feature, usual = self.features[0], axes[0] if centred_on is None else centred_on
+        anchors = [anchor_of(self.settings, feature, usual)]
+        if rule := centring_rule(self.settings, feature):
+            anchors.insert(0, self.cache.anchor(feature, rule, anchors[0]))
+        shaping = make_shaping(self.settings, feature, axes[0], anchors, exact)
         return shaping, points_of(self.features, (shaping.asked, *axes[1:]))
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:

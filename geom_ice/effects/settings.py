@@ -225,6 +225,25 @@ class Settings(TypedDict, total=False):
     fade: Annotated[
         bool, Setting(False, rules.FLAG, "Compute `support`, and fade what lies far from the data.")
     ]
+    labels: Annotated[
+        Mapping[Any, str] | None,
+        Setting(
+            None,
+            rules.TEXTS,
+            "`{name: text}` for features, other columns, the target, outputs and models. Titles, "
+            "strips and legends use them, in all layers.",
+        ),
+    ]
+    order: Annotated[
+        PerFeature[Literal["effect", "count"]] | None,
+        Setting(
+            None,
+            rules.one_of("effect", "count"),
+            'The order of levels, in all layers: by rising "effect" or by falling "count". By '
+            "default as declared, or else sorted.",
+            by_feature=True,
+        ),
+    ]
     sample: Annotated[
         int | None,
         Setting(
@@ -282,6 +301,7 @@ OF_MODEL = frozenset(
     }
 )
 OF_ROWS = frozenset({"reference", "categorical", "dummies", "sample", "random_state", "by"})
+OF_DISPLAY = frozenset({"labels", "order"})
 GRID = frozenset({"grid", "n_grid", "step", "spacing", "limits", "quantiles", "missing"})
 BINS = frozenset({"grid", "n_bins", "limits", "quantiles", "missing"})
 SHAPE = frozenset({"center", "derivative", "smooth"})

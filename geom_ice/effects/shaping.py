@@ -1,5 +1,6 @@
 """Centring and slopes. Both are linear, so they may be applied before or after a mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,40 +44,59 @@ def is_centred(center: object) -> bool:
     return center is not None and center is not False and center is not np.False_
 
 
+def centring_rule(settings: Settings, feature: Feature) -> str | None:
+    """The rule by which a feature's curves are centred, if any: first, last or mean."""
+    center = for_feature(settings, "center", feature.name)
+    rule = "first" if center is True or center is np.True_ else center
+    return (
+        rule if isinstance(rule, str) and rule in CENTRES and not settings["derivative"] else None
+    )
+
+
+def anchor_of(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series | None:
+    """The values at which centred curves are, on average, zero."""
+    center = for_feature(settings, "center", feature.name)
+    if rule := centring_rule(settings, feature):
+        return anchor_by_rule(rule, grid.dropna())
+    if not is_centred(center) or settings["derivative"]:
+        return None
+    if isinstance(center, str) and feature.kind == "number":
+        raise ValueError(f'center= takes True, "first", "last", "mean" or a value, not {center!r}.')
+    return feature.exactly([center], "center=")
+
+
+def anchor_by_rule(rule: str, values: pd.Series) -> pd.Series:
+    """The first of some values, the last, or all."""
+    return {"first": values.iloc[:1], "last": values.iloc[-1:], "mean": values}[rule]
+
+
 def make_shaping(
     settings: Settings,
     feature: Feature,
     grid: pd.Series,
-    exact: bool = True,
-    centred_on: pd.Series | None = None,
+    anchors: Sequence[pd.Series | None],
+    exact: bool,
 ) -> Shaping:
-    """Read `center` and `derivative`. An anchor off the grid is added to it, if `exact`.
+    """Differentiate, or centre on the first of the `anchors` that can be reached.
 
-    "first", "last" and "mean" are those of `centred_on`, by default the grid.
+    Values off the grid are added to it if `exact`, and are otherwise interpolated.
     """
-    size, center = len(grid), for_feature(settings, "center", feature.name)
+    size = len(grid)
     if settings["derivative"]:
         return Shaping(grid, size, slopes=_feature_slopes(feature, grid, settings["smooth"]))
-    if not is_centred(center):
-        return Shaping(grid, size)
-    present = np.flatnonzero(grid.notna() & grid.isin(grid if centred_on is None else centred_on))
-    rules = dict(zip(CENTRES, (present[:1], present[-1:], present), strict=True))
-    rule = "first" if center is True or center is np.True_ else center
-    if isinstance(rule, str) and rule in rules:
-        return Shaping(grid, size, np.isin(np.arange(size), rules[rule]) / len(rules[rule]))
-    if isinstance(center, str) and feature.kind == "number":
-        raise ValueError(f'center= takes True, "first", "last", "mean" or a value, not {center!r}.')
-    anchor = feature.exactly([center], "center=")
-    matches = grid.isin(anchor).to_numpy(dtype=float)
-    if matches.any():
-        return Shaping(grid, size, matches)
-    if exact:
-        asked = pd.concat([grid, anchor.astype(grid.dtype)], ignore_index=True)
-        return Shaping(asked, size, np.r_[matches, 1])
-    if feature.kind == "level" or not grid.iloc[0] < anchor.iloc[0] < grid.iloc[-1]:
-        raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
-    place = np.interp(feature.numbers(anchor), feature.numbers(grid), np.arange(size))
-    return Shaping(grid, size, (1 - np.abs(np.arange(size) - place)).clip(0))
+    for anchor in anchors:
+        if anchor is None:
+            return Shaping(grid, size)
+        off_grid = anchor[~anchor.isin(grid)]
+        if exact or off_grid.empty:
+            asked = pd.concat([grid, off_grid.astype(grid.dtype)], ignore_index=True)
+            return Shaping(asked, size, asked.isin(anchor).to_numpy(dtype=float) / len(anchor))
+        if feature.kind != "level" and anchor.between(grid.iloc[0], grid.iloc[-1]).all():
+            places = np.interp(feature.numbers(anchor), feature.numbers(grid), np.arange(size))
+            nearness = (1 - np.abs(np.arange(size) - places[:, None])).clip(0)
+            return Shaping(grid, size, nearness.mean(axis=0))
+    center = for_feature(settings, "center", feature.name)
+    raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
 
 
 def _feature_slopes(feature: Feature, grid: pd.Series, smooth: float) -> Array:

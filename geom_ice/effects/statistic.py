@@ -6,7 +6,7 @@ from typing import ClassVar
 from ..base.messages import listing, require
 from .effect import Effect
 from .question import Question
-from .settings import GRID, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
+from .settings import GRID, OF_DISPLAY, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
 from .shaping import is_shaped
 
 
@@ -65,7 +65,7 @@ class Statistic:
     def takes(self) -> Set[str]:
         """Every setting that it takes."""
         of_model = OF_MODEL if self.needs_model else set()
-        return {*OF_ROWS, *of_model, *self.settings, *self.defaults}
+        return {*OF_ROWS, *OF_DISPLAY, *of_model, *self.settings, *self.defaults}
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         """The columns of its effect that are drawn, each with its name in a legend, if any."""
@@ -87,9 +87,9 @@ class Statistic:
         """Whether it is what readers take a lone line over curves for, and so needs no legend."""
         return False
 
-    def is_signed(self, settings: Settings) -> bool:
-        """Whether zero means no effect."""
-        return is_shaped(settings)
+    def no_effect_at(self, settings: Settings) -> float | None:
+        """The value that means no effect, if one does. Figures mark it."""
+        return 0 if is_shaped(settings) else None
 
     def shows_target(self, settings: Settings) -> bool:
         """Whether one of its series is observed rather than predicted."""

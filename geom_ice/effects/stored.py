@@ -18,15 +18,16 @@ from .cache import Cache
 from .dependence import Dependence
 from .effect import Effect, Features, Grids
 from .features import Reference
+from .levels import arranged
 from .named_models import NamedModel, with_target
 from .question import Question
-from .settings import DEFAULTS, SHAPE, Settings, with_defaults
+from .settings import DEFAULTS, OF_DISPLAY, SHAPE, Settings, with_defaults
 from .shaping import is_shaped
 from .statistic import Statistic
 from .study import FeatureNames, Study
 
 # What a layer may choose anew: from any result, and from one that holds every row's curve.
-OF_ANY_RESULT = {"output", "observed", "random_state"}
+OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *OF_DISPLAY}
 OF_CURVES = OF_ANY_RESULT | SHAPE | {"grid", "summary", "fade"}
 
 
@@ -115,6 +116,7 @@ class StoredStudy(Study):
             effect = super().compute(statistic, model, features, groups)
         else:
             effect = self._as_stored(statistic, model, features, groups)
+            effect = arranged(effect, self.settings, self.cache)
         return replace(effect, left_out=effect.left_out[:0])  # the result has counted them
 
     def _as_stored(
@@ -178,7 +180,7 @@ def reopen(
     first = {effect.model: effect for effect in result.effects}
     models = [_stored_model(effect, frame, settings, cache) for effect in first.values()]
     rows, features = np.arange(len(frame)), [known[own] for own in names]
-    reference = Reference(result.reference)
+    reference = Reference(result.reference, features[0][0].weights)
     return StoredStudy(
         settings, whole, whole, rows, frame, weights, reference, models, features, cache, result
     )

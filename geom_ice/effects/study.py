@@ -1,6 +1,6 @@
 """One call, checked: which models, on which rows, about which features."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TypeVar
@@ -18,6 +18,7 @@ from ..models.model import Fitted
 from .cache import Cache
 from .effect import Effect, Features, points_of
 from .features import Reference, check_ranges, check_settings_by_feature, every_input, make_feature
+from .levels import arranged
 from .named_models import NO_MODEL, NamedModel, name_models
 from .question import Question
 from .rules import NAMES
@@ -46,6 +47,21 @@ class Study:
     feature_sets: list[Features]  # each is one feature, or a pair
     cache: Cache
     picks_rows: bool = field(default=False, kw_only=True)  # as in a `Question`
+
+    def names(self) -> list[Hashable]:
+        """Everything that `labels=` can name."""
+        outputs = [output for model in self.models for output in model.outputs]
+        return [
+            *self.whole.columns,
+            *(feature.name for features in self.feature_sets for feature in features),
+            *(model.name for model in self.models),
+            *(
+                name
+                for output in outputs
+                for name in (output.name, output.target)
+                if name is not None
+            ),
+        ]
 
     def question(
         self, model: NamedModel, features: Features, groups: Groups | None = None
@@ -79,7 +95,7 @@ class Study:
                 f"{listing(feature.name for feature in features)}. Fill missing inputs, or narrow "
                 "the grid with limits=, grid= or missing=False."
             )
-        return effect
+        return effect if statistic.is_marginal else arranged(effect, self.settings, self.cache)
 
 
 def open_study(
@@ -183,3 +199,10 @@ def _sample(whole: pd.DataFrame, size: int | None, seed: int | None) -> tuple[Ar
         return np.arange(len(whole)), view(whole, whole.columns)
     rows = np.sort(np.random.default_rng(seed).choice(len(whole), size, replace=False))
     return rows, whole.iloc[rows].reset_index(drop=True)
+
+
+def check_labels(labels: Mapping[Hashable, str] | None, studies: Sequence[Study]) -> None:
+    """Refuse a label for something that is not there."""
+    known = [name for study in studies for name in study.names()] if labels else []
+    for name in labels or {}:
+        require(name, known, "The key of labels=", "a column, a model or an output")

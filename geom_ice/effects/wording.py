@@ -1,6 +1,6 @@
 """Words for what was computed, shared by axis titles and by the repr of a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from ..base.messages import either
@@ -10,19 +10,36 @@ from .settings import Settings
 from .shaping import CENTRES, is_centred
 
 
-def quantity_of(models: Sequence[Sequence[Output]]) -> str:
+def quantity_of(models: Sequence[Sequence[Output]], names: Mapping[Hashable, str]) -> str:
     """What the outputs of some models are, in lower case: `P(survived = 1)`, `predicted price`."""
     named = [output for outputs in models for output in outputs if output.target is not None]
     # Models in one figure share a target, so one that recorded its name speaks for the others;
     # but its log(y) is its own.
     if len({output.target for output in named}) == 1 and not named[0].made_from:
         models = [[replace(own, target=named[0].target) for own in outputs] for outputs in models]
-    return either(in_words(outputs) for outputs in models)
+    return either(in_words([_renamed(own, names) for own in outputs]) for outputs in models)
 
 
-def shaped(quantity: str, settings: Settings, features: Sequence[Feature]) -> str:
+def _renamed(output: Output, names: Mapping[Hashable, str]) -> Output:
+    target = {str(name): text for name, text in names.items()}.get(
+        str(output.target), output.target
+    )
+    if output.name not in names:
+        return replace(output, target=target)
+    # A class that has a name of its own needs no target before it.
+    text = names[output.name]
+    return (
+        replace(output, target=None, level=text)
+        if output.is_class
+        else replace(output, target=text)
+    )
+
+
+def shaped(
+    quantity: str, settings: Settings, features: Sequence[Feature], names: Mapping[Hashable, str]
+) -> str:
     """The quantity after centring or differentiating."""
-    only = features[0].name if len(features) == 1 else None
+    only = names.get(features[0].name, features[0].name) if len(features) == 1 else None
     if settings["derivative"]:
         if all(feature.kind in ("date", "duration") for feature in features):
             return f"change in {quantity} per day"

@@ -23,6 +23,7 @@ from ..base.messages import hint, listing
 from .quantiles import order_statistics
 
 MAX_LEVELS = 1_000
+FEW_VALUES = 10
 WHOLE_FLOATS = 2**53  # past this, floats skip some whole numbers
 
 
@@ -88,7 +89,7 @@ class Feature:
             )
         return self.all_levels
 
-    def commonest(self, count: int) -> pd.Series:
+    def commonest(self, count: int | None) -> pd.Series:
         """That many of the levels, in their own order."""
         kept = np.argsort(-self.level_weights.to_numpy(), kind="stable")[:count]
         return self.all_levels.iloc[np.sort(kept)].reset_index(drop=True)
@@ -117,6 +118,13 @@ class Feature:
             f"{self.name!r} has whole numbers that are too large and too close to tell apart on a "
             "grid. Subtract an origin from the column, and add it back in a function as the model."
         )
+
+    @cached_property
+    def has_few_values(self) -> bool:
+        """Whether it is a number with so few values that a line between them could mislead."""
+        if self.kind == "level" or not len(distinct := self.distribution[0]):
+            return False
+        return bool(((distinct >= self.bulk[0]) & (distinct <= self.bulk[1])).sum() <= FEW_VALUES)
 
     @cached_property
     def bulk(self) -> tuple[float, float]:

@@ -27,6 +27,7 @@ class GridRule:
     limits: Sequence[object] | None = None
     quantiles: tuple[float, float] | None = None
     missing: bool | None = None
+    most_levels: int | None = None
 
     @property
     def has_range(self) -> bool:
@@ -41,7 +42,8 @@ def make_grid(
     if rule.grid is not None:
         values = _given(feature, rule.grid)
     elif feature.kind == "level":
-        values = feature.levels
+        is_cut = rule.most_levels is not None and len(feature.all_levels) > rule.most_levels
+        values = feature.commonest(rule.most_levels) if is_cut else feature.levels
     else:
         numbers = _spaced(feature, rule, splits)
         check_size(len(numbers), feature)

@@ -1,11 +1,14 @@
 """The default plot of a result."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
 from ..effects.dependence import Dependence
+from ..effects.levels import text_by_effect
+from ..effects.shaping import is_shaped
 from ..geoms.geom_feature_rug import geom_feature_rug
 from ..grammar.bases import Stat
 from ..stats import stat_pdp
@@ -14,8 +17,8 @@ from ..stats import stat_pdp
 def autoplot(result: Dependence) -> ggplot:
     """Draw a result with the distribution of its feature, without predicting anything.
 
-    ICE curves get their mean on top. The first `by` column sets the colour and any others the
-    panels; for a pair of features they all set panels.
+    ICE curves get their mean on top, and text is ordered by its effect. The first `by` column sets
+    the colour and any others the panels; for a pair of features they all set panels.
 
     Parameters
     ----------
@@ -29,7 +32,11 @@ def autoplot(result: Dependence) -> ggplot:
     result = _with_discrete_groups(result)
     by = list(map(str, result.by))
     mapping = aes(color=by.pop(0)) if by and result.statistic.n_features == 1 else aes()
-    plot = ggplot(result.units, mapping) + Stat(model=result)
+    shown: dict[str, Any] = {}
+    # Centred values are relative to the result's own first level, which must stay first.
+    if result.settings["order"] is None and not is_shaped(result.settings):
+        shown["order"] = text_by_effect(f for effect in result.effects for f in effect.features)
+    plot = ggplot(result.units, mapping) + Stat(model=result, **shown)
     if result.has_curves:
         plot += stat_pdp()
     if by:

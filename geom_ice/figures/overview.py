@@ -1,9 +1,6 @@
 """A model's most influential features in one figure."""
 
 import math
-import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 from plotnine import aes, facet_wrap, ggplot, labs, theme
@@ -12,18 +9,18 @@ from ..analysis.ranking import TAKEN as TAKEN_IN_RANKING
 from ..analysis.ranking import counts_missing, ranking
 from ..base.frames import UserFrame
 from ..effects.explain import open_call
+from ..effects.levels import text_by_effect
 from ..effects.rules import whole_number
-from ..effects.settings import TableSettings
+from ..effects.settings import OF_DISPLAY, TableSettings
 from ..effects.signatures import with_settings
 from ..engine.feature import Feature
 from ..geoms.geom_feature_rug import geom_feature_rug
 from ..geoms.geom_ice_ribbon import geom_ice_ribbon
-from ..grammar.labels import literal
 from ..grammar.legend import key_column
 from ..models.model import Fitted
 from ..stats import stat_pdp
 
-TAKEN = TAKEN_IN_RANKING | {"center"}
+TAKEN = TAKEN_IN_RANKING | OF_DISPLAY | {"center"}
 MOST_LEVELS = 12
 MAX_PANELS = 48
 
@@ -36,8 +33,8 @@ def plot_overview(
 
     Each panel has the partial dependence, bands that hold the middle 50% and 90% of the ICE
     curves, and the feature's distribution. A feature with more than 12 levels shows its 12 most
-    common. Several classes or models get the 50% band alone. With `center="mean"`, the bands show
-    only how the curves differ in shape.
+    common, and text is ordered by its effect. Several classes or models get the 50% band alone.
+    With `center="mean"`, the bands show only how the curves differ in shape.
 
     Parameters
     ----------
@@ -52,18 +49,8 @@ def plot_overview(
     shown = [name for name in ranks.index if name in features][:top]
     if not shown:
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    grid = settings.get("grid")
-    grids = dict(grid) if isinstance(grid, Mapping) else {}
-    cut = {
-        n: features[n].commonest(MOST_LEVELS)
-        for n in shown
-        if n not in grids and _has_many(features[n])
-    }
     columns = min(len(shown), 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4)
-    notes = {str(n): f" ({MOST_LEVELS} of {len(features[n].all_levels):,} levels)" for n in cut}
-
-    title = _Titles(notes, 26 if columns > 1 else 60)
-    given: dict[str, Any] = {**settings, "grid": grids | cut or grid}
+    given: dict[str, Any] = {"order": text_by_effect(features[name] for name in shown), **settings}
     if settings.get("missing") is None:
         given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
     if len(study.models) * len(study.models[0].outputs) > 1:
@@ -71,34 +58,19 @@ def plot_overview(
     weights = given.pop("weights", None)
     height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3
     size = max(5.0, 2.5 * columns + 0.6), height * math.ceil(len(shown) / columns) + 1.1
-    panels: dict[str, Any] = {"ncol": columns, "scales": "free_x", "labeller": title}
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
-        + geom_ice_ribbon(model=model, feature=shown, **given)
+        + geom_ice_ribbon(model=model, feature=shown, max_levels=MOST_LEVELS, **given)
         + stat_pdp()
         + geom_feature_rug()
-        + facet_wrap(key_column("feature", study.frame), **panels)
+        + facet_wrap(key_column("feature", study.frame), ncol=columns, scales="free_x")
         + labs(x="")
         + theme(figure_size=size)
     )
 
 
-def _has_many(feature: Feature) -> bool:
-    return feature.kind == "level" and len(feature.all_levels) > MOST_LEVELS
-
-
 def _has_long_labels(feature: Feature) -> bool:
-    return feature.kind == "level" and sum(len(str(level)) for level in feature.all_levels) > 36
-
-
-@dataclass
-class _Titles:
-    """Wraps each feature's name, with a note after it. Unlike a closure, it pickles."""
-
-    notes: Mapping[str, str]
-    width: int
-    __name__ = "titles"  # plotnine asks every labeller
-
-    def __call__(self, name: object) -> str:
-        text = f"{name}{self.notes.get(str(name), '')}"
-        return literal(textwrap.fill(text, self.width, max_lines=3, placeholder="…"))
+    return (
+        feature.kind == "level"
+        and sum(len(str(level)) for level in feature.commonest(MOST_LEVELS)) > 36
+    )

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ..engine.feature import FEW_VALUES
+
 
 def room(data: pd.DataFrame) -> float:
     """The distance between neighbouring levels, or the least between two values."""
@@ -29,3 +31,10 @@ def with_dashes(data: pd.DataFrame) -> pd.DataFrame:
         data = pd.concat([data[~alone], *ends])
     order = np.lexsort([data["x"], data["group"], data["PANEL"].astype(int)])
     return data.iloc[order].reset_index(drop=True)
+
+
+def shows_points(data: pd.DataFrame) -> bool:
+    """Whether a panel's lines join the few values that a feature has, and so should show them."""
+    return (
+        "few_values" in data and data["few_values"].all() and data["x"].nunique() <= 3 * FEW_VALUES
+    )

@@ -8,11 +8,12 @@ from plotnine import geom_path
 
 from ..effects.plausibility import opacity
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas
+from ..grammar.colours import crowd_opacity, mixed_with, rgba
 from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.palettes import SLATE
 from ..stats import stat_ice
-from .canvas import Canvas
-from .colours import SLATE, crowd_opacity, paled, rgba
-from .extents import with_dashes
+from .extents import shows_points, with_dashes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +33,7 @@ class geom_ice(EffectGeom, geom_path):
     STAT = stat_ice
     DEFAULT_AES = {"alpha": 1, "color": SLATE, "fill": None, "linetype": "solid", "size": 0.35}
     DEFAULT_PARAMS = parameters_like(geom_path)
+    THEMED = {"color": "soft"}
     JOINS = True
     KEY_PATTERN = "linetype"
 
@@ -52,9 +54,16 @@ class geom_ice(EffectGeom, geom_path):
     ) -> None:
         canvas = Canvas(panel_params, coord, ax, self.params)
         colours = rgba(data["color"], data["alpha"])
-        if "support" in data:  # paler too, or faint curves that coincide would add up to solid ones
-            colours = paled(colours, opacity(data["support"].to_numpy(), of_one_row=True))
+        if "support" in data:
+            # Paler too, or faint curves that coincide would add up to solid ones; and thinner, or
+            # in grey they would pass for a paler group.
+            strength = opacity(data["support"].to_numpy(), of_one_row=True)
+            colours = mixed_with(colours, canvas.tones.paper, 1 - strength)
+            data = data.assign(size=data["size"] * (1 + strength) / 2)
         canvas.lines(data, colours, shuffle=True)
+        if shows_points(data):
+            colours[:, 3] = colours[:, 3].clip(0.35)
+            canvas.dots(data, colours, 1.2 + 3.5 * data["size"].max())
 
     @staticmethod
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:

@@ -11,9 +11,10 @@ from ..effects.ice import IndividualCurves
 from ..effects.own_points import OwnPoints
 from ..effects.statistic import Statistic
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.colours import crowd_opacity
 from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.palettes import Tones
 from ..stats import stat_ice
-from .colours import crowd_opacity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,13 +35,14 @@ class geom_ice_point(EffectGeom, geom_point):
     STAT = stat_ice
     DEFAULT_AES = {
         "alpha": 1,
-        "color": "#1F3A4D",
+        "color": Tones.ink,
         "fill": None,
         "shape": "o",
         "size": 0.9,
         "stroke": 0.25,
     }
     DEFAULT_PARAMS = parameters_like(geom_point)
+    THEMED = {"color": "ink"}
     JOINS = True
 
     @classmethod

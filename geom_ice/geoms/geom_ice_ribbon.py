@@ -11,10 +11,11 @@ from ..effects.ice import IndividualCurves
 from ..effects.spread import Spread, central_bands
 from ..effects.statistic import Statistic
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas, outlines_of
+from ..grammar.colours import rgba
 from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.palettes import SLATE
 from ..stats import stat_ice
-from .canvas import Canvas, outlines_of
-from .colours import SLATE, rgba
 from .extents import with_dashes
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ WIDTHS = (0.5, 0.9)
 class geom_ice_ribbon(EffectGeom, geom_ribbon):
     """Nested bands that hold the middle shares of all rows' ICE curves.
 
-    They show how the rows differ, not how uncertain the model is; for that, use `se=True`.
+    Alone, they have a line at the median. They show how the rows differ, not how uncertain the
+    model is; for that, use `se=True`.
 
     Parameters
     ----------
@@ -38,6 +40,7 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
     DEFAULT_AES = {"alpha": 0.22, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.5}
     DEFAULT_PARAMS = parameters_like(geom_ribbon, widths=WIDTHS)
     PAINT = "fill"
+    THEMED = {"fill": "soft"}
 
     @classmethod
     def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
@@ -50,7 +53,8 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
     @classmethod
     def caption(cls, style: Mapping[str, Any]) -> str:
         shares = " and ".join(f"{100 * width:g}%" for width in _widths(style))
-        return f"Bands hold the middle {shares} of the rows."
+        line = "" if style["has_summary"] else ", around their median"
+        return f"Bands hold the middle {shares} of the rows{line}."
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         if "coverage" not in data:  # the curves of a result's frame
@@ -77,6 +81,9 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
                 xmin=left, xmax=left + width, ymin=data["lower"], ymax=data["upper"]
             )
             canvas.boxes(boxes, facecolors=rgba(data["fill"], data["alpha"]), **outlines_of(data))
+            middles = boxes.drop_duplicates(["group", "x"])
+            ends = pd.concat([middles.assign(x=middles[side]) for side in ("xmin", "xmax")])
+            self._draw_median(canvas, ends.sort_index().assign(group=lambda own: own.index))
             return
         outline = self.params["outline_type"]
         for _, band in data.groupby(["group", "coverage"]):
@@ -86,6 +93,13 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
             for side in ("lower", "upper"):
                 if outline in (side, "both") and first["color"].notna().all():
                     canvas.lines(band.assign(y=band[side]), rgba(band["color"]))
+        self._draw_median(canvas, data.drop_duplicates(["group", "x"]))
+
+    def _draw_median(self, canvas: Canvas, line: pd.DataFrame) -> None:
+        """Unless another layer draws a summary."""
+        if not self.params.get("has_summary"):
+            colours = canvas.tones.deepened(rgba(line["fill"]), 0.3)
+            canvas.lines(line.assign(size=0.9, linetype="solid"), colours)
 
     @staticmethod
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ from plotnine import geom_violin
 from ..effects.spread import density
 from ..engine.quantiles import quantiles
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas, outlines_of
+from ..grammar.colours import first_given, mixed_with, rgba
 from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.palettes import SLATE
 from ..stats import stat_ice
-from .canvas import Canvas, outlines_of
-from .colours import SLATE, first_given, rgba, shaded
 from .extents import with_room
 
 if TYPE_CHECKING:
@@ -43,8 +45,18 @@ class geom_ice_violin(EffectGeom, geom_violin):
         geom_violin, position="dodge", width=0.8, scale="width", draw_quantiles=0.5
     )
     PAINT = "fill"
+    THEMED = {"fill": "soft"}
     POOLS_ROWS = True
     STANDS_IN_FOR = ("boxplot", "violin", "sina")
+
+    @classmethod
+    def caption(cls, style: Mapping[str, Any]) -> str:
+        shares = style.get("draw_quantiles", 0.5)
+        if shares is None:
+            return "Violins show all rows."
+        marked = ", ".join(f"{100 * share:g}%" for share in np.atleast_1d(shares))
+        lines = "a line at the median" if marked == "50%" else f"lines at {marked}"
+        return f"Violins show all rows, with {lines}."
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.assign(weight=data.get("weight", 1.0))
@@ -103,7 +115,7 @@ class geom_ice_violin(EffectGeom, geom_violin):
                 (np.r_[own["left"], own["right"][::-1]], np.r_[own["y"], own["y"][::-1]])
                 for own in bodies
             ],
-            facecolors=shaded(rgba(first["fill"], first["alpha"]), 0.5),
+            facecolors=mixed_with(rgba(first["fill"], first["alpha"]), canvas.tones.paper, 0.5),
             **outlines_of(first),
         )
         self._draw_quantiles(canvas, data[data["is_quantile"]])
@@ -113,7 +125,7 @@ class geom_ice_violin(EffectGeom, geom_violin):
         canvas.segments(
             marks[["left", "right"]],
             marks[["y", "y"]],
-            rgba([colour]) if colour else shaded(rgba(marks["color"]), -0.4),
+            rgba([colour]) if colour else canvas.tones.deepened(rgba(marks["color"]), 0.4),
             self.params.get("quantile_size") or 1.0,
             self.params.get("quantile_linetype") or "solid",
         )

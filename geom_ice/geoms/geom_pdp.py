@@ -5,23 +5,27 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotnine import geom_path
 
+from ..base.columns import Array
+from ..effects.plausibility import opacity
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
+from ..grammar.colours import first_given, rgba
 from ..grammar.flags import WITH_BAND
-from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.internals import Coord, Geom, Layer, PanelView
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .canvas import POINTS_PER_SIZE, Canvas
-from .colours import first_given, rgba, shaded
-from .extents import with_dashes
+from .extents import shows_points, with_dashes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 
 class geom_pdp(EffectGeom, geom_path):
-    """Partial dependence as a line, with a dash-edged confidence band if `se=True`.
+    """Partial dependence as a line, with a confidence band if `se=True`.
 
-    Over ICE curves, the line is darker and has a white edge, to stand out from its own colour.
+    A feature with few values shows its points. Over ICE curves, the line is deeper and has a halo,
+    to stand out from its own colour.
 
     Parameters
     ----------
@@ -32,6 +36,7 @@ class geom_pdp(EffectGeom, geom_path):
     DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
     DEFAULT_PARAMS = parameters_like(geom_path)
     FROM_FRAME = WITH_BAND
+    THEMED = {"color": "strong"}
     JOINS = True
     KEY_PATTERN = "linetype"
 
@@ -46,17 +51,28 @@ class geom_pdp(EffectGeom, geom_path):
         canvas = Canvas(panel_params, coord, ax, self.params)
         bands = data.dropna(subset="x").groupby("group") if "lower" in data else []
         for _, band in bands:
-            fill, edge = (
-                rgba(first_given(band.head(1), "fill", "color"), opacity) for opacity in (0.13, 0.8)
-            )
-            canvas.band(band, facecolors=fill, edgecolors=edge, linewidths=0.6, linestyles="--")
-        colours = rgba(data["color"], data["alpha"])
+            fill = rgba(first_given(band.head(1), "fill", "color"), BAND_OPACITY)
+            canvas.band(band, facecolors=fill, linewidths=0)
+        colours = standing_out(self, rgba(data["color"], data["alpha"]))
+        width = POINTS_PER_SIZE * data["size"].max()
         options: dict[str, Any] = {}
         if self.params.get("over_curves"):
-            colours = colours if "color" in self.aes_params else shaded(colours, -0.4)
-            width = POINTS_PER_SIZE * data["size"].max() + 2.2
-            options["path_effects"] = [withStroke(linewidth=width, foreground="white", alpha=0.8)]
+            halo = withStroke(linewidth=width + 2.2, foreground=canvas.tones.paper, alpha=0.8)
+            options["path_effects"] = [halo]
+        if "support" in data:  # thinner as well as fainter, which shows in grey
+            strength = opacity(data["support"].to_numpy(), of_one_row=False)
+            data = data.assign(size=data["size"] * (0.4 + 0.6 * strength))
         canvas.lines(data, colours, **options)
+        if shows_points(data):
+            is_point = ~data["missing_x"].eq(True) if "missing_x" in data else data["x"].notna()
+            canvas.dots(data[is_point], colours[is_point], 2.8 * width)
+
+    @staticmethod
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
+        from matplotlib.colors import to_hex
+
+        (colour,) = standing_out(lyr.geom, rgba([data["color"]]))
+        return geom_path.draw_legend(pd.Series({**data, "color": to_hex(colour)}), da, lyr)
 
     @staticmethod
     def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Layer) -> tuple[int, int]:
@@ -64,3 +80,10 @@ class geom_pdp(EffectGeom, geom_path):
         if "linetype" in lyr.mapping:  # long enough for a whole pattern of dashes
             width = max(width, int(26 * data["size"]))
         return width, height
+
+
+def standing_out(geom: Geom, colours: Array) -> Array:
+    """Over curves, a summary is deeper than its own colour, unless the user has fixed that."""
+    if geom.params.get("over_curves") and "color" not in geom.aes_params:
+        return geom.params["tones"].deepened(colours, 0.3)
+    return colours

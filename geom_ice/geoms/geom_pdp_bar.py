@@ -6,12 +6,12 @@ import pandas as pd
 from plotnine import geom_col
 
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas, outlines_of
+from ..grammar.colours import rgba
 from ..grammar.flags import WITH_BAND
 from ..grammar.internals import Coord, PanelView
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .canvas import Canvas, outlines_of
-from .colours import rgba
 from .extents import room
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ class geom_pdp_bar(EffectGeom, geom_col):
     DEFAULT_PARAMS = parameters_like(geom_col, position="dodge", width=0.8)
     FROM_FRAME = WITH_BAND
     PAINT = "fill"
-    IF_OVERLAID = "pdp_point"
+    THEMED = {"fill": "strong"}
+    UNLESS_ALONE = "pdp_point"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return super().setup_data(data.assign(width=self.params["width"] * room(data)))
@@ -41,7 +42,12 @@ class geom_pdp_bar(EffectGeom, geom_col):
     def draw_panel(
         self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
     ) -> None:
+        from matplotlib.patheffects import withStroke
+
         canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
         canvas.boxes(data, facecolors=rgba(data["fill"], data["alpha"]), **outlines_of(data))
         middles = data.assign(x=(data["xmin"] + data["xmax"]) / 2)
-        canvas.error_bars(middles, rgba(["#222222"]), (data["xmax"] - data["xmin"]) / 8)
+        ink = canvas.tones.deepened(rgba([canvas.tones.ink]), 0.7)
+        # With a halo, since the lower half lies on a bar that may be as dark.
+        halo = [withStroke(linewidth=2.2, foreground=canvas.tones.paper)]
+        canvas.error_bars(middles, ink, (data["xmax"] - data["xmin"]) / 8, path_effects=halo)

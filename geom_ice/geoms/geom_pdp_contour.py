@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 from plotnine import geom_path
 
 from ..grammar.bases import EffectGeom
+from ..grammar.canvas import POINTS_PER_SIZE, Canvas
 from ..grammar.internals import Coord, Layer, PanelView
+from ..grammar.texts import abbreviated
 from ..stats import stat_pdp2d
-from .canvas import POINTS_PER_SIZE, Canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +45,9 @@ class geom_pdp_contour(EffectGeom):
     def draw_panel(
         self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
     ) -> None:
-        canvas = Canvas(panel_params, coord, ax, self.params)
+        from ..grammar.fitting import hide_collisions  # it imports matplotlib
+
+        canvas, words = Canvas(panel_params, coord, ax, self.params), []
         for _, own in data.dropna(subset=["x", "y"]).groupby("group"):
             surface = own.pivot(index="y", columns="x", values="prediction")
             if min(surface.shape) < 2:
@@ -51,7 +55,9 @@ class geom_pdp_contour(EffectGeom):
             x, y = np.meshgrid(surface.columns, surface.index)
             points = canvas.place(x.ravel(), y.ravel()).T.reshape(2, *surface.shape)
             look = own.iloc[0]
-            colour = look["color"] or ("white" if self.params.get("over_dark_tiles") else "#222222")
+            colour = look["color"] or (
+                "white" if self.params.get("over_dark_tiles") else canvas.tones.ink
+            )
             lines = ax.contour(
                 *points,
                 surface.to_numpy(),
@@ -64,10 +70,14 @@ class geom_pdp_contour(EffectGeom):
             )
             # Labels are fitted to the page, so the panel needs its range first.
             ax.set(xlim=panel_params.x.range, ylim=panel_params.y.range)
-            ax.clabel(lines, fontsize=8, fmt="%g")
+            labels = ax.clabel(lines, fontsize=0.9 * canvas.tones.text_size, fmt=abbreviated)
+            for label in labels:
+                label.set_fontfamily(canvas.tones.family or label.get_fontfamily())
+            words += labels
+        self.params.get("after_layout", []).append(partial(hide_collisions, ax, words))
 
     @staticmethod
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
         return geom_path.draw_legend(
-            pd.Series({**data, "color": data["color"] or "#222222"}), da, lyr
+            pd.Series({**data, "color": data["color"] or lyr.geom.params["tones"].ink}), da, lyr
         )

@@ -1,21 +1,24 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from plotnine import geom_point
 
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas
+from ..grammar.colours import rgba
 from ..grammar.flags import WITH_BAND
-from ..grammar.internals import Coord, PanelView
+from ..grammar.internals import Coord, Layer, PanelView
 from ..grammar.palettes import BLUE
 from ..stats import stat_pdp
-from .canvas import Canvas
-from .colours import rgba, shaded
 from .extents import with_room
+from .geom_pdp import standing_out
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.offsetbox import DrawingArea
 
 
 class geom_pdp_point(EffectGeom, geom_point):
@@ -38,6 +41,11 @@ class geom_pdp_point(EffectGeom, geom_point):
     DEFAULT_PARAMS = parameters_like(geom_point, position="dodge", width=0.8)
     FROM_FRAME = WITH_BAND
     KEY_PATTERN = "shape"
+    THEMED = {"color": "strong"}
+
+    @classmethod
+    def caption(cls, style: Mapping[str, Any]) -> str:
+        return "Points are means." if style["over_curves"] and style["is_plain_mean"] else ""
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return with_room(data, self.params["width"])
@@ -49,14 +57,22 @@ class geom_pdp_point(EffectGeom, geom_point):
         from matplotlib.patheffects import withStroke
 
         canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
-        colours = rgba(data["color"])
-        if self.params.get("over_curves") and "color" not in self.aes_params:
-            colours = shaded(colours, -0.3)
+        colours = standing_out(self, rgba(data["color"]))
         data = data.assign(color=[to_hex(colour) for colour in colours])
+        if "size" not in self.aes_params and data["size"].nunique() == 1:  # many points are smaller
+            inches = max(ax.bbox.width, ax.bbox.height) / ax.figure.dpi
+            data["size"] = data["size"].clip(upper=max(0.8, 22 * inches / len(data)))
         canvas.error_bars(
             data, rgba(data["color"], data["alpha"]), (data["xmax"] - data["xmin"]) / 10
         )
         before = len(ax.collections)
         super().draw_panel(data, panel_params, coord, ax)
         for dots in ax.collections[before:] if self.params.get("over_curves") else []:
-            dots.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
+            dots.set_path_effects([withStroke(linewidth=2.5, foreground=canvas.tones.paper)])
+
+    @staticmethod
+    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
+        from matplotlib.colors import to_hex
+
+        (colour,) = standing_out(lyr.geom, rgba([data["color"]]))
+        return geom_point.draw_legend(pd.Series({**data, "color": to_hex(colour)}), da, lyr)

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_tile
 
+from ..base.columns import Array
+from ..effects.plausibility import opacity
 from ..grammar.bases import EffectGeom, parameters_like
+from ..grammar.canvas import Canvas, outlines_of
+from ..grammar.colours import mixed_with, rgba
 from ..grammar.internals import Coord, PanelView
+from ..grammar.palettes import Tones
 from ..stats import stat_pdp2d
-from .canvas import Canvas, outlines_of
-from .colours import paled, rgba
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,10 +28,11 @@ class geom_pdp_tile(EffectGeom, geom_tile):
     """
 
     STAT = stat_pdp2d
-    DEFAULT_AES = geom_tile.DEFAULT_AES | {"fill": "#595959"}
+    DEFAULT_AES = geom_tile.DEFAULT_AES | {"fill": Tones.ink}
     DEFAULT_PARAMS = parameters_like(geom_tile)
     FROM_FRAME = {"x": "value", "y": "value2", "fill": "prediction"}
     PAINT = "fill"
+    THEMED = {"fill": "ink"}
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.dropna(subset=["x", "y"])
@@ -50,12 +54,19 @@ class geom_pdp_tile(EffectGeom, geom_tile):
             raise ValueError(
                 "The groups' tiles would cover each other. Facet by the group instead."
             )
-        # Opaque tiles with edges of their own colour leave no seams, so fading mixes with white.
-        colours = paled(rgba(data["fill"]), data["alpha"].to_numpy(float))
+        # Opaque tiles with edges of their own colour leave no seams, so fading mixes with paper.
+        canvas = Canvas(panel_params, coord, ax, self.params)
+        colours = mixed_with(
+            rgba(data["fill"]), canvas.tones.paper, 1 - data["alpha"].to_numpy(float)
+        )
         edges = {"edgecolors": colours, "linewidths": 0.4}
         if data["color"].notna().any():
             edges = outlines_of(data)
-        Canvas(panel_params, coord, ax, self.params).boxes(data, facecolors=colours, **edges)
+        canvas.boxes(data, facecolors=colours, **edges)
+        if "support" in data:  # in grey, a faded tile would pass for one of a paler value
+            faded = data[opacity(data["support"].to_numpy(), of_one_row=False) < 0.6]
+            lines = rgba([canvas.tones.ink], 0.3)
+            canvas.boxes(faded, facecolors="none", edgecolors=lines, linewidths=0, hatch="///")
 
 
 def _with_edges(data: pd.DataFrame) -> pd.DataFrame:
@@ -63,7 +74,17 @@ def _with_edges(data: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for axis in "xy":
         places, which = np.unique(data[axis].to_numpy(float), return_inverse=True)
-        halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
-        edges = np.r_[places[0] - halves[0], places[:-1] + halves, places[-1] + halves[-1]]
-        columns[f"{axis}min"], columns[f"{axis}max"] = edges[which], edges[which + 1]
+        if data.get(f"missing_{axis}", pd.Series(False)).eq(True).any() and len(places) > 2:
+            # "missing" stands apart, in the middle of the gap that its slot has.
+            slot, places, reach = places[-1], places[:-1], (places[-1] - places[-2]) / 3
+            inner = _edges(places)
+            starts, ends = np.r_[inner[:-1], slot - reach], np.r_[inner[1:], slot + reach]
+        else:
+            starts, ends = _edges(places)[:-1], _edges(places)[1:]
+        columns[f"{axis}min"], columns[f"{axis}max"] = starts[which], ends[which]
     return data.assign(**columns)
+
+
+def _edges(places: Array) -> Array:
+    halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
+    return np.r_[places[0] - halves[0], places[:-1] + halves, places[-1] + halves[-1]]

@@ -43,7 +43,9 @@ def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, crowded: 
         return make(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
     if kind == "number":
         whole = all(feature.holds == "number" and feature.resolution for feature in features)
-        return make(breaks=DefaultBreaks(4 if crowded else 5, whole))
+        few = len(features) == 1 and features[0].has_few_values
+        values = tuple(features[0].distribution[0]) if few else ()
+        return make(breaks=DefaultBreaks(4 if crowded else 5, whole, values), minor_breaks=not few)
     return make()
 
 
@@ -53,10 +55,15 @@ class DefaultBreaks:
 
     count: int
     whole: bool = False
+    values: tuple[float, ...] = ()  # of a feature that has few
 
     def __call__(self, limits: tuple[Any, Any]) -> Sequence[datetime] | Array:
         if isinstance(limits[0], datetime):
             return breaks_date(self.count)(limits)
+        inside = np.array([own for own in self.values if limits[0] <= own <= limits[1]])
+        is_short = all(float(f"{own:.4g}") == own for own in inside)
+        if len(inside) > 1 and is_short and np.diff(inside).min() > np.ptp(limits) / 14:
+            return inside
         breaks = np.asarray(breaks_extended(self.count)(limits))
         if not self.whole or not (breaks % 1).any():
             return breaks
@@ -74,45 +81,16 @@ def _date_labels(dates: Sequence[datetime]) -> list[str]:
     return [date.strftime(pattern) for date in dates]
 
 
-def fit_scales(plot: ggplot, axis: Axis, shown: Iterable[tuple[int, Feature]]) -> None:
-    """Give each panel a scale that can show its features, which come as (panel, feature)."""
-    by_scale: dict[int, list[Feature]] = {}
-    positions = scale_positions(plot, axis)
-    for panel, feature in shown:
-        by_scale.setdefault(positions[panel], []).append(feature)
-    several = len({feature.name for own in by_scale.values() for feature in own}) > 1
-    for position, features in by_scale.items():
-        scales, kind = panel_scales(plot, axis), features[0].kind
-        is_default = isinstance(scales[position].breaks, DefaultBreaks)
-        if several and len(scales) > 1 and (is_default or kind != kind_of_scale(scales[position])):
-            name = scales[position].name
-            scales[position] = default_scale(axis, features, kind, crowded=True)
-            scales[position].name = name
-        for feature in features:
-            _check_fit(scales[position], axis, feature, several)
-
-
 def rows_by_scale(plot: ggplot, axis: Axis, frame: pd.DataFrame) -> Iterator[tuple[Scale, Array]]:
     """Each scale that a frame's panels use, with the positions of its rows."""
     of_panel = scale_positions(plot, axis)
+    if len(frame) and not any(of_panel.values()):
+        yield panel_scales(plot, axis)[0], np.arange(len(frame))
+        return
     lookup = np.array([of_panel.get(panel, 0) for panel in range(max(of_panel) + 1)])
     for position, rows in enumerate(split_rows(lookup[frame["PANEL"].to_numpy(int)])):
         if len(rows):
             yield panel_scales(plot, axis)[position], rows
-
-
-def _check_fit(scale: Scale, axis: Axis, feature: Feature, several: bool) -> None:
-    kind = kind_of_scale(scale)
-    if kind == feature.kind or (kind in ("level", feature.holds) and not several):
-        return
-    if several:
-        raise ValueError(
-            f"{feature.name!r} cannot share an axis with a feature of another type. Use "
-            'facet_wrap("feature"), or put the features in the columns of a facet_grid.'
-        )
-    raise ValueError(
-        f"{feature.name!r} holds {feature.kind}s, but the {axis} scale is for {kind}s."
-    )
 
 
 @dataclass

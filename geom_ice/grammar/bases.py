@@ -18,6 +18,7 @@ from .identity import FrameLayer
 from .internals import Geom, PlotnineStat, parameters_of
 from .layer import EffectLayer
 from .layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, LayerArguments, asked_of
+from .palettes import Tones
 from .spec import find_class, make_spec
 
 POSITIONAL = {
@@ -147,6 +148,10 @@ class EffectGeom(GeomFlags, Geom):
             self.aes_params[paint] = self.aes_params.pop(other)
         elif not is_given and other in data:
             data[paint], data[other] = data[other], None
+        tones = self.params.get("tones", Tones())
+        for name, tone in self.THEMED.items():
+            if name not in data and name not in self.aes_params:
+                data[name] = getattr(tones, tone)
         return super().use_defaults(data, aes_modifiers)
 
     def handle_na(self, data: pd.DataFrame) -> pd.DataFrame:

@@ -10,14 +10,14 @@ from plotnine import ggplot
 
 from ..effects.effect import VALUES, Features
 from ..effects.named_models import NamedModel
-from ..effects.statistic import Statistic
 from ..effects.study import Study
 from ..engine.feature import Feature
-from .expressions import at_stage
+from .expressions import at_stage, mentions, named_by
 from .flags import flags_of
 from .internals import AXES, Axis, Geom
 from .spec import LayerSpec, default_geom
 
+LEVEL = "geom_ice level"  # the feature's value, as a category
 KEYS = ("feature", "model", "output", "statistic")
 
 
@@ -26,7 +26,8 @@ class Series(NamedTuple):
 
     model: NamedModel
     features: Features
-    axes: tuple[Axis, ...]  # where the features lie
+    variables: tuple[str, ...]  # what the features' values are called in the long frame
+    axes: tuple[Axis, ...]  # on which it has a position
     output: int
     column: str
     keys: dict[str, Hashable]
@@ -47,15 +48,40 @@ class Drawing:
     frames: list[pd.DataFrame] = field(default_factory=list)  # the statistic, for each feature
     n_left_out: int = 0
     marks: pd.DataFrame = field(default_factory=pd.DataFrame)  # those as one frame, on the scales
+    context: dict[str, Any] = field(default_factory=dict)  # what its geom needs to know of the plot
+    share_of_room: tuple[float, float] = (0, 1)  # its part of each level's room
+    slots: dict[Axis, dict[int, tuple[float, float]]] = field(default_factory=dict)  # of "missing"
+    no_effect: dict[int, float] = field(default_factory=dict)  # by panel, the height of that line
 
     def __post_init__(self) -> None:
         self.flags = flags_of(self.geom)
         self.statistic = self.flags.refine(self.spec.statistic, self.spec.style)
         self.is_pair = len(self.spec.names[0]) == 2
+        is_filled = self.statistic.n_features == 2 and "fill" in self.geom.DEFAULT_AES
+        self.is_surface = is_filled and self.position("y") != "prediction"
         # Then rows keep their own aesthetics, and `max_curves` limits them.
         self.draws_each_row = self.statistic.per_row and not self.flags.POOLS_ROWS
+        self.no_effect_at = self.statistic.no_effect_at(self.study.settings)
         scales = {output.quantity.scale for model in self.study.models for output in model.outputs}
-        self.is_signed = "difference" in scales or self.statistic.is_signed(self.study.settings)
+        if self.no_effect_at is None and "difference" in scales:
+            self.no_effect_at = 0
+        self.by_level = self._mapped_to_the_feature()
+
+    def _mapped_to_the_feature(self) -> list[str]:
+        """In a summary of one categorical feature, a mapping of it shows the level that is set."""
+        (feature, *second), *others = self.study.feature_sets
+        if (
+            second
+            or others
+            or feature.kind != "level"
+            or self.draws_each_row
+            or self.statistic.is_marginal
+        ):
+            return []
+        named = {
+            name: named_by(own) for name, own in self.mapped("start").items() if name not in AXES
+        }
+        return [name for name, own in named.items() if own and own[0] == feature.name]
 
     def __deepcopy__(self, memo: object) -> None:
         """Copies of a plot start without it."""
@@ -67,12 +93,20 @@ class Drawing:
     def mapped(self, when: Literal["start", "after_stat", "after_scale"]) -> dict[str, Any]:
         """The expressions of one stage, less the aesthetics that were given a fixed value."""
         expressions = at_stage(self.spec.mapping, when)
-        return {name: own for name, own in expressions.items() if name not in self.spec.style}
+        return {
+            name: own
+            for name, own in expressions.items()
+            if name not in self.spec.style or name == "group"
+        }
+
+    def reads(self, variable: str) -> bool:
+        """Whether the mapping uses a computed variable."""
+        stages = *self.mapped("after_stat").values(), *self.mapped("after_scale").values()
+        return any(mentions(expression, variable) for expression in stages)
 
     def position(self, axis: Axis) -> Any:
         """The expression of computed variables that an axis shows."""
-        default = "value" if axis == "x" else "value2" if self.is_pair else "prediction"
-        return self.mapped("after_stat").get(axis, default)
+        return position_of(self.spec, axis)
 
     def feature_on(self, axis: Axis, features: Features) -> Feature | None:
         """Which of a set of features an axis shows as it is, if any."""
@@ -82,15 +116,21 @@ class Drawing:
 
 
 def make_drawings(
-    plot: ggplot, spec: LayerSpec, study: Study, model_names: list[str], overlaid: bool
+    plot: ggplot, spec: LayerSpec, study: Study, model_names: list[str], is_alone: bool
 ) -> list[Drawing]:
     """Split a layer's series by the geom that suits their feature."""
     by_geom: dict[type[Geom], list[Series]] = {}
-    for series in _series(spec.statistic, study, model_names):
+    for series in _series(spec, study, model_names):
         is_level = series.features[0].kind == "level"
-        geom = spec.geom or default_geom(spec.statistic, is_level, overlaid)
+        geom = spec.geom or default_geom(spec.statistic, is_level, is_alone)
         by_geom.setdefault(geom, []).append(series)
     return [Drawing(plot, spec, study, geom, series) for geom, series in by_geom.items()]
+
+
+def position_of(spec: LayerSpec, axis: Axis) -> Any:
+    """The expression of computed variables that an axis shows."""
+    default = "value" if axis == "x" else "value2" if len(spec.names[0]) == 2 else "prediction"
+    return at_stage(spec.mapping, "after_stat").get(axis, default)
 
 
 def feature_key(features: Features) -> Hashable:
@@ -98,7 +138,8 @@ def feature_key(features: Features) -> Hashable:
     return features[0].name if len(features) == 1 else " and ".join(str(f.name) for f in features)
 
 
-def _series(statistic: Statistic, study: Study, model_names: list[str]) -> Iterator[Series]:
+def _series(spec: LayerSpec, study: Study, model_names: list[str]) -> Iterator[Series]:
+    statistic = spec.statistic
     columns = statistic.series(study.settings).items()
     for model, name in zip(study.models, model_names, strict=True):
         combinations = product(enumerate(model.outputs), study.feature_sets, columns)
@@ -109,7 +150,9 @@ def _series(statistic: Statistic, study: Study, model_names: list[str]) -> Itera
             if label is not None:
                 keys["statistic"] = label
             if not statistic.is_marginal:
-                yield Series(model, features, AXES[: len(features)], position, column, keys)
+                yield Series(model, features, VALUES[: len(features)], AXES, position, column, keys)
                 continue
-            for axis, feature in zip(AXES, features, strict=False):
-                yield Series(model, (feature,), (axis,), position, column, keys)
+            for axis, (variable, feature) in product(AXES, zip(VALUES, features, strict=False)):
+                names = variable, variable.replace("value", "quantile")
+                if any(mentions(position_of(spec, axis), name) for name in names):
+                    yield Series(model, (feature,), (variable,), (axis,), position, column, keys)

@@ -22,8 +22,11 @@ class GeomFlags:
     # The aesthetics that can tell series apart: a colour, and a pattern if one would be seen.
     KEY_COLOUR: ClassVar[str] = "color"
     KEY_PATTERN: ClassVar[str | None] = None
-    # The name of the geom to choose instead where this one would hide another statistic.
-    IF_OVERLAID: ClassVar[str | None] = None
+    # The name of the geom to choose instead, unless a lone share is drawn: bars would hide the
+    # rest.
+    UNLESS_ALONE: ClassVar[str | None] = None
+    # Default colours that depend on the theme: for each aesthetic, its name in `Tones`.
+    THEMED: ClassVar[Mapping[str, str]] = {}
     # The names of plotnine's geoms that need their own stat, and whose job this one does.
     STANDS_IN_FOR: ClassVar[tuple[str, ...]] = ()
     # Ours draw a band from `lower` and `upper`, and clip the shapes that limits would blank.
@@ -36,7 +39,7 @@ class GeomFlags:
 
     @classmethod
     def caption(cls, style: Mapping[str, Any]) -> str:
-        """What its marks mean, if no legend says."""
+        """What its marks mean, if no legend says. `style` also holds the layer's context."""
         return ""
 
 

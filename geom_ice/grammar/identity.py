@@ -5,6 +5,7 @@ from plotnine import aes, ggplot
 from ..base.groups import group_codes
 from .flags import flags_of
 from .internals import Geom, Layer, take_over
+from .palettes import Tones
 
 ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "observed"}
 
@@ -19,6 +20,7 @@ class FrameLayer(Layer):
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)
+        self.geom.params["tones"] = Tones.of(plot)
         flags = flags_of(type(self.geom))
         if not {"value", "prediction"} <= set(self.data.columns):
             return

@@ -30,8 +30,10 @@ def resolved(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> La
     if parent is not None:
         settings = _inherited(spec, parent, names) | settings
         # A percentile axis is the axis of the layers that follow too.
-        if "x" not in spec.mapping and "x" in at_stage(parent.mapping, "after_stat"):
-            mapping["x"] = parent.mapping["x"]
+        # A rug goes wherever the features went.
+        for axis in AXES if spec.statistic.is_marginal else ["x"]:
+            if axis not in spec.mapping and axis in at_stage(parent.mapping, "after_stat"):
+                mapping[axis] = parent.mapping[axis]
     if spec.statistic.needs_model and "model" not in settings:
         raise ValueError(f"{spec.caller}() needs model=, or a layer before it that has one.")
     for position, axis in enumerate(AXES[: len(names[0])]):
@@ -46,6 +48,8 @@ def resolved(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> La
             )
         if is_factor and not isinstance(settings.get("categorical"), bool):
             settings["categorical"] = {column: True} | (settings.get("categorical") or {})
+    if "group" in spec.style:
+        mapping["group"] = 1  # one value, whatever it is, makes one group
     return replace(spec, mapping=mapping, settings=settings, names=names)
 
 

@@ -1,7 +1,9 @@
 """Every use of what plotnine does not document. Each has a test that says what is relied on."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 from mizani.transforms import trans
@@ -17,7 +19,10 @@ from plotnine.layer import layer as Layer
 from plotnine.mapping.evaluation import evaluate
 from plotnine.scales.scale_discrete import scale_discrete as DiscreteScale
 from plotnine.stats.stat import stat as PlotnineStat
-from plotnine.themes.themeable import themeable as Themeable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
 __all__ = [
     "Coord",
@@ -28,7 +33,6 @@ __all__ = [
     "Layout",
     "PanelView",
     "PlotnineStat",
-    "Themeable",
 ]
 
 Axis = Literal["x", "y"]
@@ -41,9 +45,9 @@ def evaluate_mapping(mapping: Mapping[str, Any], data: pd.DataFrame, plot: ggplo
     return evaluate(dict(mapping), data, plot.environment)
 
 
-def evaluate_facets(variables: list[str], data: pd.DataFrame, plot: ggplot) -> pd.DataFrame:
-    """The values of those facet variables that the data can give."""
-    return eval_facet_vars(data, variables, plot.environment)
+def evaluate_facets(variables: list[str], data: pd.DataFrame, owner: Any) -> pd.DataFrame:
+    """The values of those facet variables that the data can give, for a plot or a facet."""
+    return eval_facet_vars(data, variables, owner.environment)
 
 
 def registered(kind: str) -> dict[str, Any]:
@@ -101,6 +105,23 @@ def plot_on_page(layout: Layout) -> ggplot:
     return layout.facet.plot
 
 
-def add_themeable(plot: ggplot, themeable: Themeable) -> None:
-    """Have the theme apply one more element, after its own."""
-    plot.theme.themeables[type(themeable).__name__] = themeable
+def titles_of(plot: ggplot) -> dict[str, Text]:
+    """The texts of a drawn plot's axis titles and caption, by their names in the theme."""
+    names = ("axis_title_x", "axis_title_y", "plot_caption")
+    texts = {name: getattr(plot.theme.targets, name, None) for name in names}
+    return {name: text for name, text in texts.items() if text is not None and text.get_visible()}
+
+
+def strips_of(plot: ggplot) -> list[tuple[Text, Axes]]:
+    """The texts of a drawn plot's strips, with their panels."""
+    targets = plot.theme.targets
+    texts = [
+        own for name, held in vars(targets).items() if name.startswith("strip_text") for own in held
+    ]
+    return [(text, getattr(text, "draw_info", text).ax) for text in texts if text.get_visible()]
+
+
+def themed(plot: ggplot, element: str, name: str) -> Any:
+    """A property of an element of the theme, inherited if need be; None if it is blank."""
+    theme = plot.theme
+    return None if theme.T.is_blank(element) else theme.getp((element, name))

@@ -1,12 +1,9 @@
-"""Axis titles, legend titles and a caption that say what is drawn; and names kept as plain text."""
+"""Axis titles, legend titles and a caption that say what is drawn."""
 
 import re
-import textwrap
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
-from plotnine import ggplot, label_value
+from plotnine import ggplot
 
 from ..base.messages import capitalised, either
 from ..effects.bands import band_wording
@@ -14,7 +11,10 @@ from ..effects.effect import VALUES
 from ..effects.wording import quantity_of, shaped
 from ..models.outputs import legend_title
 from .drawing import Drawing
-from .internals import Axis, DiscreteScale, Layout
+from .expressions import named_by
+from .internals import AXES, Axis
+from .legend import Legend
+from .texts import literal, wrapped
 
 
 class Automatic(str):
@@ -28,103 +28,80 @@ def reserve_labels(plot: ggplot) -> None:
             setattr(plot.labels, name, Automatic())
 
 
-def literal(text: object) -> str:
-    r"""Matplotlib reads what lies between two dollar signs as mathematics.
-
-    >>> print(literal("$5 to $10"))
-    \$5 to \$10
-    """
-    text = str(text)
-    return text.replace("$", r"\$") if text.count("$") > 1 else text
-
-
-def _literals(breaks: Sequence[object]) -> list[str]:
-    return [literal(text) if text == text else "missing" for text in breaks]  # NaN is not itself
-
-
-def _strips(width: int, details: Any) -> Any:
-    details = details.copy()
-    for name, value in details.variables.items():
-        text = literal(value) if str(value) != "nan" else "missing"
-        parts = text.replace(" & ", " &\n").splitlines() if len(text) > width else [text]
-        details.variables[name] = "\n".join(_wrapped(part, width) for part in parts)
-    return details
-
-
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
-
-
-def _letters(plot: ggplot, side: int, element: str, share: float) -> int:
-    """About how many letters fit along a share of the figure's width (0) or height (1)."""
-    points = 72 * share * plot.theme.getp("figure_size")[side]
-    return max(12, int(points / (0.55 * plot.theme.getp((element, "size"), 11))))
-
-
-def label_levels(plot: ggplot, layout: Layout) -> None:
-    """Show levels as they are spelt and within their strips, unless the user has labelled them."""
-    for scale in (*plot.scales, *layout.panel_scales_x, *layout.panel_scales_y):
-        if isinstance(scale, DiscreteScale) and scale.labels is True:
-            scale.labels = _literals
-    labeller: Any = plot.facet.labeller
-    for side, (name, count) in enumerate({"cols_labeller": "COL", "rows_labeller": "ROW"}.items()):
-        if getattr(labeller, name) is label_value:
-            width = _letters(plot, side, "strip_text", 0.8 / layout.layout[count].max())
-            setattr(labeller, name, partial(_strips, width))
-
-
-def set_labels(plot: ggplot, drawings: Sequence[Drawing]) -> None:
+def set_labels(plot: ggplot, drawings: Sequence[Drawing], legend: Legend) -> None:
     """Fill in the labels that the user has not set."""
     main = [own for own in drawings if not own.statistic.is_marginal]
-    labels = {"caption": _caption(main), "x": _title(main or drawings, "x")}
-    if any(own.is_pair for own in drawings):
-        labels["y"] = _title([own for own in main or drawings if own.is_pair], "y")
-        expression = main[0].mapped("after_stat").get("fill", "prediction") if main else ""
-        labels["fill"] = _wrapped(_quantity(main) if expression == "prediction" else expression, 20)
-    elif main:
-        labels["y"] = _wrapped(_title(main, "y"), _letters(plot, 1, "axis_title_y", 0.95))
+    labels = {"caption": _caption(drawings), "x": _title(main or drawings, "x", legend)}
+    if main or drawings[0].is_pair:
+        labels["y"] = _title(main or drawings, "y", legend)
     outputs = [output for own in main for model in own.study.models for output in model.outputs]
     titles = {"statistic": " ", "output": legend_title(outputs)}
     for own in main:
         labels |= {aesthetic: titles.get(key, key) for aesthetic, key in own.automatic.items()}
+        late = {"fill": "prediction"} if own.is_surface else {}
+        for aesthetic, expression in (late | own.mapped("after_stat")).items():
+            if aesthetic not in AXES and str(expression) in (*VALUES, "prediction"):
+                title = _variable(main, expression, legend)
+                labels[aesthetic] = wrapped(title, 14)
+                _release(plot, aesthetic, expression)
+        for aesthetic, expression in own.spec.mapping.items():
+            column, _ = named_by(expression) or (None, False)
+            if (
+                aesthetic not in AXES
+                and isinstance(column, str)
+                and (column in legend.names or "$" in column)
+            ):
+                labels[aesthetic] = legend.names.get(column, column)
+                _release(plot, aesthetic, expression)
     for name, text in labels.items():
-        if text and isinstance(getattr(plot.labels, name), Automatic | None):
+        if text and isinstance(getattr(plot.labels, name, ""), Automatic | None):
             setattr(plot.labels, name, Automatic(literal(text)))
 
 
-def _title(drawings: Sequence[Drawing], axis: Axis) -> str:
-    expression = drawings[0].position(axis)
+def _release(plot: ggplot, aesthetic: str, expression: object) -> None:
+    """Let go of a title that plotnine has only copied from the mapping."""
+    if isinstance(expression, str) and getattr(plot.labels, aesthetic, None) == expression:
+        setattr(plot.labels, aesthetic, None)
+
+
+def _title(drawings: Sequence[Drawing], axis: Axis, legend: Legend) -> str:
+    expression = str(drawings[0].position(axis))
+    if reordered := re.fullmatch(r"(?:reorder|factor)\((value2?)\b.*\)", expression):
+        expression = reordered[1]
+    return _variable(drawings, expression, legend)
+
+
+def _variable(drawings: Sequence[Drawing], expression: str, legend: Legend) -> str:
+    """The name of a computed variable; any other expression speaks for itself."""
     if expression == "prediction":
-        return _quantity(drawings)
+        return _quantity(drawings, legend.names)
     if expression not in (*VALUES, "quantile", "quantile2"):
-        return str(expression)
+        return expression
     position = int(expression.endswith("2"))
-    names = {str(names[position]) for own in drawings for names in own.spec.names}
-    name = names.pop() if len(names) == 1 else ""
+    names = {own[position] for drawing in drawings for own in drawing.spec.names if own[position:]}
+    name = legend.feature_text(names.pop()) if len(names) == 1 else ""
     return name if expression in VALUES else f"Quantile of {name or 'the feature'}"
 
 
-def _quantity(drawings: Sequence[Drawing]) -> str:
+def _quantity(drawings: Sequence[Drawing], names: Mapping[Hashable, str]) -> str:
     """What the statistics' numbers are."""
     modelled = [own for own in drawings if own.statistic.needs_model] or drawings
-    quantity = quantity_of([model.outputs for own in modelled for model in own.study.models])
+    models = [model.outputs for own in modelled for model in own.study.models]
+    quantity = quantity_of(models, names)
     if any(own.statistic.shows_target(own.study.settings) for own in drawings):
         quantity = re.sub("^predicted ", "mean ", quantity)
-    features = {f[0].name: f[0] for own in drawings for f in own.study.feature_sets}
-    wordings = []
-    for own in modelled:
-        settings = own.study.settings
-        wordings.append(
-            own.statistic.wording(shaped(quantity, settings, [*features.values()]), settings)
+    features = list({f[0].name: f[0] for own in drawings for f in own.study.feature_sets}.values())
+    label = either(
+        own.statistic.wording(
+            shaped(quantity, own.study.settings, features, names), own.study.settings
         )
+        for own in modelled
+    )
     summary, *others = {own.statistic.summary_name(own.study.settings) for own in drawings}
-    label = either(wordings)
     if summary and not others:
         label = f"{summary} of {label}"
-    given = [
-        output.label for own in modelled for model in own.study.models for output in model.outputs
-    ]
-    return label if label.startswith(tuple(filter(None, given))) else capitalised(label)
+    given = tuple(output.label for outputs in models for output in outputs if output.label)
+    return label if label.startswith(given) else capitalised(label)
 
 
 def _caption(drawings: Sequence[Drawing]) -> str:
@@ -132,7 +109,7 @@ def _caption(drawings: Sequence[Drawing]) -> str:
     notes = []
     for own in drawings:
         settings = own.study.settings
-        notes.append(own.flags.caption(own.spec.style))
+        notes.append(own.flags.caption(own.spec.style | own.context))
         if settings["se"]:
             notes += [
                 band_wording(model.spread_of, settings["level"]) for model in own.study.models

@@ -1,27 +1,30 @@
 """The plotnine layer behind every geom_ice stat and geom. Its methods run in the order written.
 
 A stat sees only mapped aesthetics, after scales have transformed and censored them. A model needs
-whole rows as they were, so this layer takes over the steps of the build up to the geom.
+whole rows as they were, so this layer takes over the steps of the build up to the geom. Layers
+depend on each other, so at some steps the first of them does the work of all.
 """
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from plotnine import aes, after_stat, geom_blank, ggplot
+from plotnine import aes, geom_blank, ggplot, position_stack
 
 from ..effects.plausibility import opacity
 from . import plan, training
-from .axes import MISSING, fit_scales
+from .adjusting import after_adjustment, is_adjusted, remember_places, share_levels
 from .drawing import Drawing
-from .internals import AXES, Axis, Coord, Layer, Layout, introduce_geom, plot_on_page, take_over
-from .labels import label_levels, reserve_labels, set_labels
+from .internals import AXES, Coord, Layer, Layout, introduce_geom, plot_on_page, take_over
+from .labels import reserve_labels, set_labels
 from .legend import Legend
 from .long_frame import compute_frames, warn_of_rows_left_out
-from .placing import announce_levels, features_by_panel, placed
-from .rows import evaluate_rows, row_aesthetics, split_into_groups
+from .panel_scales import add_position_scales, fit_scales
+from .placing import announce_levels, drawn_mapping, features_by_panel, find_slots, placed
+from .rows import evaluate_rows, split_into_groups
 from .spec import LayerSpec, style_of
-from .ticks import fit_ticks
+from .stock_bands import draw_band, takes_band
+from .texts import label_scales, label_strips
+from .views import draw_line_of_no_effect, label_slots
 
 
 class EffectLayer(Layer):
@@ -46,17 +49,13 @@ class EffectLayer(Layer):
         if self is _ours(plot)[0]:
             _plan(plot)
         drawing, zorder, combinations = self.drawing, self.zorder, self.data
-        style = {
-            k: v for k, v in drawing.spec.style.items() if k in style_of(drawing.geom) - {"group"}
-        }
+        taken = style_of(drawing.geom) - {"group"}
+        style = {name: value for name, value in drawing.spec.style.items() if name in taken}
         take_over(self, drawing.geom(stat="identity", **style))
-        self.zorder, self.data, self.mapping = zorder, combinations, _drawn_mapping(drawing)
+        self.zorder, self.data, self.mapping = zorder, combinations, drawn_mapping(drawing)
         introduce_geom(self, plot)
         self.inherit_aes = False  # its mapping holds what it inherits already
-        ours = _ours(plot)
-        below = [own.drawing for own in ours[: ours.index(self)]]
-        self.geom.params["over_curves"] = any(own.spec.statistic.per_row for own in below)
-        self.geom.params["over_dark_tiles"] = any(map(_is_dark, below))
+        self.geom.params.update(drawing.context)
 
     def compute_aesthetics(self, plot: ggplot) -> None:
         """Compute the statistics, now that panels are known and before any scale is trained."""
@@ -64,19 +63,29 @@ class EffectLayer(Layer):
             _compute(plot)
 
     def compute_statistic(self, layout: Layout) -> None:
-        """It has been computed."""
+        """Other layers have trained the scales, which shows where "missing" can stand."""
+        ours = _ours(self.drawing.plot)
+        if self is ours[0]:
+            find_slots([layer.drawing for layer in ours])
 
     def map_statistic(self, plot: ggplot) -> None:
         """Place the statistic on the scales. plotnine then sets up the geom's data."""
-        self.data = placed(self.drawing, self.drawing.frames, self.mapping)
+        self.data = placed(self.drawing, self.mapping)
         self.drawing.frames = []
 
     def compute_position(self, layout: Layout) -> None:
         """Adjust positions, and leave plotnine the few rows that train the scales."""
-        label_levels(self.drawing.plot, layout)
-        super().compute_position(layout)
-        self.drawing.marks = self.data
-        self.data = training.outline(self.drawing)
+        drawing = self.drawing
+        if self is _ours(drawing.plot)[0]:
+            label_scales(drawing.plot, self.legend)
+        if is_adjusted(self.position) or drawing.share_of_room != (0, 1):
+            self.data = remember_places(self.data)
+            super().compute_position(layout)
+            self.data = after_adjustment(
+                drawing, self.data, isinstance(self.position, position_stack)
+            )
+        drawing.marks = self.data
+        self.data = training.outline(drawing)
 
     def use_defaults(
         self, data: pd.DataFrame, aes_modifiers: dict[str, Any], scales: Any = None
@@ -89,18 +98,24 @@ class EffectLayer(Layer):
             data["alpha"] *= opacity(data["support"].to_numpy(), self.drawing.statistic.per_row)
         return data
 
+    def finish_statistics(self) -> None:
+        """Panels have their ranges: make room in them for "missing"."""
+        if self is _ours(self.drawing.plot)[0]:
+            for axis, slots in self.drawing.slots.items():
+                label_slots(self.drawing.plot, axis, slots)
+
     def draw(self, layout: Layout, coord: Coord) -> None:
         """Draw, and let go of the predictions."""
+        from .fitting import Fitter  # it imports matplotlib
+
+        drawing, on_page = self.drawing, plot_on_page(layout)
+        on_page.labels.caption = drawing.plot.labels.caption
+        self.geom.params["after_layout"] = Fitter.of(on_page, layout).last_steps
+        draw_line_of_no_effect(drawing, layout, coord, drawing.context["tones"])
         super().draw(layout, coord)
-        for axis in AXES:
-            if f"missing_{axis}" in self.data:
-                _label_missing(
-                    self.data[self.data[f"missing_{axis}"].eq(True)], axis, layout, coord
-                )
-        on_page = plot_on_page(layout)
-        on_page.labels.caption = self.drawing.plot.labels.caption
-        fit_ticks(on_page, layout.axs)
-        del self.drawing
+        if "lower" in self.data and not (drawing.flags.IS_OURS or takes_band(drawing.geom)):
+            draw_band(self.geom, self.data, layout, coord, drawing.context["tones"])
+        del self.drawing, self.geom.params["after_layout"]
 
 
 def _ours(plot: ggplot) -> list[EffectLayer]:
@@ -112,7 +127,8 @@ def _plan(plot: ggplot) -> None:
     # plotnine is part-way through this list, but only entries still to come are changed.
     plot.layers[:] = [own for own in plot.layers if own not in _ours(plot) or own.spec]
     written = _ours(plot)
-    by_layer = plan.plan_drawings(plot, [layer.spec for layer in written if layer.spec])
+    mappings = [plan.mapping_of(layer, plot) for layer in plot.layers if layer not in written]
+    by_layer = plan.plan_drawings(plot, [layer.spec for layer in written if layer.spec], mappings)
     for layer, (first, *rest) in zip(written, by_layer, strict=True):
         layer.drawing = first
         for drawing in rest:
@@ -120,21 +136,23 @@ def _plan(plot: ggplot) -> None:
             extra.drawing = drawing
             plot.layers.insert(plot.layers.index(layer) + 1, extra)
 
-    ours = _ours(plot)
-    drawings = [layer.drawing for layer in ours]
-    mappings = [plan.mapping_of(layer, plot) for layer in plot.layers if layer not in ours]
+    drawings = [layer.drawing for layer in _ours(plot)]
+    foreign = {name for mapping in mappings for name in mapping}
     plan.check_observations(drawings, mappings)
+    plan.tell_geoms(plot, drawings)
     legend = Legend(drawings)
-    legend.assign(plot, drawings, {name for mapping in mappings for name in mapping})
-    for layer in ours:
+    legend.assign(plot, drawings, foreign)
+    for layer in _ours(plot):
         layer.legend, layer.data = legend, evaluate_rows(layer.drawing, legend)
-    plan.add_position_scales(plot, drawings, mappings)
-    plan.add_colour_scales(plot, drawings)
-    set_labels(plot, drawings)
+    add_position_scales(plot, drawings, mappings)
+    plan.add_colour_scales(plot, drawings, foreign)
+    set_labels(plot, drawings, legend)
+    label_strips(plot, legend)
 
 
 def _compute(plot: ggplot) -> None:
     split = [(layer, split_into_groups(layer.drawing, layer.data)) for layer in _ours(plot)]
+    drawings = [layer.drawing for layer, _ in split]
     for axis in AXES:
         shown = [
             own for layer, groups in split for own in features_by_panel(layer.drawing, groups, axis)
@@ -145,53 +163,9 @@ def _compute(plot: ggplot) -> None:
         for layer, groups in split:
             compute_frames(layer.drawing, groups, layer.legend)
 
-    split[0][0].drawing.study.cache.on_the_same_rows(compute_all)
+    drawings[0].study.cache.until_agreed(compute_all)
+    share_levels(drawings)
     for layer, _ in split:
-        drawing = layer.drawing
-        warn_of_rows_left_out(drawing)
-        for frame in drawing.frames:
-            announce_levels(drawing, frame)
+        warn_of_rows_left_out(layer.drawing)
+        announce_levels(layer.drawing)
         layer.data = layer.data[["PANEL"]]
-
-
-def _drawn_mapping(drawing: Drawing) -> aes:
-    """What legends and the later steps of the build see."""
-    staged: set[str] = set()
-    if not drawing.statistic.is_marginal:
-        staged = {*drawing.mapped("after_stat"), *drawing.mapped("after_scale")}
-    names = [*row_aesthetics(drawing), *sorted(staged)]
-    mapping = aes(**{name: drawing.spec.mapping[name] for name in names})
-    mapping.update({name: after_stat(key) for name, key in drawing.automatic.items()})
-    is_unfilled = "fill" in drawing.geom.DEFAULT_AES.keys() - {*staged, *drawing.spec.style}
-    if drawing.statistic.n_features == 2 and is_unfilled:
-        mapping["fill"] = after_stat("prediction")
-    return mapping
-
-
-def _is_dark(drawing: Drawing) -> bool:
-    """Whether it fills the panel with the default sequential colours, unfaded."""
-    is_surface = drawing.statistic.n_features == 2 and "fill" in drawing.geom.DEFAULT_AES
-    return is_surface and not drawing.is_signed and not drawing.study.settings["fade"]
-
-
-def _label_missing(data: pd.DataFrame, axis: Axis, layout: Layout, coord: Coord) -> None:
-    """Name the point that stands apart at the end of a numeric axis."""
-    across = "y" if axis == "x" else "x"
-    for panel, own in data.groupby("PANEL", observed=True):
-        view = layout.panel_params[panel - 1]
-        end = getattr(coord.backtransform_range(view), across)[1]
-        spot = coord.transform(pd.DataFrame({axis: [own[axis].mean()], across: [end]}), view)
-        if np.isfinite(spot["x"].iloc[0] + spot["y"].iloc[0]):
-            on_top = np.isclose(spot["y"].iloc[0], view.y.range[1])
-            layout.axs[panel - 1].annotate(
-                MISSING,
-                (spot["x"].iloc[0], spot["y"].iloc[0]),
-                (4, -2) if on_top else (-2, 0),
-                textcoords="offset points",
-                ha="right",
-                va="top" if on_top else "center",
-                size=8,
-                color="#444444",
-                zorder=100,
-                annotation_clip=False,
-            )

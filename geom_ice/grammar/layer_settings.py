@@ -50,6 +50,15 @@ class LayerSettings(Settings, total=False):
         int | None,
         Setting(1000, rules.whole_number(1), "The most curves drawn in a panel; `None` for all."),
     ]
+    max_levels: Annotated[
+        int | None,
+        Setting(
+            60,
+            rules.whole_number(2),
+            "The most levels drawn, and fewer if their names would be too small to read. The "
+            "commonest are kept, and the title says so. `None` for all.",
+        ),
+    ]
     widths: Annotated[
         float | Sequence[float],
         Setting((0.5, 0.9), SHARES, "The share of the curves that each band holds."),
@@ -124,4 +133,4 @@ def asked_of(statistic: Statistic) -> set[str]:
         taken.add("max_curves")
     if statistic.is_marginal:
         return taken | {"feature", "features"}
-    return taken | {"feature" if statistic.n_features == 1 else "features"}
+    return taken | {"max_levels", "feature" if statistic.n_features == 1 else "features"}

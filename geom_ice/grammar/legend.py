@@ -4,14 +4,20 @@ Users map them as if they were columns. Those that they leave unmapped are mappe
 two different things never look alike.
 """
 
+import re
 from collections.abc import Container, Hashable, Sequence
+from itertools import product
 
 import pandas as pd
 from plotnine import ggplot
 
+from ..effects.ice import FEW_ROWS
+from ..effects.levels import is_cut, max_levels
+from ..effects.study import check_labels
 from .drawing import KEYS, Drawing, feature_key
 from .expressions import mentions
-from .facets import add_panels, facet_variables, free_feature_axis
+from .facets import add_panels, facet_variables, free_feature_axis, lay_out_once
+from .scale_x_feature import scale_x_feature
 
 FIXED_LOOKS = {"color", "fill", "linetype", "shape"}
 
@@ -31,6 +37,27 @@ class Legend:
         self.levels = {key: list(dict.fromkeys(values)) for key, values in found.items()}
         taken = {name for own in drawings for name in own.study.whole.columns}
         self.columns = {key: key_column(key, taken) for key in KEYS}
+        self.names: dict[Hashable, str] = {}
+        self._notes: dict[Hashable, str] = {}
+        for own in drawings:
+            settings = own.study.settings
+            self.names |= settings["labels"] or {}
+            for feature in (feature for features in own.study.feature_sets for feature in features):
+                if is_cut(feature, settings):
+                    shown, total = max_levels(settings, feature), len(feature.all_levels)
+                    self._notes[feature.name] = f" ({shown} of {total:,} levels)"
+        check_labels(self.names, [own.study for own in drawings])
+        self.shown_by: dict[str, str] = {}  # aesthetic: key
+
+    def feature_text(self, name: Hashable) -> str:
+        """What titles, strips and legends call a feature."""
+        return f"{self.names.get(name, name)}{self._notes.get(name, '')}"
+
+    def texts(self, key: str) -> dict[Hashable, str]:
+        """What the levels of a key are called."""
+        if key == "feature":
+            return {name: self.feature_text(name) for name in self.levels[key]}
+        return {name: self.names.get(name, str(name)) for name in self.levels[key]}
 
     def column(self, key: str, values: Sequence[Hashable]) -> pd.Categorical:
         """Values of a key, as a categorical with all its levels."""
@@ -61,13 +88,31 @@ class Legend:
             panels.append("feature")
         for key in KEYS[1:]:
             needy = [] if key in faceted else self._needy(key, main)
-            if needy and not self._give_aesthetic(key, needy, main, foreign):
+            if needy and (
+                _would_overprint(key, needy) or not self._give_aesthetic(key, needy, main, foreign)
+            ):
                 panels.append(key)
+        self._double_up(main, foreign)
+        for own, key in product(main, KEYS):
+            self.shown_by |= own.automatic | dict.fromkeys(self.aesthetics(own, key), key)
         if panels:
             add_panels(plot, [self.columns[key] for key in panels])
+        own_scales = isinstance(plot.scales.get_scales("x"), scale_x_feature)
         kinds = {features[0].kind for own in drawings for features in own.study.feature_sets}
-        if several_features and ("feature" in panels or kinds != {"number"}):
+        if several_features and ("feature" in panels or kinds != {"number"} or own_scales):
             free_feature_axis(plot)
+        lay_out_once(plot)
+
+    def _double_up(self, drawings: Sequence[Drawing], foreign: set[str]) -> None:
+        """Statistics that differ in colour also differ in pattern, which shows in grey."""
+        keyed = [own for own in drawings if "statistic" in own.automatic.values()]
+        used = foreign.union(
+            *({*own.spec.mapping, *own.spec.style, *own.automatic} for own in drawings)
+        )
+        if len(self.levels["statistic"]) > 1:
+            for own in keyed:
+                if (pattern := _pattern(own)) and pattern not in used:
+                    own.automatic[pattern] = "statistic"
 
     def _needy(self, key: str, drawings: Sequence[Drawing]) -> list[Drawing]:
         """The drawings in which the key is not yet told apart."""
@@ -75,8 +120,7 @@ class Legend:
         plain = [
             own
             for own in drawings
-            if len(own.values(key)) > 1
-            or (own.values(key) and FIXED_LOOKS.isdisjoint(own.spec.style))
+            if len(own.values(key)) > 1 or (own.values(key) and not _has_own_look(own))
         ]
         is_ambiguous = len({value for own in plain for value in own.values(key)}) > 1
         if key == "statistic" and len({own.spec for own in drawings}) > 1:
@@ -109,7 +153,27 @@ class Legend:
 
 
 def _colour(drawing: Drawing) -> str | None:
+    """Our geoms show a colour and a fill alike, so they use whichever the user has a scale for."""
+    scales = drawing.plot.scales
+    if drawing.flags.IS_OURS and scales.get_scales("fill") and not scales.get_scales("color"):
+        return None if drawing.is_surface else "fill"
     return None if drawing.is_pair else drawing.flags.KEY_COLOUR
+
+
+def _has_own_look(drawing: Drawing) -> bool:
+    """Whether it has a fixed look, or maps one to a constant to name itself in a legend."""
+    constants = {
+        name
+        for name, own in drawing.mapped("start").items()
+        if re.fullmatch(r"""(['"]).*\1""", str(own))
+    }
+    return not FIXED_LOOKS.isdisjoint({*drawing.spec.style, *constants})
+
+
+def _would_overprint(key: str, drawings: Sequence[Drawing]) -> bool:
+    """Clouds of curves in several colours cannot be read apart."""
+    clouds = (own for own in drawings if own.draws_each_row and len(own.study.frame) > FEW_ROWS)
+    return key != "statistic" and any(clouds)
 
 
 def _pattern(drawing: Drawing) -> str | None:

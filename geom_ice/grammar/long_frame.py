@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from plotnine.exceptions import PlotnineWarning
 
+from ..base.columns import with_levels
 from ..base.groups import first_rows
 from ..effects.effect import VALUES, Effect, Features
 from ..effects.named_models import NamedModel
-from .drawing import Drawing
+from .drawing import LEVEL, Drawing
 from .internals import AXES, Axis
 from .legend import Legend
 from .rows import COMBINATION
@@ -62,14 +63,17 @@ def _series_frame(
     rows = curves["row"].to_numpy()[of_curve]
 
     columns: dict[str, object] = {**computed, "prediction": computed[series.column]}
-    for position, (axis, feature) in enumerate(zip(series.axes, series.features, strict=True)):
-        values = columns.pop(VALUES[position])
-        name = VALUES[AXES.index(axis)]
-        columns[name] = values
-        columns[name.replace("value", "quantile")] = feature.quantile(computed[VALUES[position]])
+    for position, (name, feature) in enumerate(zip(series.variables, series.features, strict=True)):
+        columns[name] = values = columns.pop(VALUES[position])
+        if drawing.reads(name.replace("value", "quantile")):
+            columns[name.replace("value", "quantile")] = feature.quantile(
+                computed[VALUES[position]]
+            )
         if drawing.statistic.at_upper_edges and feature.kind != "level":
             edges = effect.axes[position]
-            columns[f"{axis}min"] = edges.shift().iloc[edges.searchsorted(values)].array
+            columns[f"{AXES[position]}min"] = edges.shift().iloc[edges.searchsorted(values)].array
+    if drawing.by_level:
+        columns[LEVEL] = with_levels(computed["value"], series.features[0].all_levels.tolist())
     for name, column in drawing.rows[number].drop(columns=["group", COMBINATION]).items():
         columns[name] = column.array.take(rows)
     for key, value in series.keys.items():

@@ -1,41 +1,90 @@
 """Plans all of a plot's geom_ice layers at once, since each depends on the others."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from plotnine import ggplot
+import numpy as np
+import pandas as pd
+from plotnine import coord_flip, ggplot
 
 from ..effects.cache import Cache
 from ..effects.dependence import Dependence
+from ..effects.settings import Settings
 from ..effects.study import Study
-from .axes import default_scale
+from .axes import positions
 from .drawing import KEYS, Drawing, make_drawings
-from .expressions import named_by
 from .inheritance import resolved
-from .internals import AXES, Layer
-from .palettes import discrete_scale, diverging_scale
+from .internals import Layer
+from .layer_settings import LAYER_SETTINGS
+from .palettes import SMALLEST_TEXT, Tones, discrete_scale, diverging_scale
 from .rows import is_discrete, row_aesthetics
 from .spec import LayerSpec
 from .studies import study_of
 
 
-def plan_drawings(plot: ggplot, specs: Sequence[LayerSpec]) -> list[list[Drawing]]:
-    """For each layer in order, what it draws."""
+def plan_drawings(
+    plot: ggplot, specs: Sequence[LayerSpec], mappings: Sequence[Mapping[str, Any]]
+) -> list[list[Drawing]]:
+    """For each layer in order, what it draws. `mappings` are those of other packages' layers."""
     studies = _studies(plot, specs)
-    main = [spec.statistic for spec, _ in studies if not spec.statistic.is_marginal]
-    if len({statistic.n_features for statistic in main}) > 1:
+    main = [(spec, study) for spec, study in studies if not spec.statistic.is_marginal]
+    if len({spec.statistic.n_features for spec, _ in main}) > 1:
         raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
-    overlaid = len(set(map(type, main))) > 1
+    _agree_on_levels(plot, main)
+    is_alone = _shows_a_lone_share(plot, main) and not any("y" in own for own in mappings)
     names: dict[int, str] = {}
     return [
-        make_drawings(plot, spec, study, _model_names(spec, study, names), overlaid)
+        make_drawings(plot, spec, study, _model_names(spec, study, names), is_alone)
         for spec, study in studies
     ]
 
 
+def _shows_a_lone_share(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) -> bool:
+    """Whether all is one statistic of one feature, as a probability on a plain axis from zero."""
+    outputs = [output for _, study in layers for model in study.models for output in model.outputs]
+    scale = plot.scales.get_scales("y")
+    return (
+        len({(type(spec.statistic), *names) for spec, _ in layers for names in spec.names}) == 1
+        and all(output.limits == (0, 1) for output in outputs)
+        and all(spec.statistic.no_effect_at(study.settings) is None for spec, study in layers)
+        and (scale is None or bool(np.isfinite(positions(scale, pd.Series([0.0]))).all()))
+    )
+
+
+def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) -> None:
+    """The order and the number of levels are said once, for every layer."""
+    given = {
+        name: spec.settings[name]
+        for spec, _ in layers[::-1]
+        for name in ("order", "max_levels")
+        if name in spec.settings
+    }
+    features = {names[0] for spec, _ in layers for names in spec.names}
+    given.setdefault("max_levels", _legible_levels(plot, len(features)))
+    limits = getattr(plot.scales.get_scales("x"), "limits", None)
+    for _, study in layers:
+        study.settings = cast(Settings, {**study.settings, **given})
+        if isinstance(limits, list) and len(features) == 1:
+            study.cache.level_orders[study.feature_sets[0][0].name] = pd.Series(
+                limits, dtype=object
+            )
+
+
+def _legible_levels(plot: ggplot, n_features: int) -> int:
+    """As many as have room for their names, up to the default."""
+    inches = plot.theme.getp("figure_size")[isinstance(plot.coordinates, coord_flip)]
+    room = 72 * inches - 5 * Tones.of(plot).text_size
+    columns = n_features if n_features <= 3 else math.ceil(math.sqrt(n_features))
+    return min(
+        cast(int, LAYER_SETTINGS["max_levels"].default),
+        max(12, int(room / max(1, columns) / SMALLEST_TEXT)),
+    )
+
+
 def _studies(plot: ggplot, specs: Sequence[LayerSpec]) -> list[tuple[LayerSpec, Study]]:
     predicting = [position for position, spec in enumerate(specs) if spec.statistic.needs_model]
-    cache = Cache(reuse=len(predicting) > 1)
+    cache = Cache(is_plot=True, reuse=len(predicting) > 1)
     # Layers that come before any model follow the first layer that has one.
     first = predicting[0] if predicting else 0
     done: dict[int, tuple[LayerSpec, Study]] = {}
@@ -84,31 +133,39 @@ def check_observations(drawings: Sequence[Drawing], mappings: Sequence[Mapping[s
                 )
 
 
-def add_position_scales(
-    plot: ggplot, drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]
-) -> None:
-    """Give the axes that show features a scale of their kind, unless the user has."""
-    for axis in AXES:
-        shown = [own.feature_on(axis, f) for own in drawings for f in own.study.feature_sets]
-        features = [feature for feature in shown if feature]
-        if not features or plot.scales.get_scales(axis):
-            continue
-        kinds = {feature.kind for feature in features}
-        for column, is_factor in filter(None, (named_by(own.get(axis)) for own in mappings)):
-            if column == features[0].name:  # points of the raw column decide its kind of axis
-                kinds = {"level" if is_factor else features[0].holds}
-        kind = kinds.pop() if len(kinds) == 1 else "number"
-        plot.scales.append(default_scale(axis, features, kind, crowded=False))
+def tell_geoms(plot: ggplot, drawings: Sequence[Drawing]) -> None:
+    """Give each drawing the `context` that its marks and its caption depend on."""
+    tones = Tones.of(plot)
+    main = [own for own in drawings if not own.statistic.is_marginal]
+    summaries = [own for own in main if not own.spec.statistic.per_row]
+    is_reference = any(
+        own.study.settings["reference"] is not None
+        and own.study.reference.frame is not own.study.whole
+        for own in main
+    )
+    for position, drawing in enumerate(drawings):
+        below, study = drawings[:position], drawing.study
+        tiles = [own for own in below if own.is_surface and own.no_effect_at is None]
+        drawing.context = {
+            "tones": tones,
+            "over_curves": any(own.spec.statistic.per_row for own in below),
+            "over_dark_tiles": any(not own.study.settings["fade"] for own in tiles),
+            "has_summary": bool(summaries),
+            "is_plain_mean": drawing.statistic.is_plain_mean(study.settings),
+            "is_reference": is_reference and drawing.spec.data is None,
+            "is_weighted": study.weights is not None,
+        }
 
 
-def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing]) -> None:
-    """Choose palettes for the colours that the user has given no scale."""
+def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing], foreign: set[str]) -> None:
+    """Choose palettes for colours that have no scale, unless another package's layer maps them."""
     for drawing in drawings:
         looks, late = row_aesthetics(drawing), drawing.mapped("after_stat")
-        for name in ("color", "fill"):
-            by_key = name in drawing.automatic or str(late.get(name)) in KEYS
+        for name in {"color", "fill"} - foreign:
+            by_key = name in (*drawing.automatic, *drawing.by_level) or str(late.get(name)) in KEYS
             discrete = by_key or (name in looks and is_discrete(looks[name]))
             if discrete and not plot.scales.get_scales(name):
-                plot.scales.append(discrete_scale(name))
-        if drawing.is_pair and drawing.is_signed and not plot.scales.get_scales("fill"):
+                plot.scales.append(discrete_scale(name, drawing.context["tones"]))
+        is_signed = drawing.is_surface and drawing.no_effect_at is not None
+        if is_signed and not plot.scales.get_scales("fill"):
             plot.scales.append(diverging_scale())

@@ -31,7 +31,8 @@ def is_discrete(column: pd.Series) -> bool:
 
 def evaluate_rows(drawing: Drawing, legend: Legend) -> pd.DataFrame:
     """Fill in `drawing.rows`, and return the combinations of facet variables that they have."""
-    mapping = {k: v for k, v in drawing.mapped("start").items() if k not in ("x", "y", "weight")}
+    skipped = ("x", "y", "weight", *drawing.by_level)
+    mapping = {name: own for name, own in drawing.mapped("start").items() if name not in skipped}
     variables = facet_variables(drawing.plot)
     expressions = [*mapping.values(), *variables]
     read = [key for key in KEYS if any(mentions(own, legend.columns[key]) for own in expressions)]
@@ -62,10 +63,10 @@ def row_aesthetics(drawing: Drawing) -> pd.DataFrame:
 def _aesthetics(drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame) -> pd.DataFrame:
     looks = pd.DataFrame()
     if not drawing.statistic.is_marginal:
-        looks = evaluate_mapping(mapping, data, drawing.plot)
-    elif "color" in mapping:  # a rug follows the colour, if the reference data has what that needs
-        with suppress(PlotnineError):
-            looks = evaluate_mapping({"color": mapping["color"]}, data, drawing.plot)
+        looks = evaluate_mapping(mapping, data, drawing.plot) if mapping else looks
+    elif paints := [name for name in ("color", "fill") if name in mapping]:
+        with suppress(PlotnineError):  # a rug follows them if the reference data has what they need
+            looks = evaluate_mapping({paints[0]: mapping[paints[0]]}, data, drawing.plot)
     looks = _in_use(drawing, looks)
     splitting = ["group"] if "group" in looks else [n for n in looks if is_discrete(looks[n])]
     groups = group_codes(looks[splitting])

@@ -55,11 +55,11 @@ def find_class(kind: str, given: object) -> Any:
     return given
 
 
-def default_geom(statistic: Statistic, is_level: bool, overlaid: bool) -> type[Geom]:
-    """The geom for a kind of feature, in a plot that has another statistic or has none."""
+def default_geom(statistic: Statistic, is_level: bool, is_alone: bool) -> type[Geom]:
+    """The geom for a kind of feature, in a plot of one share alone or in any other."""
     geom = find_class("geom", statistic.geoms[is_level])
-    other = flags_of(geom).IF_OVERLAID
-    return find_class("geom", other) if overlaid and other else geom
+    other = flags_of(geom).UNLESS_ALONE
+    return find_class("geom", other) if other and not is_alone else geom
 
 
 def style_of(geom: type[Geom]) -> set[str]:
@@ -89,6 +89,8 @@ def make_spec(
     check_names(given, taken, LAYER_SETTINGS, f"{caller}()")
     settings = {name: value for name, value in given.items() if name in asked}
     style = {name: value for name, value in given.items() if name not in asked}
+    if geom and "ymin" in geom.REQUIRED_AES and "se" in asked and "ymin" not in (mapping or {}):
+        settings.setdefault("se", True)  # such a geom draws nothing but the band
     is_ours = geom is None or flags_of(geom).IS_OURS
     check_values(given if is_ours else settings, LAYER_SETTINGS)
     return LayerSpec(caller, statistic, geom, mapping or aes(), data, settings, style)

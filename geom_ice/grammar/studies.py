@@ -1,10 +1,12 @@
 """A layer's study: of a model and the layer's rows, of a stored result, or of reference data."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from plotnine import ggplot
+from plotnine.exceptions import PlotnineError
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
@@ -63,6 +65,10 @@ def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array | None
         return None
     if "weights" not in spec.statistic.takes():
         raise TypeError(f"{spec.caller}() takes no weights. Map weight in the layers that do.")
+    return _mapped_weights(spec, frame, plot)
+
+
+def _mapped_weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array:
     return read_weights(evaluate_mapping({"weight": spec.mapping["weight"]}, frame, plot)["weight"])
 
 
@@ -102,6 +108,10 @@ def _of_reference(
 
     features = [tuple(map(feature, names)) for names in spec.names]
     rows = np.arange(len(frame))
+    weights = parent.reference.weights if parent and frame is parent.reference.frame else None
+    if weights is None and "weight" in spec.mapping:
+        with suppress(PlotnineError):  # the reference data may lack them
+            weights = _mapped_weights(spec, frame, plot)
     return Study(
-        settings, frame, frame, rows, frame, None, Reference(frame), [NO_MODEL], features, cache
+        settings, frame, frame, rows, frame, weights, Reference(frame), [NO_MODEL], features, cache
     )

@@ -31,7 +31,12 @@ def outline(drawing: Drawing) -> pd.DataFrame:
             needed.append(first_rows(pd.factorize(column, use_na_sentinel=False)[0]))
         else:
             needed.append(_extremes(as_numbers(column, kind_of(column))))
-    return marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
+    rows = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
+    if drawing.no_effect:  # the axis reaches to that line
+        lines = rows.groupby("PANEL", observed=True).head(1)
+        heights = lines["PANEL"].astype(int).map(drawing.no_effect)
+        rows = pd.concat([rows, lines.assign(y=heights)], ignore_index=True)
+    return rows
 
 
 def mapped(drawing: Drawing) -> pd.DataFrame:
@@ -41,10 +46,12 @@ def mapped(drawing: Drawing) -> pd.DataFrame:
     for scale, rows, names in _position_columns(drawing):
         if kind_of_scale(scale) == "level":
             continue
-        for name in set(names) - (EXTENTS if drawing.flags.IS_OURS else set()):
+        for name in set(names) - (EXTENTS if drawing.flags.IS_OURS else {"lower", "upper"}):
             if name not in places:
                 places[name] = marks[name].to_numpy(dtype=float, copy=True)
-            places[name][rows] = scale.map(places[name][rows])
+            in_slot = marks.get(f"missing_{name[0]}")  # it stands past any limits
+            cut = rows if in_slot is None else rows[~in_slot.eq(True).to_numpy()[rows]]
+            places[name][cut] = scale.map(places[name][cut])
     looks = {}
     for scale, name in _other_columns(drawing):
         codes = pd.factorize(marks[name], use_na_sentinel=False)[0]

@@ -32,7 +32,9 @@ def test_every_layer_draws_something(name, addition):
 
 
 def test_bars_start_from_zero_and_dodge():
-    boxes = Drawn(ggplot(DATA, aes(fill="side")) + gi.stat_pdp(model=model, feature="g")).boxes()
+    boxes = Drawn(
+        ggplot(DATA, aes(fill="side")) + gi.geom_pdp_bar(model=model, feature="g")
+    ).boxes()
     boxes = boxes[boxes[:, 0].argsort()]
     means = [BY_LEVEL[DATA.side == side].mean(axis=0) for side in ("left", "right")]
     close(boxes[:, 3], np.transpose(means).ravel())
@@ -98,16 +100,19 @@ def test_contours_follow_the_surface():
 
 
 @pytest.mark.parametrize("kind", ["rug", "deciles", "histogram", "density"])
-def test_the_rug_never_widens_the_axes(kind):
+def test_the_rug_never_widens_the_features_axis(kind):
     plot = ggplot(DATA) + gi.stat_pdp(model=model, feature="b", limits=(1, 2))
     bare, rugged = (Drawn(p).axes[0] for p in (plot, plot + gi.geom_feature_rug(kind=kind)))
-    assert (bare.axis(), len(rugged.collections)) == (rugged.axis(), 2)
+    assert (bare.get_xlim(), len(rugged.collections)) == (rugged.get_xlim(), 2)
+    assert (bare.get_ylim() == rugged.get_ylim()) == (kind in ("rug", "deciles"))
 
 
 def test_the_rug_shows_the_reference_data():
-    plot = ggplot(DATA[:3]) + gi.stat_ice(model=model, feature=["k", "g"], reference=DATA)
+    plot = ggplot(DATA[:3]) + gi.stat_ice(
+        model=model, feature=["b", "g"], reference=DATA, quantiles=(0, 1)
+    )
     drawn = Drawn(plot + gi.geom_feature_rug())
-    close(drawn.lines()[:, 0, 0], range(6))
+    close(drawn.lines()[:, 0, 0], np.sort(DATA.b))
     assert {f"n = {count}" for count in DATA.g.value_counts()} <= drawn.words
 
 
@@ -324,14 +329,14 @@ OTHER_VALUES = {
 def test_plotnines_parameters_all_change_the_figure(geom):
     parent = PARENTS[geom]
     assert issubclass(geom, parent)
-    ask = {"feature": "k"} | ({} if parent is p9.geom_rug else {"model": model})
+    ask = {"feature": "a"} if parent is p9.geom_rug else {"feature": "k", "model": model}
     if parent is p9.geom_tile:
         ask = {"model": model, "features": ("k", "g")}
     if parent in (p9.geom_tile, p9.geom_col, p9.geom_ribbon):
         ask |= {"color": "black"} | ({} if parent is p9.geom_tile else {"fill": "grey"})
-    plot = ggplot(DATA[:30], aes("k"))
+    plot = ggplot(DATA[:30])
     if parent is p9.geom_rug:
-        plot += p9.geom_blank(aes(y="b"))
+        plot += p9.geom_blank(aes("a", "b"))
     names = {*parent.DEFAULT_PARAMS, *parent.DEFAULT_AES}
     names -= {"stat", "position", "na_rm", "color", "fill", "weight", "where"}
 

@@ -47,7 +47,7 @@ def test_only_one_module_goes_beyond_the_public_names():
 
 def test_the_steps_of_a_build_and_their_order():
     names = ["setup", "compute_aesthetics", "compute_statistic", "map_statistic", "setup_data"]
-    names += ["compute_position", "use_defaults", "draw"]
+    names += ["compute_position", "use_defaults", "finish_statistics", "draw"]
     calls = []
     Drawn(POINTS + spy(**{name: lambda *_, name=name: calls.append(name) for name in names}))
     assert calls == names
@@ -110,14 +110,30 @@ def test_replace_facet():
     assert len(Drawn(plot).axes) == 3
 
 
-def test_plot_on_page_and_add_themeable():
-    class geom_ice_test_title(internals.Themeable):
-        def apply_ax(self, ax):
-            ax.set_title("styled")
+def test_plot_on_page_and_its_texts():
+    pages = []
 
-    def decorate(layer, layout, coord):
-        on_page = internals.plot_on_page(layout)
-        on_page.labels.caption = "late"
-        internals.add_themeable(on_page, geom_ice_test_title(True))
+    def add_caption(layer, layout, coord):
+        pages.append(internals.plot_on_page(layout))
+        pages[0].labels.caption = "late"
 
-    assert {"late", "styled"} <= Drawn(POINTS + spy(draw=decorate)).words
+    drawn = Drawn(POINTS + spy(draw=add_caption) + p9.facet_wrap("side"))
+    titles = {name: text.get_text() for name, text in internals.titles_of(pages[0]).items()}
+    assert titles == {"axis_title_x": "a", "axis_title_y": "b", "plot_caption": "late"}
+    strips = [(text.get_text(), ax) for text, ax in internals.strips_of(pages[0])]
+    assert strips == list(zip(["left", "right"], drawn.axes, strict=True))
+
+
+def test_themed():
+    plot = POINTS + p9.theme_minimal(base_size=20)
+    assert internals.themed(plot, "axis_text_x", "size") == 16
+    assert internals.themed(plot, "panel_background", "facecolor") is None
+
+
+def test_a_panels_view_can_change_until_its_axes_are_drawn():
+    def widen(layer, layout, coord):
+        side = layout.panel_params[0].x
+        side.range, side.breaks, side.labels = (-9, 9), [5], ["five"]
+
+    drawn = Drawn(POINTS + spy(draw=widen))
+    assert (drawn.axes[0].get_xlim(), drawn.ticks()) == ((-9, 9), ["five"])

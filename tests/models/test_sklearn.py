@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from oracles import close, grid_of, loop, matches_loop, simulated, values
 from scipy.special import logit
 from sklearn.calibration import CalibratedClassifierCV
@@ -72,6 +73,7 @@ def test_fitted_on_an_array():
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pd.DataFrame])
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6"), reason="it cannot fit this on polars")
 def test_fitted_on_polars(convert, shortcuts):
     encode = make_column_transformer((OneHotEncoder(), ["g"]), remainder="passthrough")
     model = make_pipeline(encode, Ridge()).fit(pl.from_pandas(DATA), Y)

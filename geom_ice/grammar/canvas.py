@@ -8,23 +8,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from plotnine import coord_cartesian
 
 from ..base.columns import Array
-from ..grammar.internals import Coord, PanelView
 from .colours import rgba
+from .internals import Coord, PanelView
+from .palettes import Tones
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 POINTS_PER_SIZE = np.sqrt(np.pi)  # as in plotnine
 PIECES_ACROSS = 100  # into which curved coordinates cut a line that spans the panel
+BAND_OPACITY = 0.2
 MATPLOTLIB_NAMES = {"square": "projecting", "mitre": "miter"}
 
 
 class Canvas:
-    """One panel. Positions are given in scale space, and coordinates are applied here."""
+    """One panel. Positions are given in scale space, and coordinates are applied here.
 
-    def __init__(self, view: PanelView, coord: Coord, ax: Axes, params: dict[str, Any]) -> None:
+    Without coordinates, positions are those of the page.
+    """
+
+    def __init__(
+        self, view: PanelView, coord: Coord | None, ax: Axes, params: dict[str, Any]
+    ) -> None:
+        coord = coord or coord_cartesian()
+        self.tones: Tones = params.get("tones", Tones())
         self.view, self.coord, self.ax, self.params = view, coord, ax, params
         self.options = {"zorder": params["zorder"], "rasterized": params["raster"]}
         self.ranges = coord.backtransform_range(view)
@@ -45,8 +55,9 @@ class Canvas:
         points = np.column_stack([x, y])
         steps = np.diff(points, axis=0, append=points[-1:])
         steps[:-1][runs[1:] != runs[:-1]] = 0
-        spans = np.abs(np.diff([self.ranges.x, self.ranges.y]).T)
-        lengths = np.nan_to_num(np.abs(steps / spans).max(axis=1)).clip(max=2)
+        moves = self.place(*(points + steps).T) - self.place(x, y)
+        spans = np.diff([self.view.x.range, self.view.y.range]).T
+        lengths = np.nan_to_num(np.abs(moves / spans).max(axis=1)).clip(max=2)
         pieces = np.ceil(PIECES_ACROSS * lengths).astype(int).clip(1)
         source = source.repeat(pieces)
         shares = (np.arange(len(source)) - (np.cumsum(pieces) - pieces)[source]) / pieces[source]
@@ -58,6 +69,9 @@ class Canvas:
         """Join each group's consecutive points, in pieces wherever their looks change."""
         from .curve_collection import CurveCollection
 
+        if not data["group"].is_monotonic_increasing:  # as after a position adjustment
+            order = np.argsort(data["group"].to_numpy(), kind="stable")
+            data, colours = data.iloc[order], colours[order]
         x, y = data["x"].to_numpy(float), data["y"].to_numpy(float)
         drawable = np.isfinite(x + y)
         runs = np.cumsum(~drawable | (data["group"].diff() != 0).to_numpy())
@@ -68,9 +82,8 @@ class Canvas:
         types, linetypes = pd.factorize(data["linetype"])
         looks = np.column_stack([data["size"], types, colours])[source]
         run = runs[source]
-        # A segment looks like its first point, but has the mean opacity of its two ends.
-        segments = looks[:-1].copy()
-        segments[:, -1] = (looks[1:, -1] + looks[:-1, -1]) / 2
+        # A segment looks like its first point, or like its last if that is the fainter.
+        segments = np.where((looks[1:, -1] < looks[:-1, -1])[:, None], looks[1:], looks[:-1])
         starts, ends = _stretches(segments, joined=run[1:] == run[:-1])
         if not len(starts):
             return
@@ -101,7 +114,13 @@ class Canvas:
                 self.params["arrow"].draw(line, self.view, self.coord, self.ax, self.params)
 
     def segments(
-        self, x: ArrayLike, y: ArrayLike, colours: Array, size: ArrayLike, linetype: Any = "solid"
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        colours: Array,
+        size: ArrayLike,
+        linetype: Any = "solid",
+        **options: Any,
     ) -> None:
         """Separate strokes, given as (strokes, points) positions."""
         count, each = np.shape(x)
@@ -109,7 +128,7 @@ class Canvas:
         linetypes = linetype if isinstance(linetype, pd.Series) else pd.Series([linetype] * count)
         data = pd.DataFrame({"x": np.ravel(x), "y": np.ravel(y), "group": stroke})
         data["size"], data["linetype"] = np.resize(size, count)[stroke], linetypes.array[stroke]
-        self.lines(data, np.resize(colours, (count, 4))[stroke])
+        self.lines(data, np.resize(colours, (count, 4))[stroke], **options)
 
     def polygons(self, outlines: Sequence[tuple[Array, Array]], **options: Any) -> None:
         """Closed shapes, each given as its x and y."""
@@ -135,12 +154,35 @@ class Canvas:
         lower, upper = self.from_foot(data[["lower", "upper"]]).T
         self.polygons([(np.r_[x, x[::-1], x[0]], np.r_[lower, upper[::-1], lower[0]])], **options)
 
-    def error_bars(self, data: pd.DataFrame, colours: Array, cap: pd.Series) -> None:
+    def dots(self, data: pd.DataFrame, colours: Array, diameter: float, **options: Any) -> None:
+        """Round marks at a line's points, leaving out those that another would hide."""
+        from matplotlib.lines import Line2D
+
+        drawable = (data["x"] + data["y"]).notna().to_numpy()
+        points = self.place(data["x"][drawable], data["y"][drawable])
+        spots = (
+            points / np.abs([np.diff(self.view.x.range), np.diff(self.view.y.range)]).T * 150
+        ).round()
+        kept = np.unique(np.c_[spots, colours[drawable]], axis=0, return_index=True)[1]
+        shades, which = np.unique(colours[drawable][kept], axis=0, return_inverse=True)
+        for number, shade in enumerate(shades):
+            style: dict[str, Any] = {
+                "marker": "o",
+                "markersize": diameter,
+                "markeredgewidth": 0,
+                "linestyle": "",
+            }
+            x, y = points[kept[which.ravel() == number]].T
+            self.ax.add_artist(Line2D(x, y, color=tuple(shade), **style | self.options | options))
+
+    def error_bars(
+        self, data: pd.DataFrame, colours: Array, cap: pd.Series, **options: Any
+    ) -> None:
         """From `lower` to `upper`, if the data has them."""
         if "lower" in data:
             x = data["x"].to_numpy()[:, None] + np.outer(cap, [-1, 1, 0, 0, -1, 1])
             y = self.from_foot(data[["lower", "upper"]]).repeat(3, axis=1)
-            self.segments(x, y, colours, 0.6)
+            self.segments(x, y, colours, 0.55, **options)
 
     def from_foot(self, heights: pd.DataFrame) -> Array:
         """Heights as an array; one that a log scale cannot place is at the foot of the panel."""

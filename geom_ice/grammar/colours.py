@@ -6,8 +6,6 @@ from numpy.typing import ArrayLike
 
 from ..base.columns import Array
 
-SLATE = "#5B86A6"
-
 
 def rgba(colours: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
     """A row for each colour. None is transparent, and NaN, the colour of a missing value, grey."""
@@ -27,16 +25,16 @@ def first_given(data: pd.DataFrame, name: str, otherwise: str) -> pd.Series:
     return data[name].astype(object).where(data[name].notna(), data[otherwise])
 
 
-def shaded(colours: Array, amount: float) -> Array:
-    """Darker for a negative amount, and paler for a positive one."""
-    target = colours.copy()
-    target[:, :3] = 1 if amount > 0 else 0
-    return colours + abs(amount) * (target - colours)
+def mixed_with(colours: Array, other: str, amount: ArrayLike) -> Array:
+    """Each colour with a share of another in it, and its own opacity."""
+    mixed, shares = colours.copy(), np.reshape(amount, (-1, 1))
+    mixed[:, :3] += shares * (rgba([other])[0, :3] - colours[:, :3])
+    return mixed
 
 
-def paled(colours: Array, strength: Array) -> Array:
-    """Each colour mixed with white, keeping that share of itself."""
-    return colours + (1 - strength[:, None]) * (shaded(colours, 1) - colours)
+def lightness(colour: str) -> float:
+    """From 0 to 1, as it would print in grey."""
+    return float(rgba([colour])[0, :3] @ [0.299, 0.587, 0.114])
 
 
 def crowd_opacity(count: ArrayLike) -> Array:

@@ -7,6 +7,7 @@ tenths of a point take a fifth of that, and look the same.
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import allow_rasterization
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
@@ -40,7 +41,6 @@ class CurveCollection(LineCollection):
             "stroke-opacity": [f"{alpha:.3g}" for alpha in colours[:, 3]],
             "stroke-width": [f"{STEPS_A_POINT * w:.3g}" for w in np.ravel(self.get_linewidth())],
         }
-        shared = {name: own[0] for name, own in looks.items() if len(set(own)) == 1}
         (left, bottom), (right, top) = on_page(self.axes.bbox.get_points())  # type: ignore[union-attr]
         panel = f"panel_{left}_{top}_{right}_{bottom}_{self.get_zorder():g}"
         writer.start("clipPath", id=panel)
@@ -52,10 +52,26 @@ class CurveCollection(LineCollection):
             "stroke-linejoin": self.get_joinstyle(),
             "stroke-linecap": str(self.get_capstyle()).replace("projecting", "square"),
         }
-        writer.start("g", group | shared, transform=f"scale({1 / STEPS_A_POINT})")
-        for i, path in enumerate(paths):
-            points = on_page(self.get_transform().transform(path.vertices))
-            steps = np.diff(points, axis=0, prepend=0).ravel().tolist()
-            own = {name: looks[name][i] for name in looks if name not in shared}
-            writer.element("path", attrib=own, d="m" + " ".join(map(str, steps)).replace(" -", "-"))
+        writer.start("g", group, transform=f"scale({1 / STEPS_A_POINT})")
+        styles = pd.DataFrame({name: np.resize(own, len(paths)) for name, own in looks.items()})
+        # Lines come in order of opacity, so long runs of them can share their style.
+        for _, run in styles.groupby(
+            (styles["stroke-opacity"] != styles["stroke-opacity"].shift()).cumsum()
+        ):
+            shared = {name: str(own.mode()[0]) for name, own in run.items()}
+            writer.start("g", shared)
+            for i, style in zip(run.index, run.to_dict("records"), strict=True):
+                steps = _steps(on_page(self.get_transform().transform(paths[i].vertices)))
+                own = {name: value for name, value in style.items() if value != shared[name]}
+                writer.element(
+                    "path", attrib=own, d="m" + " ".join(map(str, steps)).replace(" -", "-")
+                )
+            writer.end("g")
         writer.end("g")
+
+
+def _steps(points: Array) -> list[int]:
+    """From each point to the next, passing over those in the middle of a level stretch."""
+    is_level = np.diff(points[:, 1]) == 0
+    needed = np.r_[True, ~(is_level[1:] & is_level[:-1]), True]
+    return np.diff(points[needed], axis=0, prepend=0).ravel().tolist()

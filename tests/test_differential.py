@@ -173,7 +173,8 @@ def outcome(compute):
         return None, error
 
 
-@pytest.mark.parametrize("seed", range(N_CASES))
+# In these, a row that the model refuses as it stands is one that it is first tried on.
+@pytest.mark.parametrize("seed", sorted({*range(N_CASES), 1596, 2663}))
 def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
     warnings.simplefilter("ignore")
     random = np.random.default_rng(seed)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 ON_TOP = 90  # the z-order of a strip, above every layer
 MOST_LANES, MOST_FIGURES = 3, 20
 PANEL_SHARE = 0.6  # of its part of the figure that a panel is expected to keep
-LINE, HILL = 1.25, 2.8  # the heights of a line of counts and of a histogram, in tick-label sizes
+LINE, HILL = 1.3, 2.8  # the heights of a line of counts and of a histogram, in tick-label sizes
 
 
 class Edge:
@@ -59,8 +59,7 @@ class Edge:
 
     def share_for(self, lines: float) -> float:
         """The height of that many lines of tick labels."""
-        ax = self.canvas.ax
-        length = (ax.bbox.height if self.lies else ax.bbox.width) * 72 / ax.figure.dpi
+        length = 72 * self.canvas.inches()[1 if self.lies else 0]
         return min(0.3, lines * self.tones.text_size / (PANEL_SHARE * length))
 
     def make_strip(self, share: float) -> None:

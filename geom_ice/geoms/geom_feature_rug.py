@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,6 @@ from ..grammar.internals import AXES, Coord, Layout
 from ..grammar.palettes import Tones
 from ..stats import stat_feature_rug
 from .edge import HILL, Edge, lines_of_counts
-
-if TYPE_CHECKING:
-    pass
 
 
 class geom_feature_rug(EffectGeom, geom_rug):

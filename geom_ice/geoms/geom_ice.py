@@ -11,7 +11,7 @@ from ..grammar.bases import EffectGeom, parameters_like
 from ..grammar.canvas import Canvas
 from ..grammar.colours import crowd_opacity, mixed_with, rgba
 from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import SLATE
+from ..grammar.palettes import SLATE, Tones
 from ..stats import stat_ice
 from .extents import shows_points, with_dashes
 
@@ -44,7 +44,8 @@ class geom_ice(EffectGeom, geom_path):
         if "PANEL" in data:  # not a legend's keys
             count = data.groupby("PANEL", observed=True)["group"].transform("nunique")
             # A handful of curves, such as one highlighted row, are drawn at full strength.
-            chosen = {"alpha": crowd_opacity(count), "size": np.where(count <= 10, 0.8, 0.35)}
+            size = np.where(count <= 10, 0.8, 0.35) * self.params.get("tones", Tones()).boldness
+            chosen = {"alpha": crowd_opacity(count), "size": size}
             for name in chosen.keys() - set(data):  # in place, as plotnine expects
                 data[name] = chosen[name]
         return super().use_defaults(data, aes_modifiers)
@@ -62,11 +63,11 @@ class geom_ice(EffectGeom, geom_path):
             data = data.assign(size=data["size"] * (1 + strength) / 2)
         canvas.lines(data, colours, shuffle=True)
         if shows_points(data):
-            colours[:, 3] = colours[:, 3].clip(0.35)
-            canvas.dots(data, colours, 1.2 + 3.5 * data["size"].max())
+            colours[:, 3] = colours[:, 3].clip(0.5)
+            canvas.dots(data, colours, 1.8 * canvas.tones.boldness + 3.5 * data["size"].max())
 
     @staticmethod
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
-        solid = {"alpha": 1, "size": max(0.8, data["size"])}
+        solid = {"alpha": 1, "size": max(0.8, 2 * data["size"])}
         key = {**data, **{name: value for name, value in solid.items() if name not in lyr.mapping}}
         return geom_path.draw_legend(pd.Series(key), da, lyr)

@@ -99,7 +99,7 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
         """Unless another layer draws a summary."""
         if not self.params.get("has_summary"):
             colours = canvas.tones.deepened(rgba(line["fill"]), 0.3)
-            canvas.lines(line.assign(size=0.9, linetype="solid"), colours)
+            canvas.lines(line.assign(size=0.9 * canvas.tones.boldness, linetype="solid"), colours)
 
     @staticmethod
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:

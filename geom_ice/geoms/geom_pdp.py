@@ -57,7 +57,11 @@ class geom_pdp(EffectGeom, geom_path):
         width = POINTS_PER_SIZE * data["size"].max()
         options: dict[str, Any] = {}
         if self.params.get("over_curves"):
-            halo = withStroke(linewidth=width + 2.2, foreground=canvas.tones.paper, alpha=0.8)
+            halo = withStroke(
+                linewidth=width + 2.2 * canvas.tones.boldness,
+                foreground=canvas.tones.paper,
+                alpha=0.8,
+            )
             options["path_effects"] = [halo]
         if "support" in data:  # thinner as well as fainter, which shows in grey
             strength = opacity(data["support"].to_numpy(), of_one_row=False)
@@ -78,7 +82,7 @@ class geom_pdp(EffectGeom, geom_path):
     def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Layer) -> tuple[int, int]:
         width, height = geom_path.legend_key_size(data, min_size, lyr)
         if "linetype" in lyr.mapping:  # long enough for a whole pattern of dashes
-            width = max(width, int(26 * data["size"]))
+            width = max(width, int(22 * data["size"]))
         return width, height
 
 

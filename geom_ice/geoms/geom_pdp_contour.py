@@ -45,9 +45,12 @@ class geom_pdp_contour(EffectGeom):
     def draw_panel(
         self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
     ) -> None:
+        from matplotlib.patheffects import withStroke
+
         from ..grammar.fitting import hide_collisions  # it imports matplotlib
 
         canvas, words = Canvas(panel_params, coord, ax, self.params), []
+        halo = withStroke(linewidth=2.5, foreground=canvas.tones.paper)  # lines may crowd a label
         for _, own in data.dropna(subset=["x", "y"]).groupby("group"):
             surface = own.pivot(index="y", columns="x", values="prediction")
             if min(surface.shape) < 2:
@@ -73,6 +76,7 @@ class geom_pdp_contour(EffectGeom):
             labels = ax.clabel(lines, fontsize=0.9 * canvas.tones.text_size, fmt=abbreviated)
             for label in labels:
                 label.set_fontfamily(canvas.tones.family or label.get_fontfamily())
+                label.set_path_effects([] if colour == "white" else [halo])
             words += labels
         self.params.get("after_layout", []).append(partial(hide_collisions, ax, words))
 

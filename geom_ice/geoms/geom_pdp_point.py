@@ -60,7 +60,7 @@ class geom_pdp_point(EffectGeom, geom_point):
         colours = standing_out(self, rgba(data["color"]))
         data = data.assign(color=[to_hex(colour) for colour in colours])
         if "size" not in self.aes_params and data["size"].nunique() == 1:  # many points are smaller
-            inches = max(ax.bbox.width, ax.bbox.height) / ax.figure.dpi
+            inches = canvas.inches().max()
             data["size"] = data["size"].clip(upper=max(0.8, 22 * inches / len(data)))
         canvas.error_bars(
             data, rgba(data["color"], data["alpha"]), (data["xmax"] - data["xmin"]) / 10

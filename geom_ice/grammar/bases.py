@@ -152,6 +152,8 @@ class EffectGeom(GeomFlags, Geom):
         for name, tone in self.THEMED.items():
             if name not in data and name not in self.aes_params:
                 data[name] = getattr(tones, tone)
+        if "size" not in data and "size" not in self.aes_params:
+            data["size"] = self.DEFAULT_AES["size"] * tones.boldness
         return super().use_defaults(data, aes_modifiers)
 
     def handle_na(self, data: pd.DataFrame) -> pd.DataFrame:

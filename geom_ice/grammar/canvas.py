@@ -39,6 +39,10 @@ class Canvas:
         self.options = {"zorder": params["zorder"], "rasterized": params["raster"]}
         self.ranges = coord.backtransform_range(view)
 
+    def inches(self) -> Array:
+        """The width and height of the panel's part of the page, margins included."""
+        return np.multiply(self.ax.get_position().size, self.tones.page)
+
     def place(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Points on the page, as (points, 2)."""
         frame = self.coord.transform(pd.DataFrame({"x": x, "y": y}, dtype=float), self.view)
@@ -182,7 +186,7 @@ class Canvas:
         if "lower" in data:
             x = data["x"].to_numpy()[:, None] + np.outer(cap, [-1, 1, 0, 0, -1, 1])
             y = self.from_foot(data[["lower", "upper"]]).repeat(3, axis=1)
-            self.segments(x, y, colours, 0.55, **options)
+            self.segments(x, y, colours, 0.55 * self.tones.boldness, **options)
 
     def from_foot(self, heights: pd.DataFrame) -> Array:
         """Heights as an array; one that a log scale cannot place is at the foot of the panel."""

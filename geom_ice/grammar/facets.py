@@ -54,20 +54,20 @@ class OncePerPanel:
 
     environment: Any
 
-    def compute_layout(self, data: list[pd.DataFrame]) -> pd.DataFrame:
+    def compute_layout(self, data: list[pd.DataFrame], *more: Any) -> pd.DataFrame:
         variables = [name for side in ("vars", "rows", "cols") for name in getattr(self, side, ())]
         frames = [evaluate_facets(variables, own, self).drop_duplicates().copy() for own in data]
         for name in variables:
             _share_categories([own for own in frames if name in own], name)
         whole = [own for own in frames if own.shape[1] == len(variables)]
         if not whole:
-            return super().compute_layout(data)  # type: ignore[misc]
+            return super().compute_layout(data, *more)  # type: ignore[misc]
         known = pd.concat(whole)
         for own in frames:
             if 0 < own.shape[1] < len(variables):
                 rest = known.drop(columns=own.columns).drop_duplicates()
                 whole.append(own.merge(rest, how="cross")[variables])
-        return super().compute_layout(whole)  # type: ignore[misc]
+        return super().compute_layout(whole, *more)  # type: ignore[misc]
 
 
 def _share_categories(frames: list[pd.DataFrame], name: str) -> None:

@@ -108,8 +108,13 @@ def plot_on_page(layout: Layout) -> ggplot:
 def titles_of(plot: ggplot) -> dict[str, Text]:
     """The texts of a drawn plot's axis titles and caption, by their names in the theme."""
     names = ("axis_title_x", "axis_title_y", "plot_caption")
-    texts = {name: getattr(plot.theme.targets, name, None) for name in names}
-    return {name: text for name, text in texts.items() if text is not None and text.get_visible()}
+    # plotnine 0.16 adds the side, as in axis_title_x_bottom.
+    return {
+        name: text
+        for name in names
+        for target, text in vars(plot.theme.targets).items()
+        if target.startswith(name) and text is not None and text.get_visible()
+    }
 
 
 def strips_of(plot: ggplot) -> list[tuple[Text, Axes]]:

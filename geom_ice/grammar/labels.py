@@ -115,5 +115,6 @@ def _caption(drawings: Sequence[Drawing]) -> str:
                 band_wording(model.spread_of, settings["level"]) for model in own.study.models
             ]
         if settings["fade"]:
-            notes.append("Faded where far from the data.")
+            how = "Faded and hatched" if own.is_surface else "Faded"
+            notes.append(f"{how} where far from the data.")
     return " ".join(dict.fromkeys(filter(None, notes)))

@@ -171,9 +171,18 @@ def _has_own_look(drawing: Drawing) -> bool:
 
 
 def _would_overprint(key: str, drawings: Sequence[Drawing]) -> bool:
-    """Clouds of curves in several colours cannot be read apart."""
-    clouds = (own for own in drawings if own.draws_each_row and len(own.study.frame) > FEW_ROWS)
-    return key != "statistic" and any(clouds)
+    """Clouds of curves in several colours cannot be read apart, nor can more than two ribbons."""
+    for own in drawings if key != "statistic" else []:
+        if own.draws_each_row and len(own.study.frame) > FEW_ROWS:
+            return True
+        (feature, *_), *others = own.study.feature_sets
+        is_ribbon = (
+            own.spec.statistic.per_row and not own.draws_each_row and feature.kind != "level"
+        )
+        has_panels = others or facet_variables(own.plot)
+        if is_ribbon and not has_panels and len(own.values(key)) > 2:
+            return True
+    return False
 
 
 def _pattern(drawing: Drawing) -> str | None:

@@ -13,7 +13,7 @@ from .internals import Scale, themed
 SMALLEST_TEXT = 5  # points
 BLUE, SLATE = "#0072B2", "#5B86A6"
 # Okabe and Ito's hues, at lightnesses that lie as far apart as the first few can.
-ON_LIGHT = ["#00528C", "#E69F00", "#008F6B", "#2B1630", "#CF74A8", "#8CCBF2", "#A33B00"]
+ON_LIGHT = ["#00477E", "#EBA414", "#0A9670", "#2B1630", "#CF74A8", "#8CCBF2", "#A33B00"]
 ON_DARK = ["#A8DCFF", "#D96400", "#3CC49C", "#FFFFFF", "#B04E8F", "#F0E442", "#7C8CFF"]
 
 
@@ -25,6 +25,7 @@ class Tones:
     paper: str = "#FFFFFF"  # behind the marks
     text_size: float = 8.8  # of tick labels, in points
     family: str | None = None
+    page: tuple[float, float] = (6.4, 4.8)  # inches, which the figure is given only after drawing
 
     @classmethod
     def of(cls, plot: ggplot) -> "Tones":
@@ -37,7 +38,8 @@ class Tones:
         paper = next((own for own in fills if own and to_rgba(own)[3]), cls.paper)
         ink = themed(plot, "axis_text_x", "color") or themed(plot, "text", "color") or cls.ink
         size = themed(plot, "axis_text_x", "size") or 0.8 * (themed(plot, "text", "size") or 11)
-        tones = cls(to_hex(ink), to_hex(paper), size, themed(plot, "text", "family"))
+        family, page = themed(plot, "text", "family"), tuple(plot.theme.getp("figure_size"))
+        tones = cls(to_hex(ink), to_hex(paper), size, family, page)
         if abs(lightness(tones.ink) - lightness(tones.paper)) > 0.35:
             return tones
         # Tick labels stand outside the panel, whose colour may be too near theirs.
@@ -47,6 +49,11 @@ class Tones:
     def is_dark(self) -> bool:
         """Whether marks must be light to be seen."""
         return lightness(self.paper) < 0.52
+
+    @property
+    def boldness(self) -> float:
+        """What default sizes are multiplied by, so that marks grow with the text."""
+        return float(np.clip(self.text_size / Tones.text_size, 0.6, 2))
 
     @property
     def strong(self) -> str:

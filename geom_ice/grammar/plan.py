@@ -61,7 +61,11 @@ def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) ->
         if name in spec.settings
     }
     features = {names[0] for spec, _ in layers for names in spec.names}
-    given.setdefault("max_levels", _legible_levels(plot, len(features)))
+    has_legend = any(
+        spec.statistic.n_features == 2 or len(spec.statistic.series(study.settings)) > 1
+        for spec, study in layers
+    )
+    given.setdefault("max_levels", _legible_levels(plot, len(features), has_legend))
     limits = getattr(plot.scales.get_scales("x"), "limits", None)
     for _, study in layers:
         study.settings = cast(Settings, {**study.settings, **given})
@@ -71,14 +75,15 @@ def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) ->
             )
 
 
-def _legible_levels(plot: ggplot, n_features: int) -> int:
+def _legible_levels(plot: ggplot, n_features: int, has_legend: bool) -> int:
     """As many as have room for their names, up to the default."""
-    inches = plot.theme.getp("figure_size")[isinstance(plot.coordinates, coord_flip)]
-    room = 72 * inches - 5 * Tones.of(plot).text_size
+    tones = Tones.of(plot)
+    inches = tones.page[isinstance(plot.coordinates, coord_flip)]
+    room = 72 * inches - (7 + 11 * has_legend) * tones.text_size
     columns = n_features if n_features <= 3 else math.ceil(math.sqrt(n_features))
     return min(
         cast(int, LAYER_SETTINGS["max_levels"].default),
-        max(12, int(room / max(1, columns) / SMALLEST_TEXT)),
+        max(12, int(room / max(1, columns) / (1.1 * SMALLEST_TEXT))),
     )
 
 

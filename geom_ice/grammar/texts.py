@@ -1,6 +1,7 @@
 """Tick labels, legend keys and strips: users' text stays text, and large numbers are short."""
 
 import textwrap
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -99,12 +100,13 @@ def label_strips(plot: ggplot, legend: Legend) -> None:
 
 
 def wrapped(text: str, width: int) -> str:
-    """With lines broken between words, but not around a sign of equality.
+    """In even lines, broken between words but not around a sign of equality.
 
     >>> wrapped("Change in P(survived = 1)", 12).splitlines()
     ['Change in', 'P(survived = 1)']
     """
     glued = text.replace(" = ", "\0=\0")
-    return textwrap.fill(glued, width, break_long_words=False, break_on_hyphens=False).replace(
-        "\0", " "
-    )
+    wrap = partial(textwrap.wrap, glued, break_long_words=False, break_on_hyphens=False)
+    count = len(wrap(width))
+    narrowest = bisect_left(range(width), True, lo=1, key=lambda own: len(wrap(own)) <= count)
+    return "\n".join(wrap(narrowest)).replace("\0", " ")

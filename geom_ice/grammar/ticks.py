@@ -47,7 +47,7 @@ def _thin_out(ax: Axes, axis: Axis, labels: list[Text], spans: Array, gap: float
     has_slot = labels[-1].get_text() == MISSING
     if axis == "x":  # a label that hangs over the end of its panel could meet the next panel's
         for label, (left, right) in zip(labels, spans, strict=True):
-            shift = max(0, ax.bbox.x0 - gap - left) - max(0, right - ax.bbox.x1 - gap)
+            shift = max(0, ax.bbox.x0 - left) - max(0, right - ax.bbox.x1)
             if shift:
                 moved = ScaledTranslation(shift / ax.figure.dpi, 0, ax.figure.dpi_scale_trans)
                 label.set_transform(label.get_transform() + moved)
@@ -98,7 +98,6 @@ def _fit_columns(ax: Axes, labels: list[Text], em: float) -> bool:
         breaks,
         _shortened_apart(texts, most),
         rotation=45 if slants else 90,
-        rotation_mode="anchor" if slants else "default",
         ha="right" if slants else "center",
         size=labels[0].get_fontproperties().get_size() * shrink,
     )

@@ -19,6 +19,8 @@ class NoShortcut(Exception):
     """A faster way to predict does not apply. The message goes into the diagnostics."""
 
 
+VAST = float(np.finfo(np.float32).max)  # more is infinite to a library that works in float32
+
 # A user's fitted model, and what its library takes as input. Neither has a type of ours.
 Fitted: TypeAlias = Any
 Fed: TypeAlias = Any
@@ -242,9 +244,11 @@ class Model:
         return PREDICTION
 
     def trial_rows(self, data: pd.DataFrame, count: int) -> pd.DataFrame:
-        """A few rows to try the model on, with as few missing inputs as can be found."""
+        """A few rows to try the model on, with as few missing or infinite inputs as can be had."""
         rows = spread_rows(data, 64)
-        gaps = rows.isna().to_numpy()[:, rows.columns.isin(self.inputs)].sum(axis=1)
+        inputs = rows.loc[:, rows.columns.isin(self.inputs)]
+        numbers = inputs.select_dtypes("floating").to_numpy(dtype=float, na_value=np.nan)
+        gaps = inputs.isna().to_numpy().sum(axis=1) + (np.abs(numbers) > VAST).sum(axis=1)
         return spread_rows(rows[gaps == gaps.min()], count)
 
     def tried(self, call: Callable[[Fed], Any], fed: Fed) -> Any:

@@ -5,7 +5,7 @@ from ..grammar.bases import Stat
 class stat_pdp(Stat):
     """Partial dependence: the mean of the ICE curves in each group and panel.
 
-    Draws a line. A categorical feature gets bars, or points if the plot has another statistic.
+    Draws a line. Levels get points, or bars if they are all that a plot of probabilities shows.
 
     Parameters
     ----------

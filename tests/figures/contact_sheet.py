@@ -38,7 +38,6 @@ DARK = p9.theme(
     text=p9.element_text(color="#EEEEEE"),
     axis_text=p9.element_text(color="#CCCCCC"),
     strip_text=p9.element_text(color="#EEEEEE"),
-    rect=p9.element_rect(fill="#1B1E24", color="#1B1E24"),
     plot_background=p9.element_rect(fill="#1B1E24", color="#1B1E24"),
     panel_grid=p9.element_line(color="#363B45"),
     panel_grid_major=p9.element_line(color="#363B45"),

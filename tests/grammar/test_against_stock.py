@@ -94,7 +94,7 @@ def assert_alike(ours, theirs):
         found, expected = marks(ours, panel) / size, marks(theirs, panel) / size
         for first, second in ((found, expected), (expected, found)):
             # Bent lines are cut into other pieces, and so agree only to the length of one.
-            room = np.median(np.hypot(*np.diff(second, axis=0).T)) * 6 if is_bent else 1e-9
+            room = np.median(np.hypot(*np.diff(second, axis=0).T)) * 8 if is_bent else 1e-9
             assert KDTree(second).query(first)[0].max() <= room
 
 

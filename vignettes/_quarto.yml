@@ -10,7 +10,7 @@ website:
     contents:
       - index.qmd
       - section: Guides
-        contents: [variants.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, report.qmd, extending.qmd]
+        contents: [variants.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
       - section: Look up
         contents: [models.qmd, migrating.qmd, reference.qmd, performance.qmd, architecture.qmd]
 

@@ -7,7 +7,7 @@ from typing import Any
 import geom_ice
 from geom_ice.analysis import interactions
 from geom_ice.effects import plausibility, shaping
-from geom_ice.effects.rules import Setting
+from geom_ice.effects.rules import MOST_TIMES, Setting
 from geom_ice.effects.settings import SETTINGS
 from geom_ice.engine import curves, feature, grids
 from geom_ice.figures import overview
@@ -25,6 +25,7 @@ LIMITS = {
     "points of a derivative": shaping.MAX_SLOPE_POINTS,
     "levels of a feature": feature.MAX_LEVELS,
     "values held by ICE, medians and ribbons (rows x points x outputs)": curves.MAX_HELD,
+    "`times`": MOST_TIMES,
     "rows in `h_statistic`": interactions.MAX_ROWS,
     "panels in `plot_overview`": overview.MAX_PANELS,
     "fewest reference rows for `fade=True`": plausibility.FEWEST_ROWS,

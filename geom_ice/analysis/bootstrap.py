@@ -1,12 +1,18 @@
 """Refits on resampled rows, whose spread gives any model a confidence band."""
 
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import islice
+from numbers import Integral
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array
-from ..base.frames import UserFrame
+from ..base.frames import UserFrame, read_frame
+from ..base.messages import require
 from ..effects.named_models import Refits
 from ..effects.rules import whole_number
 from ..effects.settings import check_values
@@ -19,66 +25,133 @@ MOST_REDRAWS = 100
 def bootstrap(
     model: Fitted,
     X: UserFrame,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     n: int = 50,
     *,
+    groups: Hashable | ArrayLike = None,
     sample_weight: ArrayLike | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Refits:
-    """Refit copies of a model on rows drawn with replacement.
+    """Refit a model on rows, or on whole groups of rows, drawn with replacement.
 
-    Pass the list as `model`, with `se=True`. The model itself is not changed.
+    Call it as `bootstrap(estimator, X, y)`, or for any other model as `bootstrap(fit, data)`.
+    Pass the list as `model`, with `se=True`. The model and the data are not changed.
 
     Parameters
     ----------
     model
-        An estimator or pipeline that scikit-learn can clone, fitted or not.
+        An estimator or pipeline that scikit-learn can clone, fitted or not; or a function from a
+        frame to a newly fitted model.
     X, y
-        The training inputs and target.
+        The training inputs and target. For a function, the whole frame, and no `y`.
     n
         The number of refits.
+    groups
+        A column of `X`, or a label for each row. Rows that are not independent, such as a
+        patient's visits, are then drawn together. A group drawn twice keeps its label.
     sample_weight
-        Row weights, resampled with the rows and passed to the model's `fit`.
+        Row weights, resampled with the rows and passed to an estimator's `fit`.
     random_state
         The seed of the resampling.
     n_jobs
         joblib workers.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"site": [1, 1, 2, 2, 3], "size": [3, 4, 8, 9, 5]})
+    >>> def fit(rows):
+    ...     return lambda new: new["size"] / rows["size"].mean()
+    >>> len(bootstrap(fit, data, n=20, groups="site"))
+    20
     """
-    from sklearn.base import is_classifier
     from sklearn.utils.parallel import Parallel, delayed
 
     if isinstance(model, Configured):
-        options = {"sample_weight": sample_weight, "random_state": random_state, "n_jobs": n_jobs}
-        refits = bootstrap(model.fitted, X, y, n, **options)  # type: ignore[arg-type]
+        refits = bootstrap(
+            model.fitted,
+            X,
+            y,
+            n,
+            groups=groups,
+            sample_weight=sample_weight,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
         return Refits(replace(model, fitted=refit) for refit in refits)
-    if not hasattr(model, "get_params"):
+    if hasattr(model, "get_params"):
+        refit, classes = (
+            partial(_refit, model, X, y, sample_weight),
+            _classes(model, X, y, sample_weight),
+        )
+    elif callable(model):
+        if isinstance(y, Integral):  # bootstrap(fit, data, 100)
+            y, n = None, int(y)
+        if y is not None or sample_weight is not None:
+            raise TypeError("A function is given only the frame. Put y and any weights in it.")
+        refit, classes = partial(_fit_anew, model, X), None
+    else:
         raise TypeError(
-            f"bootstrap() cannot refit a {type(model).__name__}. A statsmodels result takes "
-            "se=True as it is; for other models, pass your own list of refits as model=."
+            f"bootstrap() cannot refit a {type(model).__name__}. Pass a function that fits it, as "
+            "in bootstrap(lambda rows: fit(rows), data). statsmodels takes se=True as it is."
         )
     whole_number(2).check("n", n)
     check_values({"random_state": random_state, "n_jobs": n_jobs})
-    for name, values in {"y": y, "sample_weight": sample_weight}.items():
+    draws = _draws(_group_codes(X, groups), classes, np.random.default_rng(random_state))
+    refits = Refits(Parallel(n_jobs)(delayed(refit)(rows) for rows in islice(draws, n)))
+    if any(own is None for own in refits) or refits[0] is refits[1]:
+        raise ValueError("The function must create a new model, fit it, and return it.")
+    return refits
+
+
+def _classes(
+    estimator: Fitted, X: UserFrame, y: ArrayLike | None, weights: ArrayLike | None
+) -> Array | None:
+    """Check what an estimator is fitted on, and return a classifier's labels."""
+    from sklearn.base import is_classifier
+
+    for name, values in {"y": y, "sample_weight": weights}.items():
         if (values is not None or name == "y") and np.shape(values)[:1] != np.shape(X)[:1]:  # type: ignore[arg-type]
             raise ValueError(f"{name} must have one value for each row of X.")
-    random, labels = np.random.default_rng(random_state), np.asarray(y)
-    n_classes = len(np.unique(labels)) if is_classifier(model) else None
+    return np.asarray(y) if is_classifier(estimator) else None
 
-    def draw() -> Array:
-        # Refits must share their classes, so a draw that misses one is repeated.
-        for _ in range(MOST_REDRAWS):
-            rows = random.integers(len(labels), size=len(labels))
-            if n_classes in (None, len(np.unique(labels[rows]))):
-                return rows
-        raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
 
-    calls = (delayed(_refit)(model, X, y, sample_weight, draw()) for _ in range(n))
-    return Refits(Parallel(n_jobs)(calls))
+def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
+    """Each row's group, numbered from 0. Without groups, each row is one."""
+    count = np.shape(X)[0]
+    if groups is None:
+        return np.arange(count)
+    if np.ndim(groups) == 0:  # type: ignore[arg-type]
+        frame = read_frame(X)[0]
+        require(groups, frame.columns, "groups")
+        groups = frame[groups]
+    if np.shape(groups) != (count,):  # type: ignore[arg-type]
+        raise ValueError("groups must name a column of X, or have one label for each row.")
+    codes, labels = pd.factorize(np.asarray(groups))
+    if len(labels) < 2 or (codes < 0).any():
+        raise ValueError("groups needs at least two groups, and no missing label.")
+    return codes
+
+
+def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> Iterator[Array]:
+    """The rows of one resample after another. Refits must share their classes."""
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    n_classes, misses = 0 if classes is None else len(np.unique(classes)), 0
+    while misses < MOST_REDRAWS:
+        drawn = random.integers(len(sizes), size=len(sizes))
+        # Each drawn group's rows, by how far its end in `order` is from its end in the resample.
+        shifts = (np.cumsum(sizes)[drawn] - np.cumsum(sizes[drawn])).repeat(sizes[drawn])
+        rows = order[np.arange(len(shifts)) + shifts]
+        misses += 1
+        if classes is None or len(np.unique(classes[rows])) == n_classes:
+            misses = 0
+            yield rows
+    raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
 
 
 def _refit(
-    model: Fitted, X: UserFrame, y: ArrayLike, weights: ArrayLike | None, rows: Array
+    model: Fitted, X: UserFrame, y: ArrayLike | None, weights: ArrayLike | None, rows: Array
 ) -> Fitted:
     from sklearn.base import clone
     from sklearn.utils import _safe_indexing as take  # documented, despite its name
@@ -86,3 +159,10 @@ def _refit(
     name = f"{model.steps[-1][0]}__sample_weight" if hasattr(model, "steps") else "sample_weight"
     options = {} if weights is None else {name: take(weights, rows)}
     return clone(model).fit(take(X, rows), take(y, rows), **options)
+
+
+def _fit_anew(fit: Callable[[UserFrame], Fitted], data: UserFrame, rows: Array) -> Fitted:
+    from sklearn.utils import _safe_indexing as take
+
+    drawn = take(data, rows)  # libraries that align on the index stumble over repeated labels
+    return fit(drawn.reset_index(drop=True) if isinstance(drawn, pd.DataFrame) else drawn)

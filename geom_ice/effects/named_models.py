@@ -62,6 +62,7 @@ def name_models(
         settings["columns"],
         settings["output"],
         settings["response"],
+        settings["times"],
         settings["offset"],
         settings["exposure"],
         settings["linked"],

@@ -167,6 +167,11 @@ OFFSET = Rule(lambda x: isinstance(x, str) or is_number(x), "a column name or on
 EXPOSURE = Rule(
     lambda x: isinstance(x, str) or (is_number(x) and x > 0), "a column name or a positive number"
 )
+MOST_TIMES = 1_000
+TIMES = Rule(
+    lambda x: one_or_more(lambda t: is_number(t) and t >= 0)(x) and len(as_list(x)) <= MOST_TIMES,
+    f"a number from 0 up, or a list of at most {MOST_TIMES:,}",
+)
 FUNCTIONS = Rule(
     lambda x: isinstance(x, Mapping) and all(map(callable, x.values())),
     "a dict of columns and functions from a frame to a column",

@@ -51,6 +51,15 @@ class Settings(TypedDict, total=False):
             "that class is predicted). By default probability, else class, else the prediction.",
         ),
     ]
+    times: Annotated[
+        float | Sequence[float] | None,
+        Setting(
+            None,
+            rules.TIMES,
+            "For a survival model: the chance of surviving past each time, as an output named by "
+            "it. By default the library's own quantity, such as a log relative hazard.",
+        ),
+    ]
     offset: Annotated[
         str | float | None,
         Setting(None, rules.OFFSET, "A column name or number added to the linear predictor."),
@@ -217,8 +226,8 @@ class Settings(TypedDict, total=False):
         Setting(
             False,
             rules.FLAG,
-            "Add a confidence band, as `lower` and `upper`. Needs a statsmodels result or a list "
-            "of refits.",
+            "Add a confidence band, as `lower` and `upper`. Needs a statsmodels or glum model, or "
+            "a list of refits.",
         ),
     ]
     level: Annotated[float, Setting(0.95, rules.LEVEL, "The confidence level of the band.")]
@@ -230,7 +239,8 @@ class Settings(TypedDict, total=False):
         Setting(
             None,
             rules.TEXTS,
-            "`{name: text}` for features, other columns, the target, outputs and models. Titles, "
+            '`{name: text}` for features, other columns, the target, outputs, "time" and models. '
+            "Titles, "
             "strips and legends use them, in all layers.",
         ),
     ]
@@ -292,6 +302,7 @@ OF_MODEL = frozenset(
         "columns",
         "output",
         "response",
+        "times",
         "offset",
         "exposure",
         "linked",

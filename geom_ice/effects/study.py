@@ -15,6 +15,7 @@ from ..base.messages import as_list, listing, require
 from ..engine.batches import cross
 from ..models.function import UnseenLabels
 from ..models.model import Fitted
+from ..models.outputs import legend_title
 from .cache import Cache
 from .effect import Effect, Features, points_of
 from .features import Reference, check_ranges, check_settings_by_feature, every_input, make_feature
@@ -55,6 +56,7 @@ class Study:
             *self.whole.columns,
             *(feature.name for features in self.feature_sets for feature in features),
             *(model.name for model in self.models),
+            legend_title(outputs),
             *(
                 name
                 for output in outputs

@@ -8,16 +8,20 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 from plotnine import ggplot
 
+from ..base.messages import as_list
 from ..effects.effect import VALUES, Features
 from ..effects.named_models import NamedModel
+from ..effects.settings import for_feature
 from ..effects.study import Study
 from ..engine.feature import Feature
+from ..models.outputs import legend_title
 from .expressions import at_stage, mentions, named_by
 from .flags import flags_of
-from .internals import AXES, Axis, Geom
+from .internals import AXES, Axis, DiscreteScale, Geom
 from .spec import LayerSpec, default_geom
 
 LEVEL = "geom_ice level"  # the feature's value, as a category
+MOST_KEYS = 7
 KEYS = ("feature", "model", "output", "statistic")
 
 
@@ -66,6 +70,16 @@ class Drawing:
         if self.no_effect_at is None and "difference" in scales:
             self.no_effect_at = 0
         self.by_level = self._mapped_to_the_feature()
+        self.along_outputs = outputs_on_x(self.spec, self.study)
+        self.names_values = self.along_outputs is not None and self._has_few_curves()
+
+    def _has_few_curves(self) -> bool:
+        """Whether the feature's values can each have a key in the legend."""
+        (feature,), *_ = self.study.feature_sets
+        grid = for_feature(self.study.settings, "grid", feature.name)
+        is_few = feature.has_few_values if grid is None else len(as_list(grid)) <= MOST_KEYS
+        scale = self.plot.scales.get_scales("color")
+        return feature.kind == "level" or (is_few and isinstance(scale, DiscreteScale | None))
 
     def _mapped_to_the_feature(self) -> list[str]:
         """In a summary of one categorical feature, a mapping of it shows the level that is set."""
@@ -121,7 +135,7 @@ def make_drawings(
     """Split a layer's series by the geom that suits their feature."""
     by_geom: dict[type[Geom], list[Series]] = {}
     for series in _series(spec, study, model_names):
-        is_level = series.features[0].kind == "level"
+        is_level = (outputs_on_x(spec, study) or series.features[0].kind) == "level"
         geom = spec.geom or default_geom(spec.statistic, is_level, is_alone)
         by_geom.setdefault(geom, []).append(series)
     return [Drawing(plot, spec, study, geom, series) for geom, series in by_geom.items()]
@@ -131,6 +145,15 @@ def position_of(spec: LayerSpec, axis: Axis) -> Any:
     """The expression of computed variables that an axis shows."""
     default = "value" if axis == "x" else "value2" if len(spec.names[0]) == 2 else "prediction"
     return at_stage(spec.mapping, "after_stat").get(axis, default)
+
+
+def outputs_on_x(spec: LayerSpec, study: Study) -> Literal["number", "level"] | None:
+    """What the outputs are if x shows them in the feature's place, as times of survival curves."""
+    shown = position_of(spec, "x")
+    if not mentions(shown, "output") or mentions(shown, "value") or len(spec.names[0]) == 2:
+        return None
+    outputs = [output for model in study.models for output in model.outputs]
+    return "number" if legend_title(outputs) in ("time", "quantile") else "level"
 
 
 def feature_key(features: Features) -> Hashable:

@@ -34,8 +34,7 @@ def set_labels(plot: ggplot, drawings: Sequence[Drawing], legend: Legend) -> Non
     labels = {"caption": _caption(drawings), "x": _title(main or drawings, "x", legend)}
     if main or drawings[0].is_pair:
         labels["y"] = _title(main or drawings, "y", legend)
-    outputs = [output for own in main for model in own.study.models for output in model.outputs]
-    titles = {"statistic": " ", "output": legend_title(outputs)}
+    titles = {"statistic": " ", "output": _variable(main, "output", legend)}
     for own in main:
         labels |= {aesthetic: titles.get(key, key) for aesthetic, key in own.automatic.items()}
         late = {"fill": "prediction"} if own.is_surface else {}
@@ -75,6 +74,12 @@ def _variable(drawings: Sequence[Drawing], expression: str, legend: Legend) -> s
     """The name of a computed variable; any other expression speaks for itself."""
     if expression == "prediction":
         return _quantity(drawings, legend.names)
+    if expression == "output":
+        outputs = [
+            own for drawing in drawings for model in drawing.study.models for own in model.outputs
+        ]
+        title = legend_title(outputs)
+        return legend.names.get(title, title)
     if expression not in (*VALUES, "quantile", "quantile2"):
         return expression
     position = int(expression.endswith("2"))

@@ -21,7 +21,8 @@ SERIES = "geom_ice series"
 def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> None:
     """Fill in `drawing.frames`: one for each feature, since the types of their values differ."""
     statistic, study = drawing.statistic, drawing.study
-    groups = groups.assign(number=groups.groupby(["group", "series"]).ngroup())
+    lines = groups["series"].map(_line_numbers(drawing))
+    groups = groups.assign(number=groups.groupby(["group", lines]).ngroup())
     together: dict[tuple[NamedModel, Features, tuple[Axis, ...]], list[int]] = {}
     for number, series in enumerate(drawing.series):
         together.setdefault((series.model, series.features, series.axes), []).append(number)
@@ -44,6 +45,17 @@ def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> No
     joined = (pd.concat(parts, ignore_index=True) for parts in frames.values())
     drawing.frames = [frame for frame in joined if len(frame)]
     drawing.n_left_out = int(left_out.sum())
+
+
+def _line_numbers(drawing: Drawing) -> dict[int, int]:
+    """By series. Outputs that stand along x are joined into one line."""
+    if not drawing.along_outputs:
+        return {number: number for number in range(len(drawing.series))}
+    lines: dict[object, int] = {}
+    return {
+        number: lines.setdefault((own.model, own.features, own.column), len(lines))
+        for number, own in enumerate(drawing.series)
+    }
 
 
 def warn_of_rows_left_out(drawing: Drawing) -> None:
@@ -78,6 +90,11 @@ def _series_frame(
         columns[name] = column.array.take(rows)
     for key, value in series.keys.items():
         columns[key] = legend.column(key, [value]).repeat(len(rows))
+    if drawing.along_outputs == "number":
+        output = series.model.outputs[series.output]
+        columns["output"] = float(output.time if output.quantile is None else output.quantile)  # type: ignore[arg-type]
+    if drawing.names_values:
+        columns["value"] = with_levels(computed["value"], effect.axes[0].dropna().tolist())
     group = curves["number"].to_numpy()[of_curve]
     columns["group"] = group * len(study.rows) + rows if drawing.draws_each_row else group
     columns["PANEL"], columns[SERIES] = curves["PANEL"].to_numpy()[of_curve], number

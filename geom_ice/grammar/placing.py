@@ -144,7 +144,9 @@ def placed(drawing: Drawing, mapping: aes) -> pd.DataFrame:
 def _groups(drawing: Drawing, data: pd.DataFrame) -> Array:
     """Numbered from 1. No line runs on to "missing", or through a feature that no axis shows."""
     splitting = ["group", *data.columns.intersection(["missing_x", "missing_y"])]
-    if drawing.statistic.n_features == 2:
+    if drawing.along_outputs:
+        splitting.append("value")
+    elif drawing.statistic.n_features == 2:
         on_axes = [drawing.position(axis) for axis in AXES]
         splitting += [name for name in VALUES if not any(mentions(own, name) for own in on_axes)]
     if len(splitting) == 1:
@@ -191,7 +193,7 @@ def _places(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
             start = place(axis, frame[f"{axis}min"]) if f"{axis}min" in frame else found - 0.5
             stop = found if f"{axis}min" in frame else found + 0.5
             columns |= {f"{axis}min": start, f"{axis}max": stop, axis: (start + stop) / 2}
-    columns["few_values"] = series.features[0].has_few_values
+    columns["few_values"] = series.features[0].has_few_values and not drawing.along_outputs
     if "lower" in frame:
         if not mentions(drawing.position("y"), "prediction"):
             raise ValueError(

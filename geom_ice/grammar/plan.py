@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from plotnine import coord_flip, ggplot
+from plotnine import aes, after_stat, coord_flip, ggplot
 
 from ..effects.cache import Cache
 from ..effects.dependence import Dependence
 from ..effects.settings import Settings
 from ..effects.study import Study
 from .axes import positions
-from .drawing import KEYS, Drawing, make_drawings
+from .drawing import KEYS, Drawing, make_drawings, outputs_on_x
+from .expressions import at_stage, mentions
 from .inheritance import resolved
 from .internals import Layer
 from .layer_settings import LAYER_SETTINGS
@@ -100,10 +102,19 @@ def _studies(plot: ggplot, specs: Sequence[LayerSpec]) -> list[tuple[LayerSpec, 
         inherits = before is not None and spec.settings.get("model") is None
         parent_spec, parent_study = before if before and inherits else (None, None)
         spec = resolved(spec, parent_spec, plot.mapping)
-        done[position] = spec, study_of(spec, plot, parent_study, cache)
+        study = study_of(spec, plot, parent_study, cache)
+        done[position] = _with_values_shown(spec) if outputs_on_x(spec, study) else spec, study
         if not spec.statistic.is_marginal:
             latest = done[position]
     return [done[position] for position in range(len(specs))]
+
+
+def _with_values_shown(spec: LayerSpec) -> LayerSpec:
+    """A feature that is on no axis tells its curves apart by colour, or else by line type."""
+    if any(mentions(own, "value") for own in at_stage(spec.mapping, "after_stat").values()):
+        return spec
+    free = "linetype" if "color" in {*spec.mapping, *spec.style} else "color"
+    return replace(spec, mapping=aes(**{**spec.mapping, free: after_stat("value")}))
 
 
 def _model_names(spec: LayerSpec, study: Study, given: dict[int, str]) -> list[str]:
@@ -168,6 +179,7 @@ def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing], foreign: set[st
         looks, late = row_aesthetics(drawing), drawing.mapped("after_stat")
         for name in {"color", "fill"} - foreign:
             by_key = name in (*drawing.automatic, *drawing.by_level) or str(late.get(name)) in KEYS
+            by_key |= drawing.names_values and str(late.get(name)) == "value"
             discrete = by_key or (name in looks and is_discrete(looks[name]))
             if discrete and not plot.scales.get_scales(name):
                 plot.scales.append(discrete_scale(name, drawing.context["tones"]))

@@ -48,7 +48,7 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 class Difference(Model):
     """Subtracts matching outputs of two models."""
 
-    takes_offset = True  # each of the two refuses what it cannot take
+    takes_offset = takes_times = True  # each of the two refuses what it cannot take
 
     def describe(self, data: pd.DataFrame) -> None:
         of_parts = replace(self.settings, label=None)

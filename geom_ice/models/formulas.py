@@ -1,4 +1,4 @@
-"""The design matrix of a statsmodels formula, whether patsy or formulaic made it."""
+"""The design matrix of a formula, whether patsy or formulaic made it."""
 
 import re
 from collections.abc import Hashable
@@ -25,6 +25,19 @@ def mentioned(code: str) -> list[str]:
     return [name for match in NAME.finditer(code) if (name := match[2] or match[3] or match[5])]
 
 
+def columns_read(spec: Any, data: pd.DataFrame) -> list[Hashable]:
+    """The columns that a fitted formulaic formula reads, whether or not the data has them."""
+    terms = [str(factor) for term in spec.terms for factor in term.factors]
+    read = [name for term in terms for name in ([term] if term in data else mentioned(term))]
+    needed = {str(name) for name in spec.variables_by_source.get("data", ())}
+    return [name for name in dict.fromkeys(read) if name in data or name in needed]
+
+
+def spec_of(holder: Any) -> Any:
+    """The fitted formula that a design matrix, or statsmodels' record of one, came from."""
+    return getattr(holder, "model_spec", None) or getattr(holder, "design_info", None)
+
+
 class Formula:
     """The right-hand side of a fitted formula."""
 
@@ -44,9 +57,13 @@ class Formula:
                 self.levels[names[0]] = list(levels)
         self.numeric = {n for n in self.inputs if pd.Series(training[n]).dtype.kind in "iuf"}
 
+    def plain(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The inputs in dtypes that formulas understand, with rows numbered from 0."""
+        return pd.DataFrame({name: self._plain(frame[name]) for name in self.inputs}, copy=False)
+
     def design(self, frame: pd.DataFrame, columns: list[str]) -> Array:
         """The named design columns, with NaN in rows that the formula drops."""
-        plain = pd.DataFrame({name: self._plain(frame[name]) for name in self.inputs}, copy=False)
+        plain = self.plain(frame)
         if hasattr(self.spec, "factor_infos"):
             from patsy import build_design_matrices
 
@@ -74,7 +91,6 @@ class Formula:
             )
 
     def _plain(self, column: pd.Series) -> Any:
-        """A column in a dtype that formulas understand."""
         if column.name in self.levels and column.dtype.kind not in "iuf":
             return with_known_levels(column, self.levels[column.name])
         if column.dtype.kind == "b" and column.name in self.numeric:

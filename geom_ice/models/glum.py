@@ -1,15 +1,19 @@
 """glum's generalised linear models, from frames, arrays or formulas."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array, with_known_levels
-from .formulas import mentioned
+from .formulas import columns_read
 from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, RecordedInputs
+from .model import Fed, Fitted, Model, RecordedInputs
 from .predictions import as_array
 from .registry import register_model
+from .sensitivity import Sensitivity
 
 LINKS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
 
@@ -21,14 +25,7 @@ class Glum(MarginModel):
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
         if hasattr(fitted, "X_model_spec_"):
-            terms = [str(factor) for term in fitted.X_model_spec_.terms for factor in term.factors]
-            read = [
-                name for term in terms for name in ([term] if term in data else mentioned(term))
-            ]
-            needed = {
-                str(name) for name in fitted.X_model_spec_.variables_by_source.get("data", ())
-            }
-            names = [name for name in dict.fromkeys(read) if name in data or name in needed]
+            names = columns_read(fitted.X_model_spec_, data)
         elif all(str(name).startswith("_col_") for name in fitted.term_names_):
             return None, fitted.n_features_in_
         else:
@@ -46,6 +43,12 @@ class Glum(MarginModel):
         self.categorical = set(self.levels)
         link = LINKS.get(type(fitted.link_instance).__name__, "other")
         self.describe_outputs(link, None, 1)
+        if hasattr(fitted, "X_model_spec_"):
+            self.is_rowwise = self.can_be_pickled = False
+            target = str(fitted.y_model_spec_.terms[0])
+            made_from = () if target in data else tuple(columns_read(fitted.y_model_spec_, data))
+            named = target.replace("np.", "")
+            self.outputs = [replace(self.outputs[0], target=named, made_from=made_from)]
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         if self.names is None:
@@ -66,3 +69,20 @@ class Glum(MarginModel):
 
     def inverse_link(self, margin: Array) -> Array:
         return self.fitted.link_instance.inverse(margin.ravel()).reshape(margin.shape)
+
+    def sensitivity(self) -> tuple[Model, float]:
+        fitted = self.fitted
+        if getattr(fitted, "covariance_matrix_", None) is None:
+            raise ValueError(
+                f"se=True needs the covariance of {self.name}. Fit it with "
+                "fit(X, y, store_covariance_matrix=True), or pass model=bootstrap(model, X, y)."
+            )
+        params = np.r_[fitted.intercept_, fitted.coef_] if fitted.fit_intercept else fitted.coef_
+        return Sensitivity(self, params, fitted.covariance_matrix_, self._respond_with), np.inf
+
+    def _respond_with(self, fed: Fed, offset: Array | None, params: Array) -> Array:
+        moved = copy(self)
+        moved.fitted = fitted = copy(self.fitted)
+        fitted.coef_ = params[-len(fitted.coef_) :]
+        fitted.intercept_ = params[0] if fitted.fit_intercept else 0.0
+        return moved.respond(fed, offset)

@@ -10,6 +10,7 @@ import pandas as pd
 from ..base.columns import Array, floats
 from ..base.frames import FrameKind, UserFrame, spread_rows
 from ..base.messages import as_list, hint, listing, require
+from .advice import function_for
 from .outputs import PREDICTION, Output, Quantity, shown_by_default
 from .predictions import as_columns
 from .trees import Ensemble
@@ -35,6 +36,7 @@ class ModelSettings:
     columns: Sequence[Hashable] | None = None
     output: Hashable | Sequence[Hashable] = None
     response: str | None = None
+    times: float | Sequence[float] | None = None
     offset: str | float | None = None
     exposure: str | float | None = None
     linked: Mapping[Hashable, Callable[[UserFrame], object]] | None = None
@@ -69,6 +71,7 @@ class Model:
     """
 
     takes_offset = False  # whether `respond` applies `offset=` and `exposure=`
+    takes_times = False  # whether it has an output for each of `times=`
     takes_any_column = False  # then the target may well be among its inputs
     is_rowwise = False  # whether it is known that a row's prediction depends on no other row
     can_be_pickled = True  # if not, workers are threads
@@ -85,6 +88,11 @@ class Model:
         self.ignored: set[Hashable] = set()  # inputs that the model is fed and drops
         self.response: str | None = None
         self.describe(data)
+
+    @classmethod
+    def suited_to(cls, fitted: Fitted) -> type["Model"]:
+        """The adapter for one fitted model, if its class alone does not decide that."""
+        return cls
 
     @classmethod
     def fits_of(cls, fitted: Fitted) -> list[Fitted]:
@@ -171,7 +179,7 @@ class Model:
         """A model of how predictions move with each parameter, and the degrees of freedom."""
         raise ValueError(
             f"se=True needs to know how {self.name} varies from sample to sample. Pass refits, "
-            "model=bootstrap(model, X, y), or a statsmodels result. For the spread of the "
+            "model=bootstrap(model, X, y) or bootstrap(fit, data). For the spread of the "
             "curves rather than their uncertainty, use geom_ice_ribbon()."
         )
 
@@ -259,7 +267,7 @@ class Model:
             way_out = "\nTo send it only its inputs, list them with columns=."
             raise ValueError(
                 f"{self.name} failed on rows with the columns {listing(self.inputs)}: {error}"
-                + (way_out if self.takes_any_column else "")
+                + (function_for(self.fitted) or (way_out if self.takes_any_column else ""))
             ) from error
 
     def not_fitted(self) -> ValueError:
@@ -279,11 +287,17 @@ class Model:
         """The error for an object that is no model at all."""
         return TypeError(
             f"model= got a {type(self.fitted).__name__}, which cannot predict. Pass a fitted "
-            "model, or a function from a frame to predictions."
+            "model, or a function from a frame to predictions." + function_for(self.fitted)
         )
 
     def check_settings(self, data: pd.DataFrame) -> None:
-        """Refuse a response, an offset or an exposure that the model would ignore."""
+        """Refuse a response, times, an offset or an exposure that the model would ignore."""
+        if self.settings.times is not None and not self.takes_times:
+            raise ValueError(
+                "times= needs a survival model of scikit-survival, lifelines or statsmodels, not "
+                f"{self.name}. Leave it out, or give it to one model with "
+                "as_model(model, times=...)."
+            )
         if self.settings.response not in (None, self.response):
             raise self._no_such_response([])
         if self.settings.fitted_with_offset and not self.settings.has_offset:

@@ -57,9 +57,9 @@ def adapter_for(fitted: Fitted, past_overrides: bool = False) -> type[Model]:
     """The adapter of the model's class, or of the nearest class that it derives from."""
     for cls in type(fitted).__mro__:
         if cls in ADAPTERS:
-            return ADAPTERS[cls]
+            return ADAPTERS[cls].suited_to(fitted)
         if adapter := _for_package(cls.__module__.partition(".")[0]):
-            return adapter
+            return adapter.suited_to(fitted)
         # A subclass with its own predict must be called through it, whatever it derives from.
         if {"predict", "predict_proba"} & vars(cls).keys() and not past_overrides:
             break

@@ -62,6 +62,7 @@ class Estimator(Model):
         if self.delegates:
             self.outputs, self.response = self.final.outputs, self.final.response
             self.takes_offset, self.n_trees = self.final.takes_offset, self.final.n_trees
+            self.takes_times = self.final.takes_times
             self.categorical |= self.final.categorical & set(self.inputs)
             return
         if all(map(pipeline.kind, parts)):

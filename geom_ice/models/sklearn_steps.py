@@ -122,7 +122,7 @@ def mixing_step(steps: Sequence[Fitted], names: Sequence[Hashable], swept: set[H
             inner = [t for t, columns in pairs if not known or swept & set(columns)]
         elif kind(step) == "FeatureUnion":
             inner = [transformer for _, transformer in step.transformer_list]
-        elif kind(step) in COLUMNWISE or is_elementwise(step):
+        elif kind(step) in COLUMNWISE or is_elementwise(step) or _is_other_encoder(step):
             continue
         else:
             return step
@@ -130,6 +130,10 @@ def mixing_step(steps: Sequence[Fitted], names: Sequence[Hashable], swept: set[H
             if (found := mixing_step(flatten(transformer), [], swept)) is not None:
                 return found
     return None
+
+
+def _is_other_encoder(step: Fitted) -> bool:
+    return type(step).__module__ == "sksurv.preprocessing"
 
 
 def is_elementwise(step: Fitted) -> bool:

@@ -65,15 +65,21 @@ def read_trees(estimator: Fitted) -> Ensemble:
     if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
         raise NoShortcut("trees with several class targets are not read")
     members = getattr(estimator, "estimators_", [estimator])
-    trees = [_read_tree(member, 1 / len(members)) for member in members]
-    return Ensemble(trees, np.zeros(trees[0].value.shape[1]), _as_float32)
+    trees = [read_tree(member, _leaves(member) / len(members)) for member in members]
+    return Ensemble(trees, np.zeros(trees[0].value.shape[1]), as_float32)
 
 
-def _as_float32(fed: Fed) -> Array:
+def as_float32(fed: Fed) -> Array:
+    """The numbers that scikit-learn's trees compare."""
     return np.asarray(fed.astype("float32") if hasattr(fed, "iloc") else fed, dtype=np.float32)
 
 
-def _read_tree(member: Fitted, weight: float, first_sum: int = 0) -> Tree:
+def _leaves(member: Fitted) -> Array:
+    return member.tree_.value.reshape(member.tree_.node_count, -1)
+
+
+def read_tree(member: Fitted, values: Array, first_sum: int = 0) -> Tree:
+    """A fitted tree's splits, with these (nodes, sums) as its values."""
     tree = member.tree_
     return Tree(
         tree.children_left,
@@ -81,7 +87,7 @@ def _read_tree(member: Fitted, weight: float, first_sum: int = 0) -> Tree:
         tree.feature,
         tree.threshold,
         tree.missing_go_to_left,
-        tree.value.reshape(tree.node_count, -1) * weight,
+        values,
         first_sum,
     )
 
@@ -92,12 +98,12 @@ def _read_boosting(estimator: Fitted) -> Ensemble:
     # Exponential loss sums half log-odds.
     factor = 2 if estimator.loss == "exponential" else 1
     trees = [
-        _read_tree(member, factor * estimator.learning_rate, position)
+        read_tree(member, factor * estimator.learning_rate * _leaves(member), position)
         for stage in estimator.estimators_
         for position, member in enumerate(stage)
     ]
     base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_)))
-    return Ensemble(trees, factor * base, _as_float32)
+    return Ensemble(trees, factor * base, as_float32)
 
 
 def _read_histogram_boosting(estimator: Fitted) -> Ensemble:

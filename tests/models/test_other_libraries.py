@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from oracles import matches_loop, simulated
+from matrix import assert_like_a_loop
+from oracles import close, matches_loop, simulated
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from geom_ice import ice, pdp
 
@@ -45,16 +44,74 @@ def test_pygam_gives_probabilities():
         pdp(model, REORDERED, "a")
 
 
-def test_a_cox_model_is_not_called_a_time():
-    pytest.importorskip("sksurv")
-    from sksurv.linear_model import CoxPHSurvivalAnalysis
-    from sksurv.util import Surv
+SPAN = np.random.default_rng(1).uniform(1, 3, len(DATA))
 
-    times = Surv.from_arrays(np.ones(200, bool), np.exp(Y))
-    for model in (
-        CoxPHSurvivalAnalysis(),
-        make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis()),
-    ):
-        model.fit(X, times)
-        words = matches(model, lambda d, model=model: model.predict(d[list(X)]), observed="y")
-        assert "log of relative hazard" in words
+
+@pytest.mark.parametrize("kind", ["frame", "formula", "no intercept"])
+def test_glum_with_exposure_and_bands(kind):
+    glum, data = pytest.importorskip("glum"), DATA.assign(y=COUNT, span=SPAN)
+    options = {
+        "formula": {"formula": "y ~ a + np.sqrt(b) + C(g)"},
+        "no intercept": {"fit_intercept": False},
+    }
+    model = glum.GeneralizedLinearRegressor(
+        family="poisson", drop_first=True, gradient_tol=1e-10, **options.get(kind, {})
+    )
+    inputs = list(data) if kind == "formula" else ["a", "b", "g"]
+    target, known = None if kind == "formula" else COUNT, {"context": {"np": np}}
+    model.fit(data[inputs], target, offset=np.log(SPAN), store_covariance_matrix=True, **known)
+
+    def predict(d):
+        return model.predict(d[inputs], offset=np.log(d.span), **known)
+
+    words = assert_like_a_loop(model, predict, data, ["a", "b", "g"], exposure="span")
+    assert ("predicted y" in words) == (kind == "formula")
+    band = pdp(model, data, "a", grid=[0, 1], center=True, response="link", se=True).to_frame()
+    close(
+        band[["lower", "upper"]].iloc[1],
+        model.coef_table().loc["a", ["ci_lower", "ci_upper"]],
+        1e-6,
+    )
+    with pytest.raises(ValueError, match="store_covariance_matrix"):
+        pdp(glum.GeneralizedLinearRegressor().fit(X, Y), X, "a", se=True)
+
+
+@pytest.mark.parametrize("response", [None, "link"])
+def test_an_ebm_classifier(response):
+    glassbox = pytest.importorskip("interpret.glassbox")
+    kinds = {"feature_types": ["continuous", "nominal", "nominal"], "interactions": 0}
+    model = glassbox.ExplainableBoostingClassifier(outer_bags=1, max_rounds=20, n_jobs=1, **kinds)
+    inputs = ["a", "k", "g"]
+    model.fit(DATA[inputs], Y.median() < Y)
+
+    def predict(d):
+        return (
+            model.decision_function(d[inputs]) if response else model.predict_proba(d[inputs])[:, 1]
+        )
+
+    assert_like_a_loop(model, predict, DATA, ["a", "g"], response=response)
+    assert len(pdp(model, DATA, "k", n_grid=2).to_frame()) == DATA.k.nunique()  # as levels
+
+
+def test_an_ebm_fitted_on_an_array():
+    glassbox = pytest.importorskip("interpret.glassbox")
+    model = glassbox.ExplainableBoostingRegressor(
+        outer_bags=1, max_rounds=20, n_jobs=1, interactions=0
+    )
+    model.fit(X.to_numpy(), Y)
+    assert_like_a_loop(
+        model, lambda d: model.predict(d[list(X)].to_numpy()), DATA, list(X), columns=list(X)
+    )
+
+
+@pytest.mark.parametrize("response", [None, "link"])
+@pytest.mark.parametrize("kind", ["LinearGAM", "PoissonGAM", "GammaGAM", "LogisticGAM"])
+def test_pygam(kind, response):
+    model = getattr(pytest.importorskip("pygam"), kind)(n_splines=5)
+    model.fit(X, {"LogisticGAM": Y.median() < Y, "GammaGAM": COUNT + 1}.get(kind, COUNT))
+
+    def predict(d):
+        mean = model.predict_mu(d[list(X)])
+        return model.link.link(mean, model.distribution) if response else mean
+
+    assert_like_a_loop(model, predict, DATA, list(X), 1e-6, columns=list(X), response=response)

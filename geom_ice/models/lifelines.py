@@ -1,0 +1,91 @@
+"""lifelines' regressions: Cox models, accelerated failure times and other parametric ones."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from ..base.columns import Array
+from ..base.messages import as_list
+from .formulas import Formula, columns_read
+from .model import Fed, Model
+from .outputs import LOG_RELATIVE_HAZARD
+from .registry import register_model
+from .survival import MEDIAN_TIME, describe_times
+
+
+@register_model("lifelines")
+class Lifelines(Model):
+    """Its results may lack rows or have them in another order, so they are read by label."""
+
+    takes_times = True
+
+    def describe(self, data: pd.DataFrame) -> None:
+        from lifelines.fitters import ParametericAFTRegressionFitter, RegressionFitter
+
+        fitted = self.fitted
+        if not isinstance(fitted, RegressionFitter):
+            raise ValueError(f"{self.name} has no inputs. Fit a regression, such as CoxPHFitter.")
+        if not hasattr(fitted, "regressors"):
+            raise self.not_fitted()
+        self._find_inputs(data)
+        self.times: Array | None = None
+        if self.settings.times is not None:
+            self._describe_survival(data)
+        elif hasattr(fitted, "predict_log_partial_hazard"):
+            self.own_prediction = fitted.predict_log_partial_hazard
+            self.choose_response({"prediction": LOG_RELATIVE_HAZARD, "link": LOG_RELATIVE_HAZARD})
+        elif isinstance(fitted, ParametericAFTRegressionFitter):
+            self.own_prediction = fitted.predict_median
+            self.choose_response({"prediction": MEDIAN_TIME})
+        else:
+            raise ValueError(f"{self.name} predicts whole curves. Choose from them with times=.")
+
+    def _find_inputs(self, data: pd.DataFrame) -> None:
+        regressors, names = self.fitted.regressors, list[Hashable]()
+        self.formulas: list[Formula] = []
+        for given in regressors.mappings.values():
+            if isinstance(given, list):
+                names += [name for name in given if name != regressors.INTERCEPT_COL]
+            else:
+                names += columns_read(given, data)
+                self.formulas.append(Formula(given, data))
+        strata = getattr(self.fitted, "strata", None)
+        self.strata = [] if strata is None else as_list(strata)
+        names = list(dict.fromkeys(names + self.strata))
+        self.inputs = self.pick_inputs(data, names)
+        if self.inputs != names:
+            raise ValueError(f"{self.name} finds its columns by name. Leave out columns=.")
+        self.categorical = {*self.strata, *(name for own in self.formulas for name in own.levels)}
+        self.is_rowwise = self.can_be_pickled = not self.formulas
+        if self.settings.times is None:  # strata have baselines of their own, but one risk
+            self.ignored = set(self.strata)
+
+    def _describe_survival(self, data: pd.DataFrame) -> None:
+        fitted = self.fitted
+        if not hasattr(fitted, "predict_survival_function"):
+            raise ValueError(f"{self.name} has no survival function. Leave out times=.")
+        ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
+        self.times = times = describe_times(self, ends[np.isfinite(ends)].max())
+        curves = self.tried(self._curves, self.feed(self.trial_rows(data, 2)))
+        if not np.array_equal(curves.index, times):
+            raise ValueError(
+                f"{self.name} ignores times=. Pass a function that reads its curves as the model."
+            )
+
+    def feed(self, frame: pd.DataFrame) -> Fed:
+        plain = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
+        for formula in self.formulas:
+            plain[formula.inputs] = formula.plain(frame)
+        return plain
+
+    def _curves(self, fed: Fed) -> pd.DataFrame:
+        return self.fitted.predict_survival_function(fed, times=self.times)
+
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        complete = fed.dropna()
+        predicted = np.full((len(fed), len(self.outputs)), np.nan)
+        if len(complete):
+            own = self.own_prediction(complete) if self.times is None else self._curves(complete).T
+            predicted[own.index.to_numpy(int)] = own.to_numpy(float).reshape(len(own), -1)
+        return predicted

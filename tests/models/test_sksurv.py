@@ -1,0 +1,112 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from matrix import assert_like_a_loop
+from oracles import close, values
+from patients import PATIENTS, TIMES
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
+
+import geom_ice as gi
+from geom_ice.engine import choice
+
+Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
+NUMBERS, MIXED = ["age", "dose"], ["age", "dose", "arm"]
+SMALL = {"n_estimators": 8, "max_depth": 3, "random_state": 0}
+
+
+def forest():
+    return ensemble.RandomSurvivalForest(**SMALL)
+
+
+def encoded():
+    steps = (OneHotEncoder(drop="first"), ["arm"]), (StandardScaler(), NUMBERS)
+    return make_column_transformer(*steps)
+
+
+ESTIMATORS = {
+    "cox": (linear_model.CoxPHSurvivalAnalysis(), NUMBERS),
+    "coxnet": (linear_model.CoxnetSurvivalAnalysis(fit_baseline_model=True), NUMBERS),
+    "tree": (tree.SurvivalTree(max_depth=3), NUMBERS),
+    "forest": (forest(), NUMBERS),
+    "forest of one": (ensemble.RandomSurvivalForest(1, max_depth=4, random_state=0), NUMBERS),
+    "extra trees": (ensemble.ExtraSurvivalTrees(**SMALL), NUMBERS),
+    "boosting": (ensemble.GradientBoostingSurvivalAnalysis(**SMALL), NUMBERS),
+    "dropout": (ensemble.GradientBoostingSurvivalAnalysis(**SMALL, dropout_rate=0.3), NUMBERS),
+    "componentwise": (ensemble.ComponentwiseGradientBoostingSurvivalAnalysis(), NUMBERS),
+    "pipeline": (make_pipeline(encoded(), linear_model.CoxPHSurvivalAnalysis()), MIXED),
+    "own encoder": (make_pipeline(preprocessing.OneHotEncoder(), forest()), MIXED),
+    "search": (GridSearchCV(make_pipeline(encoded(), forest()), {}, cv=2), MIXED),
+}
+
+
+@pytest.mark.parametrize("shortcuts", [False, True])
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_scikit_survival(name, shortcuts, monkeypatch):
+    monkeypatch.setattr(choice, "FEWEST_CELLS", 0 if shortcuts else np.inf)
+    monkeypatch.setattr(choice, "STARTUP_WORK", 0)
+    model, inputs = ESTIMATORS[name]
+    model.fit(PATIENTS[inputs], Y)
+    inner = getattr(model, "best_estimator_", model)
+
+    def survival(d):
+        return [curve(TIMES) for curve in inner.predict_survival_function(d[inputs])]
+
+    assert "survival" in assert_like_a_loop(model, survival, PATIENTS, inputs, times=TIMES)
+    words = assert_like_a_loop(model, lambda d: model.predict(d[inputs]), PATIENTS, inputs)
+    assert "log of relative hazard" in words or "risk score" in words
+    if shortcuts and name in ("forest", "extra trees", "boosting", "search", "own encoder"):
+        assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "tree sweep"
+
+
+def test_a_subclass_is_asked_for_its_own_curves():
+    class Cured(ensemble.RandomSurvivalForest):
+        def predict_survival_function(self, X):
+            curves = super().predict_survival_function(X)
+            for curve in curves:
+                curve.y = 0.2 + 0.8 * curve.y
+            return curves
+
+    plain, cured = (own.fit(PATIENTS[NUMBERS], Y) for own in (forest(), Cured(**SMALL)))
+    close(
+        *(
+            values(gi.pdp(m, PATIENTS, "age", times=2)) * a + b
+            for m, a, b in [(plain, 0.8, 0.2), (cured, 1, 0)]
+        )
+    )
+
+
+@pytest.mark.parametrize("name", ["cox", "forest"])
+@pytest.mark.parametrize("times", [None, 2])
+def test_memory_does_not_grow_with_the_training_times(name, times, monkeypatch):
+    monkeypatch.setattr(choice, "FEWEST_CELLS", np.inf)
+    many = PATIENTS.sample(2000, replace=True, random_state=0).assign(age=np.arange(2000) / 25)
+    y = util.Surv.from_arrays(many.died, many.years + np.arange(2000) / 1e5)
+    model = ESTIMATORS[name][0].fit(many[NUMBERS], y)
+    tracemalloc.start()
+    gi.pdp(model, many, "dose", times=times)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 2000 * 8  # all times at one of the fifty grid values
+
+
+def test_refusals():
+    cox = ESTIMATORS["cox"][0].fit(PATIENTS[NUMBERS], Y)
+    for model, settings, words in [
+        (cox, {"times": [2, 99]}, "follow-up of CoxPHSurvivalAnalysis ends at"),
+        (cox, {"times": 2, "response": "class"}, "no response"),
+        (cox, {"times": 2, "se": True}, "bootstrap"),
+        (svm.FastSurvivalSVM().fit(PATIENTS[NUMBERS], Y), {"times": 2}, "no survival function"),
+        (linear_model.CoxPHSurvivalAnalysis(), {}, "not fitted"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            gi.pdp(model, PATIENTS, "age", **settings)
+
+
+def test_a_risk_is_not_called_the_time():
+    cox = ESTIMATORS["cox"][0].fit(PATIENTS[NUMBERS], Y)
+    assert "log of relative hazard" in repr(gi.pdp(cox, PATIENTS, "age", observed="years"))

@@ -1,8 +1,6 @@
-"""The function to pass for a model whose library has no way of predicting that we could guess."""
+"""What to pass for a model whose library leaves open how it predicts from a frame."""
 
-from typing import Any
-
-LINES = {
+FUNCTIONS = {
     "onnxruntime": (
         'lambda d: model.run(None, {model.get_inputs()[0].name: d.to_numpy("float32")})[-1]'
     ),
@@ -11,13 +9,14 @@ LINES = {
         "lambda d: model.predict(draws, data=d, inplace=False)"
         '.posterior["mu"].mean(["chain", "draw"]).values'
     ),
-    "mlflow": "lambda d: model.predict(d)",
-    "flaml": "lambda d: model.predict(d)",
+    "mlflow": "model.predict",
+    "flaml": "model.predict",
 }
 
 
-def function_for(fitted: Any) -> str:
-    """A sentence for the end of an error; empty for other libraries."""
-    packages = (cls.__module__.partition(".")[0] for cls in type(fitted).__mro__)
-    line = next((LINES[package] for package in packages if package in LINES), None)
-    return f"\nPass this as the model, and its inputs as columns=[...]:\n{line}" if line else ""
+def function_for(fitted: object) -> str:
+    """A line for the end of an error; empty for other libraries."""
+    for cls in type(fitted).__mro__:
+        if function := FUNCTIONS.get(cls.__module__.partition(".")[0]):
+            return f"\nPass this, with its inputs in order:\nas_model({function}, columns=[...])"
+    return ""

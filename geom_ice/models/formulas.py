@@ -55,6 +55,7 @@ class Formula:
             self.inputs += [name for name in names if name not in self.inputs]
             if levels is not None and names and is_bare(code, names[0]):
                 self.levels[names[0]] = list(levels)
+        self.computes_nothing = all(code in known or code == "1" for code in terms)
         self.numeric = {n for n in self.inputs if pd.Series(training[n]).dtype.kind in "iuf"}
 
     def plain(self, frame: pd.DataFrame) -> pd.DataFrame:

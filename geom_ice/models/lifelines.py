@@ -1,6 +1,6 @@
 """lifelines' regressions: Cox models, accelerated failure times and other parametric ones."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ import pandas as pd
 from ..base.columns import Array
 from ..base.messages import as_list
 from .formulas import Formula, columns_read
-from .model import Fed, Model
+from .model import Fed, Model, NoShortcut
 from .outputs import LOG_RELATIVE_HAZARD
 from .registry import register_model
-from .survival import MEDIAN_TIME, describe_times
+from .survival import MEDIAN_TIME, describe_times, proportional_survival
 
 
 @register_model("lifelines")
@@ -57,7 +57,8 @@ class Lifelines(Model):
         if self.inputs != names:
             raise ValueError(f"{self.name} finds its columns by name. Leave out columns=.")
         self.categorical = {*self.strata, *(name for own in self.formulas for name in own.levels)}
-        self.is_rowwise = self.can_be_pickled = not self.formulas
+        self.is_rowwise = all(own.computes_nothing for own in self.formulas)
+        self.can_be_pickled = not self.formulas
         if self.settings.times is None:  # strata have baselines of their own, but one risk
             self.ignored = set(self.strata)
 
@@ -89,3 +90,55 @@ class Lifelines(Model):
             own = self.own_prediction(complete) if self.times is None else self._curves(complete).T
             predicted[own.index.to_numpy(int)] = own.to_numpy(float).reshape(len(own), -1)
         return predicted
+
+    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+        if self.times is None:
+            raise NoShortcut("only survival at given times is computed from the design")
+        on_design = OnDesign(self, pd.DataFrame(), self.settings)
+        return on_design.feed, on_design
+
+
+class OnDesign(Model):
+    """Survival from the design matrix, without the frames that lifelines builds for every cell.
+
+    It reads the fitter's insides. Like any shortcut, it is dropped unless it matches the fitter.
+    """
+
+    fitted: Lifelines
+
+    def describe(self, data: pd.DataFrame) -> None:
+        model, fitter = self.fitted, self.fitted.fitted
+        self.outputs, self.times, self.baselines = model.outputs, np.asarray(model.times), None
+        names = list(fitter.regressors.keys())
+        if not hasattr(fitter, "predict_log_partial_hazard"):
+            self.params = {name: fitter.params_.loc[name].to_numpy() for name in names}
+            return
+        self.params, hazards = (
+            {names[0]: fitter.params_.to_numpy()},
+            fitter.baseline_cumulative_hazard_,
+        )
+        at_mean = np.exp(fitter._norm_mean.to_numpy() @ self.params[names[0]])
+        by_stratum = [np.interp(self.times, hazards.index, own) for _, own in hazards.items()]
+        self.baselines = np.array([*by_stratum, self.times * np.nan]) / at_mean
+        self.strata = hazards.columns
+
+    def feed(self, frame: pd.DataFrame) -> Fed:
+        """The design, and last the number of each row's stratum."""
+        model = self.fitted
+        plain = model.feed(frame)
+        design = model.fitted.regressors.transform_df(plain).reindex(plain.index).to_numpy(float)
+        strata = np.zeros(len(plain))
+        if model.strata and self.baselines is not None:
+            strata = self.strata.get_indexer(plain.set_index(model.strata).index)
+        return np.column_stack([design, strata])
+
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        sums, start = {}, 0
+        for name, params in self.params.items():
+            sums[name] = (fed[:, start : start + len(params)] @ params)[:, None]
+            start += len(params)
+        if self.baselines is not None:
+            (log_risks,) = sums.values()
+            return proportional_survival(log_risks, self.baselines[fed[:, -1].astype(int)])
+        ones = {name: np.ones(1) for name in sums}
+        return np.exp(-self.fitted.fitted._cumulative_hazard(ones, self.times[:, None], sums)).T

@@ -54,6 +54,8 @@ def test_lifelines(name, shortcuts, monkeypatch):
         return model.predict_survival_function(d.astype({"arm": str}), times=TIMES)[d.index].T
 
     assert_like_a_loop(model, survival, PATIENTS, features, times=TIMES)
+    if shortcuts and name != "splines":
+        assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "pipeline"
     if name == "splines":
         with pytest.raises(ValueError, match="times="):
             gi.pdp(model, PATIENTS, "age")
@@ -64,8 +66,10 @@ def test_lifelines(name, shortcuts, monkeypatch):
     assert ("log of relative hazard" if is_cox else "median survival time") in words
 
 
+@pytest.mark.parametrize("fewest", [0, np.inf])
 @pytest.mark.parametrize("name", ["strata", "formula", "log-normal"])
-def test_lifelines_on_data_as_people_have_it(name):
+def test_lifelines_on_data_as_people_have_it(name, fewest, monkeypatch):
+    monkeypatch.setattr(choice, "FEWEST_CELLS", fewest)
     model, _ = fitted(name)
     messy = PATIENTS.astype({"arm": "string", "dose": "Float64"})
     messy.loc[3, "arm"] = messy.loc[5, "dose"] = None

@@ -7,6 +7,7 @@ from . import data as data
 from .analysis.bootstrap import bootstrap
 from .analysis.clusters import cluster_curves
 from .analysis.interactions import h_statistic
+from .analysis.monotone import check_monotone
 from .analysis.ranking import rank_features
 from .analysis.regions import find_regions
 from .effects.ale import ale, ale2d
@@ -16,10 +17,13 @@ from .effects.effect import Effect
 from .effects.explain import explain
 from .effects.ice import ice
 from .effects.mplot import mplot
+from .effects.observed import observed_mean
 from .effects.pdp import pdp, pdp2d
 from .effects.question import Question
 from .effects.statistic import Statistic
 from .figures.autoplot import autoplot
+from .figures.interactions import plot_interactions
+from .figures.marginal import plot_marginal
 from .figures.overview import plot_overview
 from .geoms.geom_feature_rug import geom_feature_rug
 from .geoms.geom_ice import geom_ice
@@ -35,11 +39,12 @@ from .geoms.geom_pdp_point import geom_pdp_point
 from .geoms.geom_pdp_tile import geom_pdp_tile
 from .grammar.bases import Stat
 from .grammar.scale_x_feature import scale_x_feature
+from .models.contrast import contrast
 from .models.difference import difference
 from .models.model import Model
 from .models.outputs import Output, Quantity
 from .models.registry import register_model
-from .stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_pdp, stat_pdp2d
+from .stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_observed, stat_pdp, stat_pdp2d
 
 __all__ = [
     "Dependence",
@@ -56,7 +61,9 @@ __all__ = [
     "as_model",
     "autoplot",
     "bootstrap",
+    "check_monotone",
     "cluster_curves",
+    "contrast",
     "difference",
     "explain",
     "find_regions",
@@ -75,8 +82,11 @@ __all__ = [
     "h_statistic",
     "ice",
     "mplot",
+    "observed_mean",
     "pdp",
     "pdp2d",
+    "plot_interactions",
+    "plot_marginal",
     "plot_overview",
     "rank_features",
     "register_model",
@@ -85,6 +95,7 @@ __all__ = [
     "stat_ale2d",
     "stat_ice",
     "stat_mplot",
+    "stat_observed",
     "stat_pdp",
     "stat_pdp2d",
 ]

@@ -6,11 +6,12 @@ from typing import Any
 
 import geom_ice
 from geom_ice.analysis import interactions
-from geom_ice.effects import plausibility, shaping
+from geom_ice.effects import plausibility, shaping, stacking
 from geom_ice.effects.rules import MOST_TIMES, Setting
 from geom_ice.effects.settings import SETTINGS
 from geom_ice.engine import curves, feature, grids
 from geom_ice.figures import overview
+from geom_ice.figures.interactions import MOST_FEATURES
 from geom_ice.grammar.bases import POSITIONAL
 from geom_ice.grammar.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER
 
@@ -26,8 +27,10 @@ LIMITS = {
     "levels of a feature": feature.MAX_LEVELS,
     "values held by ICE, medians and ribbons (rows x points x outputs)": curves.MAX_HELD,
     "`times`": MOST_TIMES,
+    "combinations in `at`": stacking.MOST_COMBINATIONS,
+    "features in `plot_interactions`": MOST_FEATURES,
     "rows in `h_statistic`": interactions.MAX_ROWS,
-    "panels in `plot_overview`": overview.MAX_PANELS,
+    "panels in `plot_overview` and `plot_marginal`": overview.MAX_PANELS,
     "fewest reference rows for `fade=True`": plausibility.FEWEST_ROWS,
 }
 

@@ -23,7 +23,7 @@ from ..engine.feature import Feature
 from ..models.model import Fitted
 from .ranking import tidy
 
-TAKEN = OF_MODEL | {"dummies", "sample", "random_state", "weights"}
+TAKEN = OF_MODEL | {"dummies", "sample", "random_state", "weights", "per"}
 STRONGEST = 5  # features whose pairs are computed unless some are named
 MAX_ROWS = 5_000
 

@@ -1,5 +1,6 @@
 """Which features move the predictions, and for which of them the rows disagree."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from typing import Unpack
@@ -18,7 +19,7 @@ from ..engine.engine import Engine
 from ..engine.feature import MAX_LEVELS, Feature
 from ..models.model import Fitted
 
-TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights"}
+TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights", "per"}
 LEVELS_OF_MANY = 100  # that stand for a feature with more than a grid may have
 
 
@@ -71,9 +72,17 @@ def ranking(study: Study) -> pd.DataFrame:
     )
 
 
-def tidy(records: list[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
-    """A frame of records that start with model and output, which are kept only if they vary."""
+def tidy(
+    records: list[tuple[object, ...]], columns: list[str], as_given: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A frame of records that start with model and output, which are kept only if they vary.
+
+    The columns `as_given` hold labels, which a gap beside them must not turn into floats.
+    """
     frame = pd.DataFrame(records, columns=["model", "output", *columns])
+    for name in as_given:
+        if frame[name].hasnans:
+            frame[name] = pd.Series([own[2 + columns.index(name)] for own in records], dtype=object)
     return frame.drop(columns=[key for key in ("model", "output") if frame[key].nunique() < 2])
 
 
@@ -133,3 +142,11 @@ def _mass(feature: Feature, grid: pd.Series, weights: Array | None) -> Array:
     nearest[feature.own.isna()] = len(present) if len(present) < len(grid) else -1
     totals = np.bincount(nearest + 1, weights, len(grid) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(grid), 1 / len(grid))
+
+
+def most_important(study: Study, top: int) -> list[Feature]:
+    """The features that vary, by their greatest importance for any model or output."""
+    varying = {feature.name: feature for (feature,) in study.feature_sets if feature.varies}
+    if not varying:
+        raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
+    return [varying[name] for name in ranking(study)["feature"].unique() if name in varying][:top]

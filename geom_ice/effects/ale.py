@@ -63,10 +63,11 @@ class AccumulatedEffect(Statistic):
             return shaping(stacked)
 
         columns = question.estimate(accumulated)
-        counts = np.array([_bin_totals(bins, rows, None) for rows in question.kept_groups()])
         # A bin's count stands at its upper edge.
         padding = [(0, 0), *[(int(own.places is not None), 0) for own in bins]]
-        columns["n"] = np.pad(counts, padding).reshape(len(counts), -1, 1)
+        for name, amounts in {"n": None, "weight": weights}.items():
+            totals = np.array([_bin_totals(bins, rows, amounts) for rows in question.kept_groups()])
+            columns[name] = np.pad(totals, padding).reshape(len(totals), -1, 1)
         return question.effect(axes, columns)
 
     def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
@@ -125,7 +126,7 @@ def _cut_to(effect: Effect, position: int, low: float, high: float) -> Effect:
     for name, values in effect.columns.items():
         table = values.reshape(len(values), *shape, -1)
         start, end = table.take(before, position + 1), table.take(after, position + 1)
-        cut = end if name == "n" else start + share * (end - start)
+        cut = end if name in ("n", "weight") else start + share * (end - start)
         columns[name] = cut.reshape(len(values), -1, table.shape[-1])
     axes = (*effect.axes[:position], feature.values(kept), *effect.axes[position + 1 :])
     return replace(effect, axes=axes, columns=columns)

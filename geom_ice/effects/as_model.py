@@ -27,7 +27,7 @@ class OwnSettings(Settings, total=False):
 TAKEN = {
     name: setting
     for name, setting in declared(OwnSettings).items()
-    if name in ModelSettings.__annotations__
+    if name in ModelSettings.__annotations__ and name != "per"  # that also weights the rows
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..base.columns import Array
 from ..engine.engine import Engine
 from .named_models import NamedModel
+from .shaping import Shaping
 
 
 def estimate(
@@ -15,8 +16,13 @@ def estimate(
     level: float | None,
     is_linear: bool,
     is_mean: bool,
+    ratio: Shaping | None = None,
 ) -> dict[str, Array]:
-    """`prediction` and, at a confidence level, `lower` and `upper`."""
+    """`prediction` and, at a confidence level, `lower` and `upper`; of a `ratio`, if given."""
+    if ratio is not None:
+        if level is not None and len(model.engines) == 1:
+            return _ratio_by_delta_method(model, compute, level, ratio)
+        return estimate(model, lambda engine: ratio(compute(engine)), level, False, False)
     if len(model.engines) > 1:
         return _from_refits(model, compute, level)
     if level is None:
@@ -40,17 +46,33 @@ def _from_refits(
 def _by_delta_method(
     model: NamedModel, compute: Callable[[Engine], Array], level: float, is_mean: bool
 ) -> dict[str, Array]:
-    from scipy.stats import t
-
     engine, freedom = model.sensitivity
     prediction = compute(model.engines[0])
-    slopes = compute(engine).reshape(*prediction.shape[:2], -1, prediction.shape[2])
-    reach = t.ppf((1 + level) / 2, freedom) * np.linalg.norm(slopes, axis=2)
+    reach = _reach(compute(engine), len(model.outputs), level, freedom)
     lower, upper = prediction - reach, prediction + reach
     for position, output in enumerate(model.outputs if is_mean else []):
         own = np.s_[:, :, position]
         lower[own], upper[own] = within_limits(prediction[own], reach[own], output.limits)
     return {"prediction": prediction, "lower": lower, "upper": upper}
+
+
+def _ratio_by_delta_method(
+    model: NamedModel, compute: Callable[[Engine], Array], level: float, ratio: Shaping
+) -> dict[str, Array]:
+    engine, freedom = model.sensitivity
+    means, slopes = compute(model.engines[0]), compute(engine)
+    repeated = np.tile(means, slopes.shape[2] // means.shape[2])
+    of_log = (slopes / repeated)[:, : ratio.shown] - ratio.base(slopes) / ratio.base(repeated)
+    prediction, factor = ratio(means), np.exp(_reach(of_log, len(model.outputs), level, freedom))
+    return {"prediction": prediction, "lower": prediction / factor, "upper": prediction * factor}
+
+
+def _reach(slopes: Array, n_outputs: int, level: float, freedom: float) -> Array:
+    """Half the width of a band, from the slopes along each direction of parameter error."""
+    from scipy.stats import t
+
+    by_direction = slopes.reshape(*slopes.shape[:2], -1, n_outputs)
+    return t.ppf((1 + level) / 2, freedom) * np.linalg.norm(by_direction, axis=2)
 
 
 def within_limits(mean: Array, reach: Array, limits: tuple[float, float]) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ class Bins:
     values: pd.Series
     of_row: Array
     places: Array | None = None  # the edges as numbers; None for levels
+    spans: Array | None = None  # in an M-plot, each bin's two edges, unless bins are single values
 
     @property
     def corners(self) -> Array:
@@ -90,6 +91,33 @@ def level_bins(question: Question, feature: Feature) -> Bins:
             "only real rows. Pass more rows, or use a PDP with reference=."
         )
     return _reordered(Bins(levels, of_row), present)
+
+
+def row_bins(question: Question, feature: Feature) -> Bins:
+    """The bins of an M-plot that have rows: levels, or stretches shown at their rows' mean.
+
+    The stretches are ALE's, but a value that fills a bin keeps it to itself.
+    """
+    if feature.kind == "level":
+        return level_bins(question, feature)
+    edges, distinct = edges_of(question, feature), feature.distribution[0]
+    distinct = distinct[(distinct >= edges[0]) & (distinct <= edges[-1])]
+    if by_value := len(distinct) < len(edges) and question.setting("grid", feature) is None:
+        edges = np.r_[distinct[0], distinct]
+    numbers, weights = feature.numbers(feature.own), question.weights
+    edges = np.r_[edges[0], np.unique(edges[1:])]
+    of_row = bin_of(numbers, edges)
+    inside = (of_row >= 0) & (weights > 0)
+    if not inside.any():
+        raise no_rows_inside()
+    used, of_row[inside] = np.unique(of_row[inside], return_inverse=True)
+    of_row[~inside] = -1
+    sums, totals = (np.bincount(of_row[inside], a[inside]) for a in (weights * numbers, weights))
+    middles = feature.values(sums / totals)
+    if question.setting("missing", feature):
+        of_row[np.isnan(numbers)] = len(middles)
+        middles = feature.with_missing(middles)
+    return Bins(middles, of_row, spans=None if by_value else np.c_[edges[used], edges[used + 1]])
 
 
 def make_bins(question: Question, feature: Feature) -> Bins:

@@ -14,7 +14,7 @@ from .bands import band_wording
 from .effect import VALUES, Effect
 from .settings import Settings
 from .statistic import Statistic
-from .wording import quantity_of, shaped
+from .wording import quantity_of, set_inputs, shaped
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Diagnostics:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dependence:
-    """The result of `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot` or `explain`.
+    """The result of `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot`, `observed_mean` or `explain`.
 
     Read it with `to_frame()`, or draw it with `autoplot`. It does not hold the model.
 
@@ -58,6 +58,8 @@ class Dependence:
     ----------
     diagnostics
         Rows, grid, predictions made, seconds, the path taken and why, and rows left out.
+    weights
+        The weight of each row that was used, exposure included; None if there were none.
     """
 
     diagnostics: Diagnostics
@@ -84,8 +86,8 @@ class Dependence:
 
         Its columns are `model`, `output`, `feature`, `value` and `prediction`; `row` (the data's
         index label) for ICE; `feature2` and `value2` for pairs; the `by` columns; and `lower`,
-        `upper`, `support`, `n` and `observed` where they apply. A `by` column that has one of
-        these names gets a trailing underscore.
+        `upper`, `support`, `n`, `weight` and `observed` where they apply. A `by` column that has
+        one of these names gets a trailing underscore.
         """
         parts = [(effect, i) for effect in self.effects for i in range(len(effect.outputs))]
         frames = [self._frame(effect, output) for effect, output in parts]
@@ -97,6 +99,7 @@ class Dependence:
         keys: dict[str, list[Hashable]] = {}
         if self.statistic.needs_model:
             keys["model"] = [effect.model for effect, _ in parts]
+        if self.statistic.needs_model or len(self.effects[0].outputs) > 1:
             keys["output"] = [effect.outputs[output].name for effect, output in parts]
         for position, key in enumerate(("feature", "feature2")[: self.statistic.n_features]):
             keys[key] = [effect.features[position].name for effect, _ in parts]
@@ -135,6 +138,12 @@ class Dependence:
         facts = [f"{found.rows - found.left_out:,} rows", f"{found.grid:,} points"]
         if self.by:
             facts.append(f"by {listing(self.by)}")
+        if weighting := [
+            self.settings.get(name)
+            for name in ("weights", "per")
+            if self.settings.get(name) is not None
+        ]:
+            facts.append(f"weighted by {listing(dict.fromkeys(weighting))}")
         if found.left_out:
             facts.append(f"{found.left_out:,} rows left out")
         models = either(names.get(effect.model, effect.model) for effect in self.effects)
@@ -143,6 +152,7 @@ class Dependence:
             f"{heading} over {listing(names.get(name, name) for name in features)}",
             "; ".join(filter(None, [models, ", ".join(facts)])),
             self.statistic.how_to_read(self.settings),
+            set_inputs(self.settings, names),
             *dict.fromkeys(band_wording(e.spread_of, self.settings["level"]) for e in banded),
             "Use .to_frame(), .diagnostics or autoplot(result).",
         ]

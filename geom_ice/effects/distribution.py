@@ -1,12 +1,14 @@
 """Where the rows lie along a feature: what a rug shows."""
 
 from collections.abc import Set
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, level_codes, sorted_levels
 from ..engine.feature import Feature
+from .bins import Bins, row_bins
 from .effect import Effect
 from .question import Question
 from .settings import Settings
@@ -28,7 +30,7 @@ class Distribution(Statistic):
 
     def compute(self, question: Question) -> Effect:
         (feature,) = question.features
-        values, codes = _levels(feature) if feature.kind == "level" else _ticks(feature)
+        values, codes = _levels(feature) if feature.kind == "level" else self.places(question)
 
         def totals(weights: Array | None) -> Array:
             sums = [
@@ -44,8 +46,37 @@ class Distribution(Statistic):
         columns = {"prediction": np.where(n > 0, n, np.nan), "n": n, "rows": rows}
         return question.effect((values,), columns)
 
+    def places(self, question: Question) -> tuple[pd.Series, Array]:
+        """Where a number's rows are counted, and each row's position among those places."""
+        return _ticks(*question.features)
+
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
+
+
+class Volume(Distribution):
+    """The same in the bins of an M-plot. A bin that is a stretch has a point at each end."""
+
+    def compute(self, question: Question) -> Effect:
+        effect, (feature,) = super().compute(question), question.features
+        spans = None if feature.kind == "level" else self._bins(question).spans
+        if spans is None:
+            return effect
+        (values,), count = effect.axes, len(spans)
+        bins = np.r_[np.arange(count).repeat(2), np.arange(count, len(values))]
+        ends = feature.values(spans.ravel())
+        effect = effect.along(0, bins)
+        columns = effect.columns | {"bin": np.broadcast_to(bins[:, None], effect.prediction.shape)}
+        axis = feature.with_missing(ends) if len(values) > count else ends
+        return replace(effect, axes=(axis,), columns=columns)
+
+    def places(self, question: Question) -> tuple[pd.Series, Array]:
+        bins = self._bins(question)
+        return bins.values, bins.of_row
+
+    def _bins(self, question: Question) -> Bins:
+        (own,) = question.features
+        return row_bins(question, Feature(own.name, own.reference, own.reference, own.weights))
 
 
 def _levels(feature: Feature) -> tuple[pd.Series, Array]:

@@ -62,10 +62,21 @@ def compute_result(
             raise TypeError(f"{statistic.name} needs no model. Pass None for it.")
         model = NO_MODEL
     names = feature_names(feature, statistic.n_features)
-    study = open_call(caller, statistic.takes(), model, data, names, given, statistic.defaults)
+    study = open_call(
+        caller,
+        statistic.takes(),
+        model,
+        data,
+        names,
+        given,
+        statistic.defaults,
+        statistic.moves_feature,
+    )
     by = [] if given.get("by") is None else list(dict.fromkeys(as_list(given["by"])))
     for name in by:
         require(name, study.frame.columns, "by")
+    at = list(study.settings["at"] or {})
+    by = list(dict.fromkeys(by + at))
     check_labels(study.settings["labels"], [study])
     groups = split_rows(group_codes(study.frame[by]))
     asked = list(product(study.models, study.feature_sets))
@@ -92,7 +103,7 @@ def compute_result(
         moved = [column for own in study.feature_sets for f in own for column in f.columns]
         units = study.frame[list(dict.fromkeys(by + others + moved))]
     kept = cast(Settings, {k: v for k, v in study.settings.items() if k not in NOT_KEPT})
-    reference = study.reference.frame.filter(by)
+    reference = study.reference.frame.filter([name for name in by if name not in at])
     rows = study.whole.index, study.rows, study.weights
     return Dependence(diagnostics, statistic, effects, kept, by, units, reference, *rows, others)
 
@@ -105,6 +116,7 @@ def open_call(
     names: FeatureNames | None,
     given: Mapping[str, object],
     defaults: Mapping[str, object] | None = None,
+    moves_feature: bool = True,
 ) -> Study:
     """Check a function's arguments."""
     if hasattr(model, "columns") and hasattr(model, "shape") and not hasattr(data, "columns"):
@@ -116,4 +128,6 @@ def open_call(
         frame = cache.read(data)[0]
         require(name, frame.columns, "weights")
         weights = read_weights(frame[name])
-    return open_study(model, data, names, with_defaults(given, defaults), weights, cache)
+    return open_study(
+        model, data, names, with_defaults(given, defaults), weights, cache, None, moves_feature
+    )

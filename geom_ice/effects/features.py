@@ -67,13 +67,19 @@ def make_feature(
     frame: pd.DataFrame,
     reference: Reference,
     settings: Settings,
+    is_moved: bool = True,
 ) -> Feature:
     dummies, known = for_feature(settings, "dummies", name), reference.frame
     columns = [name] if dummies is None else as_list(dummies)
     for column in columns:
         require(column, frame.columns, "feature" if dummies is None else "dummy")
         require(column, known.columns, "feature", "a column of the reference data")
-        _check_taken(column, models)
+        if is_moved:
+            check_taken(column, models)
+            if column in (settings["at"] or {}):
+                raise ValueError(
+                    f"{column!r} is set by at=, so it cannot be the feature. Use grid=."
+                )
         if holds_containers(frame[column]):
             raise ValueError(f"{column!r} holds lists, which have no grid. Choose another feature.")
     if dummies is not None:
@@ -86,7 +92,7 @@ def make_feature(
     return Feature(name, frame[name], known[name], reference.weights, categorical)
 
 
-def _check_taken(column: Hashable, models: list[NamedModel]) -> None:
+def check_taken(column: Hashable, models: list[NamedModel]) -> None:
     """Beside a model that takes the feature, one that does not is rightly flat."""
     adapters = [model.adapter for model in models]
     if any(column in (own.settings.linked or {}) for own in adapters):

@@ -27,7 +27,7 @@ class IndividualCurves(Statistic):
 
     name = "ICE"
     reading = "Each curve is one row's prediction as the feature moves and its other inputs stay."
-    settings = GRID | SHAPE | {"fade", "weights"}
+    settings = GRID | SHAPE | {"ratio", "fade", "weights"}
     per_row = True
     geoms = ("ice", "ice_violin")
 

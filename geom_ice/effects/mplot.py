@@ -1,26 +1,24 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
-import pandas as pd
 
-from ..base.columns import Array, floats, indicators
+from ..base.columns import Array
 from ..base.frames import UserFrame
-from ..base.messages import listing
-from ..engine.feature import Feature
 from ..models.model import Fitted
-from ..models.outputs import Output
-from .bins import Bins, bin_of, edges_of, level_bins, no_rows_inside, shown_range
+from .bins import row_bins, shown_range
 from .dependence import Dependence
 from .effect import Effect
 from .explain import compute_result
 from .question import Question
-from .settings import BINS, Settings, TableSettings
+from .settings import BAND, BINS, Settings, TableSettings
 from .signatures import with_settings
 from .statistic import Statistic
 from .study import Names
+from .target import mean_interval, target_values
 
 
 class BinnedMean(Statistic):
@@ -28,36 +26,56 @@ class BinnedMean(Statistic):
 
     name = "M-plot"
     reading = "Each value is the mean over a bin's rows, so it includes correlated features."
-    settings = BINS | {"weights"}
+    settings = BINS | BAND | {"weights"}
     leaves_out = "no bin or no prediction"
+    moves_feature = False
 
     def compute(self, question: Question) -> Effect:
-        (feature,), weights = question.features, question.weights
-        is_level = feature.kind == "level"
-        bins = level_bins(question, feature) if is_level else _numeric_bins(question, feature)
+        settings, weights = question.settings, question.weights
+        shown = self.target_column(settings)
+        if settings["observed"] is None and (shown or settings["se"]):
+            raise ValueError(
+                "The observed mean and its interval need observed=, or in a plot a mapped y."
+            )
+        bins = row_bins(question, *question.features)
         question.skip(np.flatnonzero(bins.of_row < 0))
-        rows = np.flatnonzero(question.in_use)
-        predicted = np.full((len(weights), len(question.outputs)), np.nan)
-        predicted[rows] = question.estimate(lambda engine: engine.as_observed(rows))["prediction"]
-        question.leave_out(rows[np.isnan(predicted[rows]).any(axis=1)])
-        groups = question.kept_groups()
+        tables = {"prediction": _predicted(question)} if self.needs_model else {}
+        if shown:
+            tables[shown] = target_values(
+                question.model, question.data, settings, question.is_weighted
+            )
+        if not self.needs_model:
+            question.skip(np.flatnonzero(np.isnan(tables["prediction"][:, 0]) & (weights > 0)))
+        groups, size = question.kept_groups(), len(bins.values)
 
-        def means(values: Array, rows: Array) -> Array:
-            rows = rows[~np.isnan(values[rows])]
-            totals = np.bincount(bins.of_row[rows], weights[rows], len(bins.values))
-            sums = np.bincount(bins.of_row[rows], weights[rows] * values[rows], len(bins.values))
+        def mean(values: Array, rows: Array) -> Array:
+            totals = np.bincount(bins.of_row[rows], weights[rows], size)
+            sums = np.bincount(bins.of_row[rows], weights[rows] * values[rows], size)
             return sums / np.where(totals > 0, totals, np.nan)
 
-        def by_group(table: Array) -> Array:
-            return np.array([np.transpose([means(own, g) for own in table.T]) for g in groups])
+        def interval(values: Array, rows: Array) -> Array:
+            is_rate = settings["per"] is not None
+            return mean_interval(
+                values, rows, bins.of_row, weights, size, settings["level"], is_rate
+            )
 
-        columns = {"prediction": by_group(predicted)}
-        if self.shows_target(question.settings):
-            target = question.data[question.settings["observed"]]
-            columns["observed"] = by_group(_on_scale_of(question.outputs, target))
-        counts = [np.bincount(bins.of_row[group], minlength=len(bins.values)) for group in groups]
-        columns["n"] = np.array(counts)[:, :, None]
-        return question.effect((bins.values,), columns)
+        def by_group(summary: Callable[[Array, Array], Array], table: Array) -> Array:
+            """With groups, bins and outputs as the last three axes."""
+            found = [
+                [summary(own, rows[~np.isnan(own[rows])]) for own in table.T] for rows in groups
+            ]
+            return np.moveaxis(np.array(found), (0, 1), (-3, -1))
+
+        columns = {name: by_group(mean, table) for name, table in tables.items()}
+        if shown and settings["se"]:
+            columns["lower"], columns["upper"] = by_group(interval, tables[shown])
+        for name, amounts in {"n": None, "weight": weights}.items():
+            totals = [
+                np.bincount(bins.of_row[own], None if amounts is None else amounts[own], size)
+                for own in groups
+            ]
+            columns[name] = np.array(totals)[:, :, None]
+        return replace(question.effect((bins.values,), columns), spread_of=0)
 
     def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
         (feature,), (values,) = effect.features, effect.axes
@@ -66,59 +84,22 @@ class BinnedMean(Statistic):
         (low, high), numbers = shown_range(feature, settings), feature.numbers(values)
         return effect.along(0, np.flatnonzero(~((numbers < low) | (numbers > high))))
 
-    def shows_target(self, settings: Settings) -> bool:
-        return settings["observed"] is not None
+    def target_column(self, settings: Settings) -> str | None:
+        return None if settings["observed"] is None else "observed"
 
     def series(self, settings: Settings) -> dict[str, str | None]:
-        if self.shows_target(settings):
+        if self.target_column(settings):
             return {"observed": "observed", "prediction": "predicted"}
         return {"prediction": "predicted"}
 
 
-def _numeric_bins(question: Question, feature: Feature) -> Bins:
-    """ALE's bins, each shown at its mean; but a value that fills a bin keeps it to itself."""
-    edges, distinct = edges_of(question, feature), feature.distribution[0]
-    distinct = distinct[(distinct >= edges[0]) & (distinct <= edges[-1])]
-    if len(distinct) < len(edges) and question.setting("grid", feature) is None:
-        edges = np.r_[distinct[0], distinct]
-    numbers, weights = feature.numbers(feature.own), question.weights
-    of_row = bin_of(numbers, np.r_[edges[0], np.unique(edges[1:])])
-    inside = (of_row >= 0) & (weights > 0)
-    if not inside.any():
-        raise no_rows_inside()
-    of_row[inside], of_row[~inside] = np.unique(of_row[inside], return_inverse=True)[1], -1
-    sums, totals = (np.bincount(of_row[inside], a[inside]) for a in (weights * numbers, weights))
-    middles = feature.values(sums / totals)
-    if question.setting("missing", feature):
-        of_row[np.isnan(numbers)] = len(middles)
-        middles = feature.with_missing(middles)
-    return Bins(middles, of_row)
-
-
-def _on_scale_of(outputs: Sequence[Output], column: pd.Series) -> Array:
-    """The target as it compares with each output."""
-    first, name = outputs[0], column.name
-    if first.quantity.scale == "difference" or (
-        len(outputs) > 1 and not all(output.is_class for output in outputs)
-    ):
-        raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
-    if first.quantity.scale != "response":
-        raise ValueError(
-            f"Predictions are on the scale of {first.quantity.name}, and the mean of {name!r} is "
-            "not. Drop response=, or leave out observed= and any mapping of y."
-        )
-    if first.made_from and first.target != str(name):
-        raise ValueError(
-            f"Predictions are on the scale of {first.target}, and {name!r} is not. Pass a column "
-            f"on that scale, named {first.target!r}, as observed=."
-        )
-    if first.level is None:
-        return floats(column)[:, None]
-    found = indicators(column.astype(object), [output.level for output in outputs])
-    if not np.nansum(found):
-        classes = listing(output.level for output in outputs)
-        raise ValueError(f"observed={name!r} never equals {classes}. Name the model's target.")
-    return found
+def _predicted(question: Question) -> Array:
+    """Each row's prediction as it is: the mean of the model's fits."""
+    rows, engines = np.flatnonzero(question.in_use), question.model.engines
+    predicted = np.full((len(question.data), len(question.outputs)), np.nan)
+    predicted[rows] = sum(engine.as_observed(rows) for engine in engines) / len(engines)
+    question.leave_out(rows[np.isnan(predicted[rows]).any(axis=1)])
+    return predicted
 
 
 MPLOT = BinnedMean()
@@ -130,7 +111,8 @@ def mplot(
 ) -> Dependence:
     """Compute the mean prediction, and with `observed=` the mean target, in bins of a feature.
 
-    This mixes the feature's effect with that of everything correlated with it.
+    This mixes the feature's effect with that of everything correlated with it. The feature may
+    be any column, whether or not the model takes it. `se=True` gives the observed mean's interval.
 
     Parameters
     ----------

@@ -9,10 +9,9 @@ import pandas as pd
 from ..base.frames import FrameKind, view
 from ..base.messages import listing
 from ..engine.engine import Engine
-from ..models.configured import unwrapped
 from ..models.model import Fitted, Model, ModelSettings
 from ..models.outputs import Output, Quantity, shown_by_default
-from ..models.registry import adapt, fits_in
+from ..models.registry import adapt, fits_in, innermost
 from .cache import Cache
 from .settings import Settings
 
@@ -66,6 +65,7 @@ def name_models(
         settings["offset"],
         settings["exposure"],
         settings["linked"],
+        per=settings["per"],
         frame_kind=kind,
         labels_met=labels_met,
     )
@@ -95,7 +95,7 @@ def name_models(
         names = _output_names(first, models)
         engines = [engine(refit, names) for refit in refits]
         outputs = [first.outputs[position] for position in engines[0].outputs]
-        is_interval = len(refits) == 1 or isinstance(unwrapped(by_name[name]), Refits)
+        is_interval = len(refits) == 1 or isinstance(innermost(by_name[name]), Refits)
         spread_of = 0 if is_interval else len(refits)
         if settings["observed"] not in first.inputs or first.takes_any_column:
             outputs = with_target(outputs, settings["observed"])

@@ -27,7 +27,7 @@ class PartialDependence(Statistic):
     """Means and standard deviations are gathered block by block; the rest need all curves."""
 
     name = "PDP"
-    settings = GRID | SHAPE | BAND | {"summary", "fade", "weights"}
+    settings = GRID | SHAPE | BAND | {"ratio", "summary", "fade", "weights"}
     geoms = ("pdp", "pdp_bar")
 
     def compute(self, question: Question) -> Effect:
@@ -39,7 +39,8 @@ class PartialDependence(Statistic):
         if not question.settings["fade"]:
             return effect
         columns = effect.columns | {"support": supported_share(question, effect.axes)[:, :, None]}
-        columns["n"] = columns.pop("n")  # it comes last in frames
+        for name in ("n", "weight"):  # they come last in frames
+            columns[name] = columns.pop(name)
         return replace(effect, columns=columns)
 
     def how_to_read(self, settings: Settings) -> str:
@@ -67,19 +68,21 @@ def _from_moments(question: Question) -> Effect:
     axes, rows = question.grids(), np.flatnonzero(question.in_use)
     shaping, points = question.shaping(axes)
     is_mean = question.settings["summary"] == "mean"
+    ratio = shaping if is_mean and shaping.is_ratio else None
     weights = question.weights if question.is_weighted else None
 
     def summarised(engine: Engine) -> Array:
         curves = question.curves(engine, points)
         if is_mean:
-            result = shaping(curves.means(question.groups, weights))
+            result = curves.means(question.groups, weights)
+            result = result if ratio else shaping(result)
         else:
             result = np.sqrt(curves.moments(question.groups, weights, shaping)[1])
         question.leave_out(rows[curves.lacks(rows)])
         return result
 
-    columns = question.estimate(summarised, is_linear=is_mean, is_mean=is_mean and shaping.is_plain)
-    return question.effect(axes, columns | {"n": question.counts()})
+    columns = question.estimate(summarised, is_mean, is_mean and shaping.is_plain, ratio)
+    return question.effect(axes, columns | question.sizes())
 
 
 def _at_each_point(

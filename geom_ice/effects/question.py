@@ -99,18 +99,18 @@ class Question:
             return np.array([of_group(curves, rows) for rows in self.groups], dtype=float)
 
         columns = self.estimate(of_groups, is_linear=False)
-        return self.effect(axes, columns | {"n": self.counts()})
+        return self.effect(axes, columns | self.sizes())
 
     def grids(self) -> Grids:
         """The values of each feature that the grid settings ask for."""
 
-        def splits(feature: Feature, low: float, high: float) -> Array:
-            engines = self.model.engines
-            return np.concatenate([engine.splits(feature, low, high) for engine in engines])
-
-        axes = tuple(make_grid(feature, self.rule(feature), splits) for feature in self.features)
+        axes = tuple(make_grid(own, self.rule(own), self.splits) for own in self.features)
         check_pair_size(axes)
         return axes
+
+    def splits(self, feature: Feature, low: float, high: float) -> Array:
+        """The values on either side of a tree model's steps, within a range."""
+        return np.concatenate([engine.splits(feature, low, high) for engine in self.model.engines])
 
     def effect(
         self, axes: Grids, columns: Mapping[str, ArrayLike], units: Array | None = None
@@ -148,9 +148,14 @@ class Question:
         """The groups, less the rows left out so far."""
         return [group[self.in_use[group]] for group in self.groups]
 
-    def counts(self) -> Array:
-        """The rows still in each group, as a column of an effect."""
-        return np.reshape([self.in_use[group].sum() for group in self.groups], (-1, 1, 1))
+    def sizes(self) -> dict[str, Array]:
+        """The columns `n` and `weight`: the rows still in each group, and their summed weight."""
+        groups = self.kept_groups()
+        sizes = {
+            "n": [len(own) for own in groups],
+            "weight": [self.weights[own].sum() for own in groups],
+        }
+        return {name: np.reshape(own, (-1, 1, 1)) for name, own in sizes.items()}
 
     def setting(self, name: str, feature: Feature) -> Any:
         """A setting that may be a dict by feature."""
@@ -172,6 +177,11 @@ class Question:
         "first", "last" and "mean" are those of `centred_on`, by default the grid; but the layers of
         a plot all use the first layer's.
         """
+        if self.settings["ratio"] and self.outputs[0].quantity.scale in ("link", "difference"):
+            raise ValueError(
+                f"A ratio of the {self.outputs[0].quantity.name} means nothing. Use center= alone, "
+                "or leave out response=."
+            )
         feature, usual = self.features[0], axes[0] if centred_on is None else centred_on
         anchors = [anchor_of(self.settings, feature, usual)]
         if rule := centring_rule(self.settings, feature):
@@ -184,14 +194,19 @@ class Question:
         return self.cache.curves(engine, points)
 
     def estimate(
-        self, compute: Callable[[Engine], Array], is_linear: bool = True, is_mean: bool = False
+        self,
+        compute: Callable[[Engine], Array],
+        is_linear: bool = True,
+        is_mean: bool = False,
+        ratio: Shaping | None = None,
     ) -> dict[str, Array]:
         """`prediction` from each of the model's fits and, with `se=True`, `lower` and `upper`.
 
-        A mean of predictions, as they are, gets a band within their limits.
+        A mean of predictions, as they are, gets a band within their limits. With `ratio`, it is
+        divided by its own value at the anchor.
         """
         level = self.settings["level"] if self.settings["se"] else None
-        return estimate(self.model, compute, level, is_linear, is_mean)
+        return estimate(self.model, compute, level, is_linear, is_mean, ratio)
 
     def other_inputs(self, features: Sequence[Feature]) -> list[Hashable]:
         """The inputs that stay as they are while some features move."""

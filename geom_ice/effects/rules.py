@@ -180,6 +180,10 @@ TEXTS = Rule(
     lambda x: isinstance(x, Mapping) and all(isinstance(text, str) for text in x.values()),
     "a dict of names and their text",
 )
+VALUES_BY_NAME = Rule(
+    lambda x: isinstance(x, Mapping) and all(map(ONE_OR_MORE.holds, x.values())),
+    "a dict of columns, each with a value or a list",
+)
 LEVEL = Rule(lambda x: is_number(x) and 0 < x < 1, "a number between 0 and 1")
 WORKERS = Rule(lambda n: whole_number(-10_000).holds(n) and n != 0, "a count of workers, or -1")
 SUMMARIES = one_of("mean", "median", "sd")

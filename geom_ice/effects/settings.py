@@ -79,6 +79,25 @@ class Settings(TypedDict, total=False):
             " gives M-plots their observed means. In a plot, a mapped `y` does the same.",
         ),
     ]
+    per: Annotated[
+        Hashable,
+        Setting(
+            None,
+            rules.NAME,
+            "The column of exposure, to show rates per unit of it. It weights the rows, and the "
+            "observed mean is a sum over a sum. A model that needs an exposure gets 1; any other "
+            "is read as predicting a rate.",
+        ),
+    ]
+    at: Annotated[
+        Mapping[Any, object] | None,
+        Setting(
+            None,
+            rules.VALUES_BY_NAME,
+            "`{column: value or list}`: set other inputs, as if the data were stacked once for "
+            "each combination. The columns then map, facet and appear in frames with these values.",
+        ),
+    ]
     linked: Annotated[
         Mapping[Any, Callable[[UserFrame], object]] | None,
         Setting(
@@ -195,6 +214,15 @@ class Settings(TypedDict, total=False):
             'Subtract each curve\'s value at the "first" (or `True`) or "last" point, or at a '
             'feature value; or subtract its "mean" over the grid.',
             by_feature=True,
+        ),
+    ]
+    ratio: Annotated[
+        bool,
+        Setting(
+            False,
+            rules.FLAG,
+            "Divide by the value at `center`, by default the first, rather than subtract it. A "
+            "PDP is then a ratio of means.",
         ),
     ]
     derivative: Annotated[
@@ -331,6 +359,8 @@ def check_values(given: Mapping[str, object], table: Mapping[str, Setting] = SET
     for name, value in given.items():
         if name in table:
             table[name].check(name, value)
+    if given.get("ratio") and given.get("derivative"):
+        raise ValueError("ratio= and derivative= cannot be combined. Give only one of them.")
     for_all = {name for name, value in given.items() if not isinstance(value, Mapping | None)}
     for pair in EXCLUSIVE:
         if for_all.issuperset(pair):

@@ -1,4 +1,4 @@
-"""Centring and slopes. Both are linear, so they may be applied before or after a mean."""
+"""Centring, slopes and ratios. All but ratios give the same before a mean as after it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ class Shaping:
     shown: int
     baseline: Array | None = None  # the weight of each asked point in what is subtracted
     slopes: Array | None = None
+    is_ratio: bool = False  # whether the baseline divides instead
 
     @property
     def is_plain(self) -> bool:
@@ -35,8 +36,21 @@ class Shaping:
             return np.einsum("gp,upk->ugk", self.slopes, curves - curves[:, :1], optimize=True)
         if self.baseline is None:
             return curves
+        base = self.base(curves)
+        if not self.is_ratio:
+            return curves[:, : self.shown] - base
+        if (base <= 0).any() or (curves < 0).any():
+            raise ValueError(
+                "ratio=True needs predictions that are never negative, and above 0 at center=. "
+                "Choose another center=, or leave out ratio= for differences."
+            )
+        return curves[:, : self.shown] / base
+
+    def base(self, curves: Array) -> Array:
+        """Each curve's value at the anchor, as (units, 1, outputs)."""
+        assert self.baseline is not None
         used = np.flatnonzero(self.baseline)
-        return curves[:, : self.shown] - (self.baseline[used] @ curves[:, used])[:, None]
+        return (self.baseline[used] @ curves[:, used])[:, None]
 
 
 def is_centred(center: object) -> bool:
@@ -47,7 +61,10 @@ def is_centred(center: object) -> bool:
 def centring_rule(settings: Settings, feature: Feature) -> str | None:
     """The rule by which a feature's curves are centred, if any: first, last or mean."""
     center = for_feature(settings, "center", feature.name)
-    rule = "first" if center is True or center is np.True_ else center
+    is_first = (
+        center is True or center is np.True_ or (settings["ratio"] and not is_centred(center))
+    )
+    rule = "first" if is_first else center
     return (
         rule if isinstance(rule, str) and rule in CENTRES and not settings["derivative"] else None
     )
@@ -90,7 +107,8 @@ def make_shaping(
         off_grid = anchor[~anchor.isin(grid)]
         if exact or off_grid.empty:
             asked = pd.concat([grid, off_grid.astype(grid.dtype)], ignore_index=True)
-            return Shaping(asked, size, asked.isin(anchor).to_numpy(dtype=float) / len(anchor))
+            baseline = asked.isin(anchor).to_numpy(dtype=float) / len(anchor)
+            return Shaping(asked, size, baseline, is_ratio=settings["ratio"])
         if feature.kind != "level" and anchor.between(grid.iloc[0], grid.iloc[-1]).all():
             places = np.interp(feature.numbers(anchor), feature.numbers(grid), np.arange(size))
             nearness = (1 - np.abs(np.arange(size) - places[:, None])).clip(0)
@@ -134,5 +152,5 @@ def slope_matrix(x: Array, smooth: float) -> Array:
 
 
 def is_shaped(settings: Settings) -> bool:
-    """Whether curves are centred or differentiated, so that they show changes."""
-    return bool(settings["derivative"]) or is_centred(settings["center"])
+    """Whether curves are centred, divided or differentiated, so that they show changes."""
+    return bool(settings["derivative"] or settings["ratio"]) or is_centred(settings["center"])

@@ -49,6 +49,7 @@ class Statistic:
     per_row: ClassVar[bool] = False
     geoms: ClassVar[tuple[str, str]] = ("pdp", "pdp_point")
     leaves_out: ClassVar[str] = "a missing prediction"  # completes "Removed 5 rows with ..."
+    moves_feature: ClassVar[bool] = True  # if not, the feature may be any column
     at_upper_edges: ClassVar[bool] = False  # whether a drawn value holds for the bin that it ends
     is_marginal: ClassVar[bool] = False  # whether it describes the reference data, along each axis
 
@@ -65,7 +66,9 @@ class Statistic:
     def takes(self) -> Set[str]:
         """Every setting that it takes."""
         of_model = OF_MODEL if self.needs_model else set()
-        return {*OF_ROWS, *OF_DISPLAY, *of_model, *self.settings, *self.defaults}
+        implied = {"per": "weights" in self.settings, "at": self.needs_model and self.moves_feature}
+        more = (name for name, is_taken in implied.items() if is_taken)
+        return {*OF_ROWS, *OF_DISPLAY, *of_model, *self.settings, *self.defaults, *more}
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         """The columns of its effect that are drawn, each with its name in a legend, if any."""
@@ -89,11 +92,11 @@ class Statistic:
 
     def no_effect_at(self, settings: Settings) -> float | None:
         """The value that means no effect, if one does. Figures mark it."""
-        return 0 if is_shaped(settings) else None
+        return int(settings["ratio"]) if is_shaped(settings) else None
 
-    def shows_target(self, settings: Settings) -> bool:
-        """Whether one of its series is observed rather than predicted."""
-        return False
+    def target_column(self, settings: Settings) -> str | None:
+        """The one of its series that is observed rather than predicted, if any. It has the band."""
+        return None
 
     def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
         """What a layer draws of an effect."""

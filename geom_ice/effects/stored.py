@@ -28,7 +28,7 @@ from .study import FeatureNames, Study
 
 # What a layer may choose anew: from any result, and from one that holds every row's curve.
 OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *OF_DISPLAY}
-OF_CURVES = OF_ANY_RESULT | SHAPE | {"grid", "summary", "fade"}
+OF_CURVES = OF_ANY_RESULT | SHAPE | {"ratio", "grid", "summary", "fade"}
 
 
 def cannot_give(what: str) -> ValueError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import TypeVar
 
@@ -18,13 +19,22 @@ from ..models.model import Fitted
 from ..models.outputs import legend_title
 from .cache import Cache
 from .effect import Effect, Features, points_of
-from .features import Reference, check_ranges, check_settings_by_feature, every_input, make_feature
+from .features import (
+    Reference,
+    check_ranges,
+    check_settings_by_feature,
+    check_taken,
+    every_input,
+    make_feature,
+)
 from .levels import arranged
 from .named_models import NO_MODEL, NamedModel, name_models
 from .question import Question
 from .rules import NAMES
 from .settings import Settings, for_feature
+from .stacking import combinations_of, stacked
 from .statistic import Statistic
+from .target import stand_in
 
 Names = Hashable | Sequence[Hashable]  # what `feature` and `features` take
 T = TypeVar("T")
@@ -108,22 +118,33 @@ def open_study(
     weights: Array | None,
     cache: Cache,
     reference: Reference | None = None,
+    moves_feature: bool = True,
 ) -> Study:
     """Check a call against its data. `names` of None means every input."""
     whole, kind = cache.read(data)
     size, seed = settings["sample"], settings["random_state"]
     rows, frame = cache.once(lambda: _sample(whole, size, seed), "sample", whole, size, seed)
+    if settings["per"] is not None:
+        weights = _with_exposure(weights, whole, settings["per"])
     if settings["reference"] is not None:
         reference = Reference(cache.read(settings["reference"], "reference=")[0])
     reference = reference or Reference(whole, weights)
-    if settings["observed"] is not None:
-        require(settings["observed"], whole.columns, "observed")
+    if (target := settings["observed"]) is not None:
+        require(target, whole.columns, "observed")
+    if at := settings["at"]:
+        combinations = combinations_of(at, whole, reference.frame)
+        weights = None if weights is None else np.tile(weights, len(combinations))
+        whole, rows, frame = cache.once(
+            partial(stacked, whole, rows, combinations), "at", frame, at
+        )
     models = [] if model is NO_MODEL else name_models(model, frame, kind, settings, cache)
+    for name in at or {}:
+        check_taken(name, models)
     if names is None:
         names = [(name,) for name in every_input(models, frame, settings)]
     check_settings_by_feature(settings, [name for own in names for name in own], frame)
     feature_sets = [
-        tuple(make_feature(name, models, frame, reference, settings) for name in own)
+        tuple(make_feature(name, models, frame, reference, settings, moves_feature) for name in own)
         for own in names
     ]
     check_ranges(settings, [feature for own in feature_sets for feature in own])
@@ -140,12 +161,12 @@ def open_study(
         frame,
         weights,
         reference,
-        models or [NO_MODEL],
+        models or [NO_MODEL if target is None else stand_in(whole[target], settings)],
         feature_sets,
         cache,
     )
     met: tuple[Hashable, ...] = ()
-    while unseen := _labels_on_the_grid(study):
+    while moves_feature and (unseen := _labels_on_the_grid(study)):
         met += unseen
         study.models = name_models(model, frame, kind, settings, cache, met)
     return study
@@ -186,14 +207,21 @@ def feature_names(given: Names, n_features: int) -> FeatureNames:
     return [(name,) for name in dict.fromkeys(names)]
 
 
-def read_weights(values: pd.Series) -> Array:
+def read_weights(values: pd.Series, role: str = "Weights") -> Array:
     """Row weights, refused unless they can weight a mean."""
     weights = floats(values)
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError(
-            "Weights must be finite, not negative and not all zero. Fill or drop the other rows."
+            f"{role} must be finite, not negative and not all zero. Fill or drop the other rows."
         )
     return weights
+
+
+def _with_exposure(weights: Array | None, whole: pd.DataFrame, per: Hashable) -> Array:
+    """Exposure weights the rows. Weights that are the exposure do not count twice."""
+    require(per, whole.columns, "per")
+    exposure = read_weights(whole[per], f"per={per!r}")
+    return exposure if weights is None or np.array_equal(weights, exposure) else weights * exposure
 
 
 def _sample(whole: pd.DataFrame, size: int | None, seed: int | None) -> tuple[Array, pd.DataFrame]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from ..base.messages import either
+from ..base.messages import as_list, either
 from ..engine.feature import Feature
 from ..models.outputs import Output, in_words
 from .settings import Settings
@@ -38,15 +38,27 @@ def _renamed(output: Output, names: Mapping[Hashable, str]) -> Output:
 def shaped(
     quantity: str, settings: Settings, features: Sequence[Feature], names: Mapping[Hashable, str]
 ) -> str:
-    """The quantity after centring or differentiating."""
+    """The quantity as a rate, and after centring, dividing or differentiating."""
+    if (per := settings["per"]) is not None:
+        quantity += f" per {names[per]}" if per in names else f" per unit of {per}"
     only = names.get(features[0].name, features[0].name) if len(features) == 1 else None
     if settings["derivative"]:
         if all(feature.kind in ("date", "duration") for feature in features):
             return f"change in {quantity} per day"
         return f"change in {quantity} per unit" + ("" if only is None else f" of {only}")
     center = settings["center"]
+    is_named = is_centred(center) and not (
+        only is None or center is True or isinstance(center, Mapping) or center in CENTRES
+    )
+    if settings["ratio"]:
+        return f"{quantity}, relative to {only} = {center}" if is_named else f"relative {quantity}"
     if not is_centred(center):
         return quantity
-    if only is None or center is True or isinstance(center, Mapping) or center in CENTRES:
-        return f"change in {quantity}"
-    return f"change in {quantity} from {only} = {center}"
+    return f"change in {quantity}" + (f" from {only} = {center}" if is_named else "")
+
+
+def set_inputs(settings: Settings, names: Mapping[Hashable, str]) -> str:
+    """A sentence on the inputs that `at=` sets to one value, which no legend or panel shows."""
+    single = {name: as_list(own) for name, own in (settings["at"] or {}).items()}
+    parts = [f"{names.get(name, name)} = {own[0]}" for name, own in single.items() if len(own) == 1]
+    return f"With {' and '.join(parts)}." if parts else ""

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
+from ..base.messages import as_list
 from ..effects.dependence import Dependence
 from ..effects.levels import text_by_effect
 from ..effects.shaping import is_shaped
@@ -23,14 +24,15 @@ def autoplot(result: Dependence) -> ggplot:
     Parameters
     ----------
     result
-        What `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot` or `explain` returned.
+        What `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot`, `observed_mean` or `explain` returned.
     """
     if not isinstance(result, Dependence):
         raise TypeError(
             f"autoplot() takes the result of ice(), pdp() or ale(), not a {type(result).__name__}."
         )
     result = _with_discrete_groups(result)
-    by = list(map(str, result.by))
+    single = [name for name, own in (result.settings["at"] or {}).items() if len(as_list(own)) == 1]
+    by = [str(name) for name in result.by if name not in single]  # the caption has those
     mapping = aes(color=by.pop(0)) if by and result.statistic.n_features == 1 else aes()
     shown: dict[str, Any] = {}
     # Centred values are relative to the result's own first level, which must stay first.

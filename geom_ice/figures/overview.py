@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from ..analysis.ranking import TAKEN as TAKEN_IN_RANKING
-from ..analysis.ranking import counts_missing, ranking
+from ..analysis.ranking import counts_missing, most_important
 from ..base.frames import UserFrame
 from ..effects.explain import open_call
 from ..effects.levels import text_by_effect
@@ -44,20 +44,14 @@ def plot_overview(
     """
     whole_number(1, MAX_PANELS).check("top", top)
     study = open_call("plot_overview", TAKEN, model, data, None, settings)
-    ranks = ranking(study).groupby("feature", sort=False)["importance"].max()
-    features = {feature.name: feature for (feature,) in study.feature_sets if feature.varies}
-    shown = [name for name in ranks.index if name in features][:top]
-    if not shown:
-        raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    columns = min(len(shown), 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4)
+    features = {feature.name: feature for feature in most_important(study, top)}
+    shown, (columns, size) = list(features), panel_layout(list(features.values()))
     given: dict[str, Any] = {"order": text_by_effect(features[name] for name in shown), **settings}
     if settings.get("missing") is None:
         given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
     if len(study.models) * len(study.models[0].outputs) > 1:
         given |= {"widths": 0.5, "alpha": 0.1}  # strong bands of several colours would make mud
     weights = given.pop("weights", None)
-    height = 2.9 if any(_has_long_labels(features[name]) for name in shown) else 2.3
-    size = max(5.0, 2.5 * columns + 0.6), height * math.ceil(len(shown) / columns) + 1.1
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
         + geom_ice_ribbon(model=model, feature=shown, max_levels=MOST_LEVELS, **given)
@@ -67,6 +61,14 @@ def plot_overview(
         + labs(x="")
         + theme(figure_size=size)
     )
+
+
+def panel_layout(features: list[Feature]) -> tuple[int, tuple[float, float]]:
+    """The columns of panels, and the figure's size, for a panel a feature."""
+    count = len(features)
+    columns = min(count, 2 if count == 4 else 3 if count <= 9 else 4)
+    height = 2.9 if any(map(_has_long_labels, features)) else 2.3
+    return columns, (max(5.0, 2.5 * columns + 0.6), height * math.ceil(count / columns) + 1.1)
 
 
 def _has_long_labels(feature: Feature) -> bool:

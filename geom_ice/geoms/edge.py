@@ -45,7 +45,10 @@ class Edge:
 
     def on_page(self, data: pd.DataFrame) -> pd.DataFrame:
         """The rows that lie within the panel, with `at` where the page has it."""
-        data = data[data["at"].between(*sorted(getattr(self.canvas.ranges, self.axis)))]
+        low, high = sorted(getattr(self.canvas.ranges, self.axis))
+        if "bin" in data:  # its bar is cut at the panel's side
+            data = data.assign(at=data["at"].mask(data["bin"].notna(), data["at"].clip(low, high)))
+        data = data[data["at"].between(low, high)]
         middle = {
             name: np.full(len(data), np.mean(getattr(self.canvas.ranges, name))) for name in AXES
         }
@@ -149,6 +152,64 @@ class Edge:
         bars.set_visible(False)
         self.canvas.params.get("after_layout", []).append(
             partial(self._fit, texts, data["n"].tolist(), bars, share / n_lanes)
+        )
+
+    def volumes(self, data: pd.DataFrame) -> None:
+        """A bar over each bin or value, with groups stacked, and as many totals as have room."""
+        from ..grammar.fitting import hide_collisions  # it imports matplotlib
+
+        is_stretch = "bin" in data and data["bin"].notna().all()
+        bars = data.groupby([data["bin" if is_stretch else "at"].to_numpy(), "group"]).agg(
+            left=("at", "min"),
+            right=("at", "max"),
+            n=("n", "first"),
+            color=("color", "first"),
+            count=("at", "size"),
+        )
+        bars = bars[(bars["right"] > bars["left"]) | (bars["count"] == 1)]
+        if bars.empty:
+            return
+        places, length = np.unique(bars["left"]), np.ptp(self.along.range)
+        half = 0.4 * min(
+            np.diff(places).min(initial=length), length / (2 if data["on_levels"].all() else 12)
+        )
+        half = np.where(bars["count"] == 1, half, 0)
+        left, right = bars["left"] - half, bars["right"] + half
+        tops = bars.groupby(level=0)["n"].cumsum()
+        unit = self.share * HILL / (HILL + LINE) / tops.max()
+        x, y = self._xy(
+            np.c_[left, left, right, right],
+            unit * np.c_[tops - bars["n"], tops, tops, tops - bars["n"]],
+        )
+        self.page.polygons(
+            list(zip(x, y, strict=True)),
+            facecolors=rgba(bars["color"], 0.3),
+            edgecolors=self.tones.paper,
+            linewidths=0.5,
+        )
+        totals = pd.DataFrame({"at": (left + right) / 2, "n": tops}).groupby(level=0).max()
+        totals = totals.sort_values("n", ascending=False)  # the largest are labelled first
+        side = ("top", "bottom") if self.is_far else ("bottom", "top")
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": side[not self.lies],
+            "rotation": 0 if self.lies else 90,
+            "rotation_mode": "anchor",
+        }
+        style |= {
+            "size": 0.75 * self.tones.text_size,
+            "color": self.tones.ink,
+            "family": self.tones.family,
+            "zorder": ON_TOP,
+        }
+        texts = [
+            self.canvas.ax.text(x, y, abbreviated(n, digits=2), **style)
+            for x, y, n in zip(
+                *self._xy(totals["at"], unit * totals["n"]), totals["n"], strict=True
+            )
+        ]
+        self.canvas.params.get("after_layout", []).append(
+            partial(hide_collisions, self.canvas.ax, texts)
         )
 
     def _bars(self, data: pd.DataFrame, lanes: Array, n_lanes: int, share: float) -> Artist:

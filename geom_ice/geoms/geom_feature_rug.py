@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_rug
 
+from ..effects.distribution import Volume
+from ..effects.statistic import Statistic
 from ..engine.quantiles import order_statistics
 from ..grammar.bases import EffectGeom, parameters_like
 from ..grammar.canvas import Canvas
 from ..grammar.internals import AXES, Coord, Layout
 from ..grammar.palettes import Tones
 from ..stats import stat_feature_rug
-from .edge import HILL, Edge, lines_of_counts
+from .edge import HILL, LINE, Edge, lines_of_counts
 
 
 class geom_feature_rug(EffectGeom, geom_rug):
@@ -42,8 +44,16 @@ class geom_feature_rug(EffectGeom, geom_rug):
     THEMED = {"color": "ink"}
 
     @classmethod
+    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        return Volume() if style.get("kind") == "bins" else statistic
+
+    @classmethod
     def caption(cls, style: Mapping[str, Any]) -> str:
         whose = "the reference data" if style["is_reference"] else "the data"
+        if style["per"] is not None and style["is_weighted"]:
+            return f"The margin shows the exposure of {whose}."
+        if style.get("kind") == "bins" and not style["is_weighted"]:
+            return f"The margin counts the rows of {whose}."
         if style["is_weighted"]:
             return f"The margin shows the summed weight of {whose}."
         return f"The margin shows {whose}." if style["is_reference"] else ""
@@ -82,12 +92,17 @@ class geom_feature_rug(EffectGeom, geom_rug):
 
     def _lines(self, data: pd.DataFrame) -> float:
         """The height of the strip that a panel needs, in tick-label sizes."""
+        if self.params["kind"] == "bins":
+            return HILL + LINE
         if self._is_counted(data):
             return lines_of_counts(data)
         return HILL if self.params["kind"] in ("histogram", "density") else 0
 
     def _draw(self, edge: Edge, data: pd.DataFrame) -> None:
         kind = self.params["kind"]
+        if kind == "bins":
+            edge.volumes(data)
+            return
         if self._is_counted(data):
             edge.counts(data)
             return

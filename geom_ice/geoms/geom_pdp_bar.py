@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from plotnine import geom_col
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class geom_pdp_bar(EffectGeom, geom_col):
-    """Partial dependence as bars from zero, with error bars if `se=True`.
+    """Partial dependence as bars from zero, or from 1 for a ratio, with error bars if `se=True`.
 
     Bars take their `fill` from `color` unless they have their own.
 
@@ -37,7 +38,11 @@ class geom_pdp_bar(EffectGeom, geom_col):
     UNLESS_ALONE = "pdp_point"
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        return super().setup_data(data.assign(width=self.params["width"] * room(data)))
+        data = super().setup_data(data.assign(width=self.params["width"] * room(data)))
+        if no_effect := self.params.get("no_effect"):  # a ratio's bars stand at 1
+            foot = data["PANEL"].astype(int).map(no_effect).fillna(0)
+            data["ymin"], data["ymax"] = np.minimum(data["y"], foot), np.maximum(data["y"], foot)
+        return data
 
     def draw_panel(
         self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes

@@ -151,7 +151,7 @@ class EffectGeom(GeomFlags, Geom):
         tones = self.params.get("tones", Tones())
         for name, tone in self.THEMED.items():
             if name not in data and name not in self.aes_params:
-                data[name] = getattr(tones, tone)
+                data[name] = tones.ink if self.params.get("is_observed") else getattr(tones, tone)
         if "size" not in data and "size" not in self.aes_params:
             data["size"] = self.DEFAULT_AES["size"] * tones.boldness
         return super().use_defaults(data, aes_modifiers)

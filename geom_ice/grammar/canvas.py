@@ -154,6 +154,8 @@ class Canvas:
 
     def band(self, data: pd.DataFrame, **options: Any) -> None:
         """The area between `lower` and `upper`, along `x`."""
+        if (data := data.dropna(subset="upper")).empty:
+            return
         x = data["x"].to_numpy()
         lower, upper = self.from_foot(data[["lower", "upper"]]).T
         self.polygons([(np.r_[x, x[::-1], x[0]], np.r_[lower, upper[::-1], lower[0]])], **options)
@@ -185,6 +187,7 @@ class Canvas:
         """From `lower` to `upper`, if the data has them."""
         if "lower" in data:
             x = data["x"].to_numpy()[:, None] + np.outer(cap, [-1, 1, 0, 0, -1, 1])
+            x[data["upper"].isna()] = np.nan
             y = self.from_foot(data[["lower", "upper"]]).repeat(3, axis=1)
             self.segments(x, y, colours, 0.55 * self.tones.boldness, **options)
 

@@ -21,6 +21,8 @@ from .internals import AXES, Axis, DiscreteScale, Geom
 from .spec import LayerSpec, default_geom
 
 LEVEL = "geom_ice level"  # the feature's value, as a category
+# How often a layer with models draws the observed mean.
+TargetShown = Literal["none", "once", "each"]
 MOST_KEYS = 7
 KEYS = ("feature", "model", "output", "statistic")
 
@@ -130,11 +132,16 @@ class Drawing:
 
 
 def make_drawings(
-    plot: ggplot, spec: LayerSpec, study: Study, model_names: list[str], is_alone: bool
+    plot: ggplot,
+    spec: LayerSpec,
+    study: Study,
+    model_names: list[str],
+    is_alone: bool,
+    target: TargetShown,
 ) -> list[Drawing]:
     """Split a layer's series by the geom that suits their feature."""
     by_geom: dict[type[Geom], list[Series]] = {}
-    for series in _series(spec, study, model_names):
+    for series in _series(spec, study, model_names, target):
         is_level = (outputs_on_x(spec, study) or series.features[0].kind) == "level"
         geom = spec.geom or default_geom(spec.statistic, is_level, is_alone)
         by_geom.setdefault(geom, []).append(series)
@@ -161,7 +168,9 @@ def feature_key(features: Features) -> Hashable:
     return features[0].name if len(features) == 1 else " and ".join(str(f.name) for f in features)
 
 
-def _series(spec: LayerSpec, study: Study, model_names: list[str]) -> Iterator[Series]:
+def _series(
+    spec: LayerSpec, study: Study, model_names: list[str], target: TargetShown
+) -> Iterator[Series]:
     statistic = spec.statistic
     columns = statistic.series(study.settings).items()
     for model, name in zip(study.models, model_names, strict=True):
@@ -169,7 +178,14 @@ def _series(spec: LayerSpec, study: Study, model_names: list[str]) -> Iterator[S
         for (position, output), features, (column, label) in combinations:
             keys = {"feature": feature_key(features)}
             if statistic.needs_model:
-                keys |= {"model": name, "output": output.name}
+                keys["model"] = name
+            if statistic.needs_model or len(model.outputs) > 1:
+                keys["output"] = output.name
+            if statistic.needs_model and column == statistic.target_column(study.settings):
+                if target == "none" or (target == "once" and model is not study.models[0]):
+                    continue
+                if target == "once" and len(study.models) > 1:
+                    keys["model"] = label
             if label is not None:
                 keys["statistic"] = label
             if not statistic.is_marginal:

@@ -7,7 +7,7 @@ from .flags import flags_of
 from .internals import Geom, Layer, take_over
 from .palettes import Tones
 
-ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "observed"}
+ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}
 
 
 class FrameLayer(Layer):

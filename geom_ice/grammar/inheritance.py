@@ -82,7 +82,7 @@ def _inherited(spec: LayerSpec, parent: LayerSpec, names: FeatureNames) -> dict[
             settings["center"] = True  # a value of the other feature means nothing here
     if spec.settings.keys() & (GRID | BINS) - {"missing"}:
         settings.pop("grid", None)
-    for name in ("center", "derivative"):
+    for name in ("center", "derivative", "ratio", "at"):
         is_lost = is_centred(settings.get(name)) and name not in spec.statistic.takes()
         if is_lost and not spec.statistic.is_marginal:
             raise ValueError(

@@ -8,7 +8,7 @@ from plotnine import ggplot
 from ..base.messages import capitalised, either
 from ..effects.bands import band_wording
 from ..effects.effect import VALUES
-from ..effects.wording import quantity_of, shaped
+from ..effects.wording import quantity_of, set_inputs, shaped
 from ..models.outputs import legend_title
 from .drawing import Drawing
 from .expressions import named_by
@@ -31,7 +31,7 @@ def reserve_labels(plot: ggplot) -> None:
 def set_labels(plot: ggplot, drawings: Sequence[Drawing], legend: Legend) -> None:
     """Fill in the labels that the user has not set."""
     main = [own for own in drawings if not own.statistic.is_marginal]
-    labels = {"caption": _caption(drawings), "x": _title(main or drawings, "x", legend)}
+    labels = {"caption": _caption(drawings, legend), "x": _title(main or drawings, "x", legend)}
     if main or drawings[0].is_pair:
         labels["y"] = _title(main or drawings, "y", legend)
     titles = {"statistic": " ", "output": _variable(main, "output", legend)}
@@ -48,7 +48,7 @@ def set_labels(plot: ggplot, drawings: Sequence[Drawing], legend: Legend) -> Non
             if (
                 aesthetic not in AXES
                 and isinstance(column, str)
-                and (column in legend.names or "$" in column)
+                and (column in {*legend.names, *legend.set_inputs} or "$" in column)
             ):
                 labels[aesthetic] = legend.names.get(column, column)
                 _release(plot, aesthetic, expression)
@@ -93,7 +93,7 @@ def _quantity(drawings: Sequence[Drawing], names: Mapping[Hashable, str]) -> str
     modelled = [own for own in drawings if own.statistic.needs_model] or drawings
     models = [model.outputs for own in modelled for model in own.study.models]
     quantity = quantity_of(models, names)
-    if any(own.statistic.shows_target(own.study.settings) for own in drawings):
+    if any(own.statistic.target_column(own.study.settings) for own in drawings):
         quantity = re.sub("^predicted ", "mean ", quantity)
     features = list({f[0].name: f[0] for own in drawings for f in own.study.feature_sets}.values())
     label = either(
@@ -109,13 +109,16 @@ def _quantity(drawings: Sequence[Drawing], names: Mapping[Hashable, str]) -> str
     return label if label.startswith(given) else capitalised(label)
 
 
-def _caption(drawings: Sequence[Drawing]) -> str:
+def _caption(drawings: Sequence[Drawing], legend: Legend) -> str:
     """Explain the marks that have no legend."""
     notes = []
     for own in drawings:
         settings = own.study.settings
-        notes.append(own.flags.caption(own.spec.style | own.context))
-        if settings["se"]:
+        notes.append(own.flags.caption(own.spec.style | own.context | {"names": legend.names}))
+        notes.append(set_inputs(settings, legend.names))
+        if settings["se"] and own.statistic.target_column(settings):
+            notes.append(f"Observed means have {band_wording(0, settings['level'])}")
+        elif settings["se"]:
             notes += [
                 band_wording(model.spread_of, settings["level"]) for model in own.study.models
             ]

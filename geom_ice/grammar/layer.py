@@ -56,6 +56,7 @@ class EffectLayer(Layer):
         introduce_geom(self, plot)
         self.inherit_aes = False  # its mapping holds what it inherits already
         self.geom.params.update(drawing.context)
+        self.by_statistic = {name for name, key in drawing.automatic.items() if key == "statistic"}
 
     def compute_aesthetics(self, plot: ggplot) -> None:
         """Compute the statistics, now that panels are known and before any scale is trained."""
@@ -94,6 +95,10 @@ class EffectLayer(Layer):
         if scales is not None:
             data = self.data = training.mapped(self.drawing)
         data = super().use_defaults(data, aes_modifiers, scales)
+        if scales is None and "alpha" in data:  # a key shows only the layers that draw it
+            for name in self.by_statistic & {*data} & {*self.data}:
+                drawn = self.data[name].drop_duplicates().tolist()
+                data["alpha"] = data["alpha"].where([own in drawn for own in data[name]], 0)
         if "support" in data and "alpha" in data:
             data["alpha"] *= opacity(data["support"].to_numpy(), self.drawing.statistic.per_row)
         return data

@@ -67,8 +67,9 @@ class LayerSettings(Settings, total=False):
         str,
         Setting(
             "rug",
-            rules.one_of("rug", "deciles", "histogram", "density"),
-            '"rug", "deciles", "histogram" or "density". Levels get counts.',
+            rules.one_of("rug", "deciles", "histogram", "density", "bins"),
+            '"rug", "deciles", "histogram" or "density", with counts for levels; or "bins", for '
+            "labelled bars on the bins of an M-plot.",
         ),
     ]
     bins: Annotated[int, Setting(8, rules.whole_number(1), "About how many contour lines to draw.")]

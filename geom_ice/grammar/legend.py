@@ -38,6 +38,7 @@ class Legend:
         taken = {name for own in drawings for name in own.study.whole.columns}
         self.columns = {key: key_column(key, taken) for key in KEYS}
         self.names: dict[Hashable, str] = {}
+        self.set_inputs = {name for own in drawings for name in own.study.settings["at"] or {}}
         self._notes: dict[Hashable, str] = {}
         for own in drawings:
             settings = own.study.settings

@@ -75,6 +75,11 @@ def _series_frame(
     rows = curves["row"].to_numpy()[of_curve]
 
     columns: dict[str, object] = {**computed, "prediction": computed[series.column]}
+    if "lower" in columns and drawing.statistic.target_column(study.settings) not in (
+        None,
+        series.column,
+    ):
+        columns["lower"] = columns["upper"] = np.full(len(rows), np.nan)  # the target has the band
     for position, (name, feature) in enumerate(zip(series.variables, series.features, strict=True)):
         columns[name] = values = columns.pop(VALUES[position])
         if drawing.reads(name.replace("value", "quantile")):

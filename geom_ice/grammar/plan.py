@@ -3,19 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from plotnine import aes, after_stat, coord_flip, ggplot
 
+from ..base.messages import as_list
 from ..effects.cache import Cache
 from ..effects.dependence import Dependence
+from ..effects.ice import FEW_ROWS
 from ..effects.settings import Settings
+from ..effects.stored import StoredStudy
 from ..effects.study import Study
+from ..effects.target import target_values
 from .axes import positions
-from .drawing import KEYS, Drawing, make_drawings, outputs_on_x
+from .drawing import KEYS, Drawing, TargetShown, make_drawings, outputs_on_x
 from .expressions import at_stage, mentions
+from .facets import add_panels, facet_variables
 from .inheritance import resolved
 from .internals import Layer
 from .layer_settings import LAYER_SETTINGS
@@ -36,8 +42,16 @@ def plan_drawings(
     _agree_on_levels(plot, main)
     is_alone = _shows_a_lone_share(plot, main) and not any("y" in own for own in mappings)
     names: dict[int, str] = {}
+    target: TargetShown = "once"
+    if any(
+        not spec.statistic.needs_model and spec.statistic.target_column(study.settings)
+        for spec, study in main
+    ):
+        target = "none"  # it has a layer of its own
+    elif any(mentions(variable, "model") for variable in facet_variables(plot)):
+        target = "each"
     return [
-        make_drawings(plot, spec, study, _model_names(spec, study, names), is_alone)
+        make_drawings(plot, spec, study, _model_names(spec, study, names), is_alone, target)
         for spec, study in studies
     ]
 
@@ -103,7 +117,8 @@ def _studies(plot: ggplot, specs: Sequence[LayerSpec]) -> list[tuple[LayerSpec, 
         parent_spec, parent_study = before if before and inherits else (None, None)
         spec = resolved(spec, parent_spec, plot.mapping)
         study = study_of(spec, plot, parent_study, cache)
-        done[position] = _with_values_shown(spec) if outputs_on_x(spec, study) else spec, study
+        spec = _with_values_shown(spec) if outputs_on_x(spec, study) else spec
+        done[position] = _with_set_inputs_shown(plot, spec, study), study
         if not spec.statistic.is_marginal:
             latest = done[position]
     return [done[position] for position in range(len(specs))]
@@ -115,6 +130,21 @@ def _with_values_shown(spec: LayerSpec) -> LayerSpec:
         return spec
     free = "linetype" if "color" in {*spec.mapping, *spec.style} else "color"
     return replace(spec, mapping=aes(**{**spec.mapping, free: after_stat("value")}))
+
+
+def _with_set_inputs_shown(plot: ggplot, spec: LayerSpec, study: Study) -> LayerSpec:
+    """The values of `at=` get the colour if it is free and can be read, and otherwise panels."""
+    for name, values in (study.settings["at"] or {}).items():
+        expressions = [*spec.mapping.values(), *facet_variables(plot)]
+        if len(as_list(values)) == 1 or any(mentions(own, str(name)) for own in expressions):
+            continue
+        is_cloud = spec.statistic.per_row and len(study.frame) > FEW_ROWS * len(as_list(values))
+        is_taken = {"color", "fill"} & {*spec.mapping, *spec.style}
+        if is_cloud or is_taken or spec.statistic.n_features == 2:
+            add_panels(plot, [str(name)])
+        else:
+            spec = replace(spec, mapping=aes(**spec.mapping, color=name))
+    return spec
 
 
 def _model_names(spec: LayerSpec, study: Study, given: dict[int, str]) -> list[str]:
@@ -136,7 +166,10 @@ def mapping_of(layer: Layer, plot: ggplot) -> dict[str, Any]:
 
 
 def check_observations(drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]) -> None:
-    """Refuse to draw a model of log(y) over another layer's y."""
+    """Refuse to draw predictions over observations that are on another scale."""
+    for own, other in product(drawings, drawings):
+        if own.statistic.target_column(own.study.settings) and not own.statistic.needs_model:
+            _check_beside_target(own.study, other)
     columns = [mapping["y"] for mapping in mappings if isinstance(mapping.get("y"), str)]
     for drawing in drawings:
         if drawing.position("y") != "prediction":
@@ -147,6 +180,18 @@ def check_observations(drawings: Sequence[Drawing], mappings: Sequence[Mapping[s
                     f"The model predicts {output.target}, but another layer draws {raw}. Map y to "
                     "the same expression, or pass a function that undoes it as the model."
                 )
+
+
+def _check_beside_target(study: Study, other: Drawing) -> None:
+    if not other.statistic.needs_model or isinstance(study, StoredStudy):
+        return
+    if other.no_effect_at is not None or other.study.settings["per"] != study.settings["per"]:
+        raise ValueError(
+            f"{other.spec.caller}() is not on the scale of the observed mean. Give both the same "
+            "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
+        )
+    for model in [] if isinstance(other.study, StoredStudy) else other.study.models:
+        target_values(model, study.frame, study.settings, study.weights is not None)
 
 
 def tell_geoms(plot: ggplot, drawings: Sequence[Drawing]) -> None:
@@ -166,6 +211,9 @@ def tell_geoms(plot: ggplot, drawings: Sequence[Drawing]) -> None:
             "tones": tones,
             "over_curves": any(own.spec.statistic.per_row for own in below),
             "over_dark_tiles": any(not own.study.settings["fade"] for own in tiles),
+            "no_effect": drawing.no_effect,
+            "is_observed": not drawing.statistic.needs_model and len(main) > 1,
+            "per": drawing.spec.settings.get("per"),
             "has_summary": bool(summaries),
             "is_plain_mean": drawing.statistic.is_plain_mean(study.settings),
             "is_reference": is_reference and drawing.spec.data is None,

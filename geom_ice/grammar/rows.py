@@ -17,7 +17,7 @@ from ..base.groups import first_rows, group_codes, split_rows
 from .drawing import KEYS, Drawing
 from .expressions import mentions
 from .facets import facet_variables
-from .internals import evaluate_facets, evaluate_mapping
+from .internals import DiscreteScale, evaluate_facets, evaluate_mapping
 from .layer_settings import LAYER_SETTINGS
 from .legend import Legend
 
@@ -41,7 +41,7 @@ def evaluate_rows(drawing: Drawing, legend: Legend) -> pd.DataFrame:
     for series in drawing.series:
         keys = tuple((key, series.keys[key]) for key in read if key in series.keys)
         if keys not in made:
-            data = drawing.study.whole.copy(deep=False)
+            data = _with_set_values_as_levels(drawing, mapping)
             for key, value in keys:
                 data[legend.columns[key]] = legend.column(key, [value]).repeat(len(data))
             facets = _in_use(drawing, evaluate_facets(variables, data, drawing.plot))
@@ -53,6 +53,18 @@ def evaluate_rows(drawing: Drawing, legend: Legend) -> pd.DataFrame:
     frame = pd.concat(combinations, ignore_index=True)
     frame[COMBINATION] = np.arange(len(frame))
     return frame
+
+
+def _with_set_values_as_levels(drawing: Drawing, mapping: dict[str, Any]) -> pd.DataFrame:
+    """The rows. Each value of `at=` is a key of a legend, unless the plot computes with it."""
+    data = drawing.study.whole.copy(deep=False)
+    for name in drawing.study.settings["at"] or {}:
+        uses = {k: own for k, own in mapping.items() if mentions(own, str(name))}
+        scales = [drawing.plot.scales.get_scales(aesthetic) for aesthetic in uses]
+        is_plain = all(own == name for own in uses.values())
+        if is_plain and all(isinstance(own, DiscreteScale | None) for own in scales):
+            data[name] = pd.Categorical(data[name], data[name].drop_duplicates().tolist())
+    return data
 
 
 def row_aesthetics(drawing: Drawing) -> pd.DataFrame:
@@ -70,6 +82,8 @@ def _aesthetics(drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame) -
     looks = _in_use(drawing, looks)
     splitting = ["group"] if "group" in looks else [n for n in looks if is_discrete(looks[n])]
     groups = group_codes(looks[splitting])
+    if at := list(drawing.study.settings["at"] or {}):  # their curves are never pooled
+        groups = group_codes(pd.DataFrame({0: groups, 1: group_codes(drawing.study.frame[at])}))
     if not drawing.draws_each_row:  # a summary keeps only what its rows agree on
         for name in looks.columns.difference(splitting):
             if looks[name].groupby(groups).nunique(dropna=False).max() > 1:

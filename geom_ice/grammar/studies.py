@@ -15,7 +15,7 @@ from ..effects.cache import Cache
 from ..effects.dependence import Dependence
 from ..effects.features import Reference
 from ..effects.named_models import NO_MODEL
-from ..effects.settings import Settings, for_feature, with_defaults
+from ..effects.settings import BINS, Settings, for_feature, with_defaults
 from ..effects.stored import cannot_give, reopen
 from ..effects.study import Study, open_study, read_weights
 from ..engine.feature import Feature
@@ -29,7 +29,8 @@ def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
     statistic = spec.statistic
     given = {name: own for name, own in spec.settings.items() if name in statistic.takes()}
     if statistic.is_marginal:
-        return _of_reference(spec, with_defaults(given), plot, parent, cache)
+        of_bins = {name: own for name, own in spec.settings.items() if name in BINS}
+        return _of_reference(spec, with_defaults(of_bins | given), plot, parent, cache)
     model = spec.settings.get("model")
     if isinstance(model, Dependence) and model.statistic.needs_model == statistic.needs_model:
         if spec.data is not None:
@@ -42,11 +43,15 @@ def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
     target = named_by(spec.mapping.get("y")) if statistic.n_features == 1 else None
     if target and target[0] in frame.columns and given.get("observed") is None:
         given["observed"] = target[0]
+    if not statistic.needs_model and parent and parent.models[0].outputs[0].is_class:
+        given.setdefault("output", [output.name for output in parent.models[0].outputs])
     # Inheriting the reference keeps the grids alike, even if only one layer has weights.
     reference = parent.reference if parent else _plot_as_reference(spec, frame, plot, cache)
     settings = with_defaults(given, statistic.defaults)
     weights = _weights(spec, frame, plot)
-    study = open_study(model, data, spec.names, settings, weights, cache, reference)
+    study = open_study(
+        model, data, spec.names, settings, weights, cache, reference, statistic.moves_feature
+    )
     study.picks_rows = spec.data is not None and study.reference.frame is not frame
     return study
 
@@ -112,6 +117,8 @@ def _of_reference(
     if weights is None and "weight" in spec.mapping:
         with suppress(PlotnineError):  # the reference data may lack them
             weights = _mapped_weights(spec, frame, plot)
+    # Its own values of a column that at= sets would add colours and panels.
+    whole = frame.drop(columns=list(spec.settings.get("at") or ()), errors="ignore")
     return Study(
-        settings, frame, frame, rows, frame, weights, Reference(frame), [NO_MODEL], features, cache
+        settings, frame, whole, rows, frame, weights, Reference(frame), [NO_MODEL], features, cache
     )

@@ -77,6 +77,8 @@ class StripLabeller:
         for name, value in details.variables.items():
             texts = self.legend.texts(keys[name]) if name in keys else {}
             text = {str(own): text for own, text in texts.items()}.get(str(value), str(value))
+            if name in self.legend.set_inputs and self.labeller is label_value:
+                text = f"{self.legend.names.get(name, name)} = {text}"
             variables[self.legend.names.get(name, name)] = MISSING if text == "nan" else text
         details.variables = variables
         details = self.labeller(details)

@@ -13,8 +13,3 @@ class Configured:
 
     fitted: Fitted
     settings: Mapping[str, Any]
-
-
-def unwrapped(given: Fitted) -> Fitted:
-    """The model without any settings of its own."""
-    return unwrapped(given.fitted) if isinstance(given, Configured) else given

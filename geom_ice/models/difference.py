@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..base.columns import Array
-from ..base.frames import UserFrame, read_frame
+from ..base.frames import UserFrame
 from ..base.messages import listing
-from .model import Fitted, Model, ModelSettings
+from .model import Fitted, Model
 from .outputs import PREDICTION, shown_by_default
-from .registry import adapt, register_model
+from .registry import adapt, default_predictions, register_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,7 @@ class Subtraction:
 
     def predict(self, data: UserFrame) -> Array:
         """The first model's predictions minus the second's, for the default outputs."""
-        frame, kind = read_frame(data)
-        frame = frame.reset_index(drop=True)
-        model = Difference(self, frame, ModelSettings(frame_kind=kind))
-        shown = model.positions_of(shown_by_default(model.outputs))
-        predicted = model.predict(frame)[:, shown]
-        return predicted[:, 0] if len(shown) == 1 else predicted
+        return default_predictions(self, data)
 
 
 def difference(a: Fitted, b: Fitted) -> Subtraction:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array, with_known_levels
-from .formulas import columns_read
+from .formulas import Formula, columns_read
 from .margins import MarginModel, with_offset
 from .model import Fed, Fitted, Model, RecordedInputs
 from .predictions import as_array
@@ -49,6 +49,12 @@ class Glum(MarginModel):
             made_from = () if target in data else tuple(columns_read(fitted.y_model_spec_, data))
             named = target.replace("np.", "")
             self.outputs = [replace(self.outputs[0], target=named, made_from=made_from)]
+
+    def computed_target(self, data: pd.DataFrame) -> Array | None:
+        spec = self.fitted.y_model_spec_
+        if not set(self.outputs[0].made_from) <= set(data):
+            return None
+        return Formula(spec, data).design(data, list(spec.column_names))[:, 0]
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         if self.names is None:

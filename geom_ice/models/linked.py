@@ -59,6 +59,9 @@ class Linked(Model):
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
         raise NoShortcut("linked columns may depend on both the row and the grid")
 
+    def computed_target(self, data: pd.DataFrame) -> Array | None:
+        return self.fitted.computed_target(data)
+
     def sensitivity(self) -> tuple[Model, float]:
         slopes = copy(self)
         slopes.fitted, freedom = self.fitted.sensitivity()

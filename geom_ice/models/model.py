@@ -22,6 +22,11 @@ class NoShortcut(Exception):
 
 VAST = float(np.finfo(np.float32).max)  # more is infinite to a library that works in float32
 
+
+class ForgottenOffset(ValueError):
+    """A model was fitted with an offset or an exposure, and is given none."""
+
+
 # A user's fitted model, and what its library takes as input. Neither has a type of ours.
 Fitted: TypeAlias = Any
 Fed: TypeAlias = Any
@@ -42,6 +47,7 @@ class ModelSettings:
     linked: Mapping[Hashable, Callable[[UserFrame], object]] | None = None
     fitted_with_offset: bool | None = None
     label: str | None = None
+    per: Hashable = None
     frame_kind: FrameKind | None = None
     labels_met: tuple[Hashable, ...] = ()  # classes that a function was seen to give on the grid
 
@@ -72,6 +78,7 @@ class Model:
 
     takes_offset = False  # whether `respond` applies `offset=` and `exposure=`
     takes_times = False  # whether it has an output for each of `times=`
+    applies_links = False  # whether it honours `linked=` itself
     takes_any_column = False  # then the target may well be among its inputs
     is_rowwise = False  # whether it is known that a row's prediction depends on no other row
     can_be_pickled = True  # if not, workers are threads
@@ -98,6 +105,11 @@ class Model:
     def fits_of(cls, fitted: Fitted) -> list[Fitted]:
         """The separate fits that an object holds, such as the folds of a cross-validation."""
         return [fitted]
+
+    @classmethod
+    def held_by(cls, fitted: Fitted) -> Fitted:
+        """The model, or the list of fits, that an object only wraps; None if it wraps nothing."""
+        return None
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
@@ -251,6 +263,10 @@ class Model:
         """What `predict` gives, if the model is a regressor."""
         return PREDICTION
 
+    def computed_target(self, data: pd.DataFrame) -> Array | None:
+        """What a formula's left side, such as `I(y / e)`, is for these rows; None if not known."""
+        return None
+
     def trial_rows(self, data: pd.DataFrame, count: int) -> pd.DataFrame:
         """A few rows to try the model on, with as few missing or infinite inputs as can be had."""
         rows = spread_rows(data, 64)
@@ -274,13 +290,12 @@ class Model:
         """The error for a model that has learnt nothing yet."""
         return ValueError(f"This {self.name} is not fitted. Call its fit(X, y) first.")
 
-    def forgotten_offset(self, called: str) -> ValueError:
+    def forgotten_offset(self, called: str) -> ForgottenOffset:
         """The error for a model that was fitted with an offset, and is given none."""
-        return ValueError(
+        return ForgottenOffset(
             f"{self.name} was fitted with {called}, which its predictions leave out. Pass offset= "
-            "or "
-            "exposure=, as a column name or a number (offset=0 leaves it out, and exposure=1 gives "
-            "the rate)."
+            "or exposure=, as a column name or a number (offset=0 leaves it out), or per= for "
+            "rates."
         )
 
     def cannot_predict(self) -> TypeError:

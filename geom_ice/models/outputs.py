@@ -35,9 +35,9 @@ class Quantity:
     scale: Literal["response", "link", "difference", "own"] = "own"
     limits: tuple[float, float] = field(default=(-math.inf, math.inf), compare=False)
 
-    def difference(self) -> "Quantity":
-        """What is left when one such number is taken from another."""
-        name, *wordings = (f"difference in {text}" for text in (self.name, *self.wordings))
+    def difference(self, sides: str = "") -> "Quantity":
+        """What is left when one such number is taken from another. `sides` says which."""
+        name, *wordings = (f"difference in {text}{sides}" for text in (self.name, *self.wordings))
         return Quantity(name, wordings, "difference")
 
 

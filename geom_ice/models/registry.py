@@ -6,12 +6,16 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
+from ..base.columns import Array
+from ..base.frames import UserFrame, read_frame
 from .configured import Configured
 from .function import Function
 from .linked import Linked
 from .model import Fitted, Model, ModelSettings
+from .rates import as_rate
 
 Adapter = TypeVar("Adapter", bound=type[Model])
 
@@ -75,11 +79,20 @@ def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
         fitted, settings = fitted.fitted, replace(settings, **fitted.settings)
     if isinstance(fitted, type):
         raise TypeError(f"model= got the class {fitted.__name__}. Pass a fitted instance of it.")
-    model = adapter_for(fitted)(fitted, data, replace(settings, linked=None))
-    model.check_settings(data)
+    adapter = adapter_for(fitted)
+
+    def make(own: ModelSettings) -> Model:
+        made = adapter(fitted, data, own if adapter.applies_links else replace(own, linked=None))
+        made.check_settings(data)
+        return made
+
+    model = make(settings) if settings.per is None else as_rate(make, data, settings)
     if settings.label is not None:
         model.outputs = [replace(output, label=settings.label) for output in model.outputs]
-    return Linked(model, data, settings) if settings.linked else model
+    if settings.linked and not adapter.applies_links:
+        rates = {"offset": model.settings.offset, "exposure": model.settings.exposure}
+        return Linked(model, data, replace(settings, **rates))  # type: ignore[arg-type]
+    return model
 
 
 def fits_in(given: Fitted) -> list[Fitted]:
@@ -87,3 +100,19 @@ def fits_in(given: Fitted) -> list[Fitted]:
     if isinstance(given, Configured):
         return [replace(given, fitted=fit) for fit in fits_in(given.fitted)]
     return list(given) if isinstance(given, list | tuple) else adapter_for(given).fits_of(given)
+
+
+def innermost(given: Fitted) -> Fitted:
+    """The model or the list of fits, without any settings or contrast around it."""
+    held = given.fitted if isinstance(given, Configured) else adapter_for(given).held_by(given)
+    return given if held is None else innermost(held)
+
+
+def default_predictions(fitted: Fitted, data: UserFrame) -> Array:
+    """What one of our own composed models predicts, for its default outputs."""
+    frame, kind = read_frame(data)
+    frame = frame.reset_index(drop=True)
+    fits = [adapt(fit, frame, ModelSettings(frame_kind=kind)) for fit in fits_in(fitted)]
+    shown = [own.checked_predict(frame)[:, own.positions_of(own.shown())] for own in fits]
+    predicted = np.mean(shown, axis=0)
+    return predicted[:, 0] if predicted.shape[1] == 1 else predicted

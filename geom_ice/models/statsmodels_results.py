@@ -13,7 +13,7 @@ from ..base.columns import Array, floats
 from ..base.messages import as_list, require
 from .formulas import Formula, is_bare, mentioned, spec_of
 from .margins import no_log_link
-from .model import Fed, Model
+from .model import Fed, ForgottenOffset, Model
 from .outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -25,6 +25,7 @@ from .outputs import (
     on_link_scale,
 )
 from .predictions import as_columns, both_classes, inverse_link, winners
+from .rates import is_log_of
 from .sensitivity import Sensitivity
 
 FIXED_EFFECTS = Quantity(
@@ -58,11 +59,28 @@ class Statsmodels(Model):
         if self.settings.exposure is not None and not has_log_link:
             raise no_log_link(self)
         for role in ("offset", "exposure"):
-            if self._was_fitted_with(role) and getattr(self.settings, role) is None:
-                raise ValueError(
+            is_given = getattr(self.settings, role) is not None or self._is_the_exposure(role)
+            if self._was_fitted_with(role) and not is_given:
+                raise ForgottenOffset(
                     f"{self.name} was fitted with an {role}, which it does not apply to new rows. "
-                    f"Pass {role}= as a column name, or as one number for every row."
+                    f"Pass {role}= as a column name or one number, or per= for rates."
                 )
+
+    def _is_the_exposure(self, role: str) -> bool:
+        """Whether `per=` names what the offset was the log of, as far as the training rows show."""
+        per, offset = self.settings.per, np.asarray(getattr(self.model, "offset", None))
+        if role != "offset" or per is None or self.settings.exposure is None:
+            return False
+        frame = getattr(self.model.data, "frame", {})
+        if per not in frame or np.shape(offset) != np.shape(frame[per]):
+            return not self._was_fitted_with("exposure")
+        return is_log_of(pd.Series(offset), pd.Series(frame[per]))
+
+    def computed_target(self, data: pd.DataFrame) -> Array | None:
+        target = self.model.data.orig_endog
+        if spec_of(target) is None or not set(self.outputs[0].made_from) <= set(data):
+            return None
+        return Formula(spec_of(target), self.training).design(data, list(target))[:, 0]
 
     def column_names(self) -> list[str]:
         """The names of the design's columns."""

@@ -5,6 +5,7 @@ from .stat_ale2d import stat_ale2d
 from .stat_feature_rug import stat_feature_rug
 from .stat_ice import stat_ice
 from .stat_mplot import stat_mplot
+from .stat_observed import stat_observed
 from .stat_pdp import stat_pdp
 from .stat_pdp2d import stat_pdp2d
 
@@ -14,6 +15,7 @@ __all__ = [
     "stat_feature_rug",
     "stat_ice",
     "stat_mplot",
+    "stat_observed",
     "stat_pdp",
     "stat_pdp2d",
 ]

@@ -19,8 +19,8 @@ class stat_ale(Stat):
         The feature's value, which `x` shows.
     quantile
         The share of the reference data at or below `value`, for a percentile axis.
-    n
-        The rows at a level, or in the bin that ends at `value`.
+    n, weight
+        The rows at a level, or in the bin that ends at `value`, and their summed weight.
     lower, upper
         The confidence band, with `se=True`.
     """

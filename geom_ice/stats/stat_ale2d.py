@@ -17,8 +17,8 @@ class stat_ale2d(Stat):
         The interaction, which `fill` shows.
     value, value2
         The cell's upper edges, or its levels.
-    n
-        The rows in the cell.
+    n, weight
+        The rows in the cell, and their summed weight.
     """
 
     STATISTIC = ALE2D

@@ -5,7 +5,7 @@ from ..grammar.bases import Stat
 class stat_mplot(Stat):
     """The mean prediction in bins of a feature, and the mean target if one is named.
 
-    Draws lines, or for a categorical feature, points.
+    The feature may be any column. Draws lines, or for a categorical feature, points.
 
     Parameters
     ----------
@@ -21,8 +21,10 @@ class stat_mplot(Stat):
         The share of the reference data at or below `value`, for a percentile axis.
     observed
         The mean target, with `observed=` or a mapped `y`.
-    n
-        The rows in the bin.
+    lower, upper
+        The interval of the observed mean, with `se=True`.
+    n, weight
+        The rows in the bin, and their summed weight.
     """
 
     STATISTIC = MPLOT

@@ -19,8 +19,8 @@ class stat_pdp(Stat):
         The feature's value, which `x` shows.
     quantile
         The share of the reference data at or below `value`, for a percentile axis.
-    n
-        The number of rows.
+    n, weight
+        The number of rows, and their summed weight.
     lower, upper
         The confidence band, with `se=True`.
     support

@@ -15,8 +15,8 @@ class stat_pdp2d(Stat):
         The summary over all rows, which `fill` shows.
     value, value2, quantile, quantile2
         The features' values, which `x` and `y` show, and their quantiles in the reference data.
-    n
-        The number of rows.
+    n, weight
+        The number of rows, and their summed weight.
     support
         With `fade=True`, the share of the rows for which the point is realistic.
     """

@@ -36,7 +36,7 @@ def test_bands_groups_and_curves_of_rows():
     by_side = Drawn(ggplot(ROWS, aes(color="side")) + gi.stat_pdp(OVER_TIME, **ask))
     assert len(by_side.lines()) == 6 and by_side.layers[0].linetype.nunique() == 3
     assert Drawn(
-        ggplot(ROWS[:4]) + gi.stat_ice(OVER_TIME, grid=["p", "q"], **ask)
+        ggplot(ROWS) + gi.stat_ice(OVER_TIME, ROWS[:4], grid=["p", "q"], **ask)
     ).lines().shape == (8, 3, 2)
 
 

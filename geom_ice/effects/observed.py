@@ -1,0 +1,58 @@
+"""The mean of the target in the bins of an M-plot, with no model."""
+
+from collections.abc import Set
+from typing import Unpack
+
+from ..base.frames import UserFrame
+from .dependence import Dependence
+from .explain import compute_result
+from .mplot import BinnedMean
+from .settings import Settings, TableSettings
+from .signatures import with_settings
+from .study import Names
+
+
+class ObservedMean(BinnedMean):
+    """`prediction` holds the mean."""
+
+    name = "observed mean"
+    reading = "Each value is the mean of the target over a bin's rows."
+    needs_model = False
+    geoms = ("pdp_point", "pdp_point")
+    leaves_out = "no bin"
+
+    def takes(self) -> Set[str]:
+        return {*super().takes(), "observed", "output"}
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        return {"prediction": "observed"}
+
+    def target_column(self, settings: Settings) -> str | None:
+        return "prediction"
+
+
+OBSERVED = ObservedMean()
+
+
+@with_settings(OBSERVED.takes())
+def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[TableSettings]) -> Dependence:
+    """Compute the mean of `observed=` by level, or in the bins of an M-plot.
+
+    For a target of classes, it is their share. With `per=`, it is the sum of the target over the
+    sum of the exposure. `se=True` adds an interval.
+
+    Parameters
+    ----------
+    {settings}
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"area": list("AAB"), "claims": [1, 2, 1], "years": [2, 4, 5]})
+    >>> rates = observed_mean(data, "area", observed="claims", per="years")
+    >>> rates.to_frame()[["value", "prediction", "weight"]]
+      value  prediction  weight
+    0     A         0.5     6.0
+    1     B         0.2     5.0
+    """
+    return compute_result("observed_mean", OBSERVED, None, data, feature, settings)

@@ -1,0 +1,100 @@
+"""A matrix of how much features matter, alone and in pairs."""
+
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from ..analysis.interactions import TAKEN as TAKEN_FOR_H
+from ..analysis.interactions import h_statistic
+from ..analysis.ranking import ranking
+from ..base.frames import UserFrame
+from ..effects.explain import open_call
+from ..effects.rules import whole_number
+from ..effects.settings import TableSettings
+from ..effects.signatures import with_settings
+from ..effects.study import check_labels
+from ..effects.wording import quantity_of
+from ..grammar.texts import abbreviated, literal, wrapped
+from ..models.model import Fitted
+
+TAKEN = TAKEN_FOR_H | {"labels"}
+MOST_FEATURES, ROWS = 20, 500
+
+
+@with_settings(TAKEN)
+def plot_interactions(
+    model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[TableSettings]
+) -> p9.ggplot:
+    """Plot a matrix of the most important features, with how strongly each pair interacts.
+
+    The diagonal has the `importance` of `rank_features`, and the other cells the `strength` of
+    `h_statistic`, on 500 rows unless `sample=` is set. Both are standard deviations, in the units
+    of the prediction. Several models or outputs get panels.
+
+    Parameters
+    ----------
+    top
+        How many features to show, at most 20.
+    {settings}
+    """
+    whole_number(2, MOST_FEATURES).check("top", top)
+    study = open_call("plot_interactions", TAKEN, model, data, None, settings)
+    given: dict[str, Any] = dict(settings)
+    names = given.pop("labels", None) or {}
+    check_labels(names, [study])
+    ranks = ranking(study)
+    varying = {feature.name for (feature,) in study.feature_sets if feature.varies}
+    shown = [name for name in ranks["feature"].unique().tolist() if name in varying][:top]
+    if len(shown) < 2:
+        raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
+    pairs = h_statistic(model, data, shown, **given | {"sample": given.get("sample") or ROWS})
+    pairs = pairs.dropna(subset="feature2").rename(columns={"strength": "size"})
+    alone = ranks[ranks["feature"].isin(shown)].rename(columns={"importance": "size"})
+    mirrored = pairs.rename(columns={"feature": "feature2", "feature2": "feature"})
+    cells = pd.concat([alone.assign(feature2=alone["feature"]), pairs, mirrored], ignore_index=True)
+    for name in ("feature", "feature2"):
+        cells[name] = pd.Categorical.from_codes([shown.index(own) for own in cells[name]], shown)
+    is_pair = cells["feature"] != cells["feature2"]
+    cells["strength"] = cells["size"].where(is_pair)
+    strongest = cells["strength"].max() or 1
+    # One number of decimals for all, so that tiny strengths read as tiny.
+    digits = 2 - int(np.floor(np.log10(cells["size"].max() or 1)))
+    cells["text"] = [
+        abbreviated(own, 2) if own >= 1000 else f"{own:.{max(digits, 0)}f}" for own in cells["size"]
+    ]
+    cells["ink"] = np.where(cells["strength"] > 0.6 * strongest, "white", "black")
+    texts = [literal(names.get(name, name)) for name in shown]
+    quantity = quantity_of([own.outputs for own in study.models], names)
+    panels = [key for key in ("model", "output") if key in cells]
+    count = len(cells) // len(shown) ** 2
+    columns, side = min(count, 3), 0.55 * len(shown) + 0.4
+    return (
+        p9.ggplot(cells, p9.aes("feature", "feature2"))
+        + p9.geom_tile(p9.aes(fill="strength"), color="white")
+        + p9.geom_text(p9.aes(label="text", color="ink"), size=8)
+        + p9.scale_color_identity()
+        + p9.scale_fill_gradient(
+            low="#FFFFFF", high="#00477E", limits=(0, strongest), na_value="#F2D59B"
+        )
+        + p9.scale_x_discrete(limits=shown, labels=texts, expand=(0, 0))
+        + p9.scale_y_discrete(limits=shown[::-1], labels=texts[::-1], expand=(0, 0))
+        + (p9.facet_wrap(panels, ncol=columns) if panels else p9.facet_null())
+        + p9.labs(
+            x="",
+            y="",
+            fill="Interaction\nstrength",
+            caption=literal(
+                wrapped(
+                    f"Standard deviations of {quantity}: due to each feature on the diagonal, and "
+                    "to each pair's interaction off it.",
+                    60,
+                )
+            ),
+        )
+        + p9.theme(
+            axis_text_x=p9.element_text(rotation=45, ha="right"),
+            figure_size=(side * columns + 2.6, side * -(-count // columns) + 1.4),
+        )
+    )

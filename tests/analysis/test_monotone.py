@@ -1,0 +1,67 @@
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from oracles import close, loop
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from geom_ice import check_monotone
+from geom_ice.engine import choice
+
+random = np.random.default_rng(0)
+X = pd.DataFrame({"x": random.integers(400, size=600), "z": random.normal(size=600).round(1)})
+X.index = [f"row {i}" for i in X.index]
+Y = X.x / 100 - X.z + 3 * ((X.x == X.x.iloc[0]) & (X.z > -1)) + random.normal(0, 1, 600)
+BOTH = {"x": "increasing", "z": "decreasing"}
+BOOSTERS = {
+    "scikit-learn": lambda signs: HistGradientBoostingRegressor(max_iter=4, monotonic_cst=signs),
+    "lightgbm": lambda signs: lightgbm.LGBMRegressor(
+        n_estimators=4, monotone_constraints=signs, verbose=-1
+    ),
+    "xgboost": lambda signs: xgboost.XGBRegressor(
+        n_estimators=4, max_depth=3, monotone_constraints=signs
+    ),
+}
+
+
+@pytest.mark.parametrize("startup", [0, np.inf])
+@pytest.mark.parametrize("name", BOOSTERS)
+def test_boosters_with_and_without_constraints(name, startup, monkeypatch):
+    monkeypatch.setattr(choice, "STARTUP_WORK", startup)
+    held = check_monotone(BOOSTERS[name]((1, -1)).fit(X, Y), X, BOTH)
+    assert held.violations.tolist() == [0, 0] and held.exact.all() and held.row.isna().all()
+
+    model = BOOSTERS[name]((0, 0)).fit(X, Y)
+    found = check_monotone(model, X, BOTH).set_index("feature")
+    for feature, sign in {"x": 1, "z": -1}.items():
+        own, rising = (
+            found.loc[feature],
+            sign * loop(model.predict, X, feature, np.unique(X[feature])),
+        )
+        assert own.violations == (np.diff(rising) < 0).any(axis=1).sum()
+        close(own.worst, (np.maximum.accumulate(rising, axis=1) - rising).max(), 1e-5)
+        if own.violations:
+            ends = loop(model.predict, X.loc[[own.row]], feature, [own.start, own.end])
+            close(-sign * np.diff(ends), own.worst, 1e-5)
+    assert found.violations.any() and found.exact.all() and (found.rows == 600).all()
+
+
+def test_a_function_is_checked_on_a_grid_of_the_whole_range():
+    data = X.assign(z=X.z.mask(X.index == "row 3"))
+    (found,) = check_monotone(
+        lambda d: np.minimum(d.x, 790 - d.x) + d.z, data, {"x": "increasing"}
+    ).itertuples()
+    assert (found.rows, found.violations, found.exact, found.end) == (599, 599, False, X.x.max())
+
+
+def test_several_models_and_ordered_levels():
+    data = pd.DataFrame({"grade": pd.Categorical(list("cab"), list("cab"), ordered=True)})
+    models = {"up": lambda d: d.grade.cat.codes, "peak": lambda d: 2 * (d.grade == "a")}
+    found = check_monotone(models, data, {"grade": "increasing"})
+    assert found.iloc[1].tolist() == ["peak", "grade", "increasing", 3, 3, 2, 0, "a", "b", False]
+    assert found.violations[0] == 0
+    with pytest.raises(ValueError, match="no order"):
+        check_monotone(lambda d: d.grade == "a", data.astype(str), {"grade": "increasing"})
+    with pytest.raises(ValueError, match="Did you mean 'increasing'"):
+        check_monotone(models, data, {"grade": "increase"})

@@ -10,7 +10,7 @@ from ..models.model import Model
 from .batches import pair_up
 from .telling import Telling
 
-MOST_GAPS, MOST_UNUSUAL = 8, 24
+MOST_GAPS, MOST_UNUSUAL, MOST_TOGETHER = 8, 24, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,9 @@ class AloneCheck:
         cells = block.reshape(-1, block.shape[-1])
         each = len(cells) // len(block)
         trials = self._trials(at, each)
+        if len(self.telling.gaps):  # a tree may notice a wrongly filled gap in only some rows
+            gappy = np.flatnonzero(rows.iloc[local].isna().any(axis=1))[:MOST_TOGETHER]
+            trials += [(gappy * each + gappy % each).tolist()] if len(gappy) else []
         if is_first:
             trials += [[cell] for cell in self._first_trials(cells[:, 0], each)]
         if not trials:

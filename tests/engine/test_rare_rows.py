@@ -31,7 +31,7 @@ BY_BATCH = {
     "step": lambda: make_pipeline(FunctionTransformer(filled), LinearRegression()).fit(GAPPY, Y),
     "step on another column": lambda: make_pipeline(
         make_column_transformer((FunctionTransformer(filled), ["b"]), remainder="passthrough"),
-        RandomForestRegressor(2, max_depth=8),
+        RandomForestRegressor(2, max_depth=8, random_state=2),
     ).fit(GAPPY, Y),
     "formula": lambda: smf.ols("y ~ a + I(b.fillna(b.mean()))", GAPPY.assign(y=Y)).fit(),
     "clipped at a percentile": lambda: (

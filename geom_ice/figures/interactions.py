@@ -74,7 +74,7 @@ def plot_interactions(
         p9.ggplot(cells, p9.aes("feature", "feature2"))
         + p9.geom_tile(p9.aes(fill="strength"), color="white")
         + p9.geom_text(p9.aes(label="text", color="ink"), size=8)
-        + p9.scale_color_identity()
+        + p9.scale_color_identity(guide=None)
         + p9.scale_fill_gradient(
             low="#FFFFFF", high="#00477E", limits=(0, strongest), na_value="#F2D59B"
         )

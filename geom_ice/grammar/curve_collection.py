@@ -71,7 +71,14 @@ class CurveCollection(LineCollection):
 
 
 def _steps(points: Array) -> list[int]:
-    """From each point to the next, passing over those in the middle of a level stretch."""
-    is_level = np.diff(points[:, 1]) == 0
-    needed = np.r_[True, ~(is_level[1:] & is_level[:-1]), True]
+    """From each point to the next, passing over those in the middle of a level stretch.
+
+    A point at which the line turns back stays, as at the end of an error bar's cap.
+
+    >>> _steps(np.array([[0, 5], [1, 5], [4, 5], [2, 5]]))
+    [0, 5, 4, 0, -2, 0]
+    """
+    across, up = np.diff(points, axis=0).T
+    goes_on = (up[1:] == 0) & (up[:-1] == 0) & (across[1:] * across[:-1] > 0)
+    needed = np.r_[True, ~goes_on, True]
     return np.diff(points[needed], axis=0, prepend=0).ravel().tolist()

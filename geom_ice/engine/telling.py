@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, as_numbers, comparable, kind_of
-from ..base.groups import first_rows
 
 RAREST_LEVELS = 100  # of each column
 
@@ -49,4 +48,6 @@ def _extremes(column: pd.Series) -> list[int]:
 
 def _rarest(column: pd.Series) -> list[int]:
     codes = pd.factorize(comparable(column), use_na_sentinel=False)[0]
-    return first_rows(codes)[np.argsort(np.bincount(codes))[:RAREST_LEVELS]].tolist()
+    # pandas 2 keeps an Arrow dictionary's own codes, some of which no row may have.
+    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    return first[np.argsort(counts)[:RAREST_LEVELS]].tolist()

@@ -1,14 +1,13 @@
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 from oracles import close, loop
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from geom_ice import check_monotone
 from geom_ice.engine import choice
 
+lightgbm, xgboost = map(pytest.importorskip, ("lightgbm", "xgboost"))
 random = np.random.default_rng(0)
 X = pd.DataFrame({"x": random.integers(400, size=600), "z": random.normal(size=600).round(1)})
 X.index = [f"row {i}" for i in X.index]

@@ -17,6 +17,7 @@ from ..effects.settings import OF_MODEL, TableSettings
 from ..effects.signatures import with_settings
 from ..effects.study import Study
 from ..engine.batches import in_pieces
+from ..engine.curves import keep_whole
 from ..engine.feature import Feature
 from ..engine.grids import make_grid
 from ..models.model import Fitted
@@ -99,7 +100,7 @@ def _records(
     def curves(rows: Array) -> Array:
         """Turned so that they should rise."""
         fits = (
-            np.concatenate(list(engine.run(path, rows, _curves_only)))
+            np.concatenate(list(engine.run(path, rows, keep_whole)))
             for engine, path in zip(model.engines, paths, strict=True)
         )
         return sum(fits, np.zeros(1)) * (SIGNS[direction] / len(paths))
@@ -141,7 +142,3 @@ def _records(
 def _falls(curves: Array) -> Array:
     """How far each point lies below the highest before it."""
     return np.maximum.accumulate(curves, axis=1) - curves
-
-
-def _curves_only(rows: Array, curves: Array) -> Array:
-    return curves

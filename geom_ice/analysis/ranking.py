@@ -145,8 +145,13 @@ def _mass(feature: Feature, grid: pd.Series, weights: Array | None) -> Array:
 
 
 def most_important(study: Study, top: int) -> list[Feature]:
+    """The first few of `varying_by_rank`."""
+    if not any(feature.varies for (feature,) in study.feature_sets):
+        raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
+    return varying_by_rank(study, ranking(study))[:top]
+
+
+def varying_by_rank(study: Study, ranks: pd.DataFrame) -> list[Feature]:
     """The features that vary, by their greatest importance for any model or output."""
     varying = {feature.name: feature for (feature,) in study.feature_sets if feature.varies}
-    if not varying:
-        raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    return [varying[name] for name in ranking(study)["feature"].unique() if name in varying][:top]
+    return [varying[name] for name in ranks["feature"].unique() if name in varying]

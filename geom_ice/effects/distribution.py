@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.columns import Array, level_codes, sorted_levels
 from ..engine.feature import Feature
-from .bins import Bins, row_bins
+from .bins import row_bins
 from .effect import Effect
 from .question import Question
 from .settings import Settings
@@ -30,25 +30,8 @@ class Distribution(Statistic):
 
     def compute(self, question: Question) -> Effect:
         (feature,) = question.features
-        values, codes = _levels(feature) if feature.kind == "level" else self.places(question)
-
-        def totals(weights: Array | None) -> Array:
-            sums = [
-                np.bincount(
-                    codes[rows] + 1, None if weights is None else weights[rows], len(values) + 1
-                )
-                for rows in question.groups
-            ]
-            return np.array(sums)[:, 1:, None]
-
-        rows = totals(None)
-        n = totals(question.weights) if question.is_weighted else rows
-        columns = {"prediction": np.where(n > 0, n, np.nan), "n": n, "rows": rows}
-        return question.effect((values,), columns)
-
-    def places(self, question: Question) -> tuple[pd.Series, Array]:
-        """Where a number's rows are counted, and each row's position among those places."""
-        return _ticks(*question.features)
+        values, codes = _levels(feature) if feature.kind == "level" else _ticks(feature)
+        return _counted(question, values, codes)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
@@ -58,25 +41,39 @@ class Volume(Distribution):
     """The same in the bins of an M-plot. A bin that is a stretch has a point at each end."""
 
     def compute(self, question: Question) -> Effect:
-        effect, (feature,) = super().compute(question), question.features
-        spans = None if feature.kind == "level" else self._bins(question).spans
-        if spans is None:
+        (feature,) = question.features
+        if feature.kind == "level":
+            return super().compute(question)
+        of_reference = Feature(feature.name, feature.reference, feature.reference, feature.weights)
+        bins = row_bins(question, of_reference)
+        effect = _counted(question, bins.values, bins.of_row)
+        if bins.spans is None:
             return effect
-        (values,), count = effect.axes, len(spans)
-        bins = np.r_[np.arange(count).repeat(2), np.arange(count, len(values))]
-        ends = feature.values(spans.ravel())
-        effect = effect.along(0, bins)
-        columns = effect.columns | {"bin": np.broadcast_to(bins[:, None], effect.prediction.shape)}
-        axis = feature.with_missing(ends) if len(values) > count else ends
-        return replace(effect, axes=(axis,), columns=columns)
+        count = len(bins.spans)
+        numbers = np.r_[np.arange(count).repeat(2), np.arange(count, len(bins.values))]
+        ends = feature.values(bins.spans.ravel())
+        effect = effect.along(0, numbers)
+        of_point = np.broadcast_to(numbers[:, None], effect.prediction.shape)
+        axis = feature.with_missing(ends) if len(bins.values) > count else ends
+        return replace(effect, axes=(axis,), columns=effect.columns | {"bin": of_point})
 
-    def places(self, question: Question) -> tuple[pd.Series, Array]:
-        bins = self._bins(question)
-        return bins.values, bins.of_row
 
-    def _bins(self, question: Question) -> Bins:
-        (own,) = question.features
-        return row_bins(question, Feature(own.name, own.reference, own.reference, own.weights))
+def _counted(question: Question, values: pd.Series, codes: Array) -> Effect:
+    """`codes` has each row's position among the values, or -1."""
+
+    def totals(weights: Array | None) -> Array:
+        sums = [
+            np.bincount(
+                codes[rows] + 1, None if weights is None else weights[rows], len(values) + 1
+            )
+            for rows in question.groups
+        ]
+        return np.array(sums)[:, 1:, None]
+
+    rows = totals(None)
+    n = totals(question.weights) if question.is_weighted else rows
+    columns = {"prediction": np.where(n > 0, n, np.nan), "n": n, "rows": rows}
+    return question.effect((values,), columns)
 
 
 def _levels(feature: Feature) -> tuple[pd.Series, Array]:

@@ -76,7 +76,7 @@ class Curves:
             return
         held = np.empty((start + len(new), *self.shape))
         held[:start], end = self.held, start
-        for block in self._run(new, _keep):
+        for block in self._run(new, keep_whole):
             held[end : end + len(block)] = block
             end += len(block)
         self.held, self.slots[new] = held, np.arange(start, end)
@@ -137,7 +137,8 @@ class Curves:
         return np.where(empty, np.nan, mean), squares / np.where(empty, np.nan, total)
 
 
-def _keep(rows: Array, block: Array) -> Array:
+def keep_whole(rows: Array, block: Array) -> Array:
+    """The reducer that leaves curves as they are."""
     return block
 
 

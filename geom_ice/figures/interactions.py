@@ -8,7 +8,7 @@ import plotnine as p9
 
 from ..analysis.interactions import TAKEN as TAKEN_FOR_H
 from ..analysis.interactions import h_statistic
-from ..analysis.ranking import ranking
+from ..analysis.ranking import ranking, varying_by_rank
 from ..base.frames import UserFrame
 from ..effects.explain import open_call
 from ..effects.rules import whole_number
@@ -45,8 +45,7 @@ def plot_interactions(
     names = given.pop("labels", None) or {}
     check_labels(names, [study])
     ranks = ranking(study)
-    varying = {feature.name for (feature,) in study.feature_sets if feature.varies}
-    shown = [name for name in ranks["feature"].unique().tolist() if name in varying][:top]
+    shown: list[Any] = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
     if len(shown) < 2:
         raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
     pairs = h_statistic(model, data, shown, **given | {"sample": given.get("sample") or ROWS})

@@ -11,7 +11,7 @@ from .outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
 from .registry import register_model
 from .sklearn import Estimator
 from .sklearn_trees import as_float32, read_tree
-from .survival import baseline_hazards, describe_times, in_pieces, proportional_survival
+from .survival import baseline_hazards, describe_times, predict_in_pieces, proportional_survival
 from .trees import Ensemble
 
 
@@ -64,7 +64,7 @@ class ScikitSurvival(Estimator):
         times = describe_times(self, curve.x[-1])
         # The steps that its curves are on at those times; the first also holds before it starts.
         self.at = (np.searchsorted(curve.x, times, side="right") - 1).clip(0)
-        self.reading = partial(in_pieces, self._from_curves, n_times=len(curve.x))
+        self.reading = partial(predict_in_pieces, self._from_curves, n_times=len(curve.x))
         is_own = type(fitted).__module__.startswith("sksurv.")
         if is_own and self.own_quantity() == LOG_RELATIVE_HAZARD:
             self.baseline = baseline_hazards(fitted.predict(trial), self._from_curves(trial))

@@ -42,7 +42,7 @@ def proportional_survival(log_risks: Array, baseline: Array) -> Array:
     return np.exp(-np.exp(log_risks).reshape(-1, 1) * baseline)
 
 
-def in_pieces(predict: Callable[[Fed], Array], fed: Fed, n_times: int) -> Array:
+def predict_in_pieces(predict: Callable[[Fed], Array], fed: Fed, n_times: int) -> Array:
     """For a library that holds all its `n_times` for every row that it is given."""
     size = max(1, MOST_HELD // n_times)
     return np.concatenate([predict(fed[at : at + size]) for at in range(0, fed.shape[0], size)])

@@ -15,7 +15,7 @@ from ..effects.rules import whole_number
 from ..effects.settings import TableSettings
 from ..effects.signatures import with_settings
 from ..effects.study import check_labels
-from ..effects.wording import quantity_of
+from ..effects.wording import quantity_of, shaped
 from ..grammar.texts import abbreviated, literal, wrapped
 from ..models.model import Fitted
 
@@ -66,9 +66,10 @@ def plot_interactions(
     cells["ink"] = np.where(cells["strength"] > 0.6 * strongest, "white", "black")
     texts = [literal(names.get(name, name)) for name in shown]
     quantity = quantity_of([own.outputs for own in study.models], names)
+    quantity = shaped(quantity, study.settings, [], names)
     panels = [key for key in ("model", "output") if key in cells]
     count = len(cells) // len(shown) ** 2
-    columns, side = min(count, 3), 0.55 * len(shown) + 0.4
+    columns, side = min(count, 3), 0.55 * max(len(shown), 3) + 0.4
     return (
         p9.ggplot(cells, p9.aes("feature", "feature2"))
         + p9.geom_tile(p9.aes(fill="strength"), color="white")
@@ -88,7 +89,7 @@ def plot_interactions(
                 wrapped(
                     f"Standard deviations of {quantity}: due to each feature on the diagonal, and "
                     "to each pair's interaction off it.",
-                    60,
+                    min(60, int(14 * (side * columns + 1))),  # letters that fit under the panels
                 )
             ),
         )

@@ -161,3 +161,10 @@ def test_the_interaction_matrix():
     assert (
         len(Drawn(gi.plot_interactions({"a": bent, "b": bent}, POLICIES, 2, sample=50)).axes) == 2
     )
+
+
+@pytest.mark.parametrize("top", [2, 3])
+def test_a_small_matrix_has_room_to_say_that_it_shows_rates(top):
+    plot = gi.plot_interactions(GLM, POLICIES, top, per="years", sample=50)
+    assert "per unit of years" in plot.labels.caption.replace("\n", " ")
+    assert faults_of(plot) == []

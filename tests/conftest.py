@@ -12,21 +12,23 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from geom_ice.data import titanic
-from geom_ice.engine import choice
+from geom_ice.engine import choice, startup
 
 matplotlib.use("agg")
 
 
 @pytest.fixture(autouse=True)
 def fresh_process(monkeypatch):
-    """The path that a job takes must not depend on the tests before it."""
-    monkeypatch.setattr(choice, "work_so_far", 0.0)
+    """The path that a job takes must not depend on the tests before it, or on the clock."""
+    monkeypatch.setattr(startup, "seconds_so_far", 0.0)
+    monkeypatch.setattr(startup, "LOAD_SECONDS", 1e9)
+    monkeypatch.setattr(startup, "COMPILE_SECONDS", 1e9)
 
 
 @pytest.fixture
 def shortcuts(fresh_process, monkeypatch):
     """Take the fast paths however small the job."""
-    monkeypatch.setattr(choice, "work_so_far", np.inf)
+    monkeypatch.setattr(startup, "seconds_so_far", np.inf)
     monkeypatch.setattr(choice, "FEWEST_CELLS", 0)
 
 

@@ -13,24 +13,31 @@ import pandas as pd
 import pytest
 import xgboost
 from oracles import grid_of, loop, values
-from sklearn import ensemble, linear_model, preprocessing, svm, tree
+from sklearn import clone, ensemble, linear_model, preprocessing, svm, tree
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.feature_selection import RFE
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from geom_ice import ale, ice, pdp
-from geom_ice.engine import choice
+from geom_ice.engine import choice, startup
 
-N_CASES = int(os.environ.get("GEOM_ICE_CASES", 100))
+N_CASES = int(os.environ.get("GEOM_ICE_CASES", 200))
 NUMBERS, LEVELS = ["a", "my b", "k", "time", "flag"], ["g", "city"]
 PATHS = {
-    "general": {"FEWEST_CELLS": np.inf},
-    "pipeline": {"FEWEST_CELLS": 0, "STARTUP_WORK": np.inf},
-    "tree sweep": {"FEWEST_CELLS": 0, "STARTUP_WORK": 0},
+    # The fewest cells for a shortcut, and the seconds that tree models have taken so far.
+    "general": (np.inf, 0),
+    "shortcuts without the sweep": (0, 0),
+    "all shortcuts": (0, np.inf),
 }
+
+
+KERNELS = KernelRidge(kernel="rbf"), GaussianProcessRegressor(alpha=0.1, optimizer=None)
 
 
 def pick(random, *options):
@@ -101,17 +108,34 @@ def random_estimator(random, is_classifier):
             True,
         ),
         (getattr(catboost, f"CatBoost{name}")(**size, **quiet), False),
+        (getattr(catboost, f"CatBoost{name}")(**size, **quiet, cat_features=tuple(LEVELS)), True),
+        (getattr(xgboost, f"XGBRF{name}")(**size), False),
+        (getattr(ensemble, f"AdaBoost{name}")(n_estimators=5, random_state=0), False),
+        (getattr(ensemble, f"Bagging{name}")(max_features=0.7, random_state=0), False),
+        (svm.SVC(probability=True) if is_classifier else pick(random, *KERNELS), False),
     )
 
 
 def wrapped(estimator, random, is_classifier):
-    options = [estimator] * 3 + [GridSearchCV(estimator, {}, cv=2)]
+    name = "Classifier" if is_classifier else "Regressor"
+    members = [("one", estimator), ("two", random_estimator(random, is_classifier)[0])]
+    options = [estimator] * 6 + [
+        GridSearchCV(estimator, {}, cv=2),
+        RFE(estimator, n_features_to_select=4),
+        getattr(ensemble, f"Stacking{name}")(members, cv=2),
+        getattr(ensemble, f"Bagging{name}")(estimator, 3, random_state=0),
+    ]
     if is_classifier:
-        options += [CalibratedClassifierCV(estimator, cv=2), OneVsRestClassifier(estimator)]
+        options += [
+            CalibratedClassifierCV(estimator, method=pick(random, "sigmoid", "isotonic"), cv=2),
+            OneVsRestClassifier(estimator),
+            ensemble.VotingClassifier(members, voting=pick(random, "hard", "soft")),
+            FixedThresholdClassifier(estimator, threshold=0.4),
+        ]
     else:
         logged = TransformedTargetRegressor(estimator, func=np.log1p, inverse_func=np.expm1)
-        options += [logged, ensemble.VotingRegressor([("one", estimator), ("two", estimator)])]
-    return pick(random, *options)
+        options += [logged, ensemble.VotingRegressor(members, weights=[1, 3])]
+    return clone(pick(random, *options))
 
 
 def random_model(random, data, signal):
@@ -173,8 +197,7 @@ def outcome(compute):
         return None, error
 
 
-# In these, a row that the model refuses as it stands is one that it is first tried on.
-@pytest.mark.parametrize("seed", sorted({*range(N_CASES), 1596, 2663}))
+@pytest.mark.parametrize("seed", range(N_CASES))
 def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
     warnings.simplefilter("ignore")
     random = np.random.default_rng(seed)
@@ -210,11 +233,10 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
                     settings["weights"], weights = "w", data.w
                 expected, scale = (np.average(own, 0, weights) for own in (expected, scale))
 
-    for path, constants in PATHS.items():
-        with monkeypatch.context() as forced:
-            for name, value in constants.items():
-                forced.setattr(choice, name, value)
-            result, refusal = outcome(lambda: statistic(model, shown, feature, **settings))
+    for path, (fewest, seconds) in PATHS.items():
+        monkeypatch.setattr(choice, "FEWEST_CELLS", fewest)
+        monkeypatch.setattr(startup, "seconds_so_far", seconds)
+        result, refusal = outcome(lambda: statistic(model, shown, feature, **settings))
         if error is not None:
             assert isinstance(refusal, ValueError), (path, error)
             assert type(refusal.__cause__ or refusal) is type(error), (path, refusal)

@@ -45,7 +45,7 @@ class Curves:
 
     def _path_for(self, n_rows: int) -> PredictPath:
         cells = n_rows * len(self.points)
-        if cells > self.chosen_for and not isinstance(self.path, TreeSweep):
+        if cells > self.chosen_for and self.path.uses_workers:
             self.path, self.chosen_for = self.engine.choose(self.points, cells), cells
         return self.path
 

@@ -11,7 +11,6 @@ import pandas as pd
 from ..base.columns import Array
 from ..models.model import Model
 from ..models.outputs import LOG_ODDS
-from ..models.trees import Ensemble
 from .alone import AloneCheck
 from .batches import MAX_VALUES, in_pieces
 from .choice import choose_path
@@ -47,11 +46,6 @@ class Engine:
     log: WorkLog
     n_jobs: int | None = None
     progress: bool | None = None
-    _ensemble: Ensemble | None = None
-
-    def _read(self, final: Model) -> Ensemble:
-        self._ensemble = self._ensemble or final.trees()
-        return self._ensemble
 
     @cached_property
     def telling(self) -> Telling:
@@ -69,7 +63,7 @@ class Engine:
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         """The values of a feature between which a tree model's curves jump."""
-        return find_splits(self.model, self.rows.iloc[:1], self._read, feature, low, high)
+        return find_splits(self.model, self.rows.iloc[:1], feature, low, high)
 
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """The fastest path to that many cells."""
@@ -81,7 +75,6 @@ class Engine:
             self.rows,
             points,
             cells,
-            self._read,
             threads,
             whole_curves,
             lambda: self.telling,
@@ -123,8 +116,7 @@ class Engine:
         """Run `work` on one share of the tasks a worker, so that each gets the model once."""
         from joblib import effective_n_jobs
 
-        # The sweep has its own threads, and is faster than sending its trees anywhere.
-        workers = 1 if isinstance(path, TreeSweep) else effective_n_jobs(self.n_jobs)
+        workers = effective_n_jobs(self.n_jobs) if path.uses_workers else 1
         at, *rest = tasks
         if workers == 1:
             results = work(self.rows, at, at, *rest)
@@ -194,7 +186,9 @@ def _cells(
 
 
 def _kept(path: PredictPath, block: Array, outputs: list[int]) -> Array:
-    if outputs != list(range(block.shape[-1])):
+    if len(outputs) == 1:
+        block = np.ascontiguousarray(block[..., outputs[0]])[..., None]
+    elif outputs != list(range(block.shape[-1])):
         block = block.take(outputs, axis=-1)
     if np.isinf(block).any():
         quantity = path.model.outputs[0].quantity

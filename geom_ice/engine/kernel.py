@@ -17,16 +17,25 @@ from ..base.columns import Array
 
 ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros
+# What is turned off here is not needed, and would double the time to compile.
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+}
+INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_inlined = njit(**INLINED, **OPTIONS)
 
 
 def _compiled(function: Callable[..., None]) -> Callable[..., None]:
     try:
-        return njit(function, nogil=True, cache=True)
+        return njit(function, cache=True, **OPTIONS)
     except RuntimeError:  # numba has nowhere to write its cache
-        return njit(function, nogil=True)
+        return njit(function, **OPTIONS)
 
 
-@njit(forceinline=True)
+@_inlined
 def _count_bits(word: Any) -> int:
     count = 0
     while word:  # compiles to one instruction
@@ -35,7 +44,7 @@ def _count_bits(word: Any) -> int:
     return count
 
 
-@njit(forceinline=True)
+@_inlined
 def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets: Array) -> Any:
     """Which of the members of `word` go left; their values are table[line, start:start + 64]."""
     left, threshold = np.uint64(0), node.threshold
@@ -51,7 +60,7 @@ def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets:
         bit = trailing_zeros(word)
         word &= word - ONE
         value = table[line, start + bit]
-        if np.isnan(value):
+        if value != value:
             goes = node.missing_left
         elif node.levels < 0:
             goes = value <= threshold
@@ -61,7 +70,7 @@ def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets:
     return left
 
 
-@njit(forceinline=True)
+@_inlined
 def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: Array) -> None:
     carry, count = np.uint64(0), 0
     if steps.shape[2] == 1:
@@ -101,19 +110,17 @@ def sweep(
     is_swept: Array,
     everything: Array,
     row_words: int,
+    masks: Array,
+    pending: Array,
     steps: Array,
 ) -> None:
     """Add every tree's changes from point to point into `steps`, which is (sums, points, rows).
 
     If `steps` has room for one row only, it gets the total of all rows.
     `table` is (columns, bits): the rows fill the first `row_words` words, and the points the rest.
-    `everything` is the mask with all of them set.
+    `everything` is the mask with all of them set. `masks` and `pending` are room for a stack.
     """
     words = len(everything)
-    deepest = 2
-    for tree in range(len(first_sums)):
-        deepest = max(deepest, (roots[tree + 1] - roots[tree]) // 2 + 2)
-    masks, pending = np.empty((deepest, words), np.uint64), np.empty(deepest, np.int64)
     for tree in range(len(first_sums)):
         root, top = roots[tree], 0
         pending[0] = root

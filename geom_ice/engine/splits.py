@@ -1,22 +1,19 @@
 """Where a tree model's curves jump, in the feature's own units."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
 from ..models.model import Model, NoShortcut
-from ..models.trees import Ensemble
 from .feature import Feature
 from .grids import check_size
+from .shortcut import Job
 from .sweep import TreeSweep
 
 
 def find_splits(
     model: Model,
     example: pd.DataFrame,
-    read: Callable[[Model], Ensemble],
     feature: Feature,
     low: float,
     high: float,
@@ -32,14 +29,14 @@ def find_splits(
 
     try:
         path = TreeSweep(
-            model, feature.points(feature.values(np.linspace(low, high))), example, read
+            model, Job(feature.points(feature.values(np.linspace(low, high))), example)
         )
     except NoShortcut as refusal:
         raise ValueError(
             f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'
         ) from None
     nodes, found = path.ensemble.nodes, [np.array([low, high])]
-    for column in path.moving:
+    for column in path.staged.moving:
         seen = path.prepared_points[:, column].astype(float)
         rises = seen[-1] > seen[0]
         if (np.diff(seen if rises else -seen) < 0).any():
@@ -55,7 +52,7 @@ def find_splits(
             middle = held((before + after) / 2)
             if ((middle <= before) | (middle >= after)).all():
                 break
-            met = path.prepare_points(example, feature.points(feature.values(middle)))[:, column]
+            met = path.staged.at(feature.points(feature.values(middle)))[:, column]
             not_yet = (met <= cuts) == rises
             before, after = np.where(not_yet, middle, before), np.where(not_yet, after, middle)
         found += [before, after]

@@ -1,18 +1,22 @@
 """CatBoost: its classifier, regressor and ranker, and their base class."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array, floats
+from .catboost_tangles import Tangles, read_tangles, tangled_codes
 from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, RecordedInputs
+from .model import Fed, Fitted, NoShortcut, RecordedInputs
 from .outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from .registry import register_model
+from .structures import Structure, Tables
 
 LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "Focal"], "logit"),
@@ -115,3 +119,24 @@ class CatBoost(MarginModel):
 
     def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
         return with_offset(self._predict(fed, "RawFormulaVal"), offset)
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        if self.link is None:
+            raise NoShortcut("the link of this loss is not known")
+        moved = [i for i, name in enumerate(self.inputs) if swept is None or name in swept]
+        counts = self.fitted.get_tree_leaf_counts().astype(int)
+        scale, bias = self.fitted.get_scale_and_bias()
+        values = scale * self.fitted.get_leaf_values().reshape(counts.sum(), -1)
+        tangled = partial(tangled_codes, self._tangles, moved)
+        return Tables(self._leaves, counts.cumsum() - counts, values, np.ravel(bias), tangled)
+
+    @cached_property
+    def _tangles(self) -> Tangles:
+        if self.params.get("grow_policy") != "SymmetricTree":
+            raise NoShortcut("only symmetric trees are read")
+        if self.fitted.get_text_feature_indices() or self.fitted.get_embedding_feature_indices():
+            raise NoShortcut("text and embedding features are not read")
+        return read_tangles(self.fitted) if self.categorical else {}
+
+    def _leaves(self, fed: Fed) -> Array:
+        return self.fitted.calc_leaf_indexes(fed)

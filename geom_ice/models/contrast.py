@@ -1,9 +1,11 @@
 """A model that predicts what changing one input does to each row."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, kind_of, sorted_levels, with_levels
@@ -11,6 +13,7 @@ from ..base.frames import UserFrame
 from ..base.messages import hint, listing, require
 from .model import Fitted, Model
 from .registry import adapt, default_predictions, fits_in, register_model
+from .structures import Part, Parts, Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +103,16 @@ class Contrast(Model):
         return [name for name in self.model.needs if name != self.fitted.feature]
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        def at(position: int) -> Array:
-            moved = frame.copy()  # a model may write into its input
-            moved[self.fitted.feature] = self.values.array.take([position]).repeat(len(frame))
-            return self.model.checked_predict(moved[self.model.needs])
+        first, second = (self.model.checked_predict(self._at(side, frame)) for side in (0, 1))
+        return first - second
 
-        return at(0) - at(1)
+    def _at(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
+        moved = frame.copy()  # a model may write into its input
+        moved[self.fitted.feature] = self.values.array.take([side]).repeat(len(frame))
+        return moved[self.model.needs]
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        return Parts([Part(self.model, partial(self._at, side)) for side in (0, 1)], np.subtract)
 
     def sensitivity(self) -> tuple[Model, float]:
         slopes = copy(self)

@@ -1,6 +1,6 @@
 """A model that predicts one model's numbers less another's."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -11,6 +11,7 @@ from ..base.messages import listing
 from .model import Fitted, Model
 from .outputs import PREDICTION, shown_by_default
 from .registry import adapt, default_predictions, register_model
+from .structures import Part, Parts, Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,4 +105,10 @@ class Difference(Model):
         first, second = (
             model.checked_predict(frame[model.needs].copy()) for model in (self.a, self.b)
         )
+        return self._subtract(first, second)
+
+    def _subtract(self, first: Array, second: Array) -> Array:
         return first[:, self.of_a] - second[:, self.of_b]
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        return Parts([Part(self.a), Part(self.b)], self._subtract)

@@ -1,7 +1,7 @@
 """The design matrix of a formula, whether patsy or formulaic made it."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..base.columns import Array, floats, with_known_levels
 from ..base.frames import spread_rows
+from .model import NoShortcut
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
 NAME = re.compile(
@@ -50,8 +51,10 @@ class Formula:
             terms = {code: state.get("categories") for code, (_, state) in states}
         self.inputs: list[Hashable] = []
         self.levels: dict[Hashable, list[Hashable]] = {}
+        self.reads: dict[str, set[Hashable]] = {}  # by factor
         for code, levels in terms.items():
             names = [code] if code in known else [n for n in mentioned(code) if n in known]
+            self.reads[code] = set(names)
             self.inputs += [name for name in names if name not in self.inputs]
             if levels is not None and names and is_bare(code, names[0]):
                 self.levels[names[0]] = list(levels)
@@ -72,6 +75,21 @@ class Formula:
         else:
             design = self.spec.get_model_matrix(plain, context={"np": np})
         return design[columns].reindex(plain.index).to_numpy(dtype=float)
+
+    def crossed_terms(self, swept: Sequence[Hashable] | None) -> list[list[str]]:
+        """The design columns of each term that multiplies a swept input by another."""
+        crossed, moved = [], set(swept or ())
+        for term, columns in self.spec.term_slices.items():
+            codes = [getattr(own, "code", None) or own.expr for own in term.factors]
+            reads = [self.reads.get(code, set()) for code in codes]
+            every = set().union(*reads)
+            if swept is None and len(every) > 1:
+                raise NoShortcut("the formula has an interaction, and follows other steps")
+            if any(own & moved and own - moved for own in reads):
+                raise NoShortcut("a term of the formula computes on the feature and another input")
+            if every & moved and every - moved:
+                crossed.append(list(self.spec.column_names)[columns])
+        return crossed
 
     def check_rowwise(self, training: Any, columns: list[str]) -> None:
         """Refuse a term such as I(x > x.median()), which changes with the other rows sent."""
@@ -99,6 +117,14 @@ class Formula:
         if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biuf":
             return column.array
         return floats(column)
+
+
+def crossed_designs(
+    formulas: Sequence[Formula], swept: Sequence[Hashable] | None
+) -> Callable[[pd.DataFrame], list[Array]] | None:
+    """What `Additive` takes as `crossed`."""
+    terms = [(own, columns) for own in formulas for columns in own.crossed_terms(swept)]
+    return (lambda frame: [own.design(frame, columns) for own, columns in terms]) if terms else None
 
 
 def is_bare(code: str, name: str) -> bool:

@@ -1,5 +1,6 @@
 """glum's generalised linear models, from frames, arrays or formulas."""
 
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike
 from ..base.columns import Array, with_known_levels
 from .formulas import Formula, columns_read
 from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, Model, RecordedInputs
+from .model import Fed, Fitted, Model, NoShortcut, RecordedInputs
 from .predictions import as_array
 from .registry import register_model
 from .sensitivity import Sensitivity
+from .structures import Additive, Structure
 
 LINKS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
 
@@ -43,7 +45,9 @@ class Glum(MarginModel):
         self.categorical = set(self.levels)
         link = LINKS.get(type(fitted.link_instance).__name__, "other")
         self.describe_outputs(link, None, 1)
+        self.formula = None
         if hasattr(fitted, "X_model_spec_"):
+            self.formula = Formula(fitted.X_model_spec_, data)
             self.is_rowwise = self.can_be_pickled = False
             target = str(fitted.y_model_spec_.terms[0])
             made_from = () if target in data else tuple(columns_read(fitted.y_model_spec_, data))
@@ -72,6 +76,11 @@ class Glum(MarginModel):
 
     def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
         return with_offset(self.fitted.linear_predictor(fed, context={"np": np}), offset)
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        if self.formula and self.formula.crossed_terms(swept):
+            raise NoShortcut("the feature is in an interaction")
+        return Additive(lambda fed, offset: np.asarray(self.margin(fed, offset)))
 
     def inverse_link(self, margin: Array) -> Array:
         return self.fitted.link_instance.inverse(margin.ravel()).reshape(margin.shape)

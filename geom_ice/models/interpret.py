@@ -1,10 +1,16 @@
 """interpret's explainable boosting machines."""
 
+from collections.abc import Hashable, Sequence
+from copy import copy
+
+import numpy as np
 import pandas as pd
 
-from .model import Fitted, RecordedInputs
+from ..base.columns import Array
+from .model import Fitted, Model, RecordedInputs
 from .registry import register_model
-from .sklearn import Estimator
+from .sklearn import Estimator, from_link_scale
+from .structures import Structure, Tables
 
 
 @register_model("interpret")
@@ -23,3 +29,25 @@ class Explainable(Estimator):
         super().describe(data)
         kinds = zip(self.inputs, getattr(self.fitted, "feature_types_in_", ()), strict=False)
         self.categorical = {name for name, kind in kinds if kind in ("nominal", "ordinal")}
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        fitted, base = self.fitted, np.ravel(self.fitted.intercept_)
+        if fitted.link_ not in ("identity", "log", "logit", "mlogit"):
+            return Model.structure(self, swept)
+        tables = [scores.reshape(-1, len(base)) for scores in fitted.term_scores_]
+        # A copy whose scores are their own line numbers does the binning.
+        numbered = copy(fitted)
+        numbered.intercept_ = 0.0
+        numbered.term_scores_ = [
+            np.arange(len(table), dtype=float).reshape(scores.shape[: len(features)])
+            for table, scores, features in zip(
+                tables, fitted.term_scores_, fitted.term_features_, strict=True
+            )
+        ]
+        starts = np.cumsum([0, *map(len, tables)])
+        return Tables(
+            lambda fed: numbered.eval_terms(fed).astype(int), starts, np.vstack(tables), base
+        )
+
+    def from_margin(self, margin: Array) -> Array:
+        return from_link_scale(self, margin)

@@ -1,16 +1,18 @@
 """lifelines' regressions: Cox models, accelerated failure times and other parametric ones."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
 from ..base.messages import as_list
-from .formulas import Formula, columns_read
+from .formulas import Formula, columns_read, crossed_designs
 from .model import Fed, Model, NoShortcut
 from .outputs import LOG_RELATIVE_HAZARD
 from .registry import register_model
+from .structures import Additive, Structure
 from .survival import MEDIAN_TIME, describe_times, proportional_survival
 
 
@@ -97,6 +99,10 @@ class Lifelines(Model):
         on_design = OnDesign(self, pd.DataFrame(), self.settings)
         return on_design.feed, on_design
 
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        on_design = cast(OnDesign, self.stages(swept or ())[1])
+        return Additive(on_design.margins, crossed_designs(self.formulas, swept))
+
 
 class OnDesign(Model):
     """Survival from the design matrix, without the frames that lifelines builds for every cell.
@@ -132,13 +138,19 @@ class OnDesign(Model):
             strata = self.strata.get_indexer(plain.set_index(model.strata).index)
         return np.column_stack([design, strata])
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        sums, start = {}, 0
-        for name, params in self.params.items():
-            sums[name] = (fed[:, start : start + len(params)] @ params)[:, None]
-            start += len(params)
+    def margins(self, fed: Fed, offset: Array | None) -> Array:
+        """A linear predictor for each of the fitter's parameters, and last the stratum."""
+        ends = np.cumsum([len(own) for own in self.params.values()])
+        *designs, strata = np.split(fed, ends, axis=1)
+        return np.column_stack([*map(np.matmul, designs, self.params.values()), strata])
+
+    def from_margin(self, margin: Array) -> Array:
         if self.baselines is not None:
-            (log_risks,) = sums.values()
-            return proportional_survival(log_risks, self.baselines[fed[:, -1].astype(int)])
+            strata = np.nan_to_num(margin[:, -1], nan=-1).round().astype(int)
+            return proportional_survival(margin[:, 0], self.baselines[strata])
+        sums = {name: margin[:, [position]] for position, name in enumerate(self.params)}
         ones = {name: np.ones(1) for name in sums}
         return np.exp(-self.fitted.fitted._cumulative_hazard(ones, self.times[:, None], sums)).T
+
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        return self.from_margin(self.margins(fed, offset))

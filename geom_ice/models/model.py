@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..base.messages import as_list, hint, listing, require
 from .advice import function_for
 from .outputs import PREDICTION, Output, Quantity, shown_by_default
 from .predictions import as_columns
+from .structures import Structure
 from .trees import Ensemble
 
 
@@ -183,8 +185,17 @@ class Model:
         """The model as trees, whose sums `from_margin` turns into predictions."""
         raise NoShortcut(f"{self.name} is not a tree model that can be read")
 
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """`trees`, read once."""
+        return self.trees()
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        """What can be used of a model without trees, as some inputs move; None means any."""
+        raise NoShortcut(f"{self.name} has no structure that can be used")
+
     def from_margin(self, margin: Array) -> Array:
-        """Predictions from (rows, sums) of trees."""
+        """Predictions from the (rows, sums) of its trees or its structure."""
         return margin
 
     def sensitivity(self) -> tuple["Model", float]:

@@ -1,5 +1,6 @@
 """Turns what libraries return into (rows, outputs) arrays on the scale asked for."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,22 @@ def winners(scores: Array) -> Array:
 
 def both_classes(second: Array, total: float = 1.0) -> Array:
     """Complete a two-class prediction. Probabilities total 1, and margins 0."""
-    return np.hstack([total - second, second]) if second.shape[1] == 1 else second
+    if second.shape[1] > 1:
+        return second
+    both = np.empty((len(second), 2))
+    both[:, 1] = second[:, 0]
+    np.subtract(total, second[:, 0], out=both[:, 0])
+    return both
 
 
 def inverse_link(link: str, margin: Array) -> Array:
     """Predictions from margins."""
-    from scipy.special import expit, softmax
-
     if link == "softmax":
+        from scipy.special import softmax
+
         return softmax(margin, axis=1)
-    return {"identity": np.asarray, "log": np.exp, "logit": expit}[link](margin)
+    if link == "logit":  # several times faster than scipy's expit
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-margin))
+    links: dict[str, Callable[[Array], Array]] = {"identity": np.asarray, "log": np.exp}
+    return links[link](margin)

@@ -1,10 +1,15 @@
 """pygam, which follows scikit-learn's conventions but for how it records its inputs."""
 
+from collections.abc import Hashable, Sequence
+
+import numpy as np
 import pandas as pd
 
-from .model import Fitted, RecordedInputs
+from ..base.columns import Array
+from .model import Fed, Fitted, NoShortcut, RecordedInputs
 from .registry import register_model
-from .sklearn import Estimator
+from .sklearn import Estimator, from_link_scale
+from .structures import Additive, Structure
 
 
 @register_model("pygam")
@@ -26,3 +31,29 @@ class Pygam(Estimator):
             if getattr(term, "dtype", None) == "categorical"
         ]
         self.categorical = {self.inputs[position] for position in factors}
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        moved = {
+            position for position, name in enumerate(self.inputs) if name in (swept or self.inputs)
+        }
+        crossed = []
+        for term in self.fitted.terms:
+            reads = {*np.ravel(term.feature), getattr(term, "by", None)} - {None}
+            if swept is None and len(reads) > 1:
+                raise NoShortcut("the model has an interaction, and follows other steps")
+            if reads & moved and reads - moved:
+                crossed.append(term)
+
+        def designs(frame: pd.DataFrame) -> list[Array]:
+            fed = np.asarray(self.feed(frame), dtype=float)
+            return [term.build_columns(fed).toarray() for term in crossed]
+
+        return Additive(self._margins, designs if crossed else None)
+
+    def _margins(self, fed: Fed, offset: Array | None) -> Array:
+        return self.fitted._linear_predictor(fed)[:, None]
+
+    def from_margin(self, margin: Array) -> Array:
+        if self.outputs[0].link is None:  # such as the inverse
+            return self.fitted.link.mu(margin, self.fitted.distribution)
+        return from_link_scale(self, margin)

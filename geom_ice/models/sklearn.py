@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import pandas as pd
 
@@ -14,11 +15,14 @@ from . import sklearn_steps as pipeline
 from .function import Function
 from .model import Fed, Fitted, Model, NoShortcut, RecordedInputs
 from .outputs import LOG_ODDS
-from .predictions import as_array, both_classes, inverse_link
+from .predictions import as_array, both_classes, inverse_link, winners
 from .registry import adapter_for, register_model
+from .sklearn_margins import from_scores, read_margins
 from .sklearn_outputs import read_estimator
 from .sklearn_parts import all_parts, is_steady
-from .sklearn_trees import count_trees, read_trees, sums_margins
+from .sklearn_trees import count_trees, from_sums, read_trees, sums_margins
+from .sklearn_wrappers import is_wrapper, take_apart
+from .structures import Part, Parts, Structure
 from .trees import Ensemble
 
 
@@ -60,15 +64,19 @@ class Estimator(Model):
             Function,
         )
         if self.delegates:
-            self.outputs, self.response = self.final.outputs, self.final.response
-            self.takes_offset, self.n_trees = self.final.takes_offset, self.final.n_trees
-            self.takes_times = self.final.takes_times
-            self.categorical |= self.final.categorical & set(self.inputs)
+            self._describe_by_final()
             return
         if all(map(pipeline.kind, parts)):
             self.absent = 0.0
         self.n_trees = count_trees(self.last)
-        self.reading = read_estimator(self, self._fed_trial)
+        self.read = read_estimator(self, self._fed_trial)
+        self.reading: Callable[[Fed], Array] = partial(self.read, fitted)
+
+    def _describe_by_final(self) -> None:
+        final = self.final
+        self.outputs, self.response, self.n_trees = final.outputs, final.response, final.n_trees
+        self.takes_offset, self.takes_times = final.takes_offset, final.takes_times
+        self.categorical = self.categorical | final.categorical & set(self.inputs)
 
     def _find_inputs(self, data: pd.DataFrame) -> None:
         readers = pipeline.readers(self.fitted)
@@ -96,6 +104,10 @@ class Estimator(Model):
     @cached_property
     def final(self) -> Model:
         """The last step as a model of its own, fed by `transform`."""
+        if not self.delegates:  # then this model has described it already
+            final = copy(self)
+            final.fitted, final.steps, final.reading = self.last, [], partial(self.read, self.last)
+            return final
         prepared = self.transform(self._fed_trial())
         if not isinstance(prepared, pd.DataFrame):
             prepared = pd.DataFrame(prepared.toarray() if hasattr(prepared, "nnz") else prepared)
@@ -123,7 +135,11 @@ class Estimator(Model):
 
     def _for_final(self, fed: Fed) -> Fed:
         prepared = self.transform(fed)
-        return self.final.feed(prepared) if isinstance(prepared, pd.DataFrame) else prepared
+        return (
+            self.final.feed(prepared)
+            if self.delegates and isinstance(prepared, pd.DataFrame)
+            else prepared
+        )
 
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
         if not self.steps and not self.delegates:
@@ -143,14 +159,45 @@ class Estimator(Model):
             raise NoShortcut("log-odds of a forest magnify rounding near 0 and 1")
         return read_trees(self.last)
 
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        if self.parts is not None:
+            return self.parts
+        if self.steps or self.delegates:
+            is_as_named = swept is not None and not self.steps
+            return self.final.structure(
+                [self.renamed.get(n) for n in swept or ()] if is_as_named else None
+            )
+        return read_margins(self.last) or super().structure(swept)
+
+    @cached_property
+    def parts(self) -> Parts[Model] | None:
+        """If the last step wraps other estimators, each of them behind the earlier steps."""
+        if not is_wrapper(self.last):
+            return None
+        if self.outputs[0].quantity == LOG_ODDS:
+            raise NoShortcut("log-odds of a wrapper magnify rounding near 0 and 1")
+        read = cast(Estimator, self.final).read
+        found = take_apart(self.last, read, self.response, self.transform(self._fed_trial()))
+        parts = [Part[Model](self._member(*member)) for member in found.members]
+        return Parts(parts, found.combine, found.jumps)
+
+    def _member(self, steps: list[Fitted], response: str | None) -> "Estimator":
+        member = copy(self)
+        vars(member).pop("final", None)
+        *member.steps, member.last = self.steps + steps
+        member.settings, member.delegates = replace(self.settings, response=response), True
+        member._describe_by_final()
+        return member
+
     def from_margin(self, margin: Array) -> Array:
-        if not sums_margins(self.last):
-            return margin
-        if self.response != "link":
-            margin = inverse_link(self.outputs[0].link or "identity", margin)
-        if self.outputs[0].level is None:
-            return margin
-        return both_classes(margin, total=0 if self.response == "link" else 1)
+        last, name = self.last, pipeline.kind(self.last)
+        if self.n_trees and not sums_margins(last):
+            mean = from_sums(last, margin)
+            return winners(mean) if self.response == "class" else mean
+        has_plain_link = name == "LogisticRegression" or "GradientBoosting" in name
+        if self.outputs[0].level is None or has_plain_link:
+            return from_link_scale(self, margin)
+        return from_scores(last, self.read, margin)
 
     def sensitivity(self) -> tuple[Model, float]:
         if not self.delegates:
@@ -159,6 +206,16 @@ class Estimator(Model):
         slopes.final, freedom = self.final.sensitivity()
         slopes.outputs = slopes.final.outputs
         return slopes, freedom
+
+
+def from_link_scale(model: Model, margin: Array) -> Array:
+    """A model's response, when its outputs name the link. Two classes have one margin."""
+    output = model.outputs[0]
+    if model.response in ("prediction", "probability"):
+        mean = inverse_link(output.link or "identity", margin)
+        return mean if output.level is None else both_classes(mean)
+    scores = margin if output.level is None else both_classes(margin, total=0)
+    return winners(scores) if model.response == "class" else scores
 
 
 def _check_fitted(fitted: Fitted) -> None:

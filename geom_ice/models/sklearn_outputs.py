@@ -26,7 +26,7 @@ from .predictions import as_columns, both_classes, inverse_link, is_text
 from .sklearn_parts import all_parts, link_of, quantile_of, role_of
 from .sklearn_steps import flatten
 
-Reading = Callable[[Fed], Array]  # from what the estimator is fed to (rows, outputs)
+Reading = Callable[[Fitted, Fed], Array]  # from an estimator and its input to (rows, outputs)
 
 CLUSTER_SHARE = Quantity("share in each cluster", ["share in {target}"], limits=(0, 1))
 OUTLIER_SCORE = Quantity("anomaly score (below 0 is an outlier)")
@@ -41,8 +41,8 @@ def read_estimator(model: Model, trial: Callable[[], Fed]) -> Reading:
     if role_of(last) == "outlier_detector":
         model.choose_response({"prediction": OUTLIER_SCORE, "class": OUTLIER_SHARE})
         if model.response == "class":
-            return partial(_shares, fitted, [[-1]])
-        return partial(_numbers, fitted.decision_function)
+            return partial(_shares, [[-1]])
+        return partial(_numbers, "decision_function")
     classes = getattr(fitted, "classes_", None)
     if (classes is not None and len(classes)) or hasattr(fitted, "predict_proba"):
         return _classifier(model, classes, trial)
@@ -58,7 +58,7 @@ def _clusterer(model: Model, last: Fitted) -> Reading:
         )
     model.outputs = [Output(label, target=f"cluster {label}") for label in labels]
     model.choose_response({"class": CLUSTER_SHARE})
-    return partial(_shares, model.fitted, [labels])
+    return partial(_shares, [labels])
 
 
 def _regressor(model: Model, trial: Callable[[], Fed]) -> Reading:
@@ -79,8 +79,8 @@ def _regressor(model: Model, trial: Callable[[], Fed]) -> Reading:
         offered["link"] = on_link_scale(quantity, link)
     model.choose_response(offered, link)
     if model.response == "link" and link == "log":
-        return partial(_logarithms, fitted.predict)
-    return partial(_numbers, fitted.predict)
+        return _logarithms
+    return partial(_numbers, "predict")
 
 
 def _classifier(model: Model, classes: Sequence[Any] | None, trial: Callable[[], Fed]) -> Reading:
@@ -115,10 +115,8 @@ def _classifier(model: Model, classes: Sequence[Any] | None, trial: Callable[[],
         offered["link"] = MARGIN if uses_scores and not (has_chances and is_binary) else LOG_ODDS
     model.choose_response(offered, "logit" if is_binary else "softmax")
     if model.response == "class":
-        return partial(_shares, fitted, by_target)
-    return partial(
-        _scores if uses_scores else _log_odds if model.response == "link" else _chances, fitted
-    )
+        return partial(_shares, by_target)
+    return _scores if uses_scores else _log_odds if model.response == "link" else _chances
 
 
 def _scores_are_the_link(fitted: Fitted, is_binary: bool, trial: Callable[[], Fed]) -> bool:
@@ -139,15 +137,15 @@ def _shown(per_class: list[Any]) -> list[Any]:
     return per_class[1:] if len(per_class) == 2 else per_class
 
 
-def _numbers(method: Callable[[Fed], object], fed: Fed) -> Array:
-    return as_columns(method(fed), fed.shape[0])
+def _numbers(method: str, fitted: Fitted, fed: Fed) -> Array:
+    return as_columns(getattr(fitted, method)(fed), fed.shape[0])
 
 
-def _logarithms(method: Callable[[Fed], object], fed: Fed) -> Array:
-    return np.log(_numbers(method, fed))
+def _logarithms(fitted: Fitted, fed: Fed) -> Array:
+    return np.log(_numbers("predict", fitted, fed))
 
 
-def _shares(fitted: Fitted, by_target: list[list[Hashable]], fed: Fed) -> Array:
+def _shares(by_target: list[list[Hashable]], fitted: Fitted, fed: Fed) -> Array:
     labels = np.asarray(fitted.predict(fed)).reshape(fed.shape[0], -1)
     return np.hstack(
         [indicators(own, levels) for own, levels in zip(labels.T, by_target, strict=True)]
@@ -168,4 +166,4 @@ def _log_odds(fitted: Fitted, fed: Fed) -> Array:
 
 
 def _scores(fitted: Fitted, fed: Fed) -> Array:
-    return both_classes(_numbers(fitted.decision_function, fed), total=0)
+    return both_classes(_numbers("decision_function", fitted, fed), total=0)

@@ -1,31 +1,51 @@
 """What the steps of a scikit-learn pipeline do with each input column."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from .model import Fitted
+from ..base.columns import Array
+from .model import Fed, Fitted
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 # Each output column of these depends on a single input column.
 COLUMNWISE = ENCODERS | {
     "Binarizer",
+    "GenericUnivariateSelect",
     "KBinsDiscretizer",
     "MaxAbsScaler",
     "MinMaxScaler",
     "MissingIndicator",
     "PowerTransformer",
     "QuantileTransformer",
+    "RFE",
+    "RFECV",
     "RobustScaler",
+    "SelectFdr",
+    "SelectFpr",
     "SelectFromModel",
+    "SelectFwe",
     "SelectKBest",
     "SelectPercentile",
+    "SequentialFeatureSelector",
     "SimpleImputer",
     "SplineTransformer",
     "StandardScaler",
     "VarianceThreshold",
 }
+
+
+@dataclass
+class ColumnPicker:
+    """The step that gives a member of a bag its columns."""
+
+    columns: Array
+
+    def transform(self, fed: Fed) -> Fed:
+        """As an array or a sparse matrix."""
+        return (fed.tocsr() if hasattr(fed, "nnz") else np.asarray(fed))[:, self.columns]
 
 
 def kind(step: Fitted) -> str:
@@ -122,7 +142,7 @@ def mixing_step(steps: Sequence[Fitted], names: Sequence[Hashable], swept: set[H
             inner = [t for t, columns in pairs if not known or swept & set(columns)]
         elif kind(step) == "FeatureUnion":
             inner = [transformer for _, transformer in step.transformer_list]
-        elif kind(step) in COLUMNWISE or is_elementwise(step) or _is_other_encoder(step):
+        elif kind(step) in COLUMNWISE or is_elementwise(step) or _is_other_columnwise(step):
             continue
         else:
             return step
@@ -132,8 +152,8 @@ def mixing_step(steps: Sequence[Fitted], names: Sequence[Hashable], swept: set[H
     return None
 
 
-def _is_other_encoder(step: Fitted) -> bool:
-    return type(step).__module__ == "sksurv.preprocessing"
+def _is_other_columnwise(step: Fitted) -> bool:
+    return isinstance(step, ColumnPicker) or type(step).__module__ == "sksurv.preprocessing"
 
 
 def is_elementwise(step: Fitted) -> bool:

@@ -28,8 +28,15 @@ def _family(estimator: Fitted) -> str | None:
             ensemble.HistGradientBoostingRegressor,
             ensemble.HistGradientBoostingClassifier,
         ),
+        "bag": (ensemble.BaggingRegressor, ensemble.BaggingClassifier),
+        "votes": ensemble.AdaBoostClassifier,
+        "median": ensemble.AdaBoostRegressor,
     }
-    return next((name for name, kinds in families.items() if isinstance(estimator, kinds)), None)
+    found = next((name for name, kinds in families.items() if isinstance(estimator, kinds)), None)
+    takes_any_member = found in ("bag", "votes", "median")
+    if takes_any_member and _family(getattr(estimator, "estimator_", None)) != "tree":
+        return None
+    return found
 
 
 def is_tree_model(estimator: Fitted) -> bool:
@@ -39,7 +46,7 @@ def is_tree_model(estimator: Fitted) -> bool:
 
 def sums_margins(estimator: Fitted) -> bool:
     """Whether the trees add up to a margin, rather than average to the prediction."""
-    return _family(estimator) in ("boosting", "histogram")
+    return _family(estimator) in ("boosting", "histogram", "votes")
 
 
 def count_trees(estimator: Fitted) -> int:
@@ -47,7 +54,7 @@ def count_trees(estimator: Fitted) -> int:
     match _family(estimator):
         case "tree":
             return 1
-        case "forest":
+        case "forest" | "bag" | "votes" | "median":
             return len(estimator.estimators_)
         case "boosting":
             return estimator.estimators_.size
@@ -58,15 +65,70 @@ def count_trees(estimator: Fitted) -> int:
 
 def read_trees(estimator: Fitted) -> Ensemble:
     """The trees of a model for which `count_trees` is positive."""
-    if _family(estimator) == "histogram":
-        return _read_histogram_boosting(estimator)
-    if _family(estimator) == "boosting":
-        return _read_boosting(estimator)
+    readers = {
+        "histogram": _read_histogram_boosting,
+        "boosting": _read_boosting,
+        "bag": _read_bag,
+        "votes": _read_votes,
+        "median": _read_apart,
+    }
+    return readers.get(str(_family(estimator)), _read_forest)(estimator)
+
+
+def _read_forest(estimator: Fitted) -> Ensemble:
     if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
         raise NoShortcut("trees with several class targets are not read")
     members = getattr(estimator, "estimators_", [estimator])
     trees = [read_tree(member, _leaves(member) / len(members)) for member in members]
     return Ensemble(trees, np.zeros(trees[0].value.shape[1]), as_float32)
+
+
+def from_sums(estimator: Fitted, sums: Array) -> Array:
+    """Predictions from the sums of trees that do not add up to a margin."""
+    if _family(estimator) == "median":
+        return _weighted_median(sums, estimator.estimator_weights_[: sums.shape[1]])
+    if hasattr(estimator, "classes_"):  # wrappers divide by a chance unless it is exactly 0
+        return np.where(np.abs(sums) < 1e-12, 0, sums)
+    return sums
+
+
+def _weighted_median(values: Array, weights: Array) -> Array:
+    # Neighbouring points mostly reach the same leaves, and sorting is slow.
+    changes = np.r_[True, (values[1:] != values[:-1]).any(axis=1)]
+    distinct = values[changes]
+    order = np.argsort(distinct, axis=1)
+    running = weights[order].cumsum(axis=1)
+    middle = (running >= 0.5 * running[:, -1:]).argmax(axis=1)
+    each = np.arange(len(distinct))
+    return distinct[each, order[each, middle]][changes.cumsum() - 1, None]
+
+
+def _read_bag(bag: Fitted) -> Ensemble:
+    trees, width = [], getattr(bag, "n_classes_", None)
+    for member, columns in zip(bag.estimators_, bag.estimators_features_, strict=True):
+        values = _leaves(member) / len(bag.estimators_)
+        if width is not None:  # a member may have missed a class
+            values = values @ np.eye(width)[member.classes_]
+        trees.append(read_tree(member, values))
+        trees[-1].column = columns[member.tree_.feature.clip(0)]
+    return Ensemble(trees, np.zeros(trees[0].value.shape[1]), as_float32)
+
+
+def _read_votes(booster: Fitted) -> Ensemble:
+    """AdaBoost's scores: a member gives its weight to one class, and takes it from the others."""
+    trees, count = [], booster.n_classes_
+    weights = booster.estimator_weights_ / booster.estimator_weights_.sum()
+    for member, weight in zip(booster.estimators_, weights, strict=False):
+        chosen = member.classes_[_leaves(member).argmax(axis=1)]
+        votes = weight * np.where(chosen[:, None] == booster.classes_, 1, -1 / (count - 1))
+        trees.append(read_tree(member, 2 * votes[:, 1:] if count == 2 else votes))
+    return Ensemble(trees, np.zeros(trees[0].value.shape[1]), as_float32)
+
+
+def _read_apart(booster: Fitted) -> Ensemble:
+    """Each tree has a sum of its own."""
+    trees = [read_tree(own, _leaves(own), i) for i, own in enumerate(booster.estimators_)]
+    return Ensemble(trees, np.zeros(len(trees)), as_float32)
 
 
 def as_float32(fed: Fed) -> Array:

@@ -1,6 +1,6 @@
 """The kinds of statsmodels result whose predictions need more than one design matrix."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from .model import Fed, Fitted, Model
 from .outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
 from .registry import register_model
 from .statsmodels_results import Statsmodels
+from .structures import Structure
 from .survival import describe_times, proportional_survival
 
 
@@ -34,8 +35,18 @@ class Beta(Statsmodels):
         return replace(PREDICTION, limits=(0, 1))
 
 
-class Hurdle(Statsmodels):
-    """Two parts share one design. Their combined mean has no link, and takes no offset."""
+class TwoParts(Statsmodels):
+    """A count model with a second predictor, for its zeros. Their combined mean has no link."""
+
+    def find_link(self) -> tuple[str | None, bool]:
+        return None, False
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        return Model.structure(self, swept)
+
+
+class Hurdle(TwoParts):
+    """The parts share one design, and take no offset."""
 
     def describe(self, data: pd.DataFrame) -> None:
         super().describe(data)
@@ -44,19 +55,13 @@ class Hurdle(Statsmodels):
     def column_names(self) -> list[str]:
         return list(pd.DataFrame(self.model.data.orig_exog).columns)  # fitting renames the others
 
-    def find_link(self) -> tuple[str | None, bool]:
-        return None, False
 
-
-class ZeroInflated(Statsmodels):
+class ZeroInflated(TwoParts):
     """The design of the excess zeros follows the main one, in the same array."""
 
     def column_names(self) -> list[str]:
         start = self.model.k_inflate
         return list(self.model.exog_names)[start : start + self.count_columns()]
-
-    def find_link(self) -> tuple[str | None, bool]:
-        return None, False
 
     def find_inputs(self, data: pd.DataFrame) -> None:
         super().find_inputs(data)
@@ -102,7 +107,7 @@ class ZeroInflated(Statsmodels):
         return model.predict(params, design[:, :width], design[:, width:], **options)
 
 
-class Additive(Statsmodels):
+class Smooth(Statsmodels):
     """A GAM: the bases of its smooth terms follow its linear design."""
 
     def count_columns(self) -> int:
@@ -166,7 +171,9 @@ class ProportionalHazards(Statsmodels):
         log_risks = design[:, : len(params)] @ params + options.get("offset", 0)
         if self.baselines is None:
             return log_risks
-        strata = 0 if self.stratum is None else design[:, -1].astype(int)
+        strata = (
+            0 if self.stratum is None else np.nan_to_num(design[:, -1], nan=-1).round().astype(int)
+        )
         return proportional_survival(log_risks, self.baselines[strata])
 
     def sensitivity(self) -> tuple[Model, float]:
@@ -178,6 +185,6 @@ KINDS: dict[str, type[Model]] = {
     "BetaModel": Beta,
     "HurdleCountModel": Hurdle,
     "GenericZeroInflated": ZeroInflated,
-    "GLMGam": Additive,
+    "GLMGam": Smooth,
     "PHReg": ProportionalHazards,
 }

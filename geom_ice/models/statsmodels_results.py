@@ -1,7 +1,7 @@
 """statsmodels results, from formulas or arrays."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from inspect import signature
 from typing import Any
@@ -11,8 +11,8 @@ import pandas as pd
 
 from ..base.columns import Array, floats
 from ..base.messages import as_list, require
-from .formulas import Formula, is_bare, mentioned, spec_of
-from .margins import no_log_link
+from .formulas import Formula, crossed_designs, is_bare, mentioned, spec_of
+from .margins import no_log_link, with_offset
 from .model import Fed, ForgottenOffset, Model
 from .outputs import (
     CLASS_SHARE,
@@ -27,6 +27,7 @@ from .outputs import (
 from .predictions import as_columns, both_classes, inverse_link, winners
 from .rates import is_log_of
 from .sensitivity import Sensitivity
+from .structures import Additive, Structure
 
 FIXED_EFFECTS = Quantity(
     "prediction from fixed effects", ["predicted {target}, from fixed effects"], "response"
@@ -205,7 +206,7 @@ class Statsmodels(Model):
         """The link, found by trying it, and whether its inverse is symmetric about a half."""
         if "which" not in self.accepts:
             return "identity", False
-        width = len(self.design_names) if self.model.exog is None else self.model.exog.shape[1]
+        width = self.design_width
         slopes = self.params[:width].reshape(width, -1)[:, 0]
         rows = np.outer([0.3, 0.6, 0.9], slopes / (slopes @ slopes))  # with those linear predictors
         mean = self.model.predict(self.params, exog=rows)
@@ -310,6 +311,29 @@ class Statsmodels(Model):
             predicted = both_classes(predicted, total=0 if linear else 1)
         predicted = predicted[:, ::-1] if self.predicts_first else predicted
         return winners(predicted) if self.response == "class" else predicted
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        return Additive(
+            self._margins, crossed_designs([self.formula] if self.formula else [], swept)
+        )
+
+    def _margins(self, design: Array, offset: Array | None) -> Array:
+        """The linear predictors, and then any columns that have no parameter."""
+        width = self.design_width
+        return np.hstack(
+            [with_offset(design[:, :width] @ self.params[:width], offset), design[:, width:]]
+        )
+
+    def from_margin(self, margin: Array) -> Array:
+        # The margins are a design too, whose parameters are ones.
+        if self.params.ndim > 1:
+            return self.respond(margin, None, np.eye(margin.shape[1]))
+        return self.respond(margin, None, np.r_[1, self.params[self.design_width :]])
+
+    @property
+    def design_width(self) -> int:
+        """How many of the parameters multiply a column of the design."""
+        return len(self.design_names) if self.model.exog is None else self.model.exog.shape[1]
 
     def sensitivity(self) -> tuple[Model, float]:
         if self.response == "class":

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -18,6 +18,7 @@ from .model import Fed, Fitted, NoShortcut, RecordedInputs
 from .outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
 from .predictions import inverse_link
 from .registry import register_model
+from .structures import Additive, Structure
 from .trees import Ensemble
 from .xgboost_trees import read_xgboost_tree, starts_from_base_margin
 
@@ -205,6 +206,10 @@ class XGBoost(MarginModel):
             fed = np.column_stack([_codes_or_values(column) for _, column in fed.items()])
         numbers = np.asarray(fed, dtype=np.float32)
         return np.where(numbers == np.float32(self.missing), np.nan, numbers) if masked else numbers
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        """Without trees, it is the linear booster."""
+        return Additive(lambda fed, offset: with_offset(self.margin(fed, offset), None))
 
     def trees(self) -> Ensemble:
         if any(levels is None for levels in self.levels.values()):

@@ -5,7 +5,7 @@ from oracles import close, loop
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from geom_ice import check_monotone
-from geom_ice.engine import choice
+from geom_ice.engine import startup
 
 lightgbm, xgboost = map(pytest.importorskip, ("lightgbm", "xgboost"))
 random = np.random.default_rng(0)
@@ -24,10 +24,10 @@ BOOSTERS = {
 }
 
 
-@pytest.mark.parametrize("startup", [0, np.inf])
+@pytest.mark.parametrize("seconds", [0, np.inf])
 @pytest.mark.parametrize("name", BOOSTERS)
-def test_boosters_with_and_without_constraints(name, startup, monkeypatch):
-    monkeypatch.setattr(choice, "STARTUP_WORK", startup)
+def test_boosters_with_and_without_constraints(name, seconds, monkeypatch):
+    monkeypatch.setattr(startup, "seconds_so_far", seconds)
     held = check_monotone(BOOSTERS[name]((1, -1)).fit(X, Y), X, BOTH)
     assert held.violations.tolist() == [0, 0] and held.exact.all() and held.row.isna().all()
 

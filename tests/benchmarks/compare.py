@@ -2,14 +2,13 @@
 
 import sys
 import warnings
-from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import peers
 import resources
 from plotnine import aes, ggplot
-from timing import agree, row, table, timed, versus
+from timing import agree, row, save, table, timed, versus
 from workloads import MODELS, data_set, fitted, job
 
 import geom_ice as gi
@@ -23,10 +22,6 @@ def predictions(result):
 
 def our_ice(model, data, feature, grid):
     return predictions(gi.ice(model, data, feature, grid=grid)).reshape(len(data), -1)
-
-
-def save(plot):
-    plot.save(BytesIO(), format="png", dpi=100, verbose=False)
 
 
 def compare_ice(model, name, rows):

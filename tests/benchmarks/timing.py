@@ -1,7 +1,7 @@
 """Times calls, and prints Markdown tables of the ratios."""
 
 from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
+from io import BytesIO, StringIO
 from statistics import median
 from time import perf_counter
 
@@ -17,6 +17,10 @@ def timed(call, *arguments, **options):
             result = call(*arguments, **options)
             seconds.append(perf_counter() - began)
     return median(seconds), result
+
+
+def save(plot):
+    plot.save(BytesIO(), format="png", dpi=100, verbose=False)
 
 
 def agree(found, expected):

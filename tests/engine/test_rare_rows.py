@@ -104,8 +104,8 @@ import numba.core.caching
 numba.core.caching.CacheImpl._locator_classes = []  # as when nowhere can be written to
 from sklearn.tree import DecisionTreeRegressor
 import geom_ice
-from geom_ice.engine import choice
-choice.STARTUP_WORK = choice.FEWEST_CELLS = 0
+from geom_ice.engine import choice, startup
+choice.FEWEST_CELLS, startup.seconds_so_far = 0, 60
 data = geom_ice.data.titanic[["pclass", "fare", "sibsp"]].dropna()
 model = DecisionTreeRegressor().fit(data, data.fare)
 print(geom_ice.pdp(model, data, "fare", grid=range(400)).diagnostics.path)

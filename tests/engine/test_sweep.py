@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 )
 
 from geom_ice import ale, ale2d, ice, pdp, pdp2d
-from geom_ice.engine import choice
+from geom_ice.engine import choice, startup
 from geom_ice.models import sklearn as adapter
 
 pytestmark = pytest.mark.usefixtures("shortcuts")
@@ -198,7 +198,11 @@ def test_pipelines_prepare_rows_and_points_once(feature, container):
     close(curves(result), loop(model.predict, DATA, feature, grid_of(result)))
 
 
-def test_a_small_job_does_not_start_the_compiler(monkeypatch):
-    monkeypatch.setattr(choice, "work_so_far", 0.0)
-    result = swept(pdp(MODELS["forest"].fit(X, Y), X, "a"), "general")
+def test_small_jobs_start_the_compiler_once_they_add_up(monkeypatch):
+    monkeypatch.setattr(startup, "seconds_so_far", 0.0)
+    model = MODELS["forest"].fit(X, Y)
+    result = swept(pdp(model, X, "a"), "general")
     assert "too small to repay" in result.diagnostics.reason
+    monkeypatch.setattr(startup, "_seconds_a_cell", lambda *_: 0.4e9 / (len(X) * 50))
+    paths = [pdp(model, X, "a").diagnostics.path for _ in range(4)]
+    assert paths == ["general", "general", "tree sweep", "tree sweep"]

@@ -55,7 +55,7 @@ def test_lifelines(name, shortcuts, monkeypatch):
 
     assert_like_a_loop(model, survival, PATIENTS, features, times=TIMES)
     if shortcuts and name != "splines":
-        assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "pipeline"
+        assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "additive"
     if name == "splines":
         with pytest.raises(ValueError, match="times="):
             gi.pdp(model, PATIENTS, "age")

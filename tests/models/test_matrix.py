@@ -95,6 +95,6 @@ def test_ice_equals_a_loop(kind, frame, fast, request):
         rows = data.dropna() if kind == "formula" and feature != "a" else data
         result = ice(model, pl.from_pandas(data) if frame == "polars" else data, feature, n_grid=6)
         matches_loop(result, lambda d: predict(plain(d)), rows, feature, 1e-5)
-        assert (result.diagnostics.path != "general") == (
-            fast and kind not in ("formula", "CatBoost")
-        ), result.diagnostics.reason
+        # Three levels are too few points for a formula's interaction, or CatBoost's counters.
+        if not (feature == "g" and kind in ("formula", "CatBoost")):
+            assert (result.diagnostics.path != "general") == fast, result.diagnostics.reason

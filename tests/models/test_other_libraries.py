@@ -115,3 +115,26 @@ def test_pygam(kind, response):
         return model.link.link(mean, model.distribution) if response else mean
 
     assert_like_a_loop(model, predict, DATA, list(X), 1e-6, columns=list(X), response=response)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(6))
+def test_terms_and_tables_give_a_plain_loops_numbers(seed, shortcuts):
+    glum, pygam, glassbox = map(pytest.importorskip, ("glum", "pygam", "interpret.glassbox"))
+    data, y = simulated(200, seed)
+    numbers, feature = data[["a", "b", "k"]], "abk"[seed % 3]
+    gappy = data.assign(b=data.b.mask(data.index % 17 == 3))
+    options = {"outer_bags": 1, "max_rounds": 20, "n_jobs": 1, "interactions": 3}
+    ebm = glassbox.ExplainableBoostingRegressor(**options).fit(gappy, y)
+    votes = glassbox.ExplainableBoostingClassifier(**options).fit(gappy, y > 1)
+    gam = pygam.LinearGAM(pygam.s(0) + pygam.s(1) + pygam.l(2)).fit(numbers, y)
+    glm = glum.GeneralizedLinearRegressor(family="gamma", alpha=0.01).fit(data, np.exp(y / 4))
+    for model, predict, rows, path in [
+        (ebm, ebm.predict, gappy, "table look-up"),
+        (votes, lambda d: votes.predict_proba(d)[:, 1], gappy, "table look-up"),
+        (gam, gam.predict, numbers, "additive"),
+        (glm, glm.predict, data, "additive"),
+    ]:
+        result = ice(model, rows, feature, n_grid=12)
+        assert result.diagnostics.path == path, result.diagnostics.reason
+        matches_loop(result, predict, rows, feature, 1e-8)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
 
 import geom_ice as gi
-from geom_ice.engine import choice
+from geom_ice.engine import choice, startup
 
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
 NUMBERS, MIXED = ["age", "dose"], ["age", "dose", "arm"]
@@ -48,7 +48,7 @@ ESTIMATORS = {
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_scikit_survival(name, shortcuts, monkeypatch):
     monkeypatch.setattr(choice, "FEWEST_CELLS", 0 if shortcuts else np.inf)
-    monkeypatch.setattr(choice, "STARTUP_WORK", 0)
+    monkeypatch.setattr(startup, "seconds_so_far", np.inf)
     model, inputs = ESTIMATORS[name]
     model.fit(PATIENTS[inputs], Y)
     inner = getattr(model, "best_estimator_", model)

@@ -16,6 +16,7 @@ from ..base.messages import require
 from ..effects.named_models import Refits
 from ..effects.rules import whole_number
 from ..effects.settings import check_values
+from ..engine.progress import stretch
 from ..models.configured import Configured
 from ..models.model import Fitted
 
@@ -32,6 +33,7 @@ def bootstrap(
     sample_weight: ArrayLike | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Refits:
     """Refit a model on rows, or on whole groups of rows, drawn with replacement.
 
@@ -56,6 +58,8 @@ def bootstrap(
         The seed of the resampling.
     n_jobs
         joblib workers.
+    progress
+        Show a bar. By default after two seconds in a terminal or notebook.
 
     Examples
     --------
@@ -78,6 +82,7 @@ def bootstrap(
             sample_weight=sample_weight,
             random_state=random_state,
             n_jobs=n_jobs,
+            progress=progress,
         )
         return Refits(replace(model, fitted=refit) for refit in refits)
     if hasattr(model, "get_params"):
@@ -97,9 +102,15 @@ def bootstrap(
             "in bootstrap(lambda rows: fit(rows), data). statsmodels takes se=True as it is."
         )
     whole_number(2).check("n", n)
-    check_values({"random_state": random_state, "n_jobs": n_jobs})
+    check_values({"random_state": random_state, "n_jobs": n_jobs, "progress": progress})
     draws = _draws(_group_codes(X, groups), classes, np.random.default_rng(random_state))
-    refits = Refits(Parallel(n_jobs)(delayed(refit)(rows) for rows in islice(draws, n)))
+    with stretch(progress) as bar:
+        refits = Refits()
+        for fitted in Parallel(n_jobs, return_as="generator")(
+            map(delayed(refit), islice(draws, n))
+        ):
+            refits.append(fitted)
+            bar.reach(len(refits) / n)
     if any(own is None for own in refits) or refits[0] is refits[1]:
         raise ValueError("The function must create a new model, fit it, and return it.")
     return refits

@@ -1,7 +1,7 @@
 """Friedman and Popescu's (2008) H statistic: how much of a joint effect is not a sum."""
 
 from collections.abc import Hashable
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Unpack
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..base.columns import Array
 from ..base.frames import UserFrame
 from ..base.groups import group_codes
 from ..base.messages import as_list
+from ..effects.bands import mean_of_fits
 from ..effects.explain import open_call
 from ..effects.named_models import NamedModel
 from ..effects.question import Question
@@ -20,6 +21,7 @@ from ..effects.signatures import with_settings
 from ..effects.study import Names, Study, feature_names
 from ..engine.engine import Engine
 from ..engine.feature import Feature
+from ..engine.progress import each, stretch
 from ..models.model import Fitted
 from .ranking import tidy
 
@@ -74,23 +76,23 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     study = open_call("h_statistic", TAKEN, model, data, asked, {**settings, "sample": sample})
     if len(study.frame) > MAX_ROWS:
         raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")
-    everyone = np.arange(len(study.frame))
-    predictions = [
-        study.question(model, ()).estimate(lambda engine: engine.as_observed(everyone))[
-            "prediction"
-        ]
-        for model in study.models
-    ]
-    usable = ~np.isnan(np.hstack(predictions)).any(axis=1)  # the same rows for every model
     pairs = pairs or list(combinations(names, 2))
-    records = [
-        record
-        for model, predicted in zip(study.models, predictions, strict=True)
-        for record in _records(study, model, predicted, usable, pairs, choose=not names)
-    ]
-    frame = tidy(records, ["feature", "feature2", "h2", "strength"])
+    with stretch(study.settings["progress"]) as bar:
+        with bar.part(0, len(study.frame)):  # one prediction a row is that small a share
+            predicted = {model: _as_observed(study, model) for model in study.models}
+        usable = ~np.isnan(np.hstack([*predicted.values()])).any(axis=1)  # the same for every model
+        by_model = each(
+            lambda model: _records(study, model, predicted[model], usable, pairs, choose=not names),
+            study.models,
+            None,
+        )
+        frame = tidy(list(chain(*by_model)), ["feature", "feature2", "h2", "strength"])
     order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
     return frame.iloc[order].reset_index(drop=True)
+
+
+def _as_observed(study: Study, model: NamedModel) -> Array:
+    return mean_of_fits(model, lambda engine: engine.as_observed(np.arange(len(study.frame))))
 
 
 def _records(
@@ -117,16 +119,24 @@ def _records(
         return np.array([rest / np.where(spread > noise, spread, np.inf), np.sqrt(rest)])
 
     results: dict[tuple[Hashable, ...], Array] = {}
-    alone = {}
-    for name, feature in features.items():
-        alone[name], others = _dependence(question, [feature], rows, weights)
+    alone: dict[Hashable, Array] = {}
+
+    def add_single(name: Hashable) -> None:
+        alone[name], others = _dependence(question, [features[name]], rows, weights)
         results[name, None] = measure(predicted, alone[name], others)
-    if choose:
-        strongest = sorted(features, key=lambda name: -results[name, None][1].sum())[:STRONGEST]
-        pairs = list(combinations([name for name in features if name in strongest], 2))
-    for first, second in pairs:
-        joint, _ = _dependence(question, [features[first], features[second]], rows, weights)
-        results[first, second] = measure(joint, alone[first], alone[second])
+
+    def add_pair(pair: tuple[Hashable, ...]) -> None:
+        joint, _ = _dependence(question, [features[name] for name in pair], rows, weights)
+        results[pair] = measure(joint, *(alone[name] for name in pair))
+
+    with stretch(study.settings["progress"]) as bar:
+        with bar.part(0, 2):
+            list(each(add_single, list(features), None))
+        if choose:
+            ranked = sorted(features, key=lambda name: -results[name, None][1].sum())
+            pairs = list(combinations([name for name in features if name in ranked[:STRONGEST]], 2))
+        with bar.part(1, 2):
+            list(each(add_pair, pairs, None))
     return [
         (model.name, output.name, *names, *values)
         for names, result in results.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import Literal, Unpack
 
 import numpy as np
@@ -20,6 +20,7 @@ from ..engine.batches import in_pieces
 from ..engine.curves import keep_whole
 from ..engine.feature import Feature
 from ..engine.grids import make_grid
+from ..engine.progress import each
 from ..models.model import Fitted
 from .ranking import tidy
 
@@ -66,12 +67,13 @@ def check_monotone(
     study = open_call(
         "check_monotone", TAKEN, model, data, [(name,) for name in directions], settings
     )
-    records = [
-        record
-        for named, (feature,) in product(study.models, study.feature_sets)
-        for record in _records(study, named, feature, directions[feature.name])
-    ]
-    return tidy(records, COLUMNS, as_given=("row", "start", "end"))
+    features = [feature for (feature,) in study.feature_sets]
+    records = each(
+        lambda pair: _records(study, *pair, directions[pair[1].name]),
+        list(product(study.models, features)),
+        study.settings["progress"],
+    )
+    return tidy(list(chain(*records)), COLUMNS, as_given=("row", "start", "end"))
 
 
 def _grid(study: Study, model: NamedModel, feature: Feature) -> tuple[pd.Series, bool]:
@@ -112,7 +114,7 @@ def _records(
         return np.where(falls <= rounding, 0, falls)
 
     pieces = in_pieces(everyone, max(1, CELLS_AT_ONCE // (len(grid) * len(model.outputs))))
-    worst = np.concatenate([worst_falls(rows) for rows in pieces])
+    worst = np.concatenate(list(each(worst_falls, pieces, study.settings["progress"])))
     records: list[tuple[object, ...]] = []
     if np.isnan(worst).all():
         raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")

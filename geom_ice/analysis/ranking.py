@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Unpack
 
 import numpy as np
@@ -10,13 +10,16 @@ import pandas as pd
 
 from ..base.columns import Array, with_levels
 from ..base.frames import UserFrame
+from ..effects.effect import Features
 from ..effects.explain import open_call
+from ..effects.named_models import NamedModel
 from ..effects.question import Question
 from ..effects.settings import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
 from ..effects.signatures import with_settings
 from ..effects.study import Names, Study, feature_names
 from ..engine.engine import Engine
 from ..engine.feature import MAX_LEVELS, Feature
+from ..engine.progress import each
 from ..models.model import Fitted
 
 TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights", "per"}
@@ -54,19 +57,18 @@ def rank_features(
     return ranking(open_call("rank_features", TAKEN, model, data, names, settings))
 
 
-def ranking(study: Study) -> pd.DataFrame:
-    """The table of `rank_features`."""
+def ranking(study: Study, importance_only: bool = False) -> pd.DataFrame:
+    """The table of `rank_features`. Importance alone takes only means, which can be far faster."""
 
-    def measure() -> list[tuple[object, ...]]:
-        records: list[tuple[object, ...]] = []
-        for model, (feature,) in product(study.models, study.feature_sets):
-            compute = partial(_spreads, with_missing=counts_missing(study, feature))
-            spreads = study.answer("ranking", study.question(model, (feature,)), compute)
-            for output, own in zip(model.outputs, spreads.T, strict=True):
-                records.append((model.name, output.name, feature.name, *own))
-        return records
+    def measure(pair: tuple[NamedModel, Features]) -> list[tuple[object, ...]]:
+        model, (feature,) = pair
+        compute = partial(_spreads, counts_missing(study, feature), importance_only)
+        spreads = study.answer("ranking", study.question(model, (feature,)), compute)
+        by_output = zip(model.outputs, spreads.T, strict=True)
+        return [(model.name, output.name, feature.name, *own) for output, own in by_output]
 
-    records = study.cache.until_agreed(measure)
+    pairs, progress = list(product(study.models, study.feature_sets)), study.settings["progress"]
+    records = study.cache.until_agreed(lambda: list(chain(*each(measure, pairs, progress))))
     return tidy(records, ["feature", "importance", "heterogeneity"]).sort_values(
         "importance", ascending=False, kind="stable", ignore_index=True
     )
@@ -98,7 +100,7 @@ def counts_missing(study: Study, feature: Feature) -> bool:
         return False
 
 
-def _spreads(question: Question, with_missing: bool) -> Array:
+def _spreads(with_missing: bool, importance_only: bool, question: Question) -> Array:
     """Importance and heterogeneity, as (2, outputs)."""
     (feature,), weights = question.features, question.given_weights
     if not feature.varies or not set(feature.columns) & set(question.model.adapter.needs):
@@ -114,7 +116,11 @@ def _spreads(question: Question, with_missing: bool) -> Array:
 
     def spreads(engine: Engine) -> Array:
         curves = question.curves(engine, feature.points(grid))
-        (mean,), (variance,) = curves.moments(question.groups, weights, partial(_centred, mass))
+        if importance_only:
+            (mean,) = _centred(mass, curves.means(question.groups, weights))
+            variance = np.full_like(mean, np.nan)
+        else:
+            (mean,), (variance,) = curves.moments(question.groups, weights, partial(_centred, mass))
         question.leave_out(question.groups[0][curves.lacks(question.groups[0])])
         if np.isnan(mean).all():
             raise ValueError(
@@ -148,7 +154,7 @@ def most_important(study: Study, top: int) -> list[Feature]:
     """The first few of `varying_by_rank`."""
     if not any(feature.varies for (feature,) in study.feature_sets):
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    return varying_by_rank(study, ranking(study))[:top]
+    return varying_by_rank(study, ranking(study, importance_only=True))[:top]
 
 
 def varying_by_rank(study: Study, ranks: pd.DataFrame) -> list[Feature]:

@@ -24,7 +24,27 @@ def split_rows(codes: Array) -> list[Array]:
     >>> split_rows(np.array([1, 0, 1]))
     [array([1]), array([0, 2])]
     """
+    if not codes.any():
+        return [np.arange(len(codes))]
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def picked(values: Array, group: Array) -> Array:
+    """A group's values, uncopied if it has every row."""
+    return values if len(group) == len(values) else values[group]
+
+
+def those_of(group: Array, wanted: Array) -> Array:
+    """The rows of a group that a mask over all rows keeps."""
+    kept = picked(wanted, group)
+    return group if kept.all() else group[kept]
+
+
+def totals_by_code(codes: Array, group: Array, amounts: Array | None, size: int) -> Array:
+    """A group's rows, or the sum of their amounts, for each code from 0."""
+    return np.bincount(
+        picked(codes, group), None if amounts is None else picked(amounts, group), size
+    )
 
 
 def rows_of(groups: Groups) -> Array:

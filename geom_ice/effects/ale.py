@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
-from ..base.groups import Groups, rows_of
+from ..base.groups import Groups, rows_of, split_rows
 from ..engine.engine import Engine
 from ..models.model import Fitted
 from .bins import Bins, make_bins, no_rows_inside, shown_range
@@ -48,18 +48,18 @@ class AccumulatedEffect(Statistic):
         def accumulated(engine: Engine) -> Array:
             steps, changes, lacking = _local_changes(engine, points, bins, question.in_use)
             question.leave_out(lacking)
-            effects = []
-            for rows in question.kept_groups():
-                means = _step_means(steps, changes, bins, rows, weights)
-                totals = _bin_totals(bins, rows, weights)
-                if len(bins) == 1:
-                    _bridge_gaps(means, engine, points, bins[0], rows[weights[rows] > 0], weights)
-                    effects.append(_main_effect(means, totals, *bins))
-                else:
-                    effects.append(_interaction(means, totals, *bins))
+            groups = question.kept_groups()
+            means = [_step_means(steps, changes, bins, rows, weights) for rows in groups]
+            if len(bins) == 1:
+                _bridge_gaps(means, engine, points, bins[0], groups, weights)
+            accumulate = _main_effect if len(bins) == 1 else _interaction
+            effects = [
+                accumulate(own, _bin_totals(bins, rows, weights), *bins)
+                for own, rows in zip(means, groups, strict=True)
+            ]
             stacked = np.reshape(effects, (len(effects), len(points), -1))
             if question.settings["add_mean"]:
-                stacked += _mean_predictions(engine, question.kept_groups(), weights)[:, None]
+                stacked += _mean_predictions(engine, groups, weights)[:, None]
             return shaping(stacked)
 
         columns = question.estimate(accumulated)
@@ -176,17 +176,43 @@ def _step_means(
 
 
 def _bridge_gaps(
-    means: Array, engine: Engine, points: pd.DataFrame, bins: Bins, rows: Array, weights: Array
+    means: list[Array],
+    engine: Engine,
+    points: pd.DataFrame,
+    bins: Bins,
+    groups: Groups,
+    weights: Array,
 ) -> None:
     """Fill in the steps among a group's rows that none takes, by moving the nearest rows across."""
-    if not len(rows) or not np.isnan(means).any():
+    gaps = [
+        (own, step, movers)
+        for own, rows in zip(means, groups, strict=True)
+        for step, movers in _gaps(own, bins, rows[weights[rows] > 0])
+    ]
+    if not gaps:
         return
-    occupied, steps = np.unique(bins.of_row[rows]), np.flatnonzero(np.isnan(means[:, 0]))
-    for step in steps[(occupied[0] < steps) & (steps < occupied[-1])]:
-        nearest = occupied[np.abs(occupied - step - 0.5 * (bins.places is None)).argmin()]
-        movers = rows[bins.of_row[rows] == nearest]
-        ends = engine.cells(points, movers.repeat(2), np.tile([step, step + 1], len(movers)))
-        means[step] = np.average(ends[1::2] - ends[::2], axis=0, weights=weights[movers])
+    _, steps, movers = zip(*gaps, strict=True)
+    rows, sizes = np.concatenate(movers), [len(own) for own in movers]
+    ends = engine.cells(points, rows.repeat(2), (np.repeat(steps, sizes)[:, None] + [0, 1]).ravel())
+    starts, amounts = np.cumsum(sizes) - sizes, weights[rows, None]
+    sums = np.add.reduceat((ends[1::2] - ends[::2]) * amounts, starts)
+    for (own, step, _), mean in zip(gaps, sums / np.add.reduceat(amounts, starts), strict=True):
+        own[step] = mean
+
+
+def _gaps(means: Array, bins: Bins, rows: Array) -> list[tuple[int, Array]]:
+    """Each step among the rows that has no mean, and the rows of the nearest bin."""
+    steps = np.flatnonzero(np.isnan(means[:, 0]))
+    if not len(rows) or not len(steps):
+        return []
+    occupied, codes = np.unique(bins.of_row[rows], return_inverse=True)
+    steps = steps[(occupied[0] < steps) & (steps < occupied[-1])]
+    places = steps + 0.5 * (bins.places is None)
+    members, nearest = (
+        split_rows(codes),
+        np.searchsorted((occupied[1:] + occupied[:-1]) / 2, places),
+    )
+    return [(step, rows[members[own]]) for step, own in zip(steps, nearest, strict=True)]
 
 
 def _bin_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
@@ -211,7 +237,7 @@ def _main_effect(steps: Array, totals: Array, bins: Bins) -> Array:
     first, last = shown[0], shown[-1]
     running = np.zeros_like(effect)
     running[first : last + 1] = _running(steps[first:last])
-    effect[shown] = (running - totals @ bins.averaging @ running / totals.sum())[shown]
+    effect[shown] = (running - totals @ (bins.averaging @ running) / totals.sum())[shown]
     return effect
 
 

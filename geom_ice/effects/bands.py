@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.columns import Array
 from ..engine.engine import Engine
+from ..engine.progress import each
 from .named_models import NamedModel
 from .shaping import Shaping
 
@@ -23,22 +24,27 @@ def estimate(
         if level is not None and len(model.engines) == 1:
             return _ratio_by_delta_method(model, compute, level, ratio)
         return estimate(model, lambda engine: ratio(compute(engine)), level, False, False)
+    if level is None:
+        return {"prediction": mean_of_fits(model, compute)}
     if len(model.engines) > 1:
         return _from_refits(model, compute, level)
-    if level is None:
-        return {"prediction": compute(model.engines[0])}
     if not is_linear:
         raise ValueError("The delta method gives a band for the mean only. Pass refits as model=.")
     return _by_delta_method(model, compute, level, is_mean)
 
 
+def mean_of_fits(model: NamedModel, compute: Callable[[Engine], Array]) -> Array:
+    """The mean of a result over a model's fits, of which one is held at a time."""
+    if len(model.engines) == 1:
+        return compute(model.engines[0])
+    results = each(compute, model.engines, model.engines[0].progress)
+    return sum(results, np.zeros(1)) / len(model.engines)
+
+
 def _from_refits(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float | None
+    model: NamedModel, compute: Callable[[Engine], Array], level: float
 ) -> dict[str, Array]:
-    results = (compute(engine) for engine in model.engines)
-    if level is None:
-        return {"prediction": sum(results, np.zeros(1)) / len(model.engines)}
-    refits = np.stack(list(results))
+    refits = np.stack(list(each(compute, model.engines, model.engines[0].progress)))
     lower, upper = np.quantile(refits, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return {"prediction": refits.mean(axis=0), "lower": lower, "upper": upper}
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,11 @@ from ..engine.grids import make_edges, make_grid, too_few_values
 from ..engine.quantiles import order_statistics
 from .question import Question
 from .settings import Settings, for_feature
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+FEW_EDGES, PIECE = 100, 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +41,28 @@ class Bins:
         around = self.of_row[:, None] + np.array([-1, 0, 1])
         return np.where(around < len(self.values), around, -1)
 
-    @property
-    def averaging(self) -> Array:
+    @cached_property
+    def averaging(self) -> "csr_array":
         """The matrix from results at the values to their mean in each bin."""
-        identity = np.eye(len(self.values))
-        return identity if self.places is None else (identity[1:] + identity[:-1]) / 2
+        size = len(self.values)
+        return (
+            _diagonals(size, size, 1) if self.places is None else _diagonals(size - 1, size, 2) / 2
+        )
 
     @property
-    def pooling(self) -> Array:
+    def pooling(self) -> "csr_array":
         """The matrix from bins to the steps that their rows take part in."""
-        identity = np.eye(len(self.values))
-        return identity[1:] + identity[:-1] if self.places is None else identity[1:, 1:]
+        steps = len(self.values) - 1
+        return (
+            _diagonals(steps, steps + 1, 2) if self.places is None else _diagonals(steps, steps, 1)
+        )
+
+
+def _diagonals(height: int, width: int, count: int) -> "csr_array":
+    """Ones on the main diagonal, and on those just above it."""
+    from scipy.sparse import diags_array
+
+    return diags_array([1.0] * count, offsets=range(count), shape=(height, width), format="csr")
 
 
 def edges_of(question: Question, feature: Feature) -> Array:
@@ -68,8 +86,18 @@ def bin_of(numbers: Array, edges: Array) -> Array:
     >>> bin_of(np.array([0, 1, 1.5, 2, 3, np.nan]), np.array([0, 1, 2]))
     array([ 0,  0,  1,  1, -1, -1])
     """
-    inside = (numbers >= edges[0]) & (numbers <= edges[-1])
-    return np.where(inside, np.searchsorted(edges[1:], numbers), -1)
+    if len(edges) > FEW_EDGES:
+        inside = (numbers >= edges[0]) & (numbers <= edges[-1])
+        return np.where(inside, np.searchsorted(edges[1:], numbers), -1)
+    # Counting the edges passed, within the processor's cache, is five times as fast as a search.
+    bins = np.empty(len(numbers), dtype=int)
+    for start in range(0, len(numbers), PIECE):
+        some = np.ascontiguousarray(numbers[start : start + PIECE])
+        passed = (some >= edges[0]).view(np.int8)
+        for edge in edges[1:-1]:
+            passed += (some > edge).view(np.int8)
+        bins[start : start + PIECE] = passed * (some <= edges[-1]) - 1
+    return bins
 
 
 def no_rows_inside() -> ValueError:
@@ -84,7 +112,7 @@ def level_bins(question: Question, feature: Feature) -> Bins:
         rule = replace(rule, most_levels=None)
     levels = make_grid(feature, rule, lambda *_: np.empty(0))
     of_row = level_codes(feature.own, levels)
-    present = np.unique(of_row[(of_row >= 0) & (question.weights > 0)])
+    present = np.flatnonzero(np.bincount(of_row + 1, question.given_weights)[1:])
     if len(present) < 2:
         raise ValueError(
             f"The rows have fewer than two levels of {feature.name!r}, and ALE and M-plots use "
@@ -101,19 +129,25 @@ def row_bins(question: Question, feature: Feature) -> Bins:
     if feature.kind == "level":
         return level_bins(question, feature)
     edges, distinct = edges_of(question, feature), feature.distribution[0]
-    distinct = distinct[(distinct >= edges[0]) & (distinct <= edges[-1])]
+    distinct = distinct[distinct.searchsorted(edges[0]) : distinct.searchsorted(edges[-1], "right")]
     if by_value := len(distinct) < len(edges) and question.setting("grid", feature) is None:
         edges = np.r_[distinct[0], distinct]
-    numbers, weights = feature.numbers(feature.own), question.weights
+    numbers, weights = feature.numbers(feature.own), question.given_weights
     edges = np.r_[edges[0], np.unique(edges[1:])]
     of_row = bin_of(numbers, edges)
-    inside = (of_row >= 0) & (weights > 0)
-    if not inside.any():
+    if weights is not None:
+        of_row[weights == 0] = -1
+    inside = slice(None) if of_row.min() >= 0 else of_row >= 0
+    weights = None if weights is None else weights[inside]
+    totals = np.bincount(of_row[inside], weights)
+    sums = np.bincount(
+        of_row[inside], numbers[inside] if weights is None else numbers[inside] * weights
+    )
+    if not len(used := np.flatnonzero(totals)):
         raise no_rows_inside()
-    used, of_row[inside] = np.unique(of_row[inside], return_inverse=True)
-    of_row[~inside] = -1
-    sums, totals = (np.bincount(of_row[inside], a[inside]) for a in (weights * numbers, weights))
-    middles = feature.values(sums / totals)
+    if len(used) < len(totals):
+        of_row = np.r_[np.cumsum(totals > 0) - 1, -1][of_row]
+    middles = feature.values(sums[used] / totals[used])
     if question.setting("missing", feature):
         of_row[np.isnan(numbers)] = len(middles)
         middles = feature.with_missing(middles)

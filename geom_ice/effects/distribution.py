@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, level_codes, sorted_levels
+from ..base.groups import totals_by_code
 from ..engine.feature import Feature
 from .bins import row_bins
 from .effect import Effect
@@ -60,14 +61,10 @@ class Volume(Distribution):
 
 def _counted(question: Question, values: pd.Series, codes: Array) -> Effect:
     """`codes` has each row's position among the values, or -1."""
+    slots = codes + 1
 
     def totals(weights: Array | None) -> Array:
-        sums = [
-            np.bincount(
-                codes[rows] + 1, None if weights is None else weights[rows], len(values) + 1
-            )
-            for rows in question.groups
-        ]
+        sums = [totals_by_code(slots, rows, weights, len(values) + 1) for rows in question.groups]
         return np.array(sums)[:, 1:, None]
 
     rows = totals(None)

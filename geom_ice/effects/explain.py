@@ -79,10 +79,8 @@ def compute_result(
     by = list(dict.fromkeys(by + at))
     check_labels(study.settings["labels"], [study])
     groups = split_rows(group_codes(study.frame[by]))
-    asked = list(product(study.models, study.feature_sets))
-    effects = study.cache.until_agreed(
-        lambda: [study.compute(statistic, named, features, groups) for named, features in asked]
-    )
+    asked = list(product(study.models, study.feature_sets, [groups]))
+    effects = study.cache.until_agreed(lambda: list(study.compute_all(statistic, asked)))
     log = study.cache.log
     diagnostics = Diagnostics(
         rows=len(study.frame),

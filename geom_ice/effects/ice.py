@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
+from ..base.groups import rows_of
 from ..engine.engine import Engine
 from ..models.model import Fitted
 from .dependence import Dependence
@@ -51,6 +52,9 @@ class IndividualCurves(Statistic):
         if len(effect.left_out):
             effect = effect.take(np.flatnonzero(question.in_use[rows]))
         return replace(effect, predicted=Predicted(points, rows, predicted))
+
+    def size(self, question: Question) -> int:
+        return len(rows_of(question.groups)) * len(question.grids()[0]) * len(question.outputs)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}

@@ -53,10 +53,20 @@ def _order_of(effect: Effect, position: int, order: str | None, settings: Settin
     if order == "count":
         first_key = -feature.level_weights.to_numpy()[level_codes(levels, feature.all_levels)]
     elif order == "effect":
-        table = effect.prediction[:, :, 0].reshape(-1, *map(len, effect.axes))
-        by_level = np.moveaxis(table, position + 1, -1).reshape(-1, len(levels))
-        first_key = pd.DataFrame(by_level).mean().to_numpy()
+        first_key = _mean_by_level(effect, position)
     return levels.iloc[np.lexsort([declared, first_key])].dropna().reset_index(drop=True)
+
+
+def _mean_by_level(effect: Effect, position: int) -> Array:
+    """Of the first output, over all groups and any other feature."""
+    values = effect.prediction[:, :, 0]
+    weights = effect.columns.get("weight", np.ones((1, 1, 1)))[:, :, 0] * ~np.isnan(values)
+    shape = (-1, *map(len, effect.axes))
+    others = tuple(axis for axis in range(len(shape)) if axis != position + 1)
+    sums, totals = (
+        own.reshape(shape).sum(others) for own in (np.nan_to_num(values) * weights, weights)
+    )
+    return sums / np.where(totals > 0, totals, np.nan)
 
 
 def in_order_of(levels: pd.Series, order: pd.Series | None) -> pd.Series:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
 
 from ..base.columns import Array
 from ..base.frames import UserFrame
+from ..base.groups import picked, those_of, totals_by_code
 from ..models.model import Fitted
+from .bands import mean_of_fits
 from .bins import row_bins, shown_range
 from .dependence import Dependence
 from .effect import Effect
@@ -31,7 +34,7 @@ class BinnedMean(Statistic):
     moves_feature = False
 
     def compute(self, question: Question) -> Effect:
-        settings, weights = question.settings, question.weights
+        settings, weights = question.settings, question.given_weights
         shown = self.target_column(settings)
         if settings["observed"] is None and (shown or settings["se"]):
             raise ValueError(
@@ -45,36 +48,38 @@ class BinnedMean(Statistic):
                 question.model, question.data, settings, question.is_weighted
             )
         if not self.needs_model:
-            question.skip(np.flatnonzero(np.isnan(tables["prediction"][:, 0]) & (weights > 0)))
+            unknown = np.flatnonzero(np.isnan(tables["prediction"][:, 0]))
+            question.skip(unknown if weights is None else unknown[weights[unknown] > 0])
         groups, size = question.kept_groups(), len(bins.values)
+        total = partial(totals_by_code, bins.of_row, size=size)
 
         def mean(values: Array, rows: Array) -> Array:
-            totals = np.bincount(bins.of_row[rows], weights[rows], size)
-            sums = np.bincount(bins.of_row[rows], weights[rows] * values[rows], size)
+            totals = total(rows, weights)
+            amounts = picked(values, rows) if weights is None else values[rows] * weights[rows]
+            sums = np.bincount(picked(bins.of_row, rows), amounts, size)
             return sums / np.where(totals > 0, totals, np.nan)
 
         def interval(values: Array, rows: Array) -> Array:
             is_rate = settings["per"] is not None
             return mean_interval(
-                values, rows, bins.of_row, weights, size, settings["level"], is_rate
+                values, rows, bins.of_row, question.weights, size, settings["level"], is_rate
             )
 
         def by_group(summary: Callable[[Array, Array], Array], table: Array) -> Array:
             """With groups, bins and outputs as the last three axes."""
+            pairs = list(zip(table.T, ~np.isnan(table.T), strict=True))
             found = [
-                [summary(own, rows[~np.isnan(own[rows])]) for own in table.T] for rows in groups
+                [summary(own, those_of(rows, known)) for own, known in pairs] for rows in groups
             ]
             return np.moveaxis(np.array(found), (0, 1), (-3, -1))
 
         columns = {name: by_group(mean, table) for name, table in tables.items()}
         if shown and settings["se"]:
             columns["lower"], columns["upper"] = by_group(interval, tables[shown])
-        for name, amounts in {"n": None, "weight": weights}.items():
-            totals = [
-                np.bincount(bins.of_row[own], None if amounts is None else amounts[own], size)
-                for own in groups
-            ]
-            columns[name] = np.array(totals)[:, :, None]
+        columns["n"] = np.array([total(rows, None) for rows in groups])[:, :, None]
+        columns["weight"] = columns["n"].astype(float)
+        if weights is not None:
+            columns["weight"] = np.array([total(rows, weights) for rows in groups])[:, :, None]
         return replace(question.effect((bins.values,), columns), spread_of=0)
 
     def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
@@ -95,10 +100,13 @@ class BinnedMean(Statistic):
 
 def _predicted(question: Question) -> Array:
     """Each row's prediction as it is: the mean of the model's fits."""
-    rows, engines = np.flatnonzero(question.in_use), question.model.engines
+    rows = np.flatnonzero(question.in_use)
+    found = mean_of_fits(question.model, lambda engine: engine.as_observed(rows))
+    question.leave_out(rows[np.isnan(found).any(axis=1)])
+    if len(rows) == len(question.data):
+        return found
     predicted = np.full((len(question.data), len(question.outputs)), np.nan)
-    predicted[rows] = sum(engine.as_observed(rows) for engine in engines) / len(engines)
-    question.leave_out(rows[np.isnan(predicted[rows]).any(axis=1)])
+    predicted[rows] = found
     return predicted
 
 

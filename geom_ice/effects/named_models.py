@@ -15,6 +15,8 @@ from ..models.registry import adapt, fits_in, innermost
 from .cache import Cache
 from .settings import Settings
 
+FEW_COLUMNS, MOST_COPIED = 16, 10_000_000
+
 
 class Refits(list[Fitted]):
     """What `bootstrap` returns: fits whose spread is that of a new sample, unlike that of folds."""
@@ -75,7 +77,8 @@ def name_models(
 
     def engine(model: Model, names: list[Hashable]) -> Engine:
         def make() -> Engine:
-            rows, outputs = view(frame, model.needs), model.positions_of(names)
+            rows = cache.once(lambda: _gathered(frame, model.needs), "rows", frame, model.needs)
+            outputs = model.positions_of(names)
             return Engine(model, rows, outputs, cache.log, settings["n_jobs"], settings["progress"])
 
         return cache.once(make, "engine", model, names)
@@ -105,6 +108,12 @@ def name_models(
             )
         )
     return models
+
+
+def _gathered(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
+    """Some columns. A copy joins those of one dtype, which makes taking rows far faster."""
+    rows = view(frame, names)
+    return rows.copy() if len(names) > FEW_COLUMNS and rows.size <= MOST_COPIED else rows
 
 
 def _output_names(model: Model, earlier: list[NamedModel]) -> list[Hashable]:

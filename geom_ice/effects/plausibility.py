@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, as_numbers, comparable, kind_of, sorted_levels, with_levels
+from ..engine.batches import in_pieces
 from ..engine.feature import MAX_LEVELS, Feature
 
 SUPPORTED = 0.05  # support above this counts as realistic
 N_TREES, ROWS_A_TREE, ROWS_IN_ALL, CALIBRATION_ROWS = 40, 2_500, 20_000, 4_000
 MOST_BINS, N_WAVES = 48, 4
 FEWEST_ROWS = 30
+VALUES_AT_ONCE = 100_000
 
 
 class Plausibility:
@@ -123,15 +125,20 @@ class Plausibility:
     def support(self, others: pd.DataFrame, values: pd.Series) -> Array:
         """From 0 to 1 for each row at each value, as (rows, values)."""
         inputs, bins = self._encode(others), self.bin_of(values)
+        pieces = in_pieces(inputs, max(1, VALUES_AT_ONCE // len(self.blur)))
+        return np.concatenate([self._support(piece, bins) for piece in pieces])
+
+    def _support(self, inputs: Array, bins: Array) -> Array:
         pairs = zip(self.trees, self.histograms, strict=True)
         shares = sum((histogram[tree.apply(inputs)] for tree, histogram in pairs), np.zeros(1))
         scores = shares / N_TREES / self.overall
+        typical = (shares / N_TREES * scores).sum(axis=1, keepdims=True)
+        scores = scores[:, bins]
         ranks = np.searchsorted(self.real_scores, scores, "right") / len(self.real_scores)
         # Nearly half of the row's typical score is realistic whatever its rank; otherwise, where
         # nothing depends on anything, noise would fade one point in twenty.
-        typical = (shares / N_TREES * scores).sum(axis=1, keepdims=True)
         relative = (scores / typical).clip(0, 1) ** 3.5
-        return np.where(scores > 0, np.maximum(ranks, relative), 0)[:, bins]
+        return np.where(scores > 0, np.maximum(ranks, relative), 0)
 
 
 def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array
-from ..base.groups import Groups
+from ..base.groups import Groups, rows_of, those_of
 from ..base.messages import require
 from ..engine.curves import Curves
 from ..engine.engine import Engine
@@ -62,7 +62,7 @@ class Question:
         self.outputs = self.model.outputs
         self._asked = np.zeros(len(self.data), dtype=bool)
         for group in self.groups:
-            self._asked[group] = True
+            self._asked[slice(None) if len(group) == len(self.data) else group] = True
         self.in_use = self._asked.copy()
         self.unpredicted = np.zeros(len(self.data), dtype=bool)
 
@@ -96,6 +96,7 @@ class Question:
 
         def of_groups(engine: Engine) -> Array:
             curves = self.curves(engine, points)
+            curves.hold(rows_of(self.groups))
             return np.array([of_group(curves, rows) for rows in self.groups], dtype=float)
 
         columns = self.estimate(of_groups, is_linear=False)
@@ -146,7 +147,7 @@ class Question:
 
     def kept_groups(self) -> Groups:
         """The groups, less the rows left out so far."""
-        return [group[self.in_use[group]] for group in self.groups]
+        return [those_of(group, self.in_use) for group in self.groups]
 
     def sizes(self) -> dict[str, Array]:
         """The columns `n` and `weight`: the rows still in each group, and their summed weight."""

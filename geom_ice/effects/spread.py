@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.columns import Array
+from ..base.groups import picked, those_of
 from ..engine.quantiles import quantiles
 from .effect import Effect
 from .ice import ICE
@@ -13,7 +14,7 @@ from .question import Question
 from .settings import Settings
 from .statistic import Statistic
 
-DENSITY_POINTS = 200
+DENSITY_POINTS, RUNS = 200, 1_000
 
 
 def central_bands(
@@ -28,39 +29,95 @@ def central_bands(
     return {"prediction": median, "lower": lower, "upper": upper, "coverage": coverage}
 
 
-@dataclass(frozen=True)
-class Spread(Statistic):
-    """The median of each group's curves, and a band for each of the `widths`."""
-
-    widths: Sequence[float]
+class OfGroups(Statistic):
+    """A few lines that stand for each group's ICE curves."""
 
     name = "spread"
     settings = ICE.settings
 
+    def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
+        """From the columns of a group's curves to those of its lines."""
+        raise NotImplementedError
+
     def compute(self, question: Question) -> Effect:
         curves = ICE.compute(question)
-        weights = question.weights[curves.units]
-        bands, units = [], []
+        position = np.full(len(question.data), -1)
+        position[curves.units] = np.arange(len(curves.units))
+        usable = (position >= 0) & (question.weights > 0)
+        found, units = [], []
         for number, group in enumerate(question.groups):
-            own = np.isin(curves.units, group) & (weights > 0)
-            if own.any():
-                values = curves.prediction if own.all() else curves.prediction[own]
-                given = weights[own] if question.is_weighted else None
-                bands.append(central_bands(values, given, self.widths))
-                units += [number] * len(self.widths)
-        if not bands:
+            if len(rows := those_of(group, usable)):
+                own = {name: picked(all_, position[rows]) for name, all_ in curves.columns.items()}
+                found.append(
+                    self.lines(own, question.weights[rows] if question.is_weighted else None)
+                )
+                units += [number] * len(found[-1]["prediction"])
+        if not found:
             return curves
-        columns = {name: np.concatenate([band[name] for band in bands]) for name in bands[0]}
+        columns = {name: np.concatenate([own[name] for own in found]) for name in found[0]}
         return question.effect(curves.axes, columns, np.array(units))
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
 
 
+@dataclass(frozen=True)
+class Spread(OfGroups):
+    """The median of each group's curves, and a band for each of the `widths`."""
+
+    widths: Sequence[float]
+
+    def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
+        return central_bands(curves["prediction"], weights, self.widths)
+
+
+@dataclass(frozen=True)
+class Condensed(OfGroups):
+    """At each point, runs of the sorted values, each as its middle value with the run's weight.
+
+    The extremes and the values around the `marked` quantiles stay apart, so those are exact. Unlike
+    a density, the result can still go through any scale.
+    """
+
+    marked: Sequence[float]
+
+    def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
+        values = curves["prediction"]
+        amounts = np.ones(len(values)) if weights is None else weights
+        if len(values) <= 2 * RUNS:
+            amounts = np.broadcast_to(amounts[:, None, None], values.shape)
+            middles = values
+        else:
+            runs = [self._runs(own, amounts) for own in values.reshape(len(values), -1).T]
+            middles, amounts = np.stack(runs, axis=-1).reshape(2, -1, *values.shape[1:])
+        lines = {
+            "prediction": middles,
+            "weight": amounts,
+            "n": np.full((len(middles), 1, 1), len(values)),
+        }
+        if "support" in curves:
+            lines["support"] = np.median(curves["support"], axis=0)[None].repeat(
+                len(middles), axis=0
+            )
+        return lines
+
+    def _runs(self, values: Array, weights: Array) -> Array:
+        order, count = np.argsort(values), len(values)
+        running = np.r_[0, np.cumsum(weights[order])]
+        marks = np.searchsorted(running, np.r_[0, self.marked, 1] * running[-1])
+        apart = np.add.outer(marks, np.arange(-3, 4)).ravel().clip(0, count)
+        ends = np.sort(np.r_[np.arange(RUNS + 1) * count // RUNS, apart])
+        middles = ((ends[1:] + ends[:-1]) // 2).clip(max=count - 1)
+        return np.array([values[order[middles]], np.diff(running[ends])])
+
+
 def density(
-    values: Array, weights: Array, span: tuple[float, float] | None = None
+    values: Array, weights: Array, span: tuple[float, float] | None = None, rows: int = 0
 ) -> tuple[Array, Array]:
-    """A Gaussian kernel estimate over the values' own range, as positions and densities."""
+    """A Gaussian kernel estimate over the values' own range, as positions and densities.
+
+    `rows` is how many the values stand for, if they are condensed.
+    """
     from scipy.ndimage import gaussian_filter1d
 
     low, high = span or (values.min(), values.max())
@@ -73,6 +130,6 @@ def density(
     spread = np.sqrt(shares @ (bins - shares @ bins) ** 2)
     quartiles = np.searchsorted(shares.cumsum(), [0.25, 0.75])
     # Silverman's rule, in bins; at least a few, so that a spike has a visible width.
-    count = weights.sum() if (weights % 1 == 0).all() else len(values)
+    count = weights.sum() if (weights % 1 == 0).all() else rows or len(values)
     width = max(2.5, 0.9 * min(spread, np.ptp(quartiles) / 1.34) * count**-0.2)
     return places, gaussian_filter1d(shares, width) * DENSITY_POINTS / (high - low)

@@ -63,6 +63,10 @@ class Statistic:
         """The statistic of one model and one feature or pair, for each group of rows."""
         raise NotImplementedError(f"{type(self).__name__} must define compute(question).")
 
+    def size(self, question: Question) -> int:
+        """How many values its effect will hold, if it has a curve a row and can tell."""
+        return 0
+
     def takes(self) -> Set[str]:
         """Every setting that it takes."""
         of_model = OF_MODEL if self.needs_model else set()

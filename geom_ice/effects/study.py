@@ -1,6 +1,6 @@
 """One call, checked: which models, on which rows, about which features."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -14,6 +14,8 @@ from ..base.frames import UserFrame, spread_rows, view
 from ..base.groups import Groups
 from ..base.messages import as_list, listing, require
 from ..engine.batches import cross
+from ..engine.curves import check_held
+from ..engine.progress import each
 from ..models.function import UnseenLabels
 from ..models.model import Fitted
 from ..models.outputs import legend_title
@@ -39,6 +41,7 @@ from .target import stand_in
 Names = Hashable | Sequence[Hashable]  # what `feature` and `features` take
 T = TypeVar("T")
 FeatureNames = list[tuple[Hashable, ...]]  # each is one name, or a pair
+Asked = tuple[NamedModel, Features, Groups]
 
 CELLS_TO_FIND_LABELS = 500_000
 
@@ -93,6 +96,12 @@ class Study:
         answer = compute(question)
         self.cache.note_unpredicted(key, engines, question.unpredicted)
         return answer
+
+    def compute_all(self, statistic: Statistic, asked: Sequence[Asked]) -> Iterator[Effect]:
+        """A statistic for several models and features, refused at once if they are too much."""
+        if len(asked) > 1 and statistic.per_row:
+            check_held(sum(statistic.size(self.question(*own)) for own in asked))
+        return each(lambda own: self.compute(statistic, *own), asked, self.settings["progress"])
 
     def compute(
         self, statistic: Statistic, model: NamedModel, features: Features, groups: Groups

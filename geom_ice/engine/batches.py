@@ -68,8 +68,9 @@ def pair_up(rows: pd.DataFrame, at: Array, points: pd.DataFrame, which: Array) -
 
 
 def _taken(frame: pd.DataFrame, at: Array) -> pd.DataFrame:
-    # Asked for all of its rows in order, pandas 3 returns a view.
-    taken = frame.iloc[at].copy(deep=len(at) == len(frame))
+    # A run of rows is faster to copy than to take. Asked for all its rows, pandas 3 gives a view.
+    is_run = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
+    taken = frame.iloc[at[0] : at[-1] + 1].copy() if is_run else frame.iloc[at].copy(deep=False)
     taken.index = pd.RangeIndex(len(at))
     return taken
 

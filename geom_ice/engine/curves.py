@@ -1,5 +1,6 @@
 """The curves of an engine's rows over some points, computed when asked for and never twice."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
+from ..base.groups import rows_of
 from .engine import Engine, Reducer
 from .equal_rows import first_equal
 from .paths import PredictPath
+from .progress import each
 from .sweep import TreeSweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
@@ -51,12 +54,7 @@ class Curves:
 
     def take(self, rows: Array) -> Array:
         """The curves of `rows` as (rows, points, outputs)."""
-        if (size := len(rows) * int(np.prod(self.shape))) > MAX_HELD:
-            raise ValueError(
-                f"These curves have {size:,} values; the limit is {MAX_HELD:,}. Use sample= or a "
-                "smaller n_grid. A mean or an sd holds no curves and has no such limit."
-            )
-        self._hold(rows)
+        self.hold(rows)
         slots = self.slots[self.first[rows]]
         in_order = len(slots) == len(self.held) and (slots == np.arange(len(slots))).all()
         return self.held if in_order else self.held[slots]
@@ -70,10 +68,12 @@ class Curves:
         wanted[self.first[rows]] = True
         return np.flatnonzero(wanted & (self.slots < 0))
 
-    def _hold(self, rows: Array) -> None:
-        new, start = self._unheld(rows), len(self.held)
-        if not len(new):
+    def hold(self, rows: Array) -> None:
+        """Compute and keep the curves of `rows`."""
+        check_held(len(rows) * math.prod(self.shape))
+        if self.slots[self.first[rows]].min(initial=0) >= 0:
             return
+        new, start = self._unheld(rows), len(self.held)
         held = np.empty((start + len(new), *self.shape))
         held[:start], end = self.held, start
         for block in self._run(new, keep_whole):
@@ -93,7 +93,8 @@ class Curves:
         if plain and min(map(len, groups)) >= FEWEST_COUNTED:
             path = self._path_for(sum(map(len, groups)))
             if isinstance(path, TreeSweep) and path.is_linear and self.engine.model.is_rowwise:
-                return np.array([self.engine.mean(path, group) for group in groups])
+                means = each(partial(self.engine.mean, path), groups, self.engine.progress)
+                return np.array(list(means))
         return self.moments(groups, weights)[0]
 
     def moments(
@@ -114,7 +115,7 @@ class Curves:
         size = (len(groups), len(self.first))
         reduce = partial(_moments, csc_array((amounts, (members, self.first[rows])), size), reshape)
         if self.share:
-            self._hold(rows)
+            self.hold(rows_of(groups))
 
         def parts() -> Iterator[Moments]:
             held = np.flatnonzero(self.slots >= 0)
@@ -135,6 +136,15 @@ class Curves:
             total[found] += weight
         empty = total == 0
         return np.where(empty, np.nan, mean), squares / np.where(empty, np.nan, total)
+
+
+def check_held(size: int) -> None:
+    """Refuse to hold that many values of curves, if it is past the limit."""
+    if size > MAX_HELD:
+        raise ValueError(
+            f"These curves have {size:,} values; the limit is {MAX_HELD:,}. Use sample=, a smaller "
+            "n_grid or fewer features. A mean or an sd holds no curves and has no such limit."
+        )
 
 
 def keep_whole(rows: Array, block: Array) -> Array:

@@ -16,7 +16,7 @@ from .batches import MAX_VALUES, in_pieces
 from .choice import choose_path
 from .feature import Feature
 from .paths import PredictPath
-from .progress import progress_bar
+from .progress import each, stretch
 from .splits import find_splits
 from .sweep import TreeSweep
 from .telling import Telling, telling_rows
@@ -85,12 +85,9 @@ class Engine:
     def mean(self, path: TreeSweep, at: Array) -> Array:
         """The mean curve of the rows `at`, on a path that `is_linear`."""
         self.log.predictions += len(at) * len(path.points)
-        total = np.zeros(1)
-        with progress_bar(len(at), self.progress) as bar:
-            for some in _in_lots(self.rows, at):
-                total = total + len(some) * path.mean(self.rows.iloc[some])
-                bar.update(len(some))
-        return _kept(path, total / len(at), self.outputs)
+        lots = _in_lots(self.rows, at)
+        totals = each(lambda some: len(some) * path.mean(self.rows.iloc[some]), lots, self.progress)
+        return _kept(path, sum(totals, np.zeros(1)) / len(at), self.outputs)
 
     def run(self, path: PredictPath, at: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
@@ -134,9 +131,11 @@ class Engine:
             needs = None if self.model.can_be_pickled else "sharedmem"
             finished = Parallel(workers, return_as="generator", batch_size=1, require=needs)(calls)
             results = (result for share in finished for result in share)
-        with progress_bar(len(at), self.progress) as bar:
+        done = 0
+        with stretch(self.progress) as bar:
             for count, result in results:
-                bar.update(count)
+                done += count
+                bar.reach(done / len(at))
                 yield result
 
 

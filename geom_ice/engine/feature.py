@@ -98,13 +98,12 @@ class Feature:
     def distribution(self) -> tuple[Array, Array]:
         """The distinct finite numbers in the reference data, and the weight of each."""
         numbers = self.numbers(self.reference)
-        finite = np.isfinite(numbers)
         if self.weights is not None:
-            weighted = finite & (self.weights > 0)
+            weighted = np.isfinite(numbers) & (self.weights > 0)
             distinct, codes = np.unique(numbers[weighted], return_inverse=True)
             if len(distinct) > 1:  # or else the weights pick out rows, and the grid is everyone's
                 return distinct, np.bincount(codes, self.weights[weighted])
-        distinct, counts = np.unique(numbers[finite], return_counts=True)
+        distinct, counts = _counted(np.sort(numbers))
         if self.like.dtype.kind in "iu" and np.abs(distinct).max(initial=0) > WHOLE_FLOATS:
             self._check_kept_apart(distinct)
         return distinct, counts
@@ -147,6 +146,7 @@ class Feature:
         times = [DAY, DAY / 24, 60e6, 1e6, 1e3, 1.0]
         distinct = self.distribution[0]
         units = [1.0] if self.holds == "number" else times
+        units = [unit for unit in units if not (distinct[:100] % unit).any()]  # a quick first look
         return next((unit for unit in units if not (distinct % unit).any()), 0.0)
 
     def numbers(self, given: Iterable[object]) -> Array:
@@ -266,3 +266,14 @@ class Feature:
     def points(self, values: pd.Series) -> pd.DataFrame:
         """What `columns` hold at each of the values."""
         return pd.DataFrame({self.name: values.reset_index(drop=True)})
+
+
+def _counted(ordered: Array) -> tuple[Array, Array]:
+    """The distinct finite numbers among sorted ones, and how often each occurs."""
+    finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    is_new = np.ones(len(finite), dtype=bool)
+    np.not_equal(finite[1:], finite[:-1], out=is_new[1:])
+    if is_new.all():
+        return finite, np.broadcast_to(1, len(finite))
+    starts = np.flatnonzero(is_new)
+    return finite[starts], np.diff(starts, append=len(finite))

@@ -9,14 +9,18 @@ from ..base.columns import Array
 def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: int = 1) -> Array:
     """The smallest of the sorted values that have `shares / parts` of the counts at or below.
 
-    Whole `shares` and `parts` are compared without a division, so ties fall exactly.
+    Rounding is allowed for, so ties fall exactly.
 
     >>> order_statistics(np.array([1, 5, 9]), np.array([2, 1, 1]), [0, 1, 2], parts=2)
     array([1, 1, 9])
     """
-    running = np.cumsum(counts)
-    found = np.searchsorted(running * parts, running[-1] * np.asarray(shares) * (1 - 1e-14))
-    return distinct[found]
+    total = counts.sum()
+    wanted = total * np.asarray(shares) / parts * (1 - 1e-14)
+    if total == len(counts) and counts.max() == 1:  # no ties
+        return distinct[(np.ceil(wanted).astype(int) - 1).clip(0)]
+    return distinct[
+        np.searchsorted(np.cumsum(counts, dtype=float), wanted).clip(max=len(counts) - 1)
+    ]
 
 
 def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:

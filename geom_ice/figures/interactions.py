@@ -16,6 +16,7 @@ from ..effects.settings import TableSettings
 from ..effects.signatures import with_settings
 from ..effects.study import check_labels
 from ..effects.wording import quantity_of, shaped
+from ..engine.progress import stretch
 from ..grammar.texts import abbreviated, literal, wrapped
 from ..models.model import Fitted
 
@@ -44,11 +45,16 @@ def plot_interactions(
     given: dict[str, Any] = dict(settings)
     names = given.pop("labels", None) or {}
     check_labels(names, [study])
-    ranks = ranking(study)
-    shown: list[Any] = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
-    if len(shown) < 2:
-        raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
-    pairs = h_statistic(model, data, shown, **given | {"sample": given.get("sample") or ROWS})
+    with stretch(study.settings["progress"]) as bar:
+        with bar.part(0, 2):
+            ranks = ranking(study, importance_only=True)
+        shown: list[Any] = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
+        if len(shown) < 2:
+            raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
+        with bar.part(1, 2):
+            pairs = h_statistic(
+                model, data, shown, **given | {"sample": given.get("sample") or ROWS}
+            )
     pairs = pairs.dropna(subset="feature2").rename(columns={"strength": "size"})
     alone = ranks[ranks["feature"].isin(shown)].rename(columns={"importance": "size"})
     mirrored = pairs.rename(columns={"feature": "feature2", "feature2": "feature"})

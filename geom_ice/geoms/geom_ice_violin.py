@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_violin
 
-from ..effects.spread import density
+from ..effects.ice import IndividualCurves
+from ..effects.spread import Condensed, density
+from ..effects.statistic import Statistic
 from ..engine.quantiles import quantiles
 from ..grammar.bases import EffectGeom, parameters_like
 from ..grammar.canvas import Canvas, outlines_of
@@ -50,6 +52,12 @@ class geom_ice_violin(EffectGeom, geom_violin):
     STANDS_IN_FOR = ("boxplot", "violin", "sina")
 
     @classmethod
+    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        shares = style.get("draw_quantiles", 0.5)
+        marked = [] if shares is None else np.atleast_1d(shares).tolist()
+        return Condensed(marked) if isinstance(statistic, IndividualCurves) else statistic
+
+    @classmethod
     def caption(cls, style: Mapping[str, Any]) -> str:
         shares = style.get("draw_quantiles", 0.5)
         if shares is None:
@@ -77,7 +85,8 @@ class geom_ice_violin(EffectGeom, geom_violin):
         """A row for each point of the density, then one for each quantile."""
         y, weights = values["y"].to_numpy(float), values["weight"].to_numpy(float)
         beyond = 0 if self.params["trim"] else np.ptp(y) / 4
-        places, heights = density(y, weights, (y.min() - beyond, y.max() + beyond))
+        rows = values["n"].iloc[0] if "n" in values else len(y)
+        places, heights = density(y, weights, (y.min() - beyond, y.max() + beyond), rows)
         shares = self.params["draw_quantiles"]
         marked = np.empty(0) if shares is None else quantiles(y, weights, np.atleast_1d(shares))
         heights = np.r_[heights, np.interp(marked, places, heights)]

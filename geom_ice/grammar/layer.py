@@ -11,6 +11,7 @@ import pandas as pd
 from plotnine import aes, geom_blank, ggplot, position_stack
 
 from ..effects.plausibility import opacity
+from ..engine.progress import each
 from . import plan, training
 from .adjusting import after_adjustment, is_adjusted, remember_places, share_levels
 from .drawing import Drawing
@@ -100,7 +101,9 @@ class EffectLayer(Layer):
                 drawn = self.data[name].drop_duplicates().tolist()
                 data["alpha"] = data["alpha"].where([own in drawn for own in data[name]], 0)
         if "support" in data and "alpha" in data:
-            data["alpha"] *= opacity(data["support"].to_numpy(), self.drawing.statistic.per_row)
+            data["alpha"] *= opacity(
+                data["support"].to_numpy(), self.drawing.spec.statistic.per_row
+            )
         return data
 
     def finish_statistics(self) -> None:
@@ -164,11 +167,13 @@ def _compute(plot: ggplot) -> None:
         ]
         fit_scales(plot, axis, shown)
 
-    def compute_all() -> None:
-        for layer, groups in split:
-            compute_frames(layer.drawing, groups, layer.legend)
+    def compute(pair: tuple[EffectLayer, pd.DataFrame]) -> None:
+        layer, groups = pair
+        compute_frames(layer.drawing, groups, layer.legend)
 
-    drawings[0].study.cache.until_agreed(compute_all)
+    wishes = (own.study.settings["progress"] for own in drawings)
+    progress = next((wish for wish in wishes if wish is not None), None)
+    drawings[0].study.cache.until_agreed(lambda: list(each(compute, split, progress)))
     share_levels(drawings)
     for layer, _ in split:
         warn_of_rows_left_out(layer.drawing)

@@ -10,6 +10,7 @@ from ..base.columns import with_levels
 from ..base.groups import first_rows
 from ..effects.effect import VALUES, Effect, Features
 from ..effects.named_models import NamedModel
+from ..effects.study import Asked
 from .drawing import LEVEL, Drawing
 from .internals import AXES, Axis
 from .legend import Legend
@@ -26,22 +27,23 @@ def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> No
     together: dict[tuple[NamedModel, Features, tuple[Axis, ...]], list[int]] = {}
     for number, series in enumerate(drawing.series):
         together.setdefault((series.model, series.features, series.axes), []).append(number)
-    frames: dict[object, list[pd.DataFrame]] = {}
-    left_out = np.zeros(len(study.frame), dtype=bool)
+    # Each model and feature is computed once, for all its outputs, panels and groups.
+    asked: list[Asked] = []
+    places: list[tuple[object, pd.DataFrame]] = []
     for (model, features, axes), numbers in together.items():
         own = groups[groups["series"].isin(numbers)]
-        if own.empty:  # the facet has no panel for these
-            continue
-        # Each model and feature is computed once, for all its outputs, panels and groups.
-        codes = pd.factorize(own["rows"].map(id))[0]
-        distinct = list(own["rows"].iloc[first_rows(codes)])
-        effect = statistic.as_drawn(
-            study.compute(statistic, model, features, distinct), study.settings
-        )
+        if len(own):  # or else the facet has no panel for these
+            codes = pd.factorize(own["rows"].map(id))[0]
+            asked.append((model, features, list(own["rows"].iloc[first_rows(codes)])))
+            places.append(((features, axes), own.assign(unit=codes)))
+    frames: dict[object, list[pd.DataFrame]] = {}
+    left_out = np.zeros(len(study.frame), dtype=bool)
+    for computed, (key, own) in zip(study.compute_all(statistic, asked), places, strict=True):
+        effect = statistic.as_drawn(computed, study.settings)
         left_out[effect.left_out] = True
-        for number, of_series in own.assign(unit=codes).groupby("series"):
+        for number, of_series in own.groupby("series"):
             frame = _series_frame(drawing, number, of_series, effect, legend)
-            frames.setdefault((features, axes), []).append(frame)
+            frames.setdefault(key, []).append(frame)
     joined = (pd.concat(parts, ignore_index=True) for parts in frames.values())
     drawing.frames = [frame for frame in joined if len(frame)]
     drawing.n_left_out = int(left_out.sum())

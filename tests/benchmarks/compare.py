@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 import peers
 import resources
+from new_process import new_process
 from plotnine import aes, ggplot
+from structures import structures
+from summaries import summaries
+from survival import survival
 from timing import agree, row, save, table, timed, versus
 from workloads import MODELS, data_set, fitted, job
 
@@ -97,6 +101,7 @@ def ale():
         ("LightGBM", "txhousing", 1_000),
         ("LightGBM", "diamonds", 53_940),
         ("random forest", "diamonds", 53_940),
+        ("ridge pipeline", "txhousing", 1_000),
         ("ridge pipeline", "diamonds", 53_940),
         ("XGBoost", "friedman", 1_000_000),
     ):
@@ -144,7 +149,8 @@ def warm_up():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = [ice, pdp, opaque, figures, ale, story, fading, resources.memory, resources.start]
+    sections = [new_process, ice, structures, pdp, opaque, figures, ale, summaries, survival, story]
+    sections += [fading, resources.memory, resources.growth]
     by_name = {section.__name__: section for section in sections}
     chosen = [by_name[name] for name in sys.argv[1:] or by_name]
     warm_up()

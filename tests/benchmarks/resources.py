@@ -1,38 +1,22 @@
-"""Memory, growth with the rows, and what a new process pays."""
+"""How time and memory grow."""
 
-import os
-import subprocess
-import sys
 import tracemalloc
-from statistics import median
-from tempfile import TemporaryDirectory
 
-from timing import row, table, timed
+import numpy as np
+import pandas as pd
+from plotnine import ggplot
+from timing import row, save, table, timed
 from workloads import job
 
 import geom_ice as gi
 
-FIRST_FIGURE = """
-import io, sys, time
-from plotnine import ggplot
-from sklearn.ensemble import RandomForestClassifier
-import geom_ice as gi
-from geom_ice.engine import choice
 
-data = gi.data.titanic.drop(columns=["sex", "embarked"])
-model = RandomForestClassifier(random_state=0).fit(data.drop(columns="survived"), data.survived)
-if sys.argv[1] == "without":
-    choice.STARTUP_WORK = float("inf")
-began = time.perf_counter()
-(ggplot(data) + gi.stat_ice(model=model, feature="age")).save(io.BytesIO(), "png", verbose=False)
-print(time.perf_counter() - began)
-"""
-IMPORT = """
-import time, plotnine
-began = time.perf_counter()
-import geom_ice
-print(time.perf_counter() - began)
-"""
+def peak(call, *arguments, **options):
+    tracemalloc.start()
+    call(*arguments, **options)
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{most / 1e6:.0f} MB"
 
 
 def memory():
@@ -47,30 +31,39 @@ def memory():
         model = model if name else lambda d: d.x0 * d.x1
         options = {"grid": grid, "summary": summary}
         runs = [timed(gi.pdp, model, data[:n], feature, **options) for n in (100_000, 1_000_000)]
-        tracemalloc.start()
-        gi.pdp(model, data, feature, **options)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
         times = (f"{seconds:.2f} s" for seconds, _ in runs)
-        row(f"{runs[1][1].diagnostics.path}, {summary}", *times, f"{peak / 1e6:.0f} MB")
+        most = peak(gi.pdp, model, data, feature, **options)
+        row(f"{runs[1][1].diagnostics.path}, {summary}", *times, most)
 
 
-def in_a_new_process(code, *arguments):
-    with TemporaryDirectory() as empty:
-        environment = os.environ | {"NUMBA_CACHE_DIR": empty}
-        return float(
-            subprocess.check_output([sys.executable, "-c", code, *arguments], env=environment)
-        )
+def growth():
+    table("Growth", "work", "n", "at n", "at 10 n")
+    model, data, feature, _ = job("LightGBM", "friedman", 50_000)
 
+    def grouped(count):
+        return data.assign(group=data.index % count)
 
-def start():
-    table("A new process with an empty cache", "work", "time")
-    jobs = {
-        "first Titanic figure": (FIRST_FIGURE, "with"),
-        "the same with the sweep turned off": (FIRST_FIGURE, "without"),
-        "`import geom_ice` after plotnine": (IMPORT,),
-    }
-    # In turns, so that a slow spell of the machine falls on all alike.
-    rounds = [[in_a_new_process(*arguments) for arguments in jobs.values()] for _ in range(7)]
-    for work, seconds in zip(jobs, zip(*rounds, strict=True), strict=True):
-        row(work, f"{median(seconds):.2f} s")
+    def levels(rows, count):
+        own = job("LightGBM", "friedman", rows)[1][["x0"]]
+        return own.assign(level=pd.Categorical(own.index % count))
+
+    def of_levels(d):
+        return d.x0 + np.sqrt(d.level.cat.codes)
+
+    def figure(rows, stat, **options):
+        save(ggplot(rows) + stat(model=of_levels, feature="level", **options))
+
+    for work, size, run in (
+        ("mean by n groups", 200, lambda n: gi.pdp(model, grouped(n), feature, by="group")),
+        (
+            "median by n groups",
+            200,
+            lambda n: gi.pdp(model, grouped(n), feature, by="group", summary="median"),
+        ),
+        ("ALE by n groups", 200, lambda n: gi.ale(model, grouped(n), feature, by="group")),
+        ("ALE on n bins", 900, lambda n: gi.ale(model, data, feature, n_bins=n)),
+        ("violins of n rows at 20 levels", 100_000, lambda n: figure(levels(n, 20), gi.stat_ice)),
+        ("`fade` with n levels", 50, lambda n: figure(levels(50_000, n), gi.stat_pdp, fade=True)),
+    ):
+        cells = (f"{timed(run, n)[0]:.2f} s, {peak(run, n)}" for n in (size, 10 * size))
+        row(work, f"{size:,}", *cells)

@@ -1,7 +1,6 @@
 """Wrapped models and models that are no trees, against a plain loop over their own predict."""
 
 from functools import partial
-from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -151,7 +150,7 @@ def plain_figure(grid, curves):
     axes = figure.subplots()
     axes.add_collection(LineCollection([np.c_[grid, own] for own in curves[:1_000]], alpha=0.1))
     axes.plot(grid, curves.mean(axis=0))
-    figure.savefig(BytesIO(), format="png", dpi=100)
+    save(figure)
 
 
 def compare(name, source, rows, fit):

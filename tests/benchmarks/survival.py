@@ -1,7 +1,6 @@
 """Survival at three times, against a plain loop over the library's own survival functions."""
 
 import numpy as np
-import pandas as pd
 import statsmodels.api as sm
 from lifelines import CoxPHFitter, WeibullAFTFitter
 from sksurv.datasets import load_flchain
@@ -59,13 +58,9 @@ def survival():
     X, found = models(people[::4].reset_index(drop=True), y[::4])
     table("Survival at three times, on 20 points", "work", "geom_ice", "plain loop", "ratio")
     for name, (model, predict) in found.items():
-        for data in (X, pd.DataFrame(people[list(X)])):
+        for data in (X[:500], people[list(X)]):
             gi.pdp(model, data, "age", grid=GRID, times=TIMES)
             ours, result = timed(gi.pdp, model, data, "age", grid=GRID, times=TIMES)
             theirs, expected = timed(plain_loop, predict, data)
             agree(result.to_frame().prediction.to_numpy(), expected.ravel())
             versus(f"{name}, {len(data):,} rows", ours, {"loop": theirs})
-
-
-if __name__ == "__main__":
-    survival()

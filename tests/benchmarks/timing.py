@@ -1,11 +1,13 @@
 """Times calls, and prints Markdown tables of the ratios."""
 
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from io import BytesIO, StringIO
 from statistics import median
 from time import perf_counter
 
 import numpy as np
+from matplotlib.figure import Figure
 
 
 def timed(call, *arguments, **options):
@@ -20,7 +22,8 @@ def timed(call, *arguments, **options):
 
 
 def save(plot):
-    plot.save(BytesIO(), format="png", dpi=100, verbose=False)
+    write = plot.savefig if isinstance(plot, Figure) else partial(plot.save, verbose=False)
+    write(BytesIO(), format="png", dpi=100)
 
 
 def agree(found, expected):

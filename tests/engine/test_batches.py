@@ -9,9 +9,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import tqdm
 from distributed import Client, LocalCluster
 from oracles import Recorder, close, simulated, uniform, values
+from plotnine import ggplot
 
+import geom_ice as gi
 from geom_ice import ale, ice, pdp
 from geom_ice.engine import batches, progress
 
@@ -104,4 +107,35 @@ def test_the_bar_is_for_someone_watching(capsys, monkeypatch, terminal, delay, s
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setattr(progress, "DELAY_SECONDS", delay)
     pdp(product, DATA, "a", progress=setting)
-    assert ("rows" in capsys.readouterr().err) == shown
+    assert ("%|" in capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: gi.rank_features(product, DATA, progress=True),
+        lambda: gi.h_statistic(product, DATA, sample=30, progress=True),
+        lambda: pdp([product, product], DATA, ["a", "b"], se=True, progress=True),
+        lambda: gi.bootstrap(lambda rows: lambda d: d.a, DATA, n=4, progress=True),
+        lambda: gi.plot_interactions(product, DATA, sample=30, progress=True),
+        lambda: (
+            ggplot(DATA)
+            + gi.stat_ice(model=product, feature=["a", "b"], progress=True)
+            + gi.stat_pdp()
+        ).draw(),
+    ],
+)
+def test_a_whole_call_has_one_bar_that_fills(call, monkeypatch):
+    bars = []
+
+    class Bar(tqdm.tqdm):
+        def update(self, n):
+            super().update(n)
+            if not self.disable:
+                bars.append((self, self.n))
+
+    monkeypatch.setattr(tqdm, "tqdm", Bar)
+    call()
+    assert len({id(bar) for bar, _ in bars}) == 1
+    shares = [share for _, share in bars]
+    assert len(set(shares)) > 3 and shares == sorted(shares) and shares[-1] == pytest.approx(1)

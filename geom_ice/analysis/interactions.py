@@ -1,7 +1,7 @@
 """Friedman and Popescu's (2008) H statistic: how much of a joint effect is not a sum."""
 
 from collections.abc import Hashable
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Unpack
 
 import numpy as np
@@ -81,12 +81,11 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
         with bar.part(0, len(study.frame)):  # one prediction a row is that small a share
             predicted = {model: _as_observed(study, model) for model in study.models}
         usable = ~np.isnan(np.hstack([*predicted.values()])).any(axis=1)  # the same for every model
-        by_model = each(
-            lambda model: _records(study, model, predicted[model], usable, pairs, choose=not names),
-            study.models,
-            None,
-        )
-        frame = tidy(list(chain(*by_model)), ["feature", "feature2", "h2", "strength"])
+        records = []
+        for position, (model, own) in enumerate(predicted.items()):
+            with bar.part(position, len(predicted)):
+                records += _records(study, model, own, usable, pairs, choose=not names)
+    frame = tidy(records, ["feature", "feature2", "h2", "strength"])
     order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
     return frame.iloc[order].reset_index(drop=True)
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from plotnine import ggplot, options
 
+import geom_ice
+
 ROOT = Path(__file__).parents[1]
 VIGNETTES = ROOT / "vignettes"
 CELL = re.compile(r"^```\{python\}\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -43,7 +45,7 @@ def test_vignette(page, capsys):
         if isinstance(shown, ggplot):
             shown.save(BytesIO(), format="png", verbose=False)
         printed = capsys.readouterr()
-        assert (bool(printed.out), printed.err) == ("output: asis" in cell, "")
+        assert (printed.out, printed.err) == ("", "")
 
 
 def test_readme():
@@ -56,3 +58,10 @@ def test_readme():
 def test_titanic_figures():
     runpy.run_path(str(VIGNETTES / "titanic_figures.py"))
     assert len(list(Path("titanic-figures").glob("*.png"))) == 7
+
+
+def test_the_reference_has_every_name_and_the_gallery_every_layer():
+    reference = (VIGNETTES / "_quarto.yml").read_text("utf-8").partition("quartodoc:")[2]
+    assert set(geom_ice.__all__) <= set(re.findall(r"\w+", reference))
+    shown = re.findall(r"reference/(\w+)\.qmd", (VIGNETTES / "index.qmd").read_text("utf-8"))
+    assert {name for name in geom_ice.__all__ if name[:5] in ("stat_", "geom_")} <= set(shown)

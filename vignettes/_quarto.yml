@@ -1,23 +1,88 @@
 project:
   type: website
-  render: ["*.qmd"]
+  render: ["*.qmd", "reference/*.qmd"]
+
+metadata-files: [reference/_sidebar.yml]
 
 website:
   title: geom_ice
   page-navigation: true
+  navbar:
+    left:
+      - {text: Gallery, href: index.qmd}
+      - {text: Guide, href: start.qmd}
+      - {text: Reference, href: reference/index.qmd}
   sidebar:
-    style: docked
-    contents:
-      - index.qmd
-      - section: Guides
-        contents: [variants.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
-      - section: Look up
-        contents: [models.qmd, migrating.qmd, reference.qmd, performance.qmd, architecture.qmd]
+    - id: guide
+      contents:
+        - start.qmd
+        - section: Guides
+          contents: [variants.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
+        - section: Look up
+          contents: [models.qmd, migrating.qmd, limits.qmd, performance.qmd, architecture.qmd]
 
 format:
   html:
     theme: cosmo
+    css: site.css
     toc: true
     code-overflow: wrap
     grid: {body-width: 950px}
-    header-includes: "<style>.cell-output-display img {max-width: 100%; height: auto}</style>"
+
+quartodoc:
+  package: geom_ice
+  title: Reference
+  dynamic: true
+  sidebar: reference/_sidebar.yml
+  renderer: {style: _renderer.py}
+  options: {members: [], children: embedded}
+  sections:
+    - title: Stats
+      desc: Each computes a statistic, and chooses the marks that suit the feature.
+      contents: [stat_ice, stat_pdp, stat_pdp2d, stat_ale, stat_ale2d, stat_mplot, stat_observed]
+    - title: Geoms
+      desc: Each draws one kind of mark, and takes the settings of its stat.
+      contents:
+        - geom_ice
+        - geom_ice_centered
+        - geom_ice_derivative
+        - geom_ice_point
+        - geom_ice_ribbon
+        - geom_ice_violin
+        - geom_pdp
+        - geom_pdp_point
+        - geom_pdp_bar
+        - geom_pdp_tile
+        - geom_pdp_contour
+        - geom_feature_rug
+    - title: Figures and scales
+      contents: [plot_overview, plot_marginal, plot_interactions, autoplot, scale_x_feature]
+    - title: Numbers
+      contents:
+        - ice
+        - pdp
+        - pdp2d
+        - ale
+        - ale2d
+        - mplot
+        - observed_mean
+        - {name: Dependence, members: [to_frame]}
+        - Diagnostics
+    - title: Analysis
+      contents: [rank_features, h_statistic, find_regions, cluster_curves, check_monotone]
+    - title: Models
+      contents: [as_model, bootstrap, contrast, difference]
+    - title: Extending
+      desc: The [guide](../extending.qmd) shows these at work together.
+      contents:
+        - {name: Statistic, members: [compute, wording, series, no_effect_at]}
+        - {name: Question, members: [summarise, grids, effect]}
+        - Effect
+        - Stat
+        - explain
+        - {name: Model, members: [describe, predict, pick_inputs]}
+        - Output
+        - Quantity
+        - register_model
+    - title: Example data
+      contents: [{name: data, members: [titanic_forest]}]

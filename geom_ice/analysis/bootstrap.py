@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from numbers import Integral
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,21 +17,25 @@ from ..base.messages import require
 from ..effects.named_models import Refits
 from ..effects.rules import whole_number
 from ..effects.settings import check_values
+from ..effects.signatures import documented
 from ..engine.progress import stretch
 from ..models.configured import Configured
 from ..models.model import Fitted
 
+Vector = Annotated[ArrayLike, "array"]
+
 MOST_REDRAWS = 100
 
 
+@documented()
 def bootstrap(
     model: Fitted,
     X: UserFrame,
-    y: ArrayLike | None = None,
+    y: Vector | None = None,
     n: int = 50,
     *,
-    groups: Hashable | ArrayLike = None,
-    sample_weight: ArrayLike | None = None,
+    groups: Hashable | Vector = None,
+    sample_weight: Vector | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -45,8 +50,10 @@ def bootstrap(
     model
         An estimator or pipeline that scikit-learn can clone, fitted or not; or a function from a
         frame to a newly fitted model.
-    X, y
-        The training inputs and target. For a function, the whole frame, and no `y`.
+    X
+        The training inputs. For a function, the whole frame.
+    y
+        The target of an estimator.
     n
         The number of refits.
     groups
@@ -63,12 +70,13 @@ def bootstrap(
 
     Examples
     --------
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"site": [1, 1, 2, 2, 3], "size": [3, 4, 8, 9, 5]})
-    >>> def fit(rows):
-    ...     return lambda new: new["size"] / rows["size"].mean()
-    >>> len(bootstrap(fit, data, n=20, groups="site"))
-    20
+    {setup}
+    >>> refits = bootstrap(forest, titanic.drop(columns="survived"), titanic.survived, n=20)
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_pdp(model=refits, feature="age", se=True)
+    ...     + geom_feature_rug()
+    ... ).show()
     """
     from sklearn.utils.parallel import Parallel, delayed
 

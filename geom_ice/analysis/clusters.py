@@ -7,6 +7,7 @@ from ..base.columns import Array
 from ..effects.dependence import Dependence
 from ..effects.rules import whole_number
 from ..effects.settings import check_values
+from ..effects.signatures import documented
 
 
 def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, float]:
@@ -37,6 +38,7 @@ def on_index(
     return pd.Series(pd.Categorical.from_codes(everyone, labels), index=result.index, name=name)
 
 
+@documented()
 def cluster_curves(
     ice_result: Dependence, n_clusters: int = 3, *, random_state: int | None = 0
 ) -> pd.Series:
@@ -54,6 +56,16 @@ def cluster_curves(
         The most clusters.
     random_state
         The seed of k-means.
+
+    Examples
+    --------
+    {setup}
+    >>> shape = cluster_curves(ice(forest, titanic, "age"))
+    >>> (
+    ...     ggplot(titanic.assign(shape=shape), aes(y="survived", color="shape"))
+    ...     + stat_ice(model=forest, feature="age", center="mean")
+    ...     + stat_pdp()
+    ... ).show()
     """
     from sklearn.cluster import KMeans
 

@@ -17,7 +17,7 @@ from ..effects.named_models import NamedModel
 from ..effects.question import Question
 from ..effects.rules import NAMES
 from ..effects.settings import OF_MODEL, TableSettings
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..effects.study import Names, Study, feature_names
 from ..engine.engine import Engine
 from ..engine.feature import Feature
@@ -30,7 +30,7 @@ STRONGEST = 5  # features whose pairs are computed unless some are named
 MAX_ROWS = 5_000
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     model: Fitted,
     data: UserFrame,
@@ -54,10 +54,17 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
         gets an overall row, and the five strongest are paired.
     sample
         Use this many rows, at most 5,000. The work grows with its square.
-    {settings}
 
     Examples
     --------
+    {setup}
+    >>> pairs = h_statistic(forest, titanic, ["sex", "pclass", "age"]).dropna()
+    >>> pairs["pair"] = pairs.feature + " and " + pairs.feature2
+    >>> (ggplot(pairs, aes("pair", "strength")) + geom_col()).show()
+
+    On a frame small enough to check by hand:
+
+    >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [-1, -1, 1, 1], "z": [-1, 1, -1, 1]})
     >>> h_statistic(lambda d: d.x + d.x * d.z, data)[["h2", "strength"]].iloc[-1].tolist()
     [0.5, 1.0]

@@ -14,7 +14,7 @@ from ..effects.explain import open_call
 from ..effects.named_models import NamedModel
 from ..effects.rules import one_of
 from ..effects.settings import OF_MODEL, TableSettings
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..effects.study import Study
 from ..engine.batches import in_pieces
 from ..engine.curves import keep_whole
@@ -30,7 +30,7 @@ COLUMNS = ["feature", "direction", "rows", "violations", "worst", "row", "start"
 POINTS, CELLS_AT_ONCE = 200, 2_000_000
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def check_monotone(
     model: Fitted,
     data: UserFrame,
@@ -50,10 +50,21 @@ def check_monotone(
     ----------
     directions
         `{feature: "increasing" or "decreasing"}`. Flat stretches are allowed.
-    {settings}
 
     Examples
     --------
+    {setup}
+    >>> worst = check_monotone(forest, titanic, {"age": "decreasing"}).iloc[0]
+    >>> row = titanic.loc[[worst.row]]
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ice(data=row, model=forest, feature="age", spacing="splits", quantiles=(0, 1))
+    ...     + geom_vline(xintercept=[worst.start, worst.end], linetype="dashed")
+    ... ).show()
+
+    On a frame small enough to check by hand:
+
+    >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [1, 1, -2]})
     >>> found = check_monotone(lambda d: d.x * d.z, data, {"x": "increasing"})
     >>> found[["violations", "worst", "row", "start", "end"]]

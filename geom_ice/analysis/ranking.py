@@ -15,7 +15,7 @@ from ..effects.explain import open_call
 from ..effects.named_models import NamedModel
 from ..effects.question import Question
 from ..effects.settings import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..effects.study import Names, Study, feature_names
 from ..engine.engine import Engine
 from ..engine.feature import MAX_LEVELS, Feature
@@ -26,7 +26,7 @@ TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights", "per"}
 LEVELS_OF_MANY = 100  # that stand for a feature with more than a grid may have
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def rank_features(
     model: Fitted, data: UserFrame, features: Names = None, **settings: Unpack[TableSettings]
 ) -> pd.DataFrame:
@@ -43,10 +43,21 @@ def rank_features(
     ----------
     features
         The features to rank. By default all of the model's inputs.
-    {settings}
 
     Examples
     --------
+    {setup}
+    >>> ranks = rank_features(forest, titanic)
+    >>> (
+    ...     ggplot(ranks, aes("reorder(feature, importance)", "importance"))
+    ...     + geom_col()
+    ...     + coord_flip()
+    ...     + labs(x="")
+    ... ).show()
+
+    On a frame small enough to check by hand:
+
+    >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [0, 0, 2, 2], "z": [-1, 1, -1, 1]})
     >>> rank_features(lambda d: 3 * d.x + d.x * d.z, data)
       feature  importance  heterogeneity

@@ -9,6 +9,7 @@ import pandas as pd
 from ..base.columns import Array, comparable
 from ..effects.dependence import Dependence
 from ..effects.rules import number_from, whole_number
+from ..effects.signatures import documented
 from ..engine.feature import Feature
 from .clusters import curve_shapes, on_index
 
@@ -41,6 +42,7 @@ class Region:
     allowed: dict[Column, Array]
 
 
+@documented()
 def find_regions(
     ice_result: Dependence, *, max_depth: int = 2, min_gain: float = 0.05, min_share: float = 0.05
 ) -> pd.Series:
@@ -61,6 +63,17 @@ def find_regions(
         The least share of the total heterogeneity that a split must explain.
     min_share
         The least share of the rows that a region must hold.
+
+    Examples
+    --------
+    {setup}
+    >>> region = find_regions(ice(forest, titanic, "age"))
+    >>> (
+    ...     ggplot(titanic.assign(region=region), aes(y="survived"))
+    ...     + stat_ice(model=forest, feature="age", center=True)
+    ...     + stat_pdp()
+    ...     + facet_wrap("region")
+    ... ).show()
     """
     rows, shapes, weights, noise = curve_shapes(ice_result, "find_regions")
     whole_number(1).check("max_depth", max_depth)

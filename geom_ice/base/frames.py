@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import narwhals as nw
 
 # A pandas, polars, pyarrow, Dask or DuckDB frame. Those libraries share no base class.
-UserFrame: TypeAlias = Any
+UserFrame: TypeAlias = Annotated[Any, "DataFrame"]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from .explain import compute_result
 from .question import Question
 from .settings import BAND, BINS, SHAPE, Settings, TableSettings
 from .shaping import is_shaped
-from .signatures import with_settings
+from .signatures import documented
 from .statistic import Statistic
 from .study import Names
 
@@ -283,7 +283,7 @@ def _mean_predictions(engine: Engine, groups: Groups, weights: Array) -> Array:
 ALE, ALE2D = AccumulatedEffect(), AccumulatedInteraction()
 
 
-@with_settings(ALE.takes())
+@documented(ALE.takes())
 def ale(
     model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
@@ -291,12 +291,15 @@ def ale(
 
     Rows whose numeric feature is missing are left out, and counted in the diagnostics.
 
-    Parameters
-    ----------
-    {settings}
-
     Examples
     --------
+    {setup}
+    >>> result = ale(forest, titanic, "age", by="sex", observed="survived")
+    >>> autoplot(result).show()
+
+    On a frame small enough to check by hand:
+
+    >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [0, 1, 2]})
     >>> ale(lambda d: 6 * d.x + d.z, data, "x").to_frame()["prediction"].tolist()
     [-5.0, 1.0, 7.0]
@@ -304,14 +307,16 @@ def ale(
     return compute_result("ale", ALE, model, data, feature, settings)
 
 
-@with_settings(ALE2D.takes())
+@documented(ALE2D.takes())
 def ale2d(
     model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
     """Compute the accumulated local interaction of two features, without their main effects.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> result = ale2d(forest, titanic, ("age", "sex"), observed="survived")
+    >>> autoplot(result).show()
     """
     return compute_result("ale2d", ALE2D, model, data, features, settings)

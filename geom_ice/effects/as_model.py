@@ -8,7 +8,7 @@ from ..models.model import Fitted, ModelSettings
 from . import rules
 from .rules import Setting, check_names, declared
 from .settings import SETTINGS, Settings, check_values
-from .signatures import document
+from .signatures import documented
 
 
 class OwnSettings(Settings, total=False):
@@ -31,6 +31,7 @@ TAKEN = {
 }
 
 
+@documented(TAKEN, TAKEN)
 def as_model(
     fitted: Fitted, label: str | None = None, **settings: Unpack[OwnSettings]
 ) -> Configured:
@@ -45,16 +46,12 @@ def as_model(
         A fitted model, a function, or a list of refits.
     label
         The name of what it predicts, for the axis.
-    {settings}
 
     Examples
     --------
-    >>> import pandas as pd
-    >>> from geom_ice import pdp
-    >>> data = pd.DataFrame({"width": [1, 2], "height": [3, 5], "id": [7, 8]})
-    >>> area = as_model(lambda d: d.prod(axis=1), "Area", columns=["width", "height"])
-    >>> print(repr(pdp(area, data, "width")).splitlines()[0])
-    PDP of Area over 'width'
+    {setup}
+    >>> deaths = as_model(forest, "Chance of dying", output=0)
+    >>> (ggplot(titanic) + stat_pdp(model=deaths, feature="age")).show()
     """
     check_names(settings, TAKEN, SETTINGS, "as_model()")
     check_values(settings, TAKEN)
@@ -63,6 +60,3 @@ def as_model(
     if not isinstance(label, str | None):
         raise TypeError(f"label= must be text, not {label!r}.")
     return Configured(fitted, {**settings} if label is None else {**settings, "label": label})
-
-
-document(as_model, as_model, TAKEN)

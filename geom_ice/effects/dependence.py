@@ -32,11 +32,21 @@ class Diagnostics:
     seconds
         Time taken.
     path
-        "tree sweep", "pipeline" or "general".
+        Such as "tree sweep", "additive" or "general". The page on performance lists them.
     reason
         Why that path was taken.
     left_out
         Rows left out for a NaN prediction or, in ALE and M-plots, for falling in no bin.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> took = ale(forest, titanic, "age").diagnostics
+    >>> took.rows, took.left_out
+    (1309, 263)
     """
 
     rows: int
@@ -60,6 +70,20 @@ class Dependence:
         Rows, grid, predictions made, seconds, the path taken and why, and rows left out.
     weights
         The weight of each row that was used, exposure included; None if there were none.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> result = pdp(forest, titanic, "age", grid=[5, 30, 60], observed="survived")
+    >>> result.to_frame()[["value", "n"]]
+       value     n
+    0    5.0  1309
+    1   30.0  1309
+    2   60.0  1309
+    >>> autoplot(result).show()
     """
 
     diagnostics: Diagnostics

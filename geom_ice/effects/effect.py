@@ -28,18 +28,44 @@ class Predicted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """`columns` holds `prediction` as (units, points, outputs), and others that broadcast to it.
+    """What a `Statistic` computes for one model and one feature or pair.
 
-    The points are every combination of the `axes`, the last one changing fastest.
+    Make one with `question.effect` or `question.summarise`.
+
+    Attributes
+    ----------
+    axes
+        The values of each feature. The points are every combination, the last changing fastest.
+    units
+        Row positions if there is a curve a row; otherwise group numbers.
+    columns
+        `prediction` as (units, points, outputs), and other arrays that broadcast to it.
+    left_out
+        The positions of the rows that had no part in it.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> class Ones(Statistic):
+    ...     name = "ones"
+    ...     def compute(self, question):
+    ...         axes = question.grids()
+    ...         values = [[[1.0]] * len(axes[0])] * len(question.groups)
+    ...         return question.effect(axes, {"prediction": values})
+    >>> explain(Ones(), forest, titanic, "age", n_grid=5).effects[0].prediction.shape
+    (1, 5, 1)
     """
 
     model: str
     outputs: tuple[Output, ...]
     features: Features
     axes: Grids
-    units: Array  # row positions if there is a curve a row; otherwise group numbers
+    units: Array
     columns: dict[str, Array]
-    left_out: Array  # row positions
+    left_out: Array
     # What other statistics can start from.
     predicted: Predicted | None = None
     spread_of: int = 0  # if the band is no confidence interval, the number of fits that it spans

@@ -29,16 +29,28 @@ def explain(
 
     Parameters
     ----------
-    statistic
+    statistic : Statistic
         An instance of a subclass of `Statistic`.
-    model
+    model : model
         As for `pdp`; or None, if the statistic needs no model.
-    data
+    data : DataFrame
         The rows to explain.
-    feature
+    feature : Hashable | list[Hashable]
         A column name, or a list of them; for a statistic of a pair, its two names.
     settings
         Those that the statistic takes.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> class Least(Statistic):
+    ...     name = "least"
+    ...     def compute(self, question):
+    ...         return question.summarise(lambda curves, weights: curves.min(axis=0))
+    >>> autoplot(explain(Least(), forest, titanic, "age", by="sex")).show()
     """
     if not isinstance(statistic, Statistic):
         raise TypeError(

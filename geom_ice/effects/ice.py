@@ -16,7 +16,7 @@ from .effect import Effect, Predicted
 from .explain import compute_result
 from .question import Question
 from .settings import GRID, SHAPE, Settings, TableSettings
-from .signatures import with_settings
+from .signatures import documented
 from .statistic import Statistic
 from .study import Names
 
@@ -75,18 +75,20 @@ def _through_rows(question: Question, grid: pd.Series) -> pd.Series:
 ICE = IndividualCurves()
 
 
-@with_settings(ICE.takes())
+@documented(ICE.takes())
 def ice(
     model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
     """Compute each row's prediction as one feature moves and its other inputs stay.
 
-    Parameters
-    ----------
-    {settings}
-
     Examples
     --------
+    {setup}
+    >>> result = ice(forest, titanic, "age", center=True, observed="survived")
+    >>> autoplot(result).show()
+
+    On a frame small enough to check by hand:
+
     >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [1, 2], "z": [10, 20]})
     >>> ice(lambda d: d.x * d.z, data, "x").to_frame()[["row", "value", "prediction"]]

@@ -18,7 +18,7 @@ from .effect import Effect
 from .explain import compute_result
 from .question import Question
 from .settings import BAND, BINS, Settings, TableSettings
-from .signatures import with_settings
+from .signatures import documented
 from .statistic import Statistic
 from .study import Names
 from .target import mean_interval, target_values
@@ -113,7 +113,7 @@ def _predicted(question: Question) -> Array:
 MPLOT = BinnedMean()
 
 
-@with_settings(MPLOT.takes())
+@documented(MPLOT.takes())
 def mplot(
     model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
@@ -122,8 +122,10 @@ def mplot(
     This mixes the feature's effect with that of everything correlated with it. The feature may
     be any column, whether or not the model takes it. `se=True` gives the observed mean's interval.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> result = mplot(forest, titanic, "embarked", observed="survived", se=True)
+    >>> autoplot(result).show()
     """
     return compute_result("mplot", MPLOT, model, data, feature, settings)

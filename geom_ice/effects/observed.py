@@ -8,7 +8,7 @@ from .dependence import Dependence
 from .explain import compute_result
 from .mplot import BinnedMean
 from .settings import Settings, TableSettings
-from .signatures import with_settings
+from .signatures import documented
 from .study import Names
 
 
@@ -34,19 +34,21 @@ class ObservedMean(BinnedMean):
 OBSERVED = ObservedMean()
 
 
-@with_settings(OBSERVED.takes())
+@documented(OBSERVED.takes())
 def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[TableSettings]) -> Dependence:
     """Compute the mean of `observed=` by level, or in the bins of an M-plot.
 
     For a target of classes, it is their share. With `per=`, it is the sum of the target over the
     sum of the exposure. `se=True` adds an interval.
 
-    Parameters
-    ----------
-    {settings}
-
     Examples
     --------
+    {setup}
+    >>> result = observed_mean(titanic, "age", observed="survived", n_bins=8, se=True)
+    >>> autoplot(result).show()
+
+    On a frame small enough to check by hand:
+
     >>> import pandas as pd
     >>> data = pd.DataFrame({"area": list("AAB"), "claims": [1, 2, 1], "years": [2, 4, 5]})
     >>> rates = observed_mean(data, "area", observed="claims", per="years")

@@ -17,7 +17,7 @@ from .effect import Effect
 from .explain import compute_result
 from .question import Question
 from .settings import BAND, GRID, SHAPE, Settings, TableSettings
-from .signatures import with_settings
+from .signatures import documented
 from .statistic import Statistic
 from .study import Names
 from .support import supported_share
@@ -102,18 +102,20 @@ def _at_each_point(
 PDP, PDP2D = PartialDependence(), PairDependence()
 
 
-@with_settings(PDP.takes())
+@documented(PDP.takes())
 def pdp(
     model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
     """Compute partial dependence: the mean of all rows' ICE curves.
 
-    Parameters
-    ----------
-    {settings}
-
     Examples
     --------
+    {setup}
+    >>> result = pdp(forest, titanic, "age", by="pclass", observed="survived")
+    >>> autoplot(result).show()
+
+    On a frame small enough to check by hand:
+
     >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [1, 2], "z": [10, 20]})
     >>> pdp(lambda d: d.x * d.z, data, "x").to_frame()["prediction"].tolist()
@@ -122,14 +124,16 @@ def pdp(
     return compute_result("pdp", PDP, model, data, feature, settings)
 
 
-@with_settings(PDP2D.takes())
+@documented(PDP2D.takes())
 def pdp2d(
     model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
 ) -> Dependence:
     """Compute partial dependence on every combination of two features' grids.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> result = pdp2d(forest, titanic, ("sex", "pclass"), observed="survived")
+    >>> autoplot(result).show()
     """
     return compute_result("pdp2d", PDP2D, model, data, features, settings)

@@ -45,6 +45,20 @@ class Question:
         For each group or panel, the positions of its rows in `data`.
     weights
         Each row's weight; ones if none were given.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> class LikelyShare(Statistic):
+    ...     name = "share above a half"
+    ...     def compute(self, question):
+    ...         return question.summarise(lambda curves, weights: (curves > 0.5).mean(axis=0))
+    ...     def wording(self, quantity, settings):
+    ...         return f"share with {quantity} > 0.5"
+    >>> autoplot(explain(LikelyShare(), forest, titanic, "age")).show()
     """
 
     settings: Settings

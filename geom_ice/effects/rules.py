@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
 from numbers import Integral, Real
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.messages import as_list, hint, listing
+from .hints import spelt
 
 
 class Rule(NamedTuple):
@@ -39,6 +40,7 @@ class Setting:
     rule: Rule | None
     text: str
     by_feature: bool = False  # whether it may be a dict with a value for each feature
+    type: str = ""  # as documentation spells it
 
     def check(self, name: str, given: object) -> None:
         """Raise unless the value, or each feature's value, follows the rule."""
@@ -52,7 +54,7 @@ class Setting:
 def declared(table: type) -> dict[str, Setting]:
     """The settings that a TypedDict's annotations declare."""
     hints = get_type_hints(table, include_extras=True)
-    return {name: get_args(annotated)[1] for name, annotated in hints.items()}
+    return {name: replace(get_args(own)[-1], type=spelt(own)) for name, own in hints.items()}
 
 
 def check_names(

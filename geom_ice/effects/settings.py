@@ -268,8 +268,7 @@ class Settings(TypedDict, total=False):
             None,
             rules.TEXTS,
             '`{name: text}` for features, other columns, the target, outputs, "time" and models. '
-            "Titles, "
-            "strips and legends use them, in all layers.",
+            "Titles, strips and legends use them, in all layers.",
         ),
     ]
     order: Annotated[
@@ -297,7 +296,7 @@ class Settings(TypedDict, total=False):
             None,
             rules.WORKERS,
             "joblib workers. By default the model is called in this process, or as "
-            "`joblib.parallel_config` says, and the tree sweep uses every core.",
+            "`joblib.parallel_config` says, and shortcuts use every core.",
         ),
     ]
     progress: Annotated[

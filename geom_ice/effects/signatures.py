@@ -1,12 +1,15 @@
-"""Spells out `**settings` in signatures and docstrings, for help() and completion."""
+"""Spells out `**settings` in signatures and docstrings, for help(), completion and the site."""
 
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
+from .hints import spelt
 from .rules import Setting
-from .settings import SETTINGS
+from .settings import BAND, BINS, GRID, OF_MODEL, SETTINGS, SHAPE
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -17,38 +20,93 @@ LEADING = {
     "feature": "A column name, or a list of them.",
     "features": "Two column names, `(x, y)`.",
 }
+OF_ROWS = {"by", "weights", "per", "at", "sample", "random_state"}
+# A setting that is in none of these is one of the looks.
+GROUPS = {
+    "Model settings": OF_MODEL | OF_ROWS | {"fitted_with_offset"},
+    "Grid settings": GRID | BINS | {"reference", "categorical", "dummies"},
+    "Shape settings": SHAPE | BAND | {"ratio", "summary", "add_mean", "fade"},
+}
+SETUP = """>>> from plotnine import *
+>>> from geom_ice import *
+>>> from geom_ice.data import titanic, titanic_forest
+>>> forest = titanic_forest()"""
+REQUIRED = inspect.Parameter.empty
 
 
-def document(target: object, function: Any, settings: Mapping[str, Setting]) -> None:
-    """Add the settings to a function's signature, and to the docstring of it or of its class."""
-    own = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
-    named = {p.name: p for p in own if p.kind != p.VAR_KEYWORD}
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
-        for name, setting in settings.items()
-        if name not in named
-    ]
-    # A layer goes on taking aesthetics; a function takes nothing more.
-    rest = [] if target is function else [p for p in own if p.kind == p.VAR_KEYWORD]
-    function.__signature__ = inspect.Signature([*named.values(), *added, *rest])
-    entries = "\n".join(
-        f"{name}\n{textwrap.indent(textwrap.fill(setting.text, 92), '    ')}"
-        for name, setting in settings.items()
+def sections_of(target: object) -> dict[str, str]:
+    """A docstring's sections by title. The opening has the title ""."""
+    opening, *rest = re.split(r"\n+(.+)\n-{3,}\n", inspect.cleandoc(target.__doc__ or ""))
+    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
+
+
+def entries(settings: Mapping[str, Setting]) -> str:
+    """The body of a section that lists names, each with its type, default and meaning."""
+    lines = []
+    for name, setting in settings.items():
+        default = "" if setting.default is REQUIRED else f", default {setting.default!r}"
+        lines += [f"{name} : {setting.type}{default}" if setting.type else name]
+        lines += [_indented(setting.text)]
+    return "\n".join(lines)
+
+
+@cache
+def _indented(text: str) -> str:
+    return textwrap.indent(textwrap.fill(" ".join(text.split()), 76), "    ")
+
+
+def document(
+    target: object,
+    function: Any,
+    leading: Mapping[str, Setting],
+    settings: Mapping[str, Setting],
+    more: Mapping[str, str] | None = None,
+) -> None:
+    """Put parameters in a function's signature, and in the docstring of it or of its class.
+
+    The `settings` are listed in their groups, and followed by `more` sections. `{setup}` in an
+    example stands for the imports and a fitted model.
+    """
+    _sign(function, {**leading, **settings}, takes_more=target is not function)
+    grouped: dict[str, dict[str, Setting]] = {title: {} for title in (*GROUPS, "Looks")}
+    for name, setting in settings.items():
+        grouped[next((t for t, own in GROUPS.items() if name in own), "Looks")][name] = setting
+    written = sections_of(target)
+    sections = {"Parameters": entries(leading)}
+    sections |= {title: entries(own) for title, own in grouped.items()} | dict(more or {})
+    sections |= {title: own for title, own in written.items() if title not in ("", "Parameters")}
+    parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
+    target.__doc__ = "\n\n".join([written[""], *parts]).replace("{setup}", SETUP)
+
+
+def _sign(function: Any, parameters: Mapping[str, Setting], takes_more: bool) -> None:
+    signature = inspect.signature(function)
+    named = {p.name: p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD}
+    for name, setting in parameters.items():
+        keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
+        named[name] = named.get(name, keyword).replace(annotation=setting.type)
+    aesthetics = [inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)] * takes_more
+    returned = spelt(signature.return_annotation)
+    function.__signature__ = inspect.Signature(
+        [*named.values(), *aesthetics], return_annotation=returned
     )
-    target.__doc__ = inspect.cleandoc(target.__doc__ or "").replace("{settings}", entries)
 
 
-def with_settings(taken: Collection[str]) -> Callable[[Function], Function]:
-    """Decorate a function that takes these settings."""
+def documented(
+    taken: Collection[str] = (), table: Mapping[str, Setting] = SETTINGS
+) -> Callable[[Function], Function]:
+    """Decorate a public function, which takes these settings besides its own parameters."""
 
     def decorate(function: Function) -> Function:
-        own = inspect.signature(function).parameters
-        required = [name for name, parameter in own.items() if parameter.default is parameter.empty]
-        entries = {name: Setting(None, None, LEADING[name]) for name in required if name in LEADING}
-        entries |= {
-            name: entry for name, entry in SETTINGS.items() if name in taken and name not in own
+        listed = sections_of(function).get("Parameters", "")
+        texts = LEADING | dict(re.findall(r"^(\w+)\n((?: .*\n?)+)", listed, re.MULTILINE))
+        own = {
+            name: Setting(p.default, None, texts.get(name, ""), type=spelt(p.annotation))
+            for name, p in inspect.signature(function).parameters.items()
+            if p.kind != p.VAR_KEYWORD
         }
-        document(function, function, entries)
+        settings = {name: one for name, one in table.items() if name in taken and name not in own}
+        document(function, function, own, settings)
         return function
 
     return decorate

@@ -35,6 +35,20 @@ class Statistic:
         Whether it has a curve for each row, rather than one for each group.
     geoms
         The names of its geoms for a number and for levels.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> class Range(Statistic):
+    ...     name = "range"
+    ...     def compute(self, question):
+    ...         return question.summarise(lambda curves, weights: curves.max(0) - curves.min(0))
+    ...     def wording(self, quantity, settings):
+    ...         return f"range of {quantity}"
+    >>> autoplot(explain(Range(), forest, titanic, "age")).show()
     """
 
     GRID = GRID

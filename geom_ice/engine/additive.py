@@ -25,7 +25,7 @@ class AdditivePath(MarginPath):
         super().__init__(model, job)
         self.of_fed = structure.margins
         example = self.of_fed(self.staged.prepared_points, None)
-        self.tolerance = 1e-5 if example.dtype == np.float32 else 1e-9
+        self.tolerance = 1e-5 if example.dtype == np.float32 else structure.tolerance
         self.example = example.astype(float)
         # A point that has no prediction, such as a missing value, goes to the model.
         known = np.isfinite(self.example).all(axis=1)

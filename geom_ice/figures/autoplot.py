@@ -10,11 +10,13 @@ from ..base.messages import as_list
 from ..effects.dependence import Dependence
 from ..effects.levels import text_by_effect
 from ..effects.shaping import is_shaped
+from ..effects.signatures import documented
 from ..geoms.geom_feature_rug import geom_feature_rug
 from ..grammar.bases import Stat
 from ..stats import stat_pdp
 
 
+@documented()
 def autoplot(result: Dependence) -> ggplot:
     """Draw a result with the distribution of its feature, without predicting anything.
 
@@ -25,6 +27,12 @@ def autoplot(result: Dependence) -> ggplot:
     ----------
     result
         What `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot`, `observed_mean` or `explain` returned.
+
+    Examples
+    --------
+    {setup}
+    >>> curves = ice(forest, titanic, "age", by="sex", observed="survived")
+    >>> (autoplot(curves) + facet_wrap("pclass", labeller="label_both")).show()
     """
     if not isinstance(result, Dependence):
         raise TypeError(

@@ -13,7 +13,7 @@ from ..base.frames import UserFrame
 from ..effects.explain import open_call
 from ..effects.rules import whole_number
 from ..effects.settings import TableSettings
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..effects.study import check_labels
 from ..effects.wording import quantity_of, shaped
 from ..engine.progress import stretch
@@ -24,7 +24,7 @@ TAKEN = TAKEN_FOR_H | {"labels"}
 MOST_FEATURES, ROWS = 20, 500
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def plot_interactions(
     model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[TableSettings]
 ) -> p9.ggplot:
@@ -38,7 +38,11 @@ def plot_interactions(
     ----------
     top
         How many features to show, at most 20.
-    {settings}
+
+    Examples
+    --------
+    {setup}
+    >>> plot_interactions(forest, titanic, top=5, observed="survived").show()
     """
     whole_number(2, MOST_FEATURES).check("top", top)
     study = open_call("plot_interactions", TAKEN, model, data, None, settings)

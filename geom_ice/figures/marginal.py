@@ -11,7 +11,7 @@ from ..effects.explain import open_call
 from ..effects.features import check_settings_by_feature
 from ..effects.rules import whole_number
 from ..effects.settings import OF_DISPLAY, OF_MODEL, TableSettings, check_values, for_feature
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..effects.study import Names, Study, feature_names
 from ..engine.feature import Feature
 from ..engine.quantiles import order_statistics
@@ -25,7 +25,7 @@ TAKEN = OF_MODEL | OF_DISPLAY | {"weights", "per", "categorical", "n_bins", "gri
 USUAL_BINS = 10
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def plot_marginal(
     model: Fitted,
     data: UserFrame,
@@ -46,7 +46,11 @@ def plot_marginal(
         Any columns; those that no model takes have no PDP. By default the most important.
     top
         How many features to show by default, ranked as by `rank_features`.
-    {settings}
+
+    Examples
+    --------
+    {setup}
+    >>> plot_marginal(forest, titanic, ["age", "pclass"], observed="survived").show()
     """
     whole_number(1, MAX_PANELS).check("top", top)
     if settings.get("observed") is None:

@@ -12,7 +12,7 @@ from ..effects.explain import open_call
 from ..effects.levels import text_by_effect
 from ..effects.rules import whole_number
 from ..effects.settings import OF_DISPLAY, TableSettings
-from ..effects.signatures import with_settings
+from ..effects.signatures import documented
 from ..engine.feature import Feature
 from ..geoms.geom_feature_rug import geom_feature_rug
 from ..geoms.geom_ice_ribbon import geom_ice_ribbon
@@ -25,7 +25,7 @@ MOST_LEVELS = 12
 MAX_PANELS = 48
 
 
-@with_settings(TAKEN)
+@documented(TAKEN)
 def plot_overview(
     model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[TableSettings]
 ) -> ggplot:
@@ -40,7 +40,11 @@ def plot_overview(
     ----------
     top
         How many features to show, ranked as by `rank_features`.
-    {settings}
+
+    Examples
+    --------
+    {setup}
+    >>> plot_overview(forest, titanic, top=4, observed="survived").show()
     """
     whole_number(1, MAX_PANELS).check("top", top)
     study = open_call("plot_overview", TAKEN, model, data, None, settings)

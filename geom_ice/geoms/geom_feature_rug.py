@@ -24,9 +24,20 @@ class geom_feature_rug(EffectGeom, geom_rug):
     A feature with levels or few values gets the number of rows at each, or their weight, by group.
     Counts and histograms have a strip of their own.
 
-    Parameters
-    ----------
-    {settings}
+    Computed variables
+    ------------------
+    value, quantile
+        The feature's value, and its quantile in the reference data. For the second of a pair,
+        `value2` and `quantile2`.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + stat_pdp(model=forest, feature="age")
+    ...     + geom_feature_rug(kind="histogram")
+    ... ).show()
     """
 
     STAT = stat_feature_rug

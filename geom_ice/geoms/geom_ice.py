@@ -25,9 +25,13 @@ class geom_ice(EffectGeom, geom_path):
 
     The more curves a panel has, the fainter they are, unless `alpha` is set.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + geom_ice(model=forest, feature="age", fade=True)
+    ... ).show()
     """
 
     STAT = stat_ice

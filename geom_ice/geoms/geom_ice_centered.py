@@ -4,9 +4,14 @@ from .geom_ice import geom_ice
 class geom_ice_centered(geom_ice):
     """ICE curves that start from zero, which shows where their shapes differ: `center=True`.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + geom_ice_centered(model=forest, feature="age")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     PRESETS = {"center": True}

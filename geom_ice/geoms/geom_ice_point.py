@@ -27,9 +27,16 @@ class geom_ice_point(EffectGeom, geom_point):
     A row whose value is missing or beyond the grid gets none. With `stat="identity"`, map
     `xintercept` to the rows' own values.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> one = titanic.loc[[700]]
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + geom_ice(model=forest, feature="age", alpha=0.05)
+    ...     + geom_ice(data=one, color="firebrick")
+    ...     + geom_ice_point(data=one, color="firebrick", size=3)
+    ... ).show()
     """
 
     STAT = stat_ice

@@ -31,14 +31,29 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
     Alone, they have a line at the median. They show how the rows differ, not how uncertain the
     model is; for that, use `se=True`.
 
-    Parameters
-    ----------
-    {settings}
+    Computed variables
+    ------------------
+    prediction
+        The median of the rows' curves.
+    lower, upper, coverage
+        A band's edges, and the share of the curves between them.
+    value, quantile
+        The feature's value, which `x` shows, and its quantile in the reference data.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + geom_ice_ribbon(model=forest, feature="age")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STAT = stat_ice
     DEFAULT_AES = {"alpha": 0.22, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.5}
     DEFAULT_PARAMS = parameters_like(geom_ribbon, widths=WIDTHS)
+    UNLISTED = {"max_curves", "fade"}
     PAINT = "fill"
     THEMED = {"fill": "soft"}
 

@@ -36,9 +36,22 @@ SIDES = {
 class geom_ice_violin(EffectGeom, geom_violin):
     """The distribution of all rows' ICE values at each level, with a line at the median.
 
-    Parameters
-    ----------
-    {settings}
+    Computed variables
+    ------------------
+    prediction
+        The rows' predictions, whose density `y` shows.
+    value
+        The level, which `x` shows.
+    support
+        With `fade=True`, how plausible the level is for the typical row.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", fill="sex"))
+    ...     + geom_ice_violin(model=forest, feature="pclass", categorical=True)
+    ... ).show()
     """
 
     STAT = stat_ice
@@ -46,6 +59,7 @@ class geom_ice_violin(EffectGeom, geom_violin):
     DEFAULT_PARAMS = parameters_like(
         geom_violin, position="dodge", width=0.8, scale="width", draw_quantiles=0.5
     )
+    UNLISTED = {"max_curves"}
     PAINT = "fill"
     THEMED = {"fill": "soft"}
     POOLS_ROWS = True

@@ -27,9 +27,14 @@ class geom_pdp(EffectGeom, geom_path):
     A feature with few values shows its points. Over ICE curves, the line is deeper and has a halo,
     to stand out from its own colour.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + geom_pdp(model=forest, feature="age")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STAT = stat_pdp

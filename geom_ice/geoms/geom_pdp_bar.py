@@ -24,9 +24,13 @@ class geom_pdp_bar(EffectGeom, geom_col):
 
     Bars take their `fill` from `color` unless they have their own.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", fill="sex"))
+    ...     + geom_pdp_bar(model=forest, feature="pclass", categorical=True)
+    ... ).show()
     """
 
     STAT = stat_pdp

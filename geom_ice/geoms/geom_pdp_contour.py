@@ -21,14 +21,22 @@ if TYPE_CHECKING:
 class geom_pdp_contour(EffectGeom):
     """Partial dependence on two numeric features as labelled contour lines.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> import statsmodels.formula.api as smf
+    >>> logit = smf.logit("survived ~ age * fare + sex", titanic).fit(disp=False)
+    >>> (
+    ...     ggplot(titanic)
+    ...     + geom_pdp_tile(model=logit, features=("age", "fare"), na_rm=True)
+    ...     + geom_pdp_contour(na_rm=True)
+    ... ).show()
     """
 
     STAT = stat_pdp2d
     DEFAULT_AES = {"alpha": 1, "color": None, "linetype": "solid", "size": 0.4}
     DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"bins": 8}
+    UNLISTED = {"categorical", "dummies", "max_levels", "order"}
     FROM_FRAME = {"x": "value", "y": "value2", "prediction": "prediction"}
     STANDS_IN_FOR = ("contour", "contour_filled", "density_2d")
 

@@ -24,9 +24,14 @@ if TYPE_CHECKING:
 class geom_pdp_point(EffectGeom, geom_point):
     """A point for the summary at each level, with error bars if `se=True`.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + geom_pdp_point(model=forest, feature="embarked", order="effect")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STAT = stat_pdp

@@ -22,9 +22,13 @@ if TYPE_CHECKING:
 class geom_pdp_tile(EffectGeom, geom_tile):
     """Partial dependence on two features as a heat map, without gaps on an uneven grid.
 
-    Parameters
-    ----------
-    {settings}
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic)
+    ...     + geom_pdp_tile(model=forest, features=("age", "fare"), fade=True)
+    ... ).show()
     """
 
     STAT = stat_pdp2d

@@ -1,7 +1,6 @@
 """What our stats and geoms derive from. They only gather arguments; the layer does the work."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Set
 from typing import Any, ClassVar, Unpack
 
 import pandas as pd
@@ -9,51 +8,16 @@ from plotnine import aes, ggplot
 
 from ..base.frames import UserFrame
 from ..effects.dependence import Dependence
-from ..effects.rules import Setting
 from ..effects.settings import SETTINGS, check_values
-from ..effects.signatures import document
 from ..effects.statistic import Statistic
+from .documenting import document_geom, document_stat
 from .flags import GeomFlags, flags_of
 from .identity import FrameLayer
 from .internals import Geom, PlotnineStat, parameters_of
 from .layer import EffectLayer
-from .layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, LayerArguments, asked_of
+from .layer_settings import LAYER_SETTINGS, LayerArguments
 from .palettes import Tones
 from .spec import find_class, make_spec
-
-POSITIONAL = {
-    "mapping": Setting(
-        None,
-        None,
-        "Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns, and "
-        "`weight` weights summaries. Fixed aesthetics, such as `color=`, are keyword arguments.",
-    ),
-    "data": Setting(
-        None,
-        None,
-        "The rows to explain: a frame, or a function of the plot's. By default the plot's.",
-    ),
-}
-
-
-def _document(cls: Any, statistic: Statistic, parameters: Mapping[str, object]) -> None:
-    """Give a class an __init__ of its own, whose signature lists its settings."""
-    inherited = cls.__init__
-
-    def __init__(
-        self: object, mapping: object = None, data: object = None, **aesthetics: object
-    ) -> None:
-        inherited(self, mapping, data, **aesthetics)
-
-    wanted = asked_of(statistic) | OF_EVERY_LAYER | parameters.keys()
-    order = dict.fromkeys(["model", "feature", "features", *LAYER_SETTINGS])
-    settings = {name: LAYER_SETTINGS[name] for name in order if name in wanted}
-    for name in parameters.keys() & settings.keys() - {"stat", "position"}:
-        settings[name] = replace(settings[name], default=parameters[name])
-    for name, default in statistic.defaults.items():
-        settings[name] = Setting(default, None, f"A setting of {type(statistic).__name__}.")
-    cls.__init__ = __init__
-    document(cls, __init__, POSITIONAL | settings)
 
 
 class Stat(PlotnineStat):
@@ -61,6 +25,15 @@ class Stat(PlotnineStat):
 
     It then takes the arguments that `stat_pdp` does, with the settings of its own statistic.
     `Stat(model=result)` itself draws a stored result, whatever its statistic.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> result = ale(forest, titanic, "age", observed="survived")
+    >>> (ggplot() + Stat(model=result, color="firebrick")).show()
     """
 
     STATISTIC: ClassVar[Statistic | None] = None
@@ -73,7 +46,7 @@ class Stat(PlotnineStat):
     def __init_subclass__(cls) -> None:
         if not isinstance(cls.STATISTIC, Statistic):
             raise TypeError(f"{cls.__name__}.STATISTIC must be an instance of a Statistic.")
-        _document(cls, cls.STATISTIC, {"geom": None})
+        document_stat(cls, cls.STATISTIC)
 
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
@@ -114,10 +87,12 @@ class EffectGeom(GeomFlags, Geom):
     REQUIRED_AES = {"x", "y"}
     # The aesthetic that shows its colour. If only the other of colour and fill is given, that does.
     PAINT: ClassVar[str] = "color"
+    # Its stat's settings that do nothing for its own marks, and that help() leaves out.
+    UNLISTED: ClassVar[Set[str]] = set()
 
     def __init_subclass__(cls) -> None:
         assert cls.STAT.STATISTIC is not None
-        _document(cls, cls.STAT.STATISTIC, cls.DEFAULT_PARAMS)
+        document_geom(cls, cls.STAT.STATISTIC)
 
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]

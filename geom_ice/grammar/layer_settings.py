@@ -19,15 +19,18 @@ SIDES = Rule(lambda text: isinstance(text, str) and set(text) <= set("bltr"), 'l
 POSITIVE = Rule(lambda size: is_number(size) and size > 0, "a positive number")
 
 
-def _of_plotnine(parent: str, rule: Rule | None = None) -> Setting:
-    return Setting(None, rule, f"As in plotnine's `{parent}`.")
-
-
 class LayerSettings(Settings, total=False):
     """What a layer takes besides the settings of the functions."""
 
     model: Annotated[
-        Fitted, Setting(None, None, f"{LEADING['model']} By default that of the layer before.")
+        Fitted,
+        Setting(
+            None,
+            None,
+            f"{LEADING['model']} Without one, the layer takes the model and the settings of the "
+            "geom_ice layer before it: all but `summary`, `se` and `fade`, and not the grid's if "
+            "it names another feature.",
+        ),
     ]
     feature: Annotated[
         Names, Setting(None, None, f"{LEADING['feature']} By default inherited, or a mapped `x`.")
@@ -44,7 +47,9 @@ class LayerSettings(Settings, total=False):
         Setting(None, None, 'Another of our stats, or "identity" to draw a result\'s frame.'),
     ]
     position: Annotated[
-        object, Setting(None, None, "A position adjustment. Bars, violins and points dodge.")
+        object,
+        "str | position",
+        Setting(None, None, "A position adjustment. Bars, violins and points dodge."),
     ]
     max_curves: Annotated[
         int | None,
@@ -85,27 +90,62 @@ class LayerSettings(Settings, total=False):
     ]
     raster: Annotated[bool, Setting(False, rules.FLAG, "Draw as pixels, even in a vector format.")]
     lineend: Annotated[
-        str, _of_plotnine("geom_path", rules.one_of("butt", "round", "square", "projecting"))
-    ]
-    linejoin: Annotated[
-        str, _of_plotnine("geom_path", rules.one_of("round", "miter", "mitre", "bevel"))
-    ]
-    arrow: Annotated[object, _of_plotnine("geom_path")]
-    just: Annotated[float, _of_plotnine("geom_col", rules.number_from(0, 1))]
-    outline_type: Annotated[
-        str, _of_plotnine("geom_ribbon", rules.one_of("both", "lower", "upper", "full"))
-    ]
-    draw_quantiles: Annotated[float | Sequence[float] | None, _of_plotnine("geom_violin", SHARES)]
-    style: Annotated[
         str,
-        _of_plotnine(
-            "geom_violin", rules.one_of("full", "left", "right", "left-right", "right-left")
+        Setting(
+            None,
+            rules.one_of("butt", "round", "square", "projecting"),
+            'The ends of lines: "butt", "round" or "square".',
         ),
     ]
-    scale: Annotated[str, _of_plotnine("geom_violin", rules.one_of("width", "area", "count"))]
-    trim: Annotated[bool, _of_plotnine("geom_violin", rules.FLAG)]
-    sides: Annotated[str, _of_plotnine("geom_rug", SIDES)]
-    length: Annotated[float, _of_plotnine("geom_rug", POSITIVE)]
+    linejoin: Annotated[
+        str,
+        Setting(
+            None,
+            rules.one_of("round", "miter", "mitre", "bevel"),
+            'The corners of lines: "round", "miter" or "bevel".',
+        ),
+    ]
+    arrow: Annotated[
+        object, "arrow | None", Setting(None, None, "Heads for the lines, from `arrow()`.")
+    ]
+    just: Annotated[
+        float,
+        Setting(None, rules.number_from(0, 1), "Where its level lies across a bar, from 0 to 1."),
+    ]
+    outline_type: Annotated[
+        str,
+        Setting(
+            None,
+            rules.one_of("both", "lower", "upper", "full"),
+            'The edges that `color` outlines: "both", "lower", "upper" or "full".',
+        ),
+    ]
+    draw_quantiles: Annotated[
+        float | Sequence[float] | None, Setting(None, SHARES, "The quantiles that get a line.")
+    ]
+    style: Annotated[
+        str,
+        Setting(
+            None,
+            rules.one_of("full", "left", "right", "left-right", "right-left"),
+            'The halves drawn: "full", "left", "right", or in turns "left-right" or "right-left".',
+        ),
+    ]
+    scale: Annotated[
+        str,
+        Setting(
+            None,
+            rules.one_of("width", "area", "count"),
+            'Violins have one "width" or one "area", or areas that follow their "count".',
+        ),
+    ]
+    trim: Annotated[
+        bool, Setting(None, rules.FLAG, "End each violin at its least and greatest value.")
+    ]
+    sides: Annotated[
+        str, Setting(None, SIDES, 'Letters of "bltr", for the bottom, left, top and right edges.')
+    ]
+    length: Annotated[float, Setting(None, POSITIVE, "Of a tick, as a share of the panel.")]
 
 
 class LayerArguments(LayerSettings, total=False):

@@ -18,8 +18,21 @@ class scale_x_feature(scale_x_continuous):
 
     Parameters
     ----------
-    scales
+    scales : dict
         `{feature: scale}`, such as `{"fare": scale_x_log10()}`. Other features keep the default.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> (
+    ...     ggplot(titanic[titanic.fare > 0], aes(y="survived"))
+    ...     + stat_pdp(model=forest, feature=["age", "fare"])
+    ...     + geom_feature_rug()
+    ...     + scale_x_feature({"fare": scale_x_log10()})
+    ... ).show()
     """
 
     def __init__(self, scales: Mapping[Hashable, Scale]) -> None:

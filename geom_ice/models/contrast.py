@@ -38,18 +38,24 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
 
     Parameters
     ----------
-    model
+    model : model
         A fitted model, a function, or a list of refits.
-    feature
+    feature : Hashable
         One of its inputs.
-    a, b
+    a, b : object
         Two values of that input.
 
     Examples
     --------
-    >>> data = pd.DataFrame({"dose": [0, 1], "age": [30, 50]})
-    >>> contrast(lambda d: d.dose * d.age, "dose", 2, 0).predict(data).tolist()
-    [60.0, 100.0]
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ice(model=contrast(forest, "sex", "female", "male"), feature="age")
+    ...     + stat_pdp()
+    ... ).show()
     """
     if isinstance(model, dict):
         raise TypeError("contrast() takes one model. Call it on each model of the dict.")

@@ -34,8 +34,23 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 
     Parameters
     ----------
-    a, b
+    a, b : model
         Fitted models or functions with the same outputs. Classes are matched by label.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic, titanic_forest
+    >>> forest = titanic_forest()
+    >>> import statsmodels.formula.api as smf
+    >>> known = titanic.dropna()
+    >>> logit = smf.logit("survived ~ age + sex + pclass", known).fit(disp=False)
+    >>> (
+    ...     ggplot(known, aes(color="sex"))
+    ...     + stat_ice(model=difference(forest, logit), feature="age")
+    ...     + stat_pdp()
+    ... ).show()
     """
     return Subtraction(a, b)
 

@@ -58,7 +58,10 @@ class Formula:
             self.inputs += [name for name in names if name not in self.inputs]
             if levels is not None and names and is_bare(code, names[0]):
                 self.levels[names[0]] = list(levels)
-        self.computes_nothing = all(code in known or code == "1" for code in terms)
+        self.computes_nothing = all(
+            code == "1" or any(is_bare(code, str(name)) for name in self.reads[code])
+            for code in terms
+        )
         self.numeric = {n for n in self.inputs if pd.Series(training[n]).dtype.kind in "iuf"}
 
     def plain(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -93,6 +96,8 @@ class Formula:
 
     def check_rowwise(self, training: Any, columns: list[str]) -> None:
         """Refuse a term such as I(x > x.median()), which changes with the other rows sent."""
+        if self.computes_nothing:
+            return
         rows = pd.DataFrame({name: training[name] for name in self.inputs}).dropna()
         for name, levels in self.levels.items():  # the fit may have dropped a level's only rows
             rows = rows[rows[name].isin(levels)]

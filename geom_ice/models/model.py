@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class ForgottenOffset(ValueError):
 
 
 # A user's fitted model, and what its library takes as input. Neither has a type of ours.
-Fitted: TypeAlias = Any
+Fitted: TypeAlias = Annotated[Any, "model"]
 Fed: TypeAlias = Any
 # The names of a model's inputs and their number, as far as it kept them.
 RecordedInputs = tuple[Sequence[Hashable] | None, int | None]
@@ -76,6 +76,21 @@ class Model:
         An `Output` for each column that `predict` returns. By default one plain prediction.
     categorical
         The numeric inputs that it treats as levels.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic
+    >>> class Root:
+    ...     pass
+    >>> @register_model(Root)
+    ... class RootModel(Model):
+    ...     def describe(self, data):
+    ...         self.inputs = self.pick_inputs(data, ["fare"])
+    ...     def predict(self, frame):
+    ...         return frame["fare"] ** 0.5
+    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Root(), feature="fare")).show()
     """
 
     takes_offset = False  # whether `respond` applies `offset=` and `exposure=`

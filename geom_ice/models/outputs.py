@@ -28,6 +28,22 @@ class Quantity:
         zero means no effect; or "own".
     limits
         The least and the most that it can be.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic
+    >>> class Tax:
+    ...     pass
+    >>> @register_model(Tax)
+    ... class TaxModel(Model):
+    ...     def describe(self, data):
+    ...         self.inputs = self.pick_inputs(data, ["fare"])
+    ...         self.outputs = [Output(quantity=Quantity("tax", limits=(0, 200)))]
+    ...     def predict(self, frame):
+    ...         return 0.2 * frame["fare"]
+    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Tax(), feature="fare")).show()
     """
 
     name: str
@@ -97,6 +113,22 @@ class Output:
         The class, the time or the quantile that the output is for.
     label
         The user's own name for the quantity, which wins over its wording.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic
+    >>> class Prices:
+    ...     pass
+    >>> @register_model(Prices)
+    ... class PricesModel(Model):
+    ...     def describe(self, data):
+    ...         self.inputs = self.pick_inputs(data, ["fare"])
+    ...         self.outputs = [Output("single"), Output("return")]
+    ...     def predict(self, frame):
+    ...         return frame[["fare"]].to_numpy() * [1, 1.8]
+    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Prices(), feature="fare")).show()
     """
 
     name: Hashable = "prediction"

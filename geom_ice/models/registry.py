@@ -34,9 +34,25 @@ def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
 
     Parameters
     ----------
-    kind
+    kind : type | str
         Their class; or the name of the package that their classes come from, which need not be
         imported. A class wins over its package.
+
+    Examples
+    --------
+    >>> from plotnine import *
+    >>> from geom_ice import *
+    >>> from geom_ice.data import titanic
+    >>> class Rule:
+    ...     slope = 0.01
+    >>> @register_model(Rule)
+    ... class RuleModel(Model):
+    ...     def describe(self, data):
+    ...         self.inputs = self.pick_inputs(data, ["fare"])
+    ...         self.outputs = [Output(quantity=Quantity("score"))]
+    ...     def predict(self, frame):
+    ...         return self.fitted.slope * frame["fare"] ** 0.5
+    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Rule(), feature="fare")).show()
     """
     if not isinstance(kind, type | str) or (isinstance(kind, type) and issubclass(kind, Model)):
         raise TypeError("Name what the adapter is for, as in @register_model(FittedClass).")

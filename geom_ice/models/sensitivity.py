@@ -1,12 +1,14 @@
 """How a parametric model's predictions move with its parameters, for the delta method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
 from .model import Fed, Model
+from .structures import Additive, Structure
 
 STEP = 1e-4  # of a standard error
 
@@ -57,3 +59,32 @@ class Sensitivity(Model):
             for step in self.steps
         ]
         return np.hstack(changes) / (2 * STEP)
+
+
+class LinearSensitivity(Sensitivity):
+    """Of a model whose first margin is its design times its parameters, by the chain rule.
+
+    Its margins are that one's slopes, and then the model's own.
+    """
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        structure = self.fitted.structure(swept)
+        assert isinstance(structure, Additive)
+        return replace(structure, margins=self._margins, tolerance=1e-5)  # of a difference
+
+    def _margins(self, design: Array, offset: Array | None) -> Array:
+        width = len(self.params)
+        sums = design[:, :width] @ np.transpose([*self.steps, self.params])
+        sums[:, -1] += 0 if offset is None else offset
+        return np.hstack([sums, design[:, width:]])
+
+    def from_margin(self, margin: Array) -> Array:
+        moves, own = np.hsplit(margin, [len(self.steps)])
+        nudge = np.zeros_like(own)
+        nudge[:, 0] = np.sqrt(np.einsum("ij,ij->i", moves, moves))
+        rise = self.fitted.from_margin(own + nudge) - self.fitted.from_margin(own - nudge)
+        slope = rise / (2 * STEP * np.where(nudge[:, :1] > 0, nudge[:, :1], 1))
+        return (moves[:, :, None] * slope[:, None]).reshape(len(margin), -1)
+
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        return self.from_margin(self._margins(fed, offset))

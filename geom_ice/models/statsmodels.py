@@ -1,6 +1,6 @@
 """The kinds of statsmodels result whose predictions need more than one design matrix."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,6 @@ from .model import Fed, Fitted, Model
 from .outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
 from .registry import register_model
 from .statsmodels_results import Statsmodels
-from .structures import Structure
 from .survival import describe_times, proportional_survival
 
 
@@ -38,11 +37,10 @@ class Beta(Statsmodels):
 class TwoParts(Statsmodels):
     """A count model with a second predictor, for its zeros. Their combined mean has no link."""
 
+    has_margins = False
+
     def find_link(self) -> tuple[str | None, bool]:
         return None, False
-
-    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        return Model.structure(self, swept)
 
 
 class Hurdle(TwoParts):

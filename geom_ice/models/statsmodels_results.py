@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..base.columns import Array, floats
 from ..base.messages import as_list, require
-from .formulas import Formula, crossed_designs, is_bare, mentioned, spec_of
+from .formulas import Formula, crossed_designs, spec_of
 from .margins import no_log_link, with_offset
 from .model import Fed, ForgottenOffset, Model
 from .outputs import (
@@ -26,7 +26,8 @@ from .outputs import (
 )
 from .predictions import as_columns, both_classes, inverse_link, winners
 from .rates import is_log_of
-from .sensitivity import Sensitivity
+from .sensitivity import LinearSensitivity, Sensitivity
+from .statsmodels_targets import read_target, target_columns
 from .structures import Additive, Structure
 
 FIXED_EFFECTS = Quantity(
@@ -38,6 +39,7 @@ class Statsmodels(Model):
     """Builds the design matrix itself, so that rows, offsets and the constant stay in place."""
 
     predicts_first = False  # whether it gives the chance of the first of two classes
+    has_margins = True  # whether its predictions follow from its design times its parameters
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
@@ -122,7 +124,7 @@ class Statsmodels(Model):
         if self.formula:
             self.formula.check_rowwise(self.training, self.design_names)
             self.inputs = self.pick_inputs(data, self.formula.inputs, None)
-            self.is_rowwise = self.can_be_pickled = False
+            self.is_rowwise, self.can_be_pickled = self.formula.computes_nothing, False
             self.categorical = set(self.formula.levels)
             if self.inputs != self.formula.inputs:
                 raise ValueError("A formula finds its columns by name. Leave out columns=.")
@@ -178,14 +180,16 @@ class Statsmodels(Model):
 
         model = self.model
         self.link, is_symmetric = self.find_link()
-        written, classes = self._target_and_classes()
+        written, classes, self.predicts_first = read_target(model)
+        if self.predicts_first and len(classes or ()) != 2:
+            raise self._unsupported()
         if isinstance(written, list):  # several targets
             self.outputs = [Output(name, target=str(name)) for name in written]
             self.choose_response({"prediction": PREDICTION, "link": PREDICTION}, self.link)
             return
         target = re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda found: found[2] or "", written)
         named = None if target == "y" and not self.formula else target
-        self.outputs = [Output(target=named, made_from=self._target_columns(written))]
+        self.outputs = [Output(target=named, made_from=target_columns(model, written))]
         if classes is None:
             quantity = FIXED_EFFECTS if isinstance(model, MixedLM) else self.mean_quantity()
             if (quantile := getattr(self.fitted, "q", None)) is not None:
@@ -231,60 +235,6 @@ class Statsmodels(Model):
         is_positive = is_count or not isinstance(self.family, families.Gaussian | None)
         return replace(PREDICTION, limits=(0, np.inf)) if is_positive else PREDICTION
 
-    def _target_and_classes(self) -> tuple[str | list[str], list[Hashable] | None]:
-        """The target as the model wrote it, or a list of targets; and its classes if it has any."""
-        from statsmodels.discrete.discrete_model import BinaryModel
-        from statsmodels.genmod.families import Binomial
-
-        model, values = self.model, self.model.data.orig_endog
-        try:
-            target = model.data.ynames
-        except AttributeError:  # it would make up a name from data that has been removed
-            target = "y"
-        is_binomial = isinstance(self.family, Binomial)
-        if hasattr(model, "labels"):  # ordered
-            return str(target), list(model.labels)
-        if hasattr(model, "_ynames_map"):  # multinomial
-            classes = list(model._ynames_map.values())
-            if all("[" in str(name) for name in classes):
-                return self._split_levels(classes)
-            return str(target), self._as_trained(target, classes)
-        if not isinstance(target, list):
-            is_binary = (is_binomial or isinstance(model, BinaryModel)) and (
-                values is None or np.isin(values, (0, 1)).all()
-            )
-            return str(target), [0, 1] if is_binary else None
-        if not is_binomial:
-            return target, None
-        if not str(target[0]).endswith("]"):  # successes and failures
-            return f"share of {target[0]}", None
-        if len(target) != 2:
-            raise self._unsupported()
-        self.predicts_first = True  # a binomial on a category
-        return self._split_levels(target)
-
-    def _target_columns(self, target: str) -> tuple[Hashable, ...]:
-        """The columns that a formula computes its target from; none if it is a column itself."""
-        training = getattr(self.model.data, "frame", None)
-        if training is None or target in training or target.startswith("share of "):
-            return ()
-        columns = tuple(name for name in mentioned(target) if name in training)
-        return () if columns and is_bare(target, columns[0]) else columns
-
-    def _split_levels(self, names: list[str]) -> tuple[str, list[Hashable]]:
-        """Read ["C(y)[0]", "C(y)[1]"] as the target y and its levels."""
-        target = re.sub(r"^C\((.*)\)$", r"\1", names[0].partition("[")[0])
-        return target, self._as_trained(target, [name.partition("[")[2][:-1] for name in names])
-
-    def _as_trained(self, target: str, levels: list[str]) -> list[Hashable]:
-        """Turn levels that were stored as text back into the target's own values."""
-        stored = self.model.data
-        values = getattr(stored, "frame", {}).get(target, stored.orig_endog)
-        own = pd.unique(np.asarray(values).ravel()).tolist()
-        by_text = {str(value): value for value in own}
-        by_text |= {str(float(value)): value for value in own if isinstance(value, int)}
-        return [by_text.get(str(level), level) for level in levels]
-
     def feed(self, frame: pd.DataFrame) -> Fed:
         if self.formula:
             return self.formula.design(frame, self.design_names)
@@ -313,6 +263,8 @@ class Statsmodels(Model):
         return winners(predicted) if self.response == "class" else predicted
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        if not self.has_margins:
+            return super().structure(swept)
         return Additive(
             self._margins, crossed_designs([self.formula] if self.formula else [], swept)
         )
@@ -345,7 +297,9 @@ class Statsmodels(Model):
         if hasattr(self.fitted, "fe_params"):  # variance components do not enter predictions
             fixed = np.arange(len(covariance)) < len(self.fitted.fe_params)
             covariance = np.where(np.outer(fixed, fixed), covariance, 0)
-        slopes = Sensitivity(self, self.params, covariance, self.respond)
+        is_linear = self.has_margins and self.params.shape == (self.design_width,)
+        kind = LinearSensitivity if is_linear else Sensitivity
+        slopes = kind(self, self.params, covariance, self.respond)
         # Clustered errors have fewer degrees of freedom than the residuals do.
         freedom = getattr(self.fitted, "df_resid_inference", None) or self.fitted.df_resid
         return slopes, freedom if self.fitted.use_t else np.inf

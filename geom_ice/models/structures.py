@@ -26,10 +26,13 @@ class Additive:
     crossed
         From a frame to the design of each term that holds both a swept input and another. Each
         column of a design must be a function of the one times a function of the other.
+    tolerance
+        How far, relatively, rounding can move the model's predictions.
     """
 
     margins: Callable[[Any, Array | None], Array]
     crossed: Callable[[pd.DataFrame], list[Array]] | None = None
+    tolerance: float = 1e-9
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,6 @@ class stat_ale(Stat):
 
     Draws a line, or for a categorical feature, points.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -23,6 +19,16 @@ class stat_ale(Stat):
         The rows at a level, or in the bin that ends at `value`, and their summed weight.
     lower, upper
         The confidence band, with `se=True`.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ale(model=forest, feature="fare", na_rm=True)
+    ...     + geom_feature_rug()
+    ...     + scale_x_sqrt()
+    ... ).show()
     """
 
     STATISTIC = ALE

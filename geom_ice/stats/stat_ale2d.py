@@ -7,10 +7,6 @@ class stat_ale2d(Stat):
 
     Draws a tile for each cell that holds rows, with the mean of the values at its corners.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -19,6 +15,14 @@ class stat_ale2d(Stat):
         The cell's upper edges, or its levels.
     n, weight
         The rows in the cell, and their summed weight.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic.dropna())
+    ...     + stat_ale2d(model=forest, features=("age", "pclass"), observed="survived")
+    ... ).show()
     """
 
     STATISTIC = ALE2D

@@ -7,10 +7,6 @@ class stat_ice(Stat):
 
     Draws curves, or for a categorical feature, violins with the median marked.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -23,6 +19,15 @@ class stat_ice(Stat):
         The row's label in the data's index.
     support
         With `fade=True`, how plausible the point is for that row, from 0 to 1.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + stat_ice(model=forest, feature="age")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STATISTIC = ICE

@@ -7,10 +7,6 @@ class stat_mplot(Stat):
 
     The feature may be any column. Draws lines, or for a categorical feature, points.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -25,6 +21,15 @@ class stat_mplot(Stat):
         The interval of the observed mean, with `se=True`.
     n, weight
         The rows in the bin, and their summed weight.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_mplot(model=forest, feature="age", n_bins=10, na_rm=True)
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STATISTIC = MPLOT

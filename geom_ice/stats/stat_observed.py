@@ -7,10 +7,6 @@ class stat_observed(Stat):
 
     It needs no model, and is drawn once however many there are.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -21,6 +17,14 @@ class stat_observed(Stat):
         The interval, with `se=True`.
     n, weight
         The rows in the bin, and the sum of their weights or exposure.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + stat_observed(feature="pclass", categorical=True, se=True)
+    ... ).show()
     """
 
     STATISTIC = OBSERVED

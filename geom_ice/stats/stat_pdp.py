@@ -7,10 +7,6 @@ class stat_pdp(Stat):
 
     Draws a line. Levels get points, or bars if they are all that a plot of probabilities shows.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -25,6 +21,16 @@ class stat_pdp(Stat):
         The confidence band, with `se=True`.
     support
         With `fade=True`, the share of the rows for which the point is realistic.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ice(model=forest, feature="age")
+    ...     + stat_pdp()
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STATISTIC = PDP

@@ -5,10 +5,6 @@ from ..grammar.bases import Stat
 class stat_pdp2d(Stat):
     """Partial dependence on two features of any types, as tiles.
 
-    Parameters
-    ----------
-    {settings}
-
     Computed variables
     ------------------
     prediction
@@ -19,6 +15,15 @@ class stat_pdp2d(Stat):
         The number of rows, and their summed weight.
     support
         With `fade=True`, the share of the rows for which the point is realistic.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic)
+    ...     + stat_pdp2d(model=forest, features=("age", "pclass"), observed="survived")
+    ...     + geom_feature_rug()
+    ... ).show()
     """
 
     STATISTIC = PDP2D

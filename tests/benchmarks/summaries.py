@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from plotnine import aes, ggplot
 from sklearn.linear_model import Ridge
 from timing import agree, row, save, table, timed
-from workloads import data_set
+from workloads import CATEGORIES, data_set
 
 import geom_ice as gi
 
@@ -81,7 +81,8 @@ def bands(rows):
 
     inputs, price = data_set("diamonds")
     data = inputs.assign(dear=(price > price.median()).astype(int))[:rows]
-    formula = "dear ~ carat * depth + table + cut + color + clarity"
+    data = data.assign(**{n: pd.Categorical(data[n].astype(str)) for n in CATEGORIES["diamonds"]})
+    formula = "dear ~ carat * depth + table + C(cut) + C(color) + C(clarity)"
     fit = smf.glm(formula, data, family=sm.families.Binomial()).fit()
     grid = np.linspace(0.4, 1.2, 20).tolist()
     theirs, expected = timed(avg_predictions, fit, variables={"carat": grid}, by="carat")

@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 from sklearn.tree import DecisionTreeClassifier
 
-from geom_ice import ale, contrast, difference, ice, pdp2d
+from geom_ice import ale, contrast, difference, ice, pdp, pdp2d
 from geom_ice.engine import choice
 
 pytestmark = [pytest.mark.usefixtures("shortcuts"), pytest.mark.filterwarnings("ignore")]
@@ -175,3 +175,16 @@ def test_a_subclass_keeps_its_own_predict():
 
     model = TransformedTargetRegressor(Capped()).fit(X, Y)
     matches_loop(on_path("parts: pipeline", model), model.predict, X, "a")
+
+
+@pytest.mark.parametrize("right", ["a + b + g", "bs(a, df=4) * b + g"])
+def test_bands_on_the_additive_path(right):
+    data = DATA.assign(y=(Y - Y.min()).round(), years=1 + DATA.k)
+    fit = smf.glm(f"y ~ {right}", data, family=sm.families.Poisson(), exposure=data.years).fit()
+    result = pdp(fit, data, "a", exposure="years", se=True, n_grid=24)
+    assert result.diagnostics.path == "additive", result.diagnostics.reason
+    for _, point in result.to_frame()[::6].iterrows():
+        moved = data.assign(a=point.value)
+        expected = fit.get_prediction(moved, exposure=data.years, which="mean", average=True)
+        error = point.prediction * np.log(point.upper / point.prediction) / 1.959964
+        close([point.prediction, error], np.ravel([expected.predicted, expected.se]), 1e-5)

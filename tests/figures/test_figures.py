@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from drawing import DATA, Drawn, model
 from oracles import Recorder, close, values
+from plotnine import ggplot
 
 import geom_ice as gi
+from geom_ice.effects.signatures import sections_of
 
 
 @pytest.mark.parametrize("by", [None, "side", ["side", "g"]])
@@ -67,7 +69,34 @@ def test_help_describes_every_parameter(name):
     }
     parameters = inspect.signature(public).parameters.values()
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described
-    assert "{settings}" not in public.__doc__
+    assert ".show()" in public.__doc__ and "{setup}" not in public.__doc__
+
+
+@pytest.mark.parametrize("name", [name for name in gi.__all__ if name[:5] in ("stat_", "geom_")])
+def test_help_of_a_layer_has_types_aesthetics_and_variables(name):
+    layer = getattr(gi, name)
+    sections = sections_of(layer)
+    assert {"Parameters", "Grid settings", "Looks", "Aesthetics", "Computed variables"} < set(
+        sections
+    )
+    assert set(getattr(layer, "DEFAULT_AES", ())) <= set(sections["Aesthetics"].splitlines())
+    *parameters, _ = inspect.signature(layer).parameters.values()
+    for own in parameters:
+        assert f"\n{own.name} : {own.annotation}, default {own.default!r}\n" in layer.__doc__
+        assert "Any" not in own.annotation
+    layer(**{own.name: own.default for own in parameters})  # each is taken, with that default
+
+
+def test_help_lists_only_what_applies():
+    def listed(layer):
+        return inspect.signature(layer).parameters
+
+    assert "n_bins" in listed(gi.stat_ale) and "n_grid" not in listed(gi.stat_ale)
+    assert not {"model", "center"} & set(listed(gi.stat_observed))
+    assert not {"max_curves", "fade"} & set(listed(gi.geom_ice_ribbon))
+    assert listed(gi.geom_ice_centered)["center"].default is True
+    with pytest.raises(ValueError, match="cannot fade"):
+        Drawn(ggplot(DATA) + gi.geom_ice_ribbon(model=model, feature="a", fade=True))
 
 
 def test_overview_of_more_levels_than_a_grid_may_have_and_pickled():

@@ -1,0 +1,85 @@
+"""Tells quartodoc how to show our groups of settings, and to run the examples."""
+
+import doctest
+import inspect
+import logging
+
+import griffe
+from plum import dispatch
+from quartodoc import MdRenderer, layout
+
+import geom_ice
+from geom_ice.effects.signatures import GROUPS
+
+LISTS = {*GROUPS, "Looks", "Aesthetics", "Computed variables"}
+ORDER = {"text": 0, "examples": 1}
+PAGE_SIZE = """```{python}
+#| include: false
+from plotnine import theme, theme_gray, theme_set
+theme_set(theme_gray() + theme(figure_size=(5.6, 3.4)))
+```"""
+
+# griffe reads the source, and would warn of every parameter that is added at run time.
+logging.getLogger("griffe").setLevel(logging.ERROR)
+
+
+class Renderer(MdRenderer):
+    style = "geom_ice"
+
+    @dispatch
+    def signature(self, el: layout.Doc):
+        """The leading parameters, as Python has them. Settings have their own sections."""
+        public = getattr(geom_ice, el.name, None)
+        if public is None:  # a method
+            return super().signature(el)
+        sections = (own for own in el.obj.docstring.parsed if own.kind.value == "parameters")
+        listed = {
+            name for own in sections for entry in own.value for name in entry.name.split(", ")
+        }
+        if not listed:
+            return ""
+        every = inspect.signature(public).parameters.values()
+        leading = [p.replace(annotation=p.empty) for p in every if p.name in listed]
+        rest = [inspect.Parameter("settings", inspect.Parameter.VAR_KEYWORD)]
+        shown = inspect.Signature(leading + rest * (len(leading) < len(every)))
+        return f"```python\n{el.name}{shown}\n```"
+
+    @dispatch
+    def render(self, el: griffe.Docstring):
+        """The example comes first, so that a page opens with its picture."""
+        parts = []
+        for section in sorted(el.parsed, key=lambda own: ORDER.get(own.kind.value, 2)):
+            if section.kind.value != "text":
+                parts.append(self.render_header(section))
+            if section.title in LISTS:
+                listed = griffe.Docstring(f"Parameters\n---\n{section.value.contents}")
+                section = listed.parse("numpy", warnings=False)[0]
+            parts.append(self.render(section))
+        return "\n\n".join(parts)
+
+    @dispatch
+    def render(self, el: griffe.DocstringSectionExamples):
+        parts = [PAGE_SIZE]
+        for kind, text in el.value:
+            parts += _cells(text) if kind.value == "examples" else [text]
+        return "\n\n".join(parts)
+
+    def _render_table(self, rows, headers, style):
+        """A list, which unlike a table fits on a phone."""
+        terms = (
+            f"**{row.name}** [{row.annotation or ''}]{{.type}}"
+            + (f" = `{row.default}`" if row.default is not None else "")
+            + f"\n:   {' '.join(row.description.split())}"
+            for row in rows
+        )
+        return "\n\n".join(terms)
+
+
+def _cells(text):
+    """A cell ends at each statement that shows something."""
+    cells = [""]
+    for example in doctest.DocTestParser().get_examples(text):
+        cells[-1] += example.source
+        if example.want:
+            cells.append("")
+    return [f"```{{python}}\n{code}```" for code in cells if code]

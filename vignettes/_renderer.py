@@ -27,6 +27,13 @@ class Renderer(MdRenderer):
     style = "geom_ice"
 
     @dispatch
+    def render_header(self, el: layout.Doc):
+        """Quarto would make a title of a first heading, and drop its anchor."""
+        if self.crnt_header_level > 1:
+            return super().render_header(el)
+        return f"---\ntitle: {el.name}\nfrom: markdown-smart\n---\n\n[]{{#{el.obj.path}}}"
+
+    @dispatch
     def signature(self, el: layout.Doc):
         """The leading parameters, as Python has them. Settings have their own sections."""
         public = getattr(geom_ice, el.name, None)
@@ -79,7 +86,8 @@ def _cells(text):
     """A cell ends at each statement that shows something."""
     cells = [""]
     for example in doctest.DocTestParser().get_examples(text):
-        cells[-1] += example.source
+        is_after_imports = "import " in "".join(cells[-1].splitlines()[-1:])
+        cells[-1] += "\n" * (is_after_imports and "import " not in example.source) + example.source
         if example.want:
             cells.append("")
     return [f"```{{python}}\n{code}```" for code in cells if code]

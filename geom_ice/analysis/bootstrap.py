@@ -1,6 +1,7 @@
 """Refits on resampled rows, whose spread gives any model a confidence band."""
 
 from collections.abc import Callable, Hashable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -48,7 +49,7 @@ def bootstrap(
     Parameters
     ----------
     model
-        An estimator or pipeline that scikit-learn can clone, fitted or not; or a function from a
+        An estimator or pipeline with scikit-learn's interface, fitted or not; or a function from a
         frame to a newly fitted model.
     X
         The training inputs. For a function, the whole frame.
@@ -177,7 +178,11 @@ def _refit(
 
     name = f"{model.steps[-1][0]}__sample_weight" if hasattr(model, "steps") else "sample_weight"
     options = {} if weights is None else {name: take(weights, rows)}
-    return clone(model).fit(take(X, rows), take(y, rows), **options)
+    try:
+        fresh = clone(model)
+    except RuntimeError:  # as for CatBoost with a list of categories, which it copies
+        fresh = deepcopy(model)
+    return fresh.fit(take(X, rows), take(y, rows), **options)
 
 
 def _fit_anew(fit: Callable[[UserFrame], Fitted], data: UserFrame, rows: Array) -> Fitted:

@@ -316,7 +316,7 @@ def ale2d(
     Examples
     --------
     {setup}
-    >>> result = ale2d(forest, titanic, ("age", "sex"), observed="survived")
+    >>> result = ale2d(forest, titanic, ("age", "embarked"), observed="survived")
     >>> autoplot(result).show()
     """
     return compute_result("ale2d", ALE2D, model, data, features, settings)

@@ -1,6 +1,6 @@
 """The work that the layers of one plot have in common. It lives as long as one build."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ class Cache:
         self.level_orders: dict[Hashable, pd.Series] = {}
         self._anchors: dict[tuple[Hashable, str], pd.Series] = {}
         self.log = WorkLog()
-        self._unpredicted: dict[Hashable, tuple[set[Engine], Array]] = {}
+        self._unpredicted: dict[Hashable, tuple[set[object], Array]] = {}
         self._moved: set[tuple[Hashable, str]] = set()
         self._is_uneven = False
         self._made: dict[Hashable, tuple[object, Any]] = {}
@@ -50,12 +50,12 @@ class Cache:
             result = compute()
         return result
 
-    def unpredicted(self, key: Hashable, engines: list[Engine]) -> Array | None:
+    def unpredicted(self, key: Hashable, engines: Sequence[object]) -> Array | None:
         """The rows that any fit lacked in the comparison `key`, if it is one of several fits."""
         known, rows = self._unpredicted.get(key, (set(), None))
         return rows if len(known | set(engines)) > 1 else None
 
-    def note_unpredicted(self, key: Hashable, engines: list[Engine], rows: Array) -> None:
+    def note_unpredicted(self, key: Hashable, engines: Sequence[object], rows: Array) -> None:
         """Record which rows some fits lacked."""
         known, before = self._unpredicted.get(key, (set(), np.zeros_like(rows)))
         self._unpredicted[key] = known | set(engines), before | rows

@@ -50,6 +50,8 @@ def explain(
     ...     name = "least"
     ...     def compute(self, question):
     ...         return question.summarise(lambda curves, weights: curves.min(axis=0))
+    ...     def wording(self, quantity, settings):
+    ...         return f"least {quantity}"
     >>> autoplot(explain(Least(), forest, titanic, "age", by="sex")).show()
     """
     if not isinstance(statistic, Statistic):

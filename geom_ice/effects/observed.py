@@ -19,7 +19,11 @@ class ObservedMean(BinnedMean):
     reading = "Each value is the mean of the target over a bin's rows."
     needs_model = False
     geoms = ("pdp_point", "pdp_point")
-    leaves_out = "no bin"
+    leaves_out = "no bin, or no prediction to compare with"
+
+    @property
+    def topic(self) -> str:
+        return BinnedMean.name
 
     def takes(self) -> Set[str]:
         return {*super().takes(), "observed", "output"}

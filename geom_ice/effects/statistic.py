@@ -77,6 +77,11 @@ class Statistic:
         """The statistic of one model and one feature or pair, for each group of rows."""
         raise NotImplementedError(f"{type(self).__name__} must define compute(question).")
 
+    @property
+    def topic(self) -> str:
+        """Effects on one topic are compared, so they leave out the same rows."""
+        return self.name
+
     def size(self, question: Question) -> int:
         """How many values its effect will hold, if it has a curve a row and can tell."""
         return 0

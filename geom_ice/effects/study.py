@@ -88,7 +88,9 @@ class Study:
 
     def answer(self, topic: str, question: Question, compute: Callable[[Question], T]) -> T:
         """Answer without the rows that other models, on the same topic, had no prediction for."""
-        engines = question.model.engines
+        engines: Sequence[object] = question.model.engines or [
+            None
+        ]  # the target alone counts as a fit
         key = topic, id(self.frame), tuple(feature.name for feature in question.features)
         if (unpredicted := self.cache.unpredicted(key, engines)) is not None:
             question.leave_out(np.flatnonzero(unpredicted))
@@ -108,7 +110,7 @@ class Study:
     ) -> Effect:
         """The one way to a statistic's numbers."""
         effect = self.answer(
-            statistic.name, self.question(model, features, groups), statistic.compute
+            statistic.topic, self.question(model, features, groups), statistic.compute
         )
         if len(effect.left_out) and np.isnan(effect.prediction).all():
             raise ValueError(

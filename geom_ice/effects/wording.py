@@ -14,8 +14,11 @@ def quantity_of(models: Sequence[Sequence[Output]], names: Mapping[Hashable, str
     """What the outputs of some models are, in lower case: `P(survived = 1)`, `predicted price`."""
     named = [output for outputs in models for output in outputs if output.target is not None]
     # Models in one figure share a target, so one that recorded its name speaks for the others;
-    # but its log(y) is its own.
-    if len({output.target for output in named}) == 1 and not named[0].made_from:
+    # but its log(y) is its own, and so is a target that has other classes.
+    levels = {output.level for output in named} - {None}
+    others = {own.level for outputs in models for own in outputs} - {None} - levels
+    is_shared = len({output.target for output in named}) == 1 and not (levels and others)
+    if is_shared and not named[0].made_from:
         models = [[replace(own, target=named[0].target) for own in outputs] for outputs in models]
     return either(in_words([_renamed(own, names) for own in outputs]) for outputs in models)
 

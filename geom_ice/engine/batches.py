@@ -85,6 +85,6 @@ def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *g
         moved = f" with {listing(swept)} moved over the grid" if swept else ""
         raise ValueError(
             f"{model.name} failed to predict{moved}: {error}\nIf it refuses some grid values, "
-            "choose them with limits=, grid=, reference= or missing=False. If it gets the wrong "
-            "inputs, list them with columns=."
+            "choose them with limits=, grid=, reference= or missing=False. If it refuses some rows "
+            "as they are, drop or fill them. If it gets the wrong inputs, list them with columns=."
         ) from error

@@ -9,6 +9,7 @@ import plotnine as p9
 from ..analysis.interactions import TAKEN as TAKEN_FOR_H
 from ..analysis.interactions import h_statistic
 from ..analysis.ranking import ranking, varying_by_rank
+from ..base.columns import with_levels
 from ..base.frames import UserFrame
 from ..effects.explain import open_call
 from ..effects.rules import whole_number
@@ -78,6 +79,14 @@ def plot_interactions(
     quantity = quantity_of([own.outputs for own in study.models], names)
     quantity = shaped(quantity, study.settings, [], names)
     panels = [key for key in ("model", "output") if key in cells]
+    in_order: dict[str, list[Any]] = {
+        "model": [own.name for own in study.models],
+        "output": [out.name for own in study.models for out in own.outputs],
+    }
+    for key in panels:
+        cells[key] = with_levels(
+            cells[key], list(dict.fromkeys(in_order[key]))
+        ).remove_unused_categories()
     count = len(cells) // len(shown) ** 2
     columns, side = min(count, 3), 0.55 * max(len(shown), 3) + 0.4
     return (

@@ -38,7 +38,8 @@ def plot_marginal(
     Where observed and predicted part, the model misfits. Where predicted and the PDP part, other
     features are at work. Bars show the rows, weight or exposure in each bin. Numbers get about
     `n_bins` bins of one round width, by default 10, which end before any far tail; `grid=` gives
-    other edges. A feature with more than 12 levels shows its 12 most common.
+    other edges. A feature with more than 12 levels shows its 12 most common. Rows that a model
+    cannot predict count in the bars, and in none of the means.
 
     Parameters
     ----------

@@ -47,7 +47,7 @@ class geom_pdp_contour(EffectGeom):
             raise ValueError("Contours need two numeric features. For levels, use geom_pdp_tile.")
         # One set of heights for every panel, so that they can be compared.
         span = data["prediction"].min(), data["prediction"].max()
-        self.heights = MaxNLocator(self.params["bins"]).tick_values(*span)
+        self.heights = MaxNLocator(self.params["bins"], steps=[1, 2, 2.5, 5, 10]).tick_values(*span)
         return data
 
     def draw_panel(

@@ -26,8 +26,8 @@ class geom_pdp_tile(EffectGeom, geom_tile):
     --------
     {setup}
     >>> (
-    ...     ggplot(titanic)
-    ...     + geom_pdp_tile(model=forest, features=("age", "fare"), fade=True)
+    ...     ggplot(titanic[titanic.fare < 100])
+    ...     + geom_pdp_tile(model=forest, features=("age", "fare"), observed="survived")
     ... ).show()
     """
 

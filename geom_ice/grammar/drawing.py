@@ -10,6 +10,7 @@ from plotnine import ggplot
 
 from ..base.messages import as_list
 from ..effects.effect import VALUES, Features
+from ..effects.ice import FEW_ROWS
 from ..effects.named_models import NamedModel
 from ..effects.settings import for_feature
 from ..effects.study import Study
@@ -140,10 +141,12 @@ def make_drawings(
     target: TargetShown,
 ) -> list[Drawing]:
     """Split a layer's series by the geom that suits their feature."""
+    # A few picked rows have no distribution to show, so each keeps its line across levels.
+    is_few = spec.statistic.per_row and study.picks_rows and len(study.frame) <= FEW_ROWS
     by_geom: dict[type[Geom], list[Series]] = {}
     for series in _series(spec, study, model_names, target):
         is_level = (outputs_on_x(spec, study) or series.features[0].kind) == "level"
-        geom = spec.geom or default_geom(spec.statistic, is_level, is_alone)
+        geom = spec.geom or default_geom(spec.statistic, is_level and not is_few, is_alone)
         by_geom.setdefault(geom, []).append(series)
     return [Drawing(plot, spec, study, geom, series) for geom, series in by_geom.items()]
 

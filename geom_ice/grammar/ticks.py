@@ -81,13 +81,17 @@ def _fit_columns(ax: Axes, labels: list[Text], em: float) -> bool:
     texts = [label.get_text().replace("\n", " ") for label in labels]
     breaks = [label.get_position()[0] for label in labels]
     room, letter = _room(ax, "x", labels), _letter_width(labels)
-    fitting = max(1, int((room - em / 2) / (1.12 * letter)))
-    lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
-    broken = ["\n".join(own) for own in lines]
-    fits = all(len(own) <= MOST_LINES and max(map(len, own), default=0) <= fitting for own in lines)
-    if fits and broken != [label.get_text() for label in labels]:
-        ax.set_xticks(breaks, broken)
-        return True
+    size = labels[0].get_fontproperties().get_size()
+    for shrink in (1, 0.85):  # a little smaller reads better than turned
+        fitting = max(1, int((room - em / 2) / (1.12 * letter * shrink)))
+        lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
+        broken = ["\n".join(own) for own in lines]
+        fits = max(map(len, lines)) <= MOST_LINES and all(
+            len(one) <= fitting for own in lines for one in own
+        )
+        if fits and broken != [label.get_text() for label in labels]:
+            ax.set_xticks(breaks, broken, size=size * shrink)
+            return True
     shrink = float(np.clip(room / (1.08 * em), 0.3, 1))
     rows = ax.get_gridspec().nrows  # type: ignore[union-attr]
     most = max(8, int(LONGEST * ax.figure.bbox.height / rows / (letter * shrink)))
@@ -99,7 +103,7 @@ def _fit_columns(ax: Axes, labels: list[Text], em: float) -> bool:
         _shortened_apart(texts, most),
         rotation=45 if slants else 90,
         ha="right" if slants else "center",
-        size=labels[0].get_fontproperties().get_size() * shrink,
+        size=size * shrink,
     )
     return True
 
@@ -131,4 +135,6 @@ def shortened(text: str, most: int) -> str:
     >>> shortened("Department of Health", 12)
     'Depart…ealth'
     """
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+    if len(text) <= most + 2:  # cutting would cost more than it saves
+        return text
+    return f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"

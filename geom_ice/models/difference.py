@@ -104,7 +104,8 @@ class Difference(Model):
         raise ValueError(
             f"difference() needs like outputs, but {a.name} gives {quantities[0].name} for "
             f"{listing(first)} and {b.name} gives {quantities[1].name} for {listing(second)}. Set "
-            "response=, or wrap one model in a function."
+            "response=; pair two classes by giving each model its own, as in as_model(a, "
+            "output=...); or wrap one model in a function."
         )
 
     def _shown_by(self, part: Model) -> list[Hashable]:

@@ -72,9 +72,7 @@ class Formula:
         """The named design columns, with NaN in rows that the formula drops."""
         plain = self.plain(frame)
         if hasattr(self.spec, "factor_infos"):
-            from patsy import build_design_matrices
-
-            (design,) = build_design_matrices([self.spec], plain, return_type="dataframe")
+            design = _patsy_design(self.spec, plain)
         else:
             design = self.spec.get_model_matrix(plain, context={"np": np})
         return design[columns].reindex(plain.index).to_numpy(dtype=float)
@@ -122,6 +120,20 @@ class Formula:
         if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biuf":
             return column.array
         return floats(column)
+
+
+def _patsy_design(spec: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    from patsy import PatsyError, build_design_matrices
+
+    try:
+        return build_design_matrices([spec], frame, return_type="dataframe")[0]
+    except PatsyError as error:
+        if "outermost knots" not in str(error):
+            raise
+        raise ValueError(
+            f"{error}\nbs() covers only the range that it was fitted on. Give it lower_bound= and "
+            "upper_bound=, or use cr()."
+        ) from error
 
 
 def crossed_designs(

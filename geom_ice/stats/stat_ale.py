@@ -25,9 +25,8 @@ class stat_ale(Stat):
     {setup}
     >>> (
     ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_ale(model=forest, feature="fare", na_rm=True)
+    ...     + stat_ale(model=forest, feature="age", na_rm=True)
     ...     + geom_feature_rug()
-    ...     + scale_x_sqrt()
     ... ).show()
     """
 

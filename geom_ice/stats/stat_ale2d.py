@@ -21,7 +21,7 @@ class stat_ale2d(Stat):
     {setup}
     >>> (
     ...     ggplot(titanic.dropna())
-    ...     + stat_ale2d(model=forest, features=("age", "pclass"), observed="survived")
+    ...     + stat_ale2d(model=forest, features=("age", "sex"), observed="survived")
     ... ).show()
     """
 

@@ -5,7 +5,8 @@ from ..grammar.bases import Stat
 class stat_ice(Stat):
     """Each row's prediction as one feature moves and its other inputs stay.
 
-    Draws curves, or for a categorical feature, violins with the median marked.
+    Draws curves, or for a categorical feature, violins with the median marked. Up to 20 rows
+    in a layer's own `data` keep their lines across levels.
 
     Computed variables
     ------------------

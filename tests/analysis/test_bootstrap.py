@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from oracles import close, values
+from oracles import close, simulated, values
 from sklearn.linear_model import LinearRegression
 
 from geom_ice import bootstrap, pdp
@@ -63,3 +63,14 @@ def test_refusals():
     ]:
         with pytest.raises((ValueError, TypeError), match=words):
             bootstrap(*arguments, **settings)
+
+
+def test_catboost_with_a_list_of_categories():
+    catboost = pytest.importorskip("catboost")
+    data, y = simulated(80)
+    options = {"cat_features": ["g"], "verbose": False, "allow_writing_files": False}
+    model = catboost.CatBoostRegressor(5, **options).fit(data, y)
+    before = model.predict(data)
+    first, second = bootstrap(model, data, y, n=2)
+    assert first.tree_count_ == 5 and (first.predict(data) != second.predict(data)).any()
+    assert (model.predict(data) == before).all()

@@ -4,9 +4,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from drawing import DATA, Drawn, model
 from oracles import Recorder, close, values
 from plotnine import ggplot
+from sklearn.linear_model import LogisticRegression
 
 import geom_ice as gi
 from geom_ice.effects.signatures import sections_of
@@ -109,3 +111,32 @@ def test_overview_of_more_levels_than_a_grid_may_have_and_pickled():
 
 def length_of_town(d):
     return d.town.str.len()
+
+
+def test_observed_means_are_of_the_rows_that_have_predictions():
+    def partial_model(d):
+        return model(d).where(d.b < 3)
+
+    drawn = Drawn(gi.plot_marginal(partial_model, DATA, ["g"], observed="y"))
+    observed = drawn.layers[drawn.geoms.index("geom_pdp_point")].sort_values("x")
+    close(observed.y, DATA[DATA.b < 3].groupby("g", observed=True).y.mean())
+
+
+def test_a_picked_row_keeps_its_line_across_levels():
+    layer = gi.stat_ice(data=DATA[:1], model=model, feature="g")
+    drawn = Drawn(ggplot(DATA) + layer + gi.geom_ice_point(data=DATA[:1]))
+    assert drawn.geoms == ["geom_ice", "geom_ice_point"]
+    assert not any("Violins" in words for words in drawn.words)
+
+
+def test_the_matrix_keeps_the_order_of_its_models():
+    drawn = Drawn(gi.plot_interactions({"z": model, "a": model}, DATA, top=2, sample=30))
+    assert drawn.panels["model"].tolist() == ["z", "a"]
+
+
+def test_a_target_with_other_classes_lends_no_name():
+    data = DATA.assign(high=(DATA.y > 1).astype(int))
+    logit = smf.logit("high ~ a", data).fit(disp=False)
+    words = LogisticRegression().fit(data[["a"]], np.where(data.high, "yes", "no"))
+    drawn = Drawn(ggplot(data) + gi.stat_pdp(model={"one": logit, "two": words}, feature="a"))
+    assert "P(high = 1) / P(class = yes)" in drawn.words

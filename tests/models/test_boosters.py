@@ -25,6 +25,11 @@ CAT = {"iterations": 10, "verbose": False, "allow_writing_files": False}
 IS_OLD_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1)
 KEEPS_LEVELS = pytest.mark.skipif(IS_OLD_XGBOOST, reason="this XGBoost keeps no levels")
 LIGHT = {"n_estimators": 10, "verbose": -1}
+REGRESSORS = [
+    xgboost.XGBRegressor(n_estimators=9),
+    lightgbm.LGBMRegressor(**LIGHT),
+    catboost.CatBoostRegressor(**CAT),
+]
 
 
 @pytest.fixture(params=["general", "tree sweep"])
@@ -139,14 +144,11 @@ def test_lightgbm_classes(matches):
 
 @pytest.mark.parametrize(
     "model",
-    [
-        xgboost.XGBRegressor(n_estimators=9),
-        lightgbm.LGBMRegressor(**LIGHT),
-        catboost.CatBoostRegressor(**CAT),
-    ],
+    REGRESSORS,
     ids=lambda model: type(model).__name__,
 )
 def test_fitted_on_arrays_and_polars(model, matches):
+    model = clone(model)
     matches(model.fit(X.to_numpy(), Y), lambda d: model.predict(d.to_numpy()))
     model.fit(pl.from_pandas(X), Y.to_numpy())
     order = 1 if IS_OLD_XGBOOST else -1  # the old versions keep no names from polars
@@ -254,11 +256,7 @@ def test_lightgbm_folds_are_refits():
 )
 @pytest.mark.parametrize(
     "booster",
-    [
-        xgboost.XGBRegressor(n_estimators=9),
-        lightgbm.LGBMRegressor(**LIGHT),
-        catboost.CatBoostRegressor(**CAT),
-    ],
+    REGRESSORS,
     ids=lambda model: type(model).__name__,
 )
 def test_wrapped_boosters_are_fed_by_name(booster, wrap):

@@ -57,7 +57,7 @@ class Curves:
         self.hold(rows)
         slots = self.slots[self.first[rows]]
         in_order = len(slots) == len(self.held) and (slots == np.arange(len(slots))).all()
-        return self.held if in_order else self.held[slots]
+        return self.held if in_order else self.held.take(slots, axis=0)
 
     def lacks(self, rows: Array) -> Array:
         """Which of some rows, already computed, had a NaN prediction."""

@@ -66,7 +66,10 @@ class geom_ice(EffectGeom, geom_path):
             colours = mixed_with(colours, canvas.tones.paper, 1 - strength)
             data = data.assign(size=data["size"] * (1 + strength) / 2)
         canvas.lines(data, colours, shuffle=True)
-        if shows_points(data):
+        is_few_on_levels = (
+            "on_levels" in data and data["on_levels"].all() and data["group"].nunique() <= 10
+        )
+        if shows_points(data) or is_few_on_levels:
             colours[:, 3] = colours[:, 3].clip(0.5)
             canvas.dots(data, colours, 1.8 * canvas.tones.boldness + 3.5 * data["size"].max())
 

@@ -11,6 +11,7 @@ from matplotlib.transforms import ScaledTranslation
 from ..base.columns import Array
 from .axes import MISSING
 from .internals import AXES, Axis
+from .palettes import SMALLEST_TEXT
 
 MOST_LINES = 3
 LONGEST = 0.3  # the share of the page that labels may take across their axis
@@ -82,7 +83,9 @@ def _fit_columns(ax: Axes, labels: list[Text], em: float) -> bool:
     breaks = [label.get_position()[0] for label in labels]
     room, letter = _room(ax, "x", labels), _letter_width(labels)
     size = labels[0].get_fontproperties().get_size()
-    for shrink in (1, 0.85):  # a little smaller reads better than turned
+    for shrink in (1, 0.85, 0.75):  # a little smaller reads better than turned
+        if shrink < 1 and size * shrink < SMALLEST_TEXT + 1:
+            break
         fitting = max(1, int((room - em / 2) / (1.12 * letter * shrink)))
         lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
         broken = ["\n".join(own) for own in lines]

@@ -192,5 +192,5 @@ def test_without_its_data_an_exposure_is_still_remembered():
 def test_rows_beyond_a_splines_knots_name_its_bounds():
     data, y = simulated(100)
     fit = smf.ols("y ~ bs(a, df=4) + b", data.assign(y=y)[data.a < 1]).fit()
-    with pytest.raises(ValueError, match="lower.bound"):
+    with pytest.raises(ValueError, match=r"lower.bound"):
         pdp(fit, data, "b")

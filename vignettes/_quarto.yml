@@ -14,10 +14,11 @@ website:
       - {text: Reference, href: reference/index.qmd}
   sidebar:
     - id: guide
+      style: docked
       contents:
         - start.qmd
         - section: Guides
-          contents: [variants.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
+          contents: [variants.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
         - section: Look up
           contents: [models.qmd, migrating.qmd, limits.qmd, performance.qmd, architecture.qmd]
 
@@ -33,7 +34,7 @@ quartodoc:
   package: geom_ice
   title: Reference
   dynamic: true
-  sidebar: reference/_sidebar.yml
+  sidebar: {file: reference/_sidebar.yml, style: docked}
   renderer: {style: _renderer.py}
   options: {members: [], children: embedded}
   sections:

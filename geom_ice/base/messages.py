@@ -11,7 +11,7 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     >>> listing("abc", most=2)
     "'a', 'b' and 1 more"
     """
-    quoted = [repr(name) if isinstance(name, str) else str(name) for name in names]
+    quoted = [repr(str(name)) if isinstance(name, str) else str(name) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 

@@ -42,7 +42,7 @@ class Estimator(Model):
                 # Fitted on an array, a part may have made up its names.
                 return (names if names is not None or own is None else list(own)), count
         names, count = (
-            getattr(fitted, name, getattr(first, name, None))
+            getattr(first, name, getattr(fitted, name, None))
             for name in ("feature_names_in_", "n_features_in_")
         )
         return None if names is None else list(names), count

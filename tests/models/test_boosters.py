@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingRegressor
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -251,6 +252,7 @@ def test_lightgbm_folds_are_refits():
         make_pipeline,
         lambda model: GridSearchCV(model, {}, cv=2),
         lambda model: VotingRegressor([("only", model)]),
+        lambda model: VotingRegressor([("line", Ridge()), ("last", model)]),
         lambda model: make_pipeline(TransformedTargetRegressor(model)),
     ],
 )

@@ -78,6 +78,15 @@ def bootstrap(
     ...     + stat_pdp(model=refits, feature="age", se=True)
     ...     + geom_feature_rug()
     ... ).show()
+
+    With a function that fits, and rows in clusters:
+
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"site": [1, 1, 2, 2, 3], "size": [3, 4, 8, 9, 5]})
+    >>> def fit(rows):
+    ...     return lambda new: new["size"] / rows["size"].mean()
+    >>> len(bootstrap(fit, data, n=20, groups="site"))
+    20
     """
     from sklearn.utils.parallel import Parallel, delayed
 

@@ -46,7 +46,8 @@ def entries(settings: Mapping[str, Setting]) -> str:
     for name, setting in settings.items():
         default = "" if setting.default is REQUIRED else f", default {setting.default!r}"
         lines += [f"{name} : {setting.type}{default}" if setting.type else name]
-        lines += [_indented(setting.text)]
+        note = " It may be a dict by feature." if setting.by_feature else ""
+        lines += [_indented(setting.text + note)]
     return "\n".join(lines)
 
 

@@ -67,11 +67,6 @@ class Spread(OfGroups):
 
     widths: Sequence[float]
 
-    def compute(self, question: Question) -> Effect:
-        if question.settings["fade"]:
-            raise ValueError("A ribbon cannot fade. Give fade=True to stat_pdp() or geom_ice().")
-        return super().compute(question)
-
     def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
         return central_bands(curves["prediction"], weights, self.widths)
 

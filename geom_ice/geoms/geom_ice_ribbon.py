@@ -54,6 +54,7 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
     DEFAULT_AES = {"alpha": 0.22, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.5}
     DEFAULT_PARAMS = parameters_like(geom_ribbon, widths=WIDTHS)
     UNLISTED = {"max_curves", "fade"}
+    REFUSES = {"fade": "A ribbon cannot fade. Give fade=True to stat_pdp() or geom_ice()."}
     PAINT = "fill"
     THEMED = {"fill": "soft"}
 

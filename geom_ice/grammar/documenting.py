@@ -13,7 +13,8 @@ POSITIONAL = {
     "mapping": Setting(
         None,
         None,
-        "Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns.",
+        "Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns. "
+        "Fixed aesthetics, such as `color=`, are keyword arguments.",
         type="aes | None",
     ),
     "data": Setting(

@@ -29,6 +29,8 @@ class GeomFlags:
     THEMED: ClassVar[Mapping[str, str]] = {}
     # The names of plotnine's geoms that need their own stat, and whose job this one does.
     STANDS_IN_FOR: ClassVar[tuple[str, ...]] = ()
+    # Settings of its stat that it cannot show, each with the error for asking.
+    REFUSES: ClassVar[Mapping[str, str]] = {}
     # Ours draw a band from `lower` and `upper`, and clip the shapes that limits would blank.
     IS_OURS: ClassVar[bool] = False
 

@@ -108,6 +108,9 @@ def _check_slips(
     for name in ("color", "fill"):
         if isinstance(value := given.get(name), str) and value and not is_color_like(value):
             raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")
+    for name, refusal in flags_of(geom).REFUSES.items() if geom else ():
+        if given.get(name):
+            raise ValueError(refusal)
     if geom is None or issubclass(geom, GeomFlags):
         return
     known = registered("geom")

@@ -14,6 +14,7 @@ from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeRegressor
 
 from geom_ice import ale, ice, pdp
 
@@ -125,3 +126,11 @@ def test_workers_get_formulas_and_scikit_learns_configuration():
         model = make_pipeline(sklearn.preprocessing.StandardScaler(), by_name, LinearRegression())
         model.fit(X, Y)
         matches_loop(ice(model, X, "a", n_grid=3, n_jobs=2), model.predict, X, "a")
+
+
+@pytest.mark.parametrize("value", [1e39, np.inf])
+def test_a_first_row_that_the_model_refuses_only_as_it_stands(value):
+    model = DecisionTreeRegressor(max_depth=4).fit(X, Y)
+    data = X.assign(a=np.r_[value, X.a[1:]])
+    found, expected = (pdp(model, own, "a", grid=[-1, 0, 1]) for own in (data, X))
+    close(values(found), values(expected))

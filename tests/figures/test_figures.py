@@ -140,3 +140,12 @@ def test_a_target_with_other_classes_lends_no_name():
     words = LogisticRegression().fit(data[["a"]], np.where(data.high, "yes", "no"))
     drawn = Drawn(ggplot(data) + gi.stat_pdp(model={"one": logit, "two": words}, feature="a"))
     assert "P(high = 1) / P(class = yes)" in drawn.words
+
+
+def test_a_ribbon_over_stored_curves_that_fade():
+    drawn = Drawn(gi.autoplot(gi.ice(model, DATA, "a", fade=True)) + gi.geom_ice_ribbon())
+    assert set(drawn.layers[-1].coverage) == {0.5, 0.9}
+
+
+def test_the_example_data_are_whole():
+    assert gi.data.titanic.shape == (1309, 8)

@@ -96,5 +96,5 @@ def test_ice_equals_a_loop(kind, frame, fast, request):
         result = ice(model, pl.from_pandas(data) if frame == "polars" else data, feature, n_grid=6)
         matches_loop(result, lambda d: predict(plain(d)), rows, feature, 1e-5)
         # Three levels are too few points for a formula's interaction, or CatBoost's counters.
-        if not (feature == "g" and kind in ("formula", "CatBoost")):
+        if not (fast and feature == "g" and kind in ("formula", "CatBoost")):
             assert (result.diagnostics.path != "general") == fast, result.diagnostics.reason

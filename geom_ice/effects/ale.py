@@ -208,10 +208,8 @@ def _gaps(means: Array, bins: Bins, rows: Array) -> list[tuple[int, Array]]:
     occupied, codes = np.unique(bins.of_row[rows], return_inverse=True)
     steps = steps[(occupied[0] < steps) & (steps < occupied[-1])]
     places = steps + 0.5 * (bins.places is None)
-    members, nearest = (
-        split_rows(codes),
-        np.searchsorted((occupied[1:] + occupied[:-1]) / 2, places),
-    )
+    nearest = np.searchsorted((occupied[1:] + occupied[:-1]) / 2, places)
+    members = split_rows(codes)
     return [(step, rows[members[own]]) for step, own in zip(steps, nearest, strict=True)]
 
 

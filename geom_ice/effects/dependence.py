@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
+from ..base.examples import with_setup
 from ..base.messages import either, listing
 from ..base.mixed import mixed
 from .bands import band_wording
@@ -17,6 +18,7 @@ from .statistic import Statistic
 from .wording import quantity_of, set_inputs, shaped
 
 
+@with_setup
 @dataclass(frozen=True)
 class Diagnostics:
     """What it took to compute a result.
@@ -40,10 +42,7 @@ class Diagnostics:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> took = ale(forest, titanic, "age").diagnostics
     >>> took.rows, took.left_out
     (1309, 263)
@@ -58,6 +57,7 @@ class Diagnostics:
     left_out: int
 
 
+@with_setup
 @dataclass(frozen=True, eq=False, repr=False)
 class Dependence:
     """The result of `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot`, `observed_mean` or `explain`.
@@ -73,10 +73,7 @@ class Dependence:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> result = pdp(forest, titanic, "age", grid=[5, 30, 60], observed="survived")
     >>> result.to_frame()[["value", "n"]]
        value     n

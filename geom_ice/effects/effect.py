@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array
+from ..base.examples import with_setup
 from ..engine.feature import Feature
 from ..engine.grids import MAX_PAIR_POINTS
 from ..models.outputs import Output
@@ -26,6 +27,7 @@ class Predicted(NamedTuple):
     values: Array
 
 
+@with_setup
 @dataclass(frozen=True, eq=False)
 class Effect:
     """What a `Statistic` computes for one model and one feature or pair.
@@ -45,10 +47,7 @@ class Effect:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> class Ones(Statistic):
     ...     name = "ones"
     ...     def compute(self, question):

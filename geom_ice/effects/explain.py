@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from ..base.examples import with_setup
 from ..base.frames import UserFrame
 from ..base.groups import group_codes, split_rows
 from ..base.messages import as_list, either, require
@@ -22,6 +23,7 @@ from .study import FeatureNames, Names, Study, check_labels, feature_names, open
 NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
 
 
+@with_setup
 def explain(
     statistic: Statistic, model: Fitted, data: UserFrame, feature: Names, **settings: object
 ) -> Dependence:
@@ -42,10 +44,7 @@ def explain(
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> class Least(Statistic):
     ...     name = "least"
     ...     def compute(self, question):

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.columns import Array
+from ..base.examples import with_setup
 from ..base.groups import Groups, rows_of, those_of
 from ..base.messages import require
 from ..engine.curves import Curves
@@ -27,6 +28,7 @@ from .settings import GRID, Settings, for_feature
 from .shaping import Shaping, anchor_of, centring_rule, make_shaping
 
 
+@with_setup
 @dataclass(eq=False)
 class Question:
     """One model, one feature or pair, and groups of rows: what `Statistic.compute` is given.
@@ -48,10 +50,7 @@ class Question:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> class LikelyShare(Statistic):
     ...     name = "share above a half"
     ...     def compute(self, question):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
+from ..base.examples import with_setup
 from .hints import spelt
 from .rules import Setting
 from .settings import BAND, BINS, GRID, OF_MODEL, SETTINGS, SHAPE
@@ -20,17 +21,13 @@ LEADING = {
     "feature": "A column name, or a list of them.",
     "features": "Two column names, `(x, y)`.",
 }
-OF_ROWS = {"by", "weights", "per", "at", "sample", "random_state"}
+ON_WHICH_ROWS = {"by", "weights", "per", "at", "sample", "random_state"}
 # A setting that is in none of these is one of the looks.
 GROUPS = {
-    "Model settings": OF_MODEL | OF_ROWS | {"fitted_with_offset"},
+    "Model settings": OF_MODEL | ON_WHICH_ROWS | {"fitted_with_offset"},
     "Grid settings": GRID | BINS | {"reference", "categorical", "dummies"},
     "Shape settings": SHAPE | BAND | {"ratio", "summary", "add_mean", "fade"},
 }
-SETUP = """>>> from plotnine import *
->>> from geom_ice import *
->>> from geom_ice.data import titanic, titanic_forest
->>> forest = titanic_forest()"""
 REQUIRED = inspect.Parameter.empty
 
 
@@ -65,8 +62,7 @@ def document(
 ) -> None:
     """Put parameters in a function's signature, and in the docstring of it or of its class.
 
-    The `settings` are listed in their groups, and followed by `more` sections. `{setup}` in an
-    example stands for the imports and a fitted model.
+    The `settings` are listed in their groups, and followed by `more` sections.
     """
     _sign(function, {**leading, **settings}, takes_more=target is not function)
     grouped: dict[str, dict[str, Setting]] = {title: {} for title in (*GROUPS, "Looks")}
@@ -77,7 +73,8 @@ def document(
     sections |= {title: entries(own) for title, own in grouped.items()} | dict(more or {})
     sections |= {title: own for title, own in written.items() if title not in ("", "Parameters")}
     parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
-    target.__doc__ = "\n\n".join([written[""], *parts]).replace("{setup}", SETUP)
+    target.__doc__ = "\n\n".join([written[""], *parts])
+    with_setup(target)
 
 
 def _sign(function: Any, parameters: Mapping[str, Setting], takes_more: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
+from ..base.examples import with_setup
 from ..base.messages import listing, require
 from .effect import Effect
 from .question import Question
@@ -10,6 +11,7 @@ from .settings import GRID, OF_DISPLAY, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Sett
 from .shaping import is_shaped
 
 
+@with_setup
 class Statistic:
     """The base of a statistic. A subclass sets `name` and writes `compute`.
 
@@ -38,10 +40,7 @@ class Statistic:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> class Range(Statistic):
     ...     name = "range"
     ...     def compute(self, question):

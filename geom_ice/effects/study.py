@@ -88,9 +88,8 @@ class Study:
 
     def answer(self, topic: str, question: Question, compute: Callable[[Question], T]) -> T:
         """Answer without the rows that other models, on the same topic, had no prediction for."""
-        engines: Sequence[object] = question.model.engines or [
-            None
-        ]  # the target alone counts as a fit
+        # The target alone counts as a fit.
+        engines: Sequence[object] = question.model.engines or [None]
         key = topic, id(self.frame), tuple(feature.name for feature in question.features)
         if (unpredicted := self.cache.unpredicted(key, engines)) is not None:
             question.leave_out(np.flatnonzero(unpredicted))

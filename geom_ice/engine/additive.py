@@ -8,8 +8,8 @@ import pandas as pd
 from ..base.columns import Array
 from ..models.model import Fed, Model, NoShortcut
 from ..models.structures import Additive
-from .batches import MAX_VALUES, cross
-from .shortcut import Job, MarginPath, slices
+from .batches import MAX_VALUES, cross, slices
+from .shortcut import Job, MarginPath
 
 
 class AdditivePath(MarginPath):
@@ -54,8 +54,7 @@ class AdditivePath(MarginPath):
 
     def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
         for some in slices(len(at), max(1, MAX_VALUES // rows.shape[1])):
-            row, distinct = pd.factorize(at[some])
-            ((prepared, offset),) = self.staged.chunks(rows.iloc[distinct], len(distinct))
+            prepared, offset, row = self.staged.distinct(rows, at[some])
             gaps = self.staged.guarded(self._gaps, prepared, offset)
             yield from self.map(self.finish, [gaps[row, 0] + self.example[which[some]]])
 

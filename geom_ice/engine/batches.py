@@ -43,6 +43,11 @@ def in_pieces(values: Array, size: int) -> list[Array]:
     return np.split(values, range(size, len(values), size))
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices of that size that cover `count` positions."""
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Each row at each point, in fresh memory that the model may write into."""
     # Repeating a column is twice as fast as taking from it, but has a fixed cost of its own.

@@ -58,14 +58,15 @@ def choose_path(
     telling: Callable[[], Telling],
 ) -> tuple[PredictPath, str]:
     """The path for that many `cells` of `rows` by `points`, and why it was taken."""
-    if len(points) > 1 and cells < FEWEST_CELLS:
-        return PredictPath(model, points), "the job is too small for a shortcut to pay"
     if len(points) == 1:
         return PredictPath(model, points), "each row is predicted once"
+    if cells < FEWEST_CELLS:
+        return PredictPath(model, points), "the job is too small for a shortcut to pay"
     # Every point is checked, on random rows and on the telling ones.
-    random, (gaps, _), told = np.random.default_rng(0), telling(), telling().rows
+    random, checked = np.random.default_rng(0), telling()
+    told = checked.rows
     drawn = random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)
-    if len(gaps):  # the first example should be an ordinary row
+    if len(checked.gaps):  # the first example should be an ordinary row
         drawn = drawn[np.argsort(rows.iloc[drawn].isna().to_numpy().sum(axis=1), kind="stable")]
     at = np.r_[
         len(drawn) + np.arange(len(told)).repeat(CELLS_A_TELLING_ROW),

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.columns import Array
 from ..models.model import Fed, Model
+from ..models.predictions import as_dense
 from ..models.structures import Gaussians
 from .shortcut import Job, MarginPath
 
@@ -21,17 +22,13 @@ class GaussianPath(MarginPath):
         super().__init__(model, replace(job, threads=1))  # the products have threads of their own
         self.structure, self.middle = structure, structure.centres.mean(axis=0)
         self.centres = self._scaled(structure.centres)
-        points = self.staged.prepared_points
-        is_moving = np.isin(np.arange(points.shape[1]), self.staged.moving)
+        points, is_moving = self.staged.prepared_points, self.staged.is_moving
         self.is_fixed = ~is_moving
         by_point = self._closeness(points, is_moving).T[:, :, None] * structure.weights[:, None]
         self.by_point = by_point.reshape(len(self.centres), -1)
 
     def _scaled(self, prepared: Fed) -> Array:
-        dense = (
-            prepared.toarray() if hasattr(prepared, "nnz") else np.asarray(prepared, dtype=float)
-        )
-        return (dense - self.middle) * self.structure.scales
+        return (as_dense(prepared) - self.middle) * self.structure.scales
 
     def _closeness(self, prepared: Fed, columns: Array) -> Array:
         """The kernel between rows and centres, over some columns."""

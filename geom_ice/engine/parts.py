@@ -9,9 +9,9 @@ import pandas as pd
 from ..base.columns import Array
 from ..models.model import Model
 from ..models.structures import Part, Parts
-from .batches import MAX_VALUES, guarded
+from .batches import MAX_VALUES, guarded, slices
 from .paths import PredictPath
-from .shortcut import PIECE, Job, Shortcut, slices
+from .shortcut import PIECE, Job, Shortcut
 
 
 def rows_for(part: Part[Model], rows: pd.DataFrame) -> pd.DataFrame:

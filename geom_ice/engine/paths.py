@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..models.model import Fed, Model, NoShortcut
-from .batches import MAX_VALUES, cross, guarded, paced, pair_up
+from .batches import MAX_VALUES, cross, guarded, paced, pair_up, slices
 
 
 class PredictPath:
@@ -95,12 +95,23 @@ class Staged:
         known = np.where(pd.isna(table), None, table)
         return np.flatnonzero(np.any(known != known[0], axis=0))
 
+    @property
+    def is_moving(self) -> Array:
+        """`moving`, as a flag for each prepared column."""
+        return np.isin(np.arange(self.prepared_points.shape[1]), self.moving)
+
     def chunks(self, rows: pd.DataFrame, size: int) -> Iterator[tuple[Fed, Array | None]]:
         """That many rows at a time, prepared at each visited point; and their offsets."""
-        for start in range(0, len(rows), size):
-            chunk = cross(rows.iloc[start : start + size], self.visited)
+        for some in slices(len(rows), size):
+            chunk = cross(rows.iloc[some], self.visited)
             offset = self.model.offset(chunk)
             yield self.guarded(self.prepare, chunk), offset
+
+    def distinct(self, rows: pd.DataFrame, at: Array) -> tuple[Fed, Array | None, Array]:
+        """The rows `at`, each prepared once; their offsets; and the place of each of `at`."""
+        places, distinct = pd.factorize(at)
+        ((prepared, offset),) = self.chunks(rows.iloc[distinct], len(distinct))
+        return prepared, offset, places
 
     def guarded(self, call: Callable[..., Any], *given: Any) -> Any:
         """Call a part of the model, with the errors that the whole would give."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..models.model import Fed, Model
-from .batches import MAX_VALUES
+from .batches import MAX_VALUES, slices
 from .paths import PredictPath, Staged
 
 T = TypeVar("T")
@@ -154,8 +154,3 @@ class MarginPath(Shortcut):
         is_stepped = self.final.response == "class"
         predicted = self.unless_tipped(convert, flat) if is_stepped else convert(flat)
         return predicted.reshape(*margins.shape[:-1], -1)
-
-
-def slices(count: int, size: int) -> list[slice]:
-    """Consecutive slices of that size that cover `count` positions."""
-    return [slice(start, start + size) for start in range(0, count, size)]

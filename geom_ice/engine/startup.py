@@ -15,6 +15,8 @@ seconds_so_far = 0.0
 def repays(predict: Callable[[int], object], cells: int) -> bool:
     """Decide for a job of that many cells. `predict` sends some number of them to the model."""
     global seconds_so_far
+    if seconds_so_far >= COMPILE_SECONDS:  # then the cache need not be looked for
+        return True
     needed = LOAD_SECONDS if _is_compiled() else COMPILE_SECONDS
     if seconds_so_far < needed:
         seconds_so_far += cells * _seconds_a_cell(predict, cells)

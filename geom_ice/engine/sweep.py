@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.columns import Array
 from ..models.model import Fed, Model
-from .batches import MAX_VALUES, in_pieces
+from .batches import MAX_VALUES, in_pieces, slices
 from .shortcut import Job, MarginPath
 
 ROWS_A_WALK = 1_024
@@ -32,7 +32,7 @@ class TreeSweep(MarginPath):
         staged.then(partial(staged.dense, self.max_sparse_columns))
         staged.then(self.ensemble.encode)
         self.prepared_points, self.width = staged.prepared_points, staged.prepared_points.shape[1]
-        self.is_swept = np.isin(np.arange(self.width), staged.moving)
+        self.is_swept = staged.is_moving
 
     def guess(self, rows: pd.DataFrame) -> Iterator[Array]:
         walk = int(
@@ -92,11 +92,8 @@ class TreeSweep(MarginPath):
         return self._curves(steps, 0 if offset is None else offset[part])
 
     def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        size = max(1, MAX_VALUES // (2 * self.width))
-        for start in range(0, len(at), size):
-            row, distinct = pd.factorize(at[start : start + size])
-            ((prepared, offset),) = self.staged.chunks(rows.iloc[distinct], len(distinct))
-            yield self._predict_cells(prepared, offset, row, which[start : start + size])
+        for some in slices(len(at), max(1, MAX_VALUES // (2 * self.width))):
+            yield self._predict_cells(*self.staged.distinct(rows, at[some]), which[some])
 
     def _predict_cells(self, prepared: Fed, offset: Array | None, at: Array, which: Array) -> Array:
         def predict(cells: Array) -> Array:

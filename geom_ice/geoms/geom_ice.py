@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.offsetbox import DrawingArea
 
+HANDFUL = 10
+
 
 class geom_ice(EffectGeom, geom_path):
     """ICE curves, one for each row, also across categories.
@@ -48,7 +50,9 @@ class geom_ice(EffectGeom, geom_path):
         if "PANEL" in data:  # not a legend's keys
             count = data.groupby("PANEL", observed=True)["group"].transform("nunique")
             # A handful of curves, such as one highlighted row, are drawn at full strength.
-            size = np.where(count <= 10, 0.8, 0.35) * self.params.get("tones", Tones()).boldness
+            size = (
+                np.where(count <= HANDFUL, 0.8, 0.35) * self.params.get("tones", Tones()).boldness
+            )
             chosen = {"alpha": crowd_opacity(count), "size": size}
             for name in chosen.keys() - set(data):  # in place, as plotnine expects
                 data[name] = chosen[name]
@@ -67,7 +71,7 @@ class geom_ice(EffectGeom, geom_path):
             data = data.assign(size=data["size"] * (1 + strength) / 2)
         canvas.lines(data, colours, shuffle=True)
         is_few_on_levels = (
-            "on_levels" in data and data["on_levels"].all() and data["group"].nunique() <= 10
+            "on_levels" in data and data["on_levels"].all() and data["group"].nunique() <= HANDFUL
         )
         if shows_points(data) or is_few_on_levels:
             colours[:, 3] = colours[:, 3].clip(0.5)

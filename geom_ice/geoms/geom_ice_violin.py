@@ -67,16 +67,13 @@ class geom_ice_violin(EffectGeom, geom_violin):
 
     @classmethod
     def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
-        shares = style.get("draw_quantiles", 0.5)
-        marked = [] if shares is None else np.atleast_1d(shares).tolist()
-        return Condensed(marked) if isinstance(statistic, IndividualCurves) else statistic
+        return Condensed(_marked(style)) if isinstance(statistic, IndividualCurves) else statistic
 
     @classmethod
     def caption(cls, style: Mapping[str, Any]) -> str:
-        shares = style.get("draw_quantiles", 0.5)
-        if shares is None:
+        if not (shares := _marked(style)):
             return "Violins show all rows."
-        marked = ", ".join(f"{100 * share:g}%" for share in np.atleast_1d(shares))
+        marked = ", ".join(f"{100 * share:g}%" for share in shares)
         lines = "a line at the median" if marked == "50%" else f"lines at {marked}"
         return f"Violins show all rows, with {lines}."
 
@@ -101,8 +98,7 @@ class geom_ice_violin(EffectGeom, geom_violin):
         beyond = 0 if self.params["trim"] else np.ptp(y) / 4
         rows = values["n"].iloc[0] if "n" in values else len(y)
         places, heights = density(y, weights, (y.min() - beyond, y.max() + beyond), rows)
-        shares = self.params["draw_quantiles"]
-        marked = np.empty(0) if shares is None else quantiles(y, weights, np.atleast_1d(shares))
+        marked = quantiles(y, weights, _marked(self.params))
         heights = np.r_[heights, np.interp(marked, places, heights)]
         outline = values.iloc[[0] * len(heights)].assign(
             y=np.r_[places, marked],
@@ -157,3 +153,8 @@ class geom_ice_violin(EffectGeom, geom_violin):
     def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
         key = {**data, "alpha": data["alpha"] / 2, "color": data["color"] or data["fill"]}
         return geom_violin.draw_legend(pd.Series(key), da, lyr)
+
+
+def _marked(style: Mapping[str, Any]) -> list[float]:
+    shares = style.get("draw_quantiles", 0.5)
+    return [] if shares is None else np.atleast_1d(shares).tolist()

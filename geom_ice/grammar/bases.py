@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Unpack
 import pandas as pd
 from plotnine import aes, ggplot
 
+from ..base.examples import with_setup
 from ..base.frames import UserFrame
 from ..effects.dependence import Dependence
 from ..effects.settings import SETTINGS, check_values
@@ -20,6 +21,7 @@ from .palettes import Tones
 from .spec import find_class, make_spec
 
 
+@with_setup
 class Stat(PlotnineStat):
     """The base of a stat: a subclass sets `STATISTIC` to an instance of a `Statistic`.
 
@@ -28,10 +30,7 @@ class Stat(PlotnineStat):
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> result = ale(forest, titanic, "age", observed="survived")
     >>> (ggplot() + Stat(model=result, color="firebrick")).show()
     """

@@ -7,10 +7,12 @@ import pandas as pd
 from plotnine import scale_x_continuous
 
 from ..base.columns import Array, floats, kind_of
+from ..base.examples import with_setup
 from .axes import kind_of_scale, positions
 from .internals import Scale
 
 
+@with_setup
 class scale_x_feature(scale_x_continuous):
     """Give features their own x scales, in a plot that has a panel for each.
 
@@ -23,10 +25,7 @@ class scale_x_feature(scale_x_continuous):
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> (
     ...     ggplot(titanic[titanic.fare > 0], aes(y="survived"))
     ...     + stat_pdp(model=forest, feature=["age", "fare"])

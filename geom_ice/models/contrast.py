@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.columns import Array, kind_of, sorted_levels, with_levels
+from ..base.examples import with_setup
 from ..base.frames import UserFrame
 from ..base.messages import hint, listing, require
 from .model import Fitted, Model
@@ -30,6 +31,7 @@ class Change:
         return default_predictions(self, data)
 
 
+@with_setup
 def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     """A model that predicts each row with `feature` set to `a`, less the same row at `b`.
 
@@ -47,10 +49,7 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> (
     ...     ggplot(titanic, aes(y="survived"))
     ...     + stat_ice(model=contrast(forest, "sex", "female", "male"), feature="age")

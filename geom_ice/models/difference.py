@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..base.columns import Array
+from ..base.examples import with_setup
 from ..base.frames import UserFrame
 from ..base.messages import listing
 from .model import Fitted, Model
@@ -26,6 +27,7 @@ class Subtraction:
         return default_predictions(self, data)
 
 
+@with_setup
 def difference(a: Fitted, b: Fitted) -> Subtraction:
     """A model that predicts `a` minus `b`, row by row.
 
@@ -39,10 +41,7 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic, titanic_forest
-    >>> forest = titanic_forest()
+    {setup}
     >>> import statsmodels.formula.api as smf
     >>> known = titanic.dropna()
     >>> logit = smf.logit("survived ~ age + sex + pclass", known).fit(disp=False)

@@ -13,7 +13,7 @@ from .model import Fed, Model, NoShortcut
 from .outputs import LOG_RELATIVE_HAZARD
 from .registry import register_model
 from .structures import Additive, Structure
-from .survival import MEDIAN_TIME, describe_times, proportional_survival
+from .survival import MEDIAN_TIME, describe_times, proportional_survival, strata_of
 
 
 @register_model("lifelines")
@@ -146,8 +146,7 @@ class OnDesign(Model):
 
     def from_margin(self, margin: Array) -> Array:
         if self.baselines is not None:
-            strata = np.nan_to_num(margin[:, -1], nan=-1).round().astype(int)
-            return proportional_survival(margin[:, 0], self.baselines[strata])
+            return proportional_survival(margin[:, 0], self.baselines[strata_of(margin[:, -1])])
         sums = {name: margin[:, [position]] for position, name in enumerate(self.params)}
         ones = {name: np.ones(1) for name in sums}
         return np.exp(-self.fitted.fitted._cumulative_hazard(ones, self.times[:, None], sums)).T

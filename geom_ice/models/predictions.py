@@ -35,6 +35,11 @@ def as_array(frame: pd.DataFrame) -> Array | pd.DataFrame:
     return frame.set_axis(range(frame.shape[1]), axis=1)
 
 
+def as_dense(matrix: Any) -> Array:
+    """A frame, an array or a sparse matrix as an array of floats."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "nnz") else matrix, dtype=float)
+
+
 def as_columns(predicted: object, rows: int) -> Array:
     """Whatever a model returned, as a (rows, outputs) array of floats."""
     if isinstance(predicted, pd.Series | pd.DataFrame):

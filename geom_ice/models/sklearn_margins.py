@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.columns import Array
 from .model import Fed, Fitted, NoShortcut
-from .predictions import as_columns
+from .predictions import as_columns, as_dense
 from .sklearn_outputs import Reading
 from .sklearn_parts import link_of
 from .sklearn_steps import kind
@@ -36,7 +36,7 @@ def read_margins(estimator: Fitted) -> Additive | Gaussians | None:
         return _support_vectors(estimator)
     if name == "KernelRidge" and estimator.kernel == "rbf":
         gamma = estimator.gamma or 1 / estimator.n_features_in_
-        centres = _dense(estimator.X_fit_)
+        centres = as_dense(estimator.X_fit_)
         return Gaussians(centres, np.sqrt(gamma), estimator.dual_coef_.reshape(len(centres), -1), 0)
     if name == "GaussianProcessRegressor":
         return _gaussian_process(estimator)
@@ -50,13 +50,9 @@ def _linear_margins(estimator: Fitted, fed: Fed, offset: Array | None) -> Array:
     return np.log(predicted) if link_of(estimator) == "log" else predicted
 
 
-def _dense(matrix: Fed) -> Array:
-    return np.asarray(matrix.toarray() if hasattr(matrix, "nnz") else matrix, dtype=float)
-
-
 def _support_vectors(machine: Fitted) -> Gaussians:
     """A classifier has a margin for each pair of classes, from the vectors of those two."""
-    centres, duals = _dense(machine.support_vectors_), _dense(machine._dual_coef_)
+    centres, duals = as_dense(machine.support_vectors_), as_dense(machine._dual_coef_)
     weights = duals.T
     if hasattr(machine, "classes_"):
         owner = np.repeat(np.arange(len(machine.classes_)), machine.n_support_)
@@ -81,7 +77,7 @@ def _gaussian_process(process: Fitted) -> Gaussians:
     if [kind(shape) for _, shape in shapes] != ["RBF"]:
         raise NoShortcut("the kernel is not a single RBF")
     ((size, shape),) = shapes
-    centres = _dense(process.X_train_)
+    centres = as_dense(process.X_train_)
     weights = process.alpha_.reshape(len(centres), -1) * process._y_train_std
     base = process._y_train_mean + constant * weights.sum(axis=0)
     return Gaussians(centres, np.sqrt(0.5) / np.asarray(shape.length_scale), size * weights, base)

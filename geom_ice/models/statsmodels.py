@@ -14,7 +14,7 @@ from .model import Fed, Fitted, Model
 from .outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
 from .registry import register_model
 from .statsmodels_results import Statsmodels
-from .survival import describe_times, proportional_survival
+from .survival import describe_times, proportional_survival, strata_of
 
 
 @register_model("statsmodels")
@@ -169,9 +169,7 @@ class ProportionalHazards(Statsmodels):
         log_risks = design[:, : len(params)] @ params + options.get("offset", 0)
         if self.baselines is None:
             return log_risks
-        strata = (
-            0 if self.stratum is None else np.nan_to_num(design[:, -1], nan=-1).round().astype(int)
-        )
+        strata = 0 if self.stratum is None else strata_of(design[:, -1])
         return proportional_survival(log_risks, self.baselines[strata])
 
     def sensitivity(self) -> tuple[Model, float]:

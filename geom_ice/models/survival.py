@@ -42,6 +42,11 @@ def proportional_survival(log_risks: Array, baseline: Array) -> Array:
     return np.exp(-np.exp(log_risks).reshape(-1, 1) * baseline)
 
 
+def strata_of(numbers: Array) -> Array:
+    """Strata's positions, from floats that have been through sums with the margins; -1 for none."""
+    return np.nan_to_num(numbers, nan=-1).round().astype(int)
+
+
 def predict_in_pieces(predict: Callable[[Fed], Array], fed: Fed, n_times: int) -> Array:
     """For a library that holds all its `n_times` for every row that it is given."""
     size = max(1, MOST_HELD // n_times)

@@ -3,48 +3,56 @@
 ggplot(df) + stat_ice(model=m, feature="age") + stat_pdp() + geom_feature_rug()
 """
 
-from . import data as data
-from .analysis.bootstrap import bootstrap
-from .analysis.clusters import cluster_curves
-from .analysis.interactions import h_statistic
-from .analysis.monotone import check_monotone
-from .analysis.ranking import rank_features
-from .analysis.regions import find_regions
-from .effects.ale import ale, ale2d
-from .effects.as_model import as_model
-from .effects.dependence import Dependence, Diagnostics
-from .effects.effect import Effect
-from .effects.explain import explain
-from .effects.ice import ice
-from .effects.mplot import mplot
-from .effects.observed import observed_mean
-from .effects.pdp import pdp, pdp2d
-from .effects.question import Question
-from .effects.statistic import Statistic
-from .figures.autoplot import autoplot
-from .figures.interactions import plot_interactions
-from .figures.marginal import plot_marginal
-from .figures.overview import plot_overview
-from .geoms.geom_feature_rug import geom_feature_rug
-from .geoms.geom_ice import geom_ice
-from .geoms.geom_ice_centered import geom_ice_centered
-from .geoms.geom_ice_derivative import geom_ice_derivative
-from .geoms.geom_ice_point import geom_ice_point
-from .geoms.geom_ice_ribbon import geom_ice_ribbon
-from .geoms.geom_ice_violin import geom_ice_violin
-from .geoms.geom_pdp import geom_pdp
-from .geoms.geom_pdp_bar import geom_pdp_bar
-from .geoms.geom_pdp_contour import geom_pdp_contour
-from .geoms.geom_pdp_point import geom_pdp_point
-from .geoms.geom_pdp_tile import geom_pdp_tile
-from .grammar.bases import Stat
-from .grammar.scale_x_feature import scale_x_feature
-from .models.contrast import contrast
-from .models.difference import difference
-from .models.model import Model
-from .models.outputs import Output, Quantity
-from .models.registry import register_model
-from .stats import stat_ale, stat_ale2d, stat_ice, stat_mplot, stat_observed, stat_pdp, stat_pdp2d
+from geom_ice import data as data
+from geom_ice.analysis.bootstrap import bootstrap
+from geom_ice.analysis.clusters import cluster_curves
+from geom_ice.analysis.interactions import h_statistic
+from geom_ice.analysis.monotone import check_monotone
+from geom_ice.analysis.ranking import rank_features
+from geom_ice.analysis.regions import find_regions
+from geom_ice.effects.ale import ale, ale2d
+from geom_ice.effects.as_model import as_model
+from geom_ice.effects.dependence import Dependence, Diagnostics
+from geom_ice.effects.effect import Effect
+from geom_ice.effects.explain import explain
+from geom_ice.effects.ice import ice
+from geom_ice.effects.mplot import mplot
+from geom_ice.effects.observed import observed_mean
+from geom_ice.effects.pdp import pdp, pdp2d
+from geom_ice.effects.question import Question
+from geom_ice.effects.statistic import Statistic
+from geom_ice.figures.autoplot import autoplot
+from geom_ice.figures.interactions import plot_interactions
+from geom_ice.figures.marginal import plot_marginal
+from geom_ice.figures.overview import plot_overview
+from geom_ice.geoms.geom_feature_rug import geom_feature_rug
+from geom_ice.geoms.geom_ice import geom_ice
+from geom_ice.geoms.geom_ice_centered import geom_ice_centered
+from geom_ice.geoms.geom_ice_derivative import geom_ice_derivative
+from geom_ice.geoms.geom_ice_point import geom_ice_point
+from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
+from geom_ice.geoms.geom_ice_violin import geom_ice_violin
+from geom_ice.geoms.geom_pdp import geom_pdp
+from geom_ice.geoms.geom_pdp_bar import geom_pdp_bar
+from geom_ice.geoms.geom_pdp_contour import geom_pdp_contour
+from geom_ice.geoms.geom_pdp_point import geom_pdp_point
+from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
+from geom_ice.grammar.bases import Stat
+from geom_ice.grammar.scale_x_feature import scale_x_feature
+from geom_ice.models.contrast import contrast
+from geom_ice.models.difference import difference
+from geom_ice.models.model import Model
+from geom_ice.models.outputs import Output, Quantity
+from geom_ice.models.registry import register_model
+from geom_ice.stats import (
+    stat_ale,
+    stat_ale2d,
+    stat_ice,
+    stat_mplot,
+    stat_observed,
+    stat_pdp,
+    stat_pdp2d,
+)
 
 __all__ = [
     "Dependence",

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array
-from ..base.frames import UserFrame, read_frame
-from ..base.messages import require
-from ..effects.named_models import Refits
-from ..effects.rules import whole_number
-from ..effects.settings import check_values
-from ..effects.signatures import documented
-from ..engine.progress import stretch
-from ..models.configured import Configured
-from ..models.model import Fitted
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import UserFrame, read_frame
+from geom_ice.base.messages import require
+from geom_ice.effects.named_models import Refits
+from geom_ice.effects.rules import whole_number
+from geom_ice.effects.settings import check_values
+from geom_ice.effects.signatures import documented
+from geom_ice.engine.progress import stretch
+from geom_ice.models.configured import Configured
+from geom_ice.models.model import Fitted
 
 Vector = Annotated[ArrayLike, "array"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .messages import listing
+from geom_ice.base.messages import listing
 
 Array = NDArray[Any]
 Kind = Literal["number", "date", "duration", "level"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .messages import listing
+from geom_ice.base.messages import listing
 
 if TYPE_CHECKING:
     import narwhals as nw

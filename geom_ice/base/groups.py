@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .columns import Array, comparable
+from geom_ice.base.columns import Array, comparable
 
 Groups = Sequence[Array]  # they may overlap, as facet margins do
 

@@ -8,21 +8,21 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.frames import UserFrame
-from ..base.groups import Groups, rows_of, split_rows
-from ..engine.engine import Engine
-from ..models.model import Fitted
-from .bins import Bins, make_bins, no_rows_inside, shown_range
-from .dependence import Dependence
-from .effect import Effect, check_pair_size, points_of, product_of
-from .explain import compute_result
-from .question import Question
-from .settings import BAND, BINS, SHAPE, Settings, TableSettings
-from .shaping import is_shaped
-from .signatures import documented
-from .statistic import Statistic
-from .study import Names
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.groups import Groups, rows_of, split_rows
+from geom_ice.effects.bins import Bins, make_bins, no_rows_inside, shown_range
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.effect import Effect, check_pair_size, points_of, product_of
+from geom_ice.effects.explain import compute_result
+from geom_ice.effects.question import Question
+from geom_ice.effects.settings import BAND, BINS, SHAPE, Settings, TableSettings
+from geom_ice.effects.shaping import is_shaped
+from geom_ice.effects.signatures import documented
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.study import Names
+from geom_ice.engine.engine import Engine
+from geom_ice.models.model import Fitted
 
 
 class AccumulatedEffect(Statistic):

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Unpack
 
-from ..models.configured import Configured
-from ..models.model import Fitted, ModelSettings
-from . import rules
-from .rules import Setting, check_names, declared
-from .settings import SETTINGS, Settings, check_values
-from .signatures import documented
+from geom_ice.effects import rules
+from geom_ice.effects.rules import Setting, check_names, declared
+from geom_ice.effects.settings import SETTINGS, Settings, check_values
+from geom_ice.effects.signatures import documented
+from geom_ice.models.configured import Configured
+from geom_ice.models.model import Fitted, ModelSettings
 
 
 class OwnSettings(Settings, total=False):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, as_numbers, comparable, kind_of, level_codes
-from ..engine.feature import MAX_LEVELS, Feature
-from ..engine.grids import make_edges, make_grid, too_few_values
-from ..engine.quantiles import order_statistics
-from .question import Question
-from .settings import Settings, for_feature
+from geom_ice.base.columns import Array, as_numbers, comparable, kind_of, level_codes
+from geom_ice.effects.question import Question
+from geom_ice.effects.settings import Settings, for_feature
+from geom_ice.engine.feature import MAX_LEVELS, Feature
+from geom_ice.engine.grids import make_edges, make_grid, too_few_values
+from geom_ice.engine.quantiles import order_statistics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

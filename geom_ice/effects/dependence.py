@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.examples import with_setup
-from ..base.messages import either, listing
-from ..base.mixed import mixed
-from .bands import band_wording
-from .effect import VALUES, Effect
-from .settings import Settings
-from .statistic import Statistic
-from .wording import quantity_of, set_inputs, shaped
+from geom_ice.base.columns import Array
+from geom_ice.base.examples import with_setup
+from geom_ice.base.messages import either, listing
+from geom_ice.base.mixed import mixed
+from geom_ice.effects.bands import band_wording
+from geom_ice.effects.effect import VALUES, Effect
+from geom_ice.effects.settings import Settings
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.wording import quantity_of, set_inputs, shaped
 
 
 @with_setup

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.examples import with_setup
-from ..engine.feature import Feature
-from ..engine.grids import MAX_PAIR_POINTS
-from ..models.outputs import Output
+from geom_ice.base.columns import Array
+from geom_ice.base.examples import with_setup
+from geom_ice.engine.feature import Feature
+from geom_ice.engine.grids import MAX_PAIR_POINTS
+from geom_ice.models.outputs import Output
 
 Features = tuple[Feature, ...]
 Grids = tuple[pd.Series, ...]  # the values of each feature

@@ -7,18 +7,26 @@ from typing import cast
 
 import numpy as np
 
-from ..base.examples import with_setup
-from ..base.frames import UserFrame
-from ..base.groups import group_codes, split_rows
-from ..base.messages import as_list, either, require
-from ..models.model import Fitted
-from .cache import Cache
-from .dependence import Dependence, Diagnostics
-from .named_models import NO_MODEL
-from .rules import check_names
-from .settings import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
-from .statistic import Statistic
-from .study import FeatureNames, Names, Study, check_labels, feature_names, open_study, read_weights
+from geom_ice.base.examples import with_setup
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.groups import group_codes, split_rows
+from geom_ice.base.messages import as_list, either, require
+from geom_ice.effects.cache import Cache
+from geom_ice.effects.dependence import Dependence, Diagnostics
+from geom_ice.effects.named_models import NO_MODEL
+from geom_ice.effects.rules import check_names
+from geom_ice.effects.settings import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.study import (
+    FeatureNames,
+    Names,
+    Study,
+    check_labels,
+    feature_names,
+    open_study,
+    read_weights,
+)
+from geom_ice.models.model import Fitted
 
 NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..base.columns import Array, holds_containers, kind_of
-from ..base.messages import as_list, either, hint, listing, require
-from ..engine.dummies import Dummies
-from ..engine.feature import Feature
-from .named_models import NamedModel
-from .settings import SETTINGS, Settings, for_feature
+from geom_ice.base.columns import Array, holds_containers, kind_of
+from geom_ice.base.messages import as_list, either, hint, listing, require
+from geom_ice.effects.named_models import NamedModel
+from geom_ice.effects.settings import SETTINGS, Settings, for_feature
+from geom_ice.engine.dummies import Dummies
+from geom_ice.engine.feature import Feature
 
 
 class Reference(NamedTuple):

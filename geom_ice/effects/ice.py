@@ -6,19 +6,19 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.frames import UserFrame
-from ..base.groups import rows_of
-from ..engine.engine import Engine
-from ..models.model import Fitted
-from .dependence import Dependence
-from .effect import Effect, Predicted
-from .explain import compute_result
-from .question import Question
-from .settings import GRID, SHAPE, Settings, TableSettings
-from .signatures import documented
-from .statistic import Statistic
-from .study import Names
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.groups import rows_of
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.effect import Effect, Predicted
+from geom_ice.effects.explain import compute_result
+from geom_ice.effects.question import Question
+from geom_ice.effects.settings import GRID, SHAPE, Settings, TableSettings
+from geom_ice.effects.signatures import documented
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.study import Names
+from geom_ice.engine.engine import Engine
+from geom_ice.models.model import Fitted
 
 FEW_ROWS = 20  # up to this many rows picked by a layer, curves pass through their own values
 

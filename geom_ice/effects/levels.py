@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, level_codes
-from ..engine.feature import Feature
-from .cache import Cache
-from .effect import Effect
-from .settings import Settings, for_feature
+from geom_ice.base.columns import Array, level_codes
+from geom_ice.effects.cache import Cache
+from geom_ice.effects.effect import Effect
+from geom_ice.effects.settings import Settings, for_feature
+from geom_ice.engine.feature import Feature
 
 
 def arranged(effect: Effect, settings: Settings, cache: Cache) -> Effect:

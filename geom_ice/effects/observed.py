@@ -3,13 +3,13 @@
 from collections.abc import Set
 from typing import Unpack
 
-from ..base.frames import UserFrame
-from .dependence import Dependence
-from .explain import compute_result
-from .mplot import BinnedMean
-from .settings import Settings, TableSettings
-from .signatures import documented
-from .study import Names
+from geom_ice.base.frames import UserFrame
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.explain import compute_result
+from geom_ice.effects.mplot import BinnedMean
+from geom_ice.effects.settings import Settings, TableSettings
+from geom_ice.effects.signatures import documented
+from geom_ice.effects.study import Names
 
 
 class ObservedMean(BinnedMean):

@@ -10,9 +10,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, as_numbers, comparable, kind_of, sorted_levels, with_levels
-from ..engine.batches import in_pieces
-from ..engine.feature import MAX_LEVELS, Feature
+from geom_ice.base.columns import Array, as_numbers, comparable, kind_of, sorted_levels, with_levels
+from geom_ice.engine.batches import in_pieces
+from geom_ice.engine.feature import MAX_LEVELS, Feature
 
 SUPPORTED = 0.05  # support above this counts as realistic
 N_TREES, ROWS_A_TREE, ROWS_IN_ALL, CALIBRATION_ROWS = 40, 2_500, 20_000, 4_000

@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array
-from ..base.examples import with_setup
-from ..base.groups import Groups, rows_of, those_of
-from ..base.messages import require
-from ..engine.curves import Curves
-from ..engine.engine import Engine
-from ..engine.feature import Feature
-from ..engine.grids import GridRule, make_grid
-from .bands import estimate
-from .cache import Cache
-from .effect import Effect, Features, Grids, check_pair_size, points_of
-from .levels import max_levels
-from .named_models import NamedModel
-from .plausibility import Plausibility
-from .rules import as_duration, is_number
-from .settings import GRID, Settings, for_feature
-from .shaping import Shaping, anchor_of, centring_rule, make_shaping
+from geom_ice.base.columns import Array
+from geom_ice.base.examples import with_setup
+from geom_ice.base.groups import Groups, rows_of, those_of
+from geom_ice.base.messages import require
+from geom_ice.effects.bands import estimate
+from geom_ice.effects.cache import Cache
+from geom_ice.effects.effect import Effect, Features, Grids, check_pair_size, points_of
+from geom_ice.effects.levels import max_levels
+from geom_ice.effects.named_models import NamedModel
+from geom_ice.effects.plausibility import Plausibility
+from geom_ice.effects.rules import as_duration, is_number
+from geom_ice.effects.settings import GRID, Settings, for_feature
+from geom_ice.effects.shaping import Shaping, anchor_of, centring_rule, make_shaping
+from geom_ice.engine.curves import Curves
+from geom_ice.engine.engine import Engine
+from geom_ice.engine.feature import Feature
+from geom_ice.engine.grids import GridRule, make_grid
 
 
 @with_setup

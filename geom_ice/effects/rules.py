@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 import numpy as np
 import pandas as pd
 
-from ..base.messages import as_list, hint, listing
-from .hints import spelt
+from geom_ice.base.messages import as_list, hint, listing
+from geom_ice.effects.hints import spelt
 
 
 class Rule(NamedTuple):

@@ -12,10 +12,10 @@ from typing import (
     cast,
 )
 
-from ..base.frames import UserFrame
-from ..base.messages import listing
-from . import rules
-from .rules import Setting, declared
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.messages import listing
+from geom_ice.effects import rules
+from geom_ice.effects.rules import Setting, declared
 
 T = TypeVar("T")
 PerFeature: TypeAlias = T | Mapping[Any, T]

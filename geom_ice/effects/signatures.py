@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
-from ..base.examples import with_setup
-from .hints import spelt
-from .rules import Setting
-from .settings import BAND, BINS, GRID, OF_MODEL, SETTINGS, SHAPE
+from geom_ice.base.examples import with_setup
+from geom_ice.effects.hints import spelt
+from geom_ice.effects.rules import Setting
+from geom_ice.effects.settings import BAND, BINS, GRID, OF_MODEL, SETTINGS, SHAPE
 
 Function = TypeVar("Function", bound=Callable[..., object])
 

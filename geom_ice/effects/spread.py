@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.columns import Array
-from ..base.groups import picked, those_of
-from ..engine.quantiles import quantiles
-from .effect import Effect
-from .ice import ICE
-from .question import Question
-from .settings import Settings
-from .statistic import Statistic
+from geom_ice.base.columns import Array
+from geom_ice.base.groups import picked, those_of
+from geom_ice.effects.effect import Effect
+from geom_ice.effects.ice import ICE
+from geom_ice.effects.question import Question
+from geom_ice.effects.settings import Settings
+from geom_ice.effects.statistic import Statistic
+from geom_ice.engine.quantiles import quantiles
 
 DENSITY_POINTS, RUNS = 200, 1_000
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from ..base.examples import with_setup
-from ..base.messages import listing, require
-from .effect import Effect
-from .question import Question
-from .settings import GRID, OF_DISPLAY, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
-from .shaping import is_shaped
+from geom_ice.base.examples import with_setup
+from geom_ice.base.messages import listing, require
+from geom_ice.effects.effect import Effect
+from geom_ice.effects.question import Question
+from geom_ice.effects.settings import GRID, OF_DISPLAY, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
+from geom_ice.effects.shaping import is_shaped
 
 
 @with_setup

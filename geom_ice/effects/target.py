@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats, indicators, kind_of, sorted_levels
-from ..base.messages import as_list, listing
-from ..models.outputs import Output, Quantity, class_outputs, shown_by_default
-from .bands import within_limits
-from .named_models import NamedModel
-from .settings import Settings
+from geom_ice.base.columns import Array, floats, indicators, kind_of, sorted_levels
+from geom_ice.base.messages import as_list, listing
+from geom_ice.effects.bands import within_limits
+from geom_ice.effects.named_models import NamedModel
+from geom_ice.effects.settings import Settings
+from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
 
 MEAN = Quantity("mean", ["mean {target}"], "response")
 SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))

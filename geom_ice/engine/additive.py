@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Fed, Model, NoShortcut
-from ..models.structures import Additive
-from .batches import MAX_VALUES, cross, slices
-from .shortcut import Job, MarginPath
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import MAX_VALUES, cross, slices
+from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.structures import Additive
 
 
 class AdditivePath(MarginPath):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Model
-from .batches import pair_up
-from .telling import Telling
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import pair_up
+from geom_ice.engine.telling import Telling
+from geom_ice.models.model import Model
 
 MOST_GAPS, MOST_UNUSUAL, MOST_TOGETHER = 8, 24, 64
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.messages import listing
-from ..models.function import UnseenLabels
-from ..models.model import Model
+from geom_ice.base.columns import Array
+from geom_ice.base.messages import listing
+from geom_ice.models.function import UnseenLabels
+from geom_ice.models.model import Model
 
 FIRST_CELLS = 8_192
 FEWEST_REPEATED = 20_000

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Model, NoShortcut
-from ..models.structures import Additive, Gaussians, Parts, Tables
-from . import startup
-from .additive import AdditivePath
-from .batches import pair_up
-from .gaussians import GaussianPath
-from .parts import PartsPath, points_for, rows_for
-from .paths import PipelinePath, PredictPath
-from .shortcut import Job, Shortcut
-from .sweep import TreeSweep
-from .tables import TablePath
-from .telling import Telling
+from geom_ice.base.columns import Array
+from geom_ice.engine import startup
+from geom_ice.engine.additive import AdditivePath
+from geom_ice.engine.batches import pair_up
+from geom_ice.engine.gaussians import GaussianPath
+from geom_ice.engine.parts import PartsPath, points_for, rows_for
+from geom_ice.engine.paths import PipelinePath, PredictPath
+from geom_ice.engine.shortcut import Job, Shortcut
+from geom_ice.engine.sweep import TreeSweep
+from geom_ice.engine.tables import TablePath
+from geom_ice.engine.telling import Telling
+from geom_ice.models.model import Model, NoShortcut
+from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
 CHECKED_ROWS, CHECKED_CELLS = 64, 512
 CELLS_A_TELLING_ROW = 4

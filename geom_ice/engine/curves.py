@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.groups import rows_of
-from .engine import Engine, Reducer
-from .equal_rows import first_equal
-from .paths import PredictPath
-from .progress import each
-from .sweep import TreeSweep
+from geom_ice.base.columns import Array
+from geom_ice.base.groups import rows_of
+from geom_ice.engine.engine import Engine, Reducer
+from geom_ice.engine.equal_rows import first_equal
+from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.progress import each
+from geom_ice.engine.sweep import TreeSweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
 FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own

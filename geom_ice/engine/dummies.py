@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats
-from ..base.messages import listing
-from .feature import Feature
+from geom_ice.base.columns import Array, floats
+from geom_ice.base.messages import listing
+from geom_ice.engine.feature import Feature
 
 
 class Dummies(Feature):

@@ -8,18 +8,18 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Model
-from ..models.outputs import LOG_ODDS
-from .alone import AloneCheck
-from .batches import MAX_VALUES, in_pieces
-from .choice import choose_path
-from .feature import Feature
-from .paths import PredictPath
-from .progress import each, stretch
-from .splits import find_splits
-from .sweep import TreeSweep
-from .telling import Telling, telling_rows
+from geom_ice.base.columns import Array
+from geom_ice.engine.alone import AloneCheck
+from geom_ice.engine.batches import MAX_VALUES, in_pieces
+from geom_ice.engine.choice import choose_path
+from geom_ice.engine.feature import Feature
+from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.progress import each, stretch
+from geom_ice.engine.splits import find_splits
+from geom_ice.engine.sweep import TreeSweep
+from geom_ice.engine.telling import Telling, telling_rows
+from geom_ice.models.model import Model
+from geom_ice.models.outputs import LOG_ODDS
 
 T = TypeVar("T")
 # Takes the positions of some rows and their curves; returns what is worth keeping of them.

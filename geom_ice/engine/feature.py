@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import (
+from geom_ice.base.columns import (
     DAY,
     Array,
     Kind,
@@ -19,8 +19,8 @@ from ..base.columns import (
     sorted_levels,
     with_levels,
 )
-from ..base.messages import hint, listing
-from .quantiles import order_statistics
+from geom_ice.base.messages import hint, listing
+from geom_ice.engine.quantiles import order_statistics
 
 MAX_LEVELS = 1_000
 FEW_VALUES = 10

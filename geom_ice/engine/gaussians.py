@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.columns import Array
-from ..models.model import Fed, Model
-from ..models.predictions import as_dense
-from ..models.structures import Gaussians
-from .shortcut import Job, MarginPath
+from geom_ice.base.columns import Array
+from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.models.model import Fed, Model
+from geom_ice.models.predictions import as_dense
+from geom_ice.models.structures import Gaussians
 
 
 class GaussianPath(MarginPath):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.messages import as_list
-from .feature import Feature
-from .quantiles import order_statistics
+from geom_ice.base.columns import Array
+from geom_ice.base.messages import as_list
+from geom_ice.engine.feature import Feature
+from geom_ice.engine.quantiles import order_statistics
 
 MAX_POINTS = 10_000
 MAX_PAIR_POINTS = 100_000

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Model
-from ..models.structures import Part, Parts
-from .batches import MAX_VALUES, guarded, slices
-from .paths import PredictPath
-from .shortcut import PIECE, Job, Shortcut
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import MAX_VALUES, guarded, slices
+from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.shortcut import PIECE, Job, Shortcut
+from geom_ice.models.model import Model
+from geom_ice.models.structures import Part, Parts
 
 
 def rows_for(part: Part[Model], rows: pd.DataFrame) -> pd.DataFrame:

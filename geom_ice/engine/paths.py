@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Fed, Model, NoShortcut
-from .batches import MAX_VALUES, cross, guarded, paced, pair_up, slices
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import MAX_VALUES, cross, guarded, paced, pair_up, slices
+from geom_ice.models.model import Fed, Model, NoShortcut
 
 
 class PredictPath:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array
+from geom_ice.base.columns import Array
 
 
 def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: int = 1) -> Array:

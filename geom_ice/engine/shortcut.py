@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Fed, Model
-from .batches import MAX_VALUES, slices
-from .paths import PredictPath, Staged
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import MAX_VALUES, slices
+from geom_ice.engine.paths import PredictPath, Staged
+from geom_ice.models.model import Fed, Model
 
 T = TypeVar("T")
 

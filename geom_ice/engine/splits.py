@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Model, NoShortcut
-from .feature import Feature
-from .grids import check_size
-from .shortcut import Job
-from .sweep import TreeSweep
+from geom_ice.base.columns import Array
+from geom_ice.engine.feature import Feature
+from geom_ice.engine.grids import check_size
+from geom_ice.engine.shortcut import Job
+from geom_ice.engine.sweep import TreeSweep
+from geom_ice.models.model import Model, NoShortcut
 
 
 def find_splits(

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..models.model import Fed, Model
-from .batches import MAX_VALUES, in_pieces, slices
-from .shortcut import Job, MarginPath
+from geom_ice.base.columns import Array
+from geom_ice.engine.batches import MAX_VALUES, in_pieces, slices
+from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.models.model import Fed, Model
 
 ROWS_A_WALK = 1_024
 SORTED_DEPTH = 16
@@ -110,7 +110,7 @@ class TreeSweep(MarginPath):
     def _steps(
         self, rows: Array, points: Array | slice = EVERY_POINT, pooled: bool = False
     ) -> Array:
-        from .kernel import sweep
+        from geom_ice.engine.kernel import sweep
 
         trees, grid = self.ensemble, self.prepared_points[points]
         row_bits, point_bits = (-(-len(own) // 64) * 64 for own in (rows, grid))

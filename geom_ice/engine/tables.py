@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.columns import Array
-from ..models.model import Fed, Model, NoShortcut
-from ..models.structures import Tables
-from .shortcut import Job, MarginPath
+from geom_ice.base.columns import Array
+from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.structures import Tables
 
 
 @dataclass

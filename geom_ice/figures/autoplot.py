@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
-from ..base.messages import as_list
-from ..effects.dependence import Dependence
-from ..effects.levels import text_by_effect
-from ..effects.shaping import is_shaped
-from ..effects.signatures import documented
-from ..geoms.geom_feature_rug import geom_feature_rug
-from ..grammar.bases import Stat
-from ..stats import stat_pdp
+from geom_ice.base.messages import as_list
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.levels import text_by_effect
+from geom_ice.effects.shaping import is_shaped
+from geom_ice.effects.signatures import documented
+from geom_ice.geoms.geom_feature_rug import geom_feature_rug
+from geom_ice.grammar.bases import Stat
+from geom_ice.stats import stat_pdp
 
 
 @documented()

@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from plotnine import coord_flip
 
-from ..base.columns import Array
-from ..effects.spread import density
-from ..grammar.canvas import Canvas
-from ..grammar.colours import crowd_opacity, rgba
-from ..grammar.internals import AXES, Axis
-from ..grammar.palettes import SMALLEST_TEXT, Tones
-from ..grammar.texts import abbreviated
-from ..grammar.views import keep_breaks
+from geom_ice.base.columns import Array
+from geom_ice.effects.spread import density
+from geom_ice.grammar.canvas import Canvas
+from geom_ice.grammar.colours import crowd_opacity, rgba
+from geom_ice.grammar.internals import AXES, Axis
+from geom_ice.grammar.palettes import SMALLEST_TEXT, Tones
+from geom_ice.grammar.texts import abbreviated
+from geom_ice.grammar.views import keep_breaks
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -156,7 +156,7 @@ class Edge:
 
     def volumes(self, data: pd.DataFrame) -> None:
         """A bar over each bin or value, with groups stacked, and as many totals as have room."""
-        from ..grammar.fitting import hide_collisions  # it imports matplotlib
+        from geom_ice.grammar.fitting import hide_collisions  # it imports matplotlib
 
         is_stretch = "bin" in data and data["bin"].notna().all()
         bars = data.groupby([data["bin" if is_stretch else "at"].to_numpy(), "group"]).agg(

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_rug
 
-from ..effects.distribution import Volume
-from ..effects.statistic import Statistic
-from ..engine.quantiles import order_statistics
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas
-from ..grammar.internals import AXES, Coord, Layout
-from ..grammar.palettes import Tones
-from ..stats import stat_feature_rug
-from .edge import HILL, LINE, Edge, lines_of_counts
+from geom_ice.effects.distribution import Volume
+from geom_ice.effects.statistic import Statistic
+from geom_ice.engine.quantiles import order_statistics
+from geom_ice.geoms.edge import HILL, LINE, Edge, lines_of_counts
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas
+from geom_ice.grammar.internals import AXES, Coord, Layout
+from geom_ice.grammar.palettes import Tones
+from geom_ice.stats import stat_feature_rug
 
 
 class geom_feature_rug(EffectGeom, geom_rug):

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from ..effects.plausibility import opacity
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas
-from ..grammar.colours import crowd_opacity, mixed_with, rgba
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import SLATE, Tones
-from ..stats import stat_ice
-from .extents import shows_points, with_dashes
+from geom_ice.effects.plausibility import opacity
+from geom_ice.geoms.extents import shows_points, with_dashes
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas
+from geom_ice.grammar.colours import crowd_opacity, mixed_with, rgba
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.palettes import SLATE, Tones
+from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,4 +1,4 @@
-from .geom_ice import geom_ice
+from geom_ice.geoms.geom_ice import geom_ice
 
 
 class geom_ice_centered(geom_ice):

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
-from ..effects.ice import IndividualCurves
-from ..effects.own_points import OwnPoints
-from ..effects.statistic import Statistic
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.colours import crowd_opacity
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import Tones
-from ..stats import stat_ice
+from geom_ice.effects.ice import IndividualCurves
+from geom_ice.effects.own_points import OwnPoints
+from geom_ice.effects.statistic import Statistic
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.colours import crowd_opacity
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.palettes import Tones
+from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

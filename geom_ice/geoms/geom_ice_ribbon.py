@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_ribbon
 
-from ..effects.ice import IndividualCurves
-from ..effects.spread import Spread, central_bands
-from ..effects.statistic import Statistic
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas, outlines_of
-from ..grammar.colours import rgba
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import SLATE
-from ..stats import stat_ice
-from .extents import with_dashes
+from geom_ice.effects.ice import IndividualCurves
+from geom_ice.effects.spread import Spread, central_bands
+from geom_ice.effects.statistic import Statistic
+from geom_ice.geoms.extents import with_dashes
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas, outlines_of
+from geom_ice.grammar.colours import rgba
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.palettes import SLATE
+from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_violin
 
-from ..effects.ice import IndividualCurves
-from ..effects.spread import Condensed, density
-from ..effects.statistic import Statistic
-from ..engine.quantiles import quantiles
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas, outlines_of
-from ..grammar.colours import first_given, mixed_with, rgba
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import SLATE
-from ..stats import stat_ice
-from .extents import with_room
+from geom_ice.effects.ice import IndividualCurves
+from geom_ice.effects.spread import Condensed, density
+from geom_ice.effects.statistic import Statistic
+from geom_ice.engine.quantiles import quantiles
+from geom_ice.geoms.extents import with_room
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas, outlines_of
+from geom_ice.grammar.colours import first_given, mixed_with, rgba
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.palettes import SLATE
+from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotnine import geom_path
 
-from ..base.columns import Array
-from ..effects.plausibility import opacity
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
-from ..grammar.colours import first_given, rgba
-from ..grammar.flags import WITH_BAND
-from ..grammar.internals import Coord, Geom, Layer, PanelView
-from ..grammar.palettes import BLUE
-from ..stats import stat_pdp
-from .extents import shows_points, with_dashes
+from geom_ice.base.columns import Array
+from geom_ice.effects.plausibility import opacity
+from geom_ice.geoms.extents import shows_points, with_dashes
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
+from geom_ice.grammar.colours import first_given, rgba
+from geom_ice.grammar.flags import WITH_BAND
+from geom_ice.grammar.internals import Coord, Geom, Layer, PanelView
+from geom_ice.grammar.palettes import BLUE
+from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_col
 
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas, outlines_of
-from ..grammar.colours import rgba
-from ..grammar.flags import WITH_BAND
-from ..grammar.internals import Coord, PanelView
-from ..grammar.palettes import BLUE
-from ..stats import stat_pdp
-from .extents import room
+from geom_ice.geoms.extents import room
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas, outlines_of
+from geom_ice.grammar.colours import rgba
+from geom_ice.grammar.flags import WITH_BAND
+from geom_ice.grammar.internals import Coord, PanelView
+from geom_ice.grammar.palettes import BLUE
+from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from ..grammar.bases import EffectGeom
-from ..grammar.canvas import POINTS_PER_SIZE, Canvas
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.texts import abbreviated
-from ..stats import stat_pdp2d
+from geom_ice.grammar.bases import EffectGeom
+from geom_ice.grammar.canvas import POINTS_PER_SIZE, Canvas
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.texts import abbreviated
+from geom_ice.stats import stat_pdp2d
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +55,7 @@ class geom_pdp_contour(EffectGeom):
     ) -> None:
         from matplotlib.patheffects import withStroke
 
-        from ..grammar.fitting import hide_collisions  # it imports matplotlib
+        from geom_ice.grammar.fitting import hide_collisions  # it imports matplotlib
 
         canvas, words = Canvas(panel_params, coord, ax, self.params), []
         halo = withStroke(linewidth=2.5, foreground=canvas.tones.paper)  # lines may crowd a label

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotnine import geom_point
 
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas
-from ..grammar.colours import rgba
-from ..grammar.flags import WITH_BAND
-from ..grammar.internals import Coord, Layer, PanelView
-from ..grammar.palettes import BLUE
-from ..stats import stat_pdp
-from .extents import with_room
-from .geom_pdp import standing_out
+from geom_ice.geoms.extents import with_room
+from geom_ice.geoms.geom_pdp import standing_out
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas
+from geom_ice.grammar.colours import rgba
+from geom_ice.grammar.flags import WITH_BAND
+from geom_ice.grammar.internals import Coord, Layer, PanelView
+from geom_ice.grammar.palettes import BLUE
+from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_tile
 
-from ..base.columns import Array
-from ..effects.plausibility import opacity
-from ..grammar.bases import EffectGeom, parameters_like
-from ..grammar.canvas import Canvas, outlines_of
-from ..grammar.colours import mixed_with, rgba
-from ..grammar.internals import Coord, PanelView
-from ..grammar.palettes import Tones
-from ..stats import stat_pdp2d
+from geom_ice.base.columns import Array
+from geom_ice.effects.plausibility import opacity
+from geom_ice.grammar.bases import EffectGeom, parameters_like
+from geom_ice.grammar.canvas import Canvas, outlines_of
+from geom_ice.grammar.colours import mixed_with, rgba
+from geom_ice.grammar.internals import Coord, PanelView
+from geom_ice.grammar.palettes import Tones
+from geom_ice.stats import stat_pdp2d
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from plotnine import position_identity
 
-from .axes import positions
-from .drawing import KEYS, Drawing
-from .internals import panel_scales, parameters_of
+from geom_ice.grammar.axes import positions
+from geom_ice.grammar.drawing import KEYS, Drawing
+from geom_ice.grammar.internals import panel_scales, parameters_of
 
 BEFORE_X, BEFORE_Y = "geom_ice x", "geom_ice y"
 

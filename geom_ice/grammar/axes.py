@@ -12,10 +12,17 @@ from mizani.breaks import breaks_date, breaks_extended
 from mizani.transforms import datetime_trans, pd_timedelta_trans, timedelta_trans
 from plotnine import ggplot
 
-from ..base.columns import Array, Kind, floats
-from ..base.groups import first_rows, split_rows
-from ..engine.feature import Feature
-from .internals import Axis, DiscreteScale, Scale, panel_scales, scale_positions, transform_of
+from geom_ice.base.columns import Array, Kind, floats
+from geom_ice.base.groups import first_rows, split_rows
+from geom_ice.engine.feature import Feature
+from geom_ice.grammar.internals import (
+    Axis,
+    DiscreteScale,
+    Scale,
+    panel_scales,
+    scale_positions,
+    transform_of,
+)
 
 MISSING = "missing"
 SCALE_NAMES = {

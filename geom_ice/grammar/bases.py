@@ -6,19 +6,19 @@ from typing import Any, ClassVar, Unpack
 import pandas as pd
 from plotnine import aes, ggplot
 
-from ..base.examples import with_setup
-from ..base.frames import UserFrame
-from ..effects.dependence import Dependence
-from ..effects.settings import SETTINGS, check_values
-from ..effects.statistic import Statistic
-from .documenting import document_geom, document_stat
-from .flags import GeomFlags, flags_of
-from .identity import FrameLayer
-from .internals import Geom, PlotnineStat, parameters_of
-from .layer import EffectLayer
-from .layer_settings import LAYER_SETTINGS, LayerArguments
-from .palettes import Tones
-from .spec import find_class, make_spec
+from geom_ice.base.examples import with_setup
+from geom_ice.base.frames import UserFrame
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.settings import SETTINGS, check_values
+from geom_ice.effects.statistic import Statistic
+from geom_ice.grammar.documenting import document_geom, document_stat
+from geom_ice.grammar.flags import GeomFlags, flags_of
+from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.internals import Geom, PlotnineStat, parameters_of
+from geom_ice.grammar.layer import EffectLayer
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS, LayerArguments
+from geom_ice.grammar.palettes import Tones
+from geom_ice.grammar.spec import find_class, make_spec
 
 
 @with_setup

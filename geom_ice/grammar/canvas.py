@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from plotnine import coord_cartesian
 
-from ..base.columns import Array
-from .colours import rgba
-from .internals import Coord, PanelView
-from .palettes import Tones
+from geom_ice.base.columns import Array
+from geom_ice.grammar.colours import rgba
+from geom_ice.grammar.internals import Coord, PanelView
+from geom_ice.grammar.palettes import Tones
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,7 +71,7 @@ class Canvas:
         self, data: pd.DataFrame, colours: Array, shuffle: bool = False, **options: Any
     ) -> None:
         """Join each group's consecutive points, in pieces wherever their looks change."""
-        from .curve_collection import CurveCollection
+        from geom_ice.grammar.curve_collection import CurveCollection
 
         if not data["group"].is_monotonic_increasing:  # as after a position adjustment
             order = np.argsort(data["group"].to_numpy(), kind="stable")

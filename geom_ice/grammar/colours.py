@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array
+from geom_ice.base.columns import Array
 
 
 def rgba(colours: ArrayLike, alpha: ArrayLike = 1.0) -> Array:

@@ -12,7 +12,7 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 
-from ..base.columns import Array
+from geom_ice.base.columns import Array
 
 STEPS_A_POINT = 10
 

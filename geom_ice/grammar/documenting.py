@@ -4,10 +4,10 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
-from ..effects.rules import Setting
-from ..effects.signatures import REQUIRED, document, entries, sections_of
-from ..effects.statistic import Statistic
-from .layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
+from geom_ice.effects.rules import Setting
+from geom_ice.effects.signatures import REQUIRED, document, entries, sections_of
+from geom_ice.effects.statistic import Statistic
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
 
 POSITIONAL = {
     "mapping": Setting(

@@ -8,18 +8,18 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 from plotnine import ggplot
 
-from ..base.messages import as_list
-from ..effects.effect import VALUES, Features
-from ..effects.ice import FEW_ROWS
-from ..effects.named_models import NamedModel
-from ..effects.settings import for_feature
-from ..effects.study import Study
-from ..engine.feature import Feature
-from ..models.outputs import legend_title
-from .expressions import at_stage, mentions, named_by
-from .flags import flags_of
-from .internals import AXES, Axis, DiscreteScale, Geom
-from .spec import LayerSpec, default_geom
+from geom_ice.base.messages import as_list
+from geom_ice.effects.effect import VALUES, Features
+from geom_ice.effects.ice import FEW_ROWS
+from geom_ice.effects.named_models import NamedModel
+from geom_ice.effects.settings import for_feature
+from geom_ice.effects.study import Study
+from geom_ice.engine.feature import Feature
+from geom_ice.grammar.expressions import at_stage, mentions, named_by
+from geom_ice.grammar.flags import flags_of
+from geom_ice.grammar.internals import AXES, Axis, DiscreteScale, Geom
+from geom_ice.grammar.spec import LayerSpec, default_geom
+from geom_ice.models.outputs import legend_title
 
 LEVEL = "geom_ice level"  # the feature's value, as a category
 # How often a layer with models draws the observed mean.

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from plotnine import coord_flip, facet_grid, facet_null, facet_wrap, ggplot
 
-from .internals import evaluate_facets, replace_facet
-from .views import page_axis
+from geom_ice.grammar.internals import evaluate_facets, replace_facet
+from geom_ice.grammar.views import page_axis
 
 
 def facet_variables(plot: ggplot) -> list[str]:

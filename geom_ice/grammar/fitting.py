@@ -11,9 +11,9 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 from plotnine import ggplot
 
-from .internals import AXES, DiscreteScale, Layout, strips_of, titles_of
-from .texts import wrapped
-from .ticks import fit_ticks, points_to_pixels
+from geom_ice.grammar.internals import AXES, DiscreteScale, Layout, strips_of, titles_of
+from geom_ice.grammar.texts import wrapped
+from geom_ice.grammar.ticks import fit_ticks, points_to_pixels
 
 
 class Fitter(Artist):

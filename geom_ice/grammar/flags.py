@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ..effects.statistic import Statistic
-from .internals import Geom
+from geom_ice.effects.statistic import Statistic
+from geom_ice.grammar.internals import Geom
 
 WITH_BAND = {"x": "value", "y": "prediction", "lower": "lower", "upper": "upper"}
 

@@ -2,10 +2,10 @@
 
 from plotnine import aes, ggplot
 
-from ..base.groups import group_codes
-from .flags import flags_of
-from .internals import Geom, Layer, take_over
-from .palettes import Tones
+from geom_ice.base.groups import group_codes
+from geom_ice.grammar.flags import flags_of
+from geom_ice.grammar.internals import Geom, Layer, take_over
+from geom_ice.grammar.palettes import Tones
 
 ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from plotnine import aes
 
-from ..base.messages import listing
-from ..effects.dependence import Dependence
-from ..effects.settings import BINS, GRID
-from ..effects.shaping import CENTRES, is_centred
-from ..effects.stored import stored_features
-from ..effects.study import FeatureNames, feature_names
-from .expressions import at_stage, named_by
-from .internals import AXES
-from .spec import LayerSpec
+from geom_ice.base.messages import listing
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.settings import BINS, GRID
+from geom_ice.effects.shaping import CENTRES, is_centred
+from geom_ice.effects.stored import stored_features
+from geom_ice.effects.study import FeatureNames, feature_names
+from geom_ice.grammar.expressions import at_stage, named_by
+from geom_ice.grammar.internals import AXES
+from geom_ice.grammar.spec import LayerSpec
 
 NOT_INHERITED = {"summary", "se", "fade"}
 OF_ONE_FEATURE = GRID | BINS | {"categorical", "dummies"}

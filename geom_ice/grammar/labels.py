@@ -5,16 +5,16 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from plotnine import ggplot
 
-from ..base.messages import capitalised, either
-from ..effects.bands import band_wording
-from ..effects.effect import VALUES
-from ..effects.wording import quantity_of, set_inputs, shaped
-from ..models.outputs import legend_title
-from .drawing import Drawing
-from .expressions import named_by
-from .internals import AXES, Axis
-from .legend import Legend
-from .texts import literal, wrapped
+from geom_ice.base.messages import capitalised, either
+from geom_ice.effects.bands import band_wording
+from geom_ice.effects.effect import VALUES
+from geom_ice.effects.wording import quantity_of, set_inputs, shaped
+from geom_ice.grammar.drawing import Drawing
+from geom_ice.grammar.expressions import named_by
+from geom_ice.grammar.internals import AXES, Axis
+from geom_ice.grammar.legend import Legend
+from geom_ice.grammar.texts import literal, wrapped
+from geom_ice.models.outputs import legend_title
 
 
 class Automatic(str):

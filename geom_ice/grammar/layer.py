@@ -10,22 +10,36 @@ from typing import Any
 import pandas as pd
 from plotnine import aes, geom_blank, ggplot, position_stack
 
-from ..effects.plausibility import opacity
-from ..engine.progress import each
-from . import plan, training
-from .adjusting import after_adjustment, is_adjusted, remember_places, share_levels
-from .drawing import Drawing
-from .internals import AXES, Coord, Layer, Layout, introduce_geom, plot_on_page, take_over
-from .labels import reserve_labels, set_labels
-from .legend import Legend
-from .long_frame import compute_frames, warn_of_rows_left_out
-from .panel_scales import add_position_scales, fit_scales
-from .placing import announce_levels, drawn_mapping, features_by_panel, find_slots, placed
-from .rows import evaluate_rows, split_into_groups
-from .spec import LayerSpec, style_of
-from .stock_bands import draw_band, takes_band
-from .texts import label_scales, label_strips
-from .views import draw_line_of_no_effect, label_slots
+from geom_ice.effects.plausibility import opacity
+from geom_ice.engine.progress import each
+from geom_ice.grammar import plan, training
+from geom_ice.grammar.adjusting import after_adjustment, is_adjusted, remember_places, share_levels
+from geom_ice.grammar.drawing import Drawing
+from geom_ice.grammar.internals import (
+    AXES,
+    Coord,
+    Layer,
+    Layout,
+    introduce_geom,
+    plot_on_page,
+    take_over,
+)
+from geom_ice.grammar.labels import reserve_labels, set_labels
+from geom_ice.grammar.legend import Legend
+from geom_ice.grammar.long_frame import compute_frames, warn_of_rows_left_out
+from geom_ice.grammar.panel_scales import add_position_scales, fit_scales
+from geom_ice.grammar.placing import (
+    announce_levels,
+    drawn_mapping,
+    features_by_panel,
+    find_slots,
+    placed,
+)
+from geom_ice.grammar.rows import evaluate_rows, split_into_groups
+from geom_ice.grammar.spec import LayerSpec, style_of
+from geom_ice.grammar.stock_bands import draw_band, takes_band
+from geom_ice.grammar.texts import label_scales, label_strips
+from geom_ice.grammar.views import draw_line_of_no_effect, label_slots
 
 
 class EffectLayer(Layer):
@@ -114,7 +128,7 @@ class EffectLayer(Layer):
 
     def draw(self, layout: Layout, coord: Coord) -> None:
         """Draw, and let go of the predictions."""
-        from .fitting import Fitter  # it imports matplotlib
+        from geom_ice.grammar.fitting import Fitter  # it imports matplotlib
 
         drawing, on_page = self.drawing, plot_on_page(layout)
         on_page.labels.caption = drawing.plot.labels.caption

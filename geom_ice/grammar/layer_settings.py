@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from ..effects import rules
-from ..effects.rules import Rule, Setting, declared, is_number
-from ..effects.settings import Settings
-from ..effects.signatures import LEADING
-from ..effects.statistic import Statistic
-from ..effects.study import Names
-from ..models.model import Fitted
+from geom_ice.effects import rules
+from geom_ice.effects.rules import Rule, Setting, declared, is_number
+from geom_ice.effects.settings import Settings
+from geom_ice.effects.signatures import LEADING
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.study import Names
+from geom_ice.models.model import Fitted
 
 SHARES = Rule(
     rules.one_or_more(lambda share: is_number(share) and 0 < share <= 1),

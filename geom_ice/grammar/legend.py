@@ -11,13 +11,13 @@ from itertools import product
 import pandas as pd
 from plotnine import ggplot
 
-from ..effects.ice import FEW_ROWS
-from ..effects.levels import is_cut, max_levels
-from ..effects.study import check_labels
-from .drawing import KEYS, Drawing, feature_key
-from .expressions import mentions
-from .facets import add_panels, facet_variables, free_feature_axis, lay_out_once
-from .scale_x_feature import scale_x_feature
+from geom_ice.effects.ice import FEW_ROWS
+from geom_ice.effects.levels import is_cut, max_levels
+from geom_ice.effects.study import check_labels
+from geom_ice.grammar.drawing import KEYS, Drawing, feature_key
+from geom_ice.grammar.expressions import mentions
+from geom_ice.grammar.facets import add_panels, facet_variables, free_feature_axis, lay_out_once
+from geom_ice.grammar.scale_x_feature import scale_x_feature
 
 FIXED_LOOKS = {"color", "fill", "linetype", "shape"}
 

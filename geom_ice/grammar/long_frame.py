@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from plotnine.exceptions import PlotnineWarning
 
-from ..base.columns import with_levels
-from ..base.groups import first_rows
-from ..effects.effect import VALUES, Effect, Features
-from ..effects.named_models import NamedModel
-from ..effects.study import Asked
-from .drawing import LEVEL, Drawing
-from .internals import AXES, Axis
-from .legend import Legend
-from .rows import COMBINATION
+from geom_ice.base.columns import with_levels
+from geom_ice.base.groups import first_rows
+from geom_ice.effects.effect import VALUES, Effect, Features
+from geom_ice.effects.named_models import NamedModel
+from geom_ice.effects.study import Asked
+from geom_ice.grammar.drawing import LEVEL, Drawing
+from geom_ice.grammar.internals import AXES, Axis
+from geom_ice.grammar.legend import Legend
+from geom_ice.grammar.rows import COMBINATION
 
 SERIES = "geom_ice series"
 

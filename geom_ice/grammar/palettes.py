@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from plotnine import ggplot, scale_color_hue, scale_fill_gradient2, scale_fill_hue
 
-from ..base.columns import Array
-from .colours import lightness, mixed_with
-from .internals import Scale, themed
+from geom_ice.base.columns import Array
+from geom_ice.grammar.colours import lightness, mixed_with
+from geom_ice.grammar.internals import Scale, themed
 
 SMALLEST_TEXT = 5  # points
 BLUE, SLATE = "#0072B2", "#5B86A6"

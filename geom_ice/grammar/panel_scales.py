@@ -5,14 +5,14 @@ from typing import Any
 
 from plotnine import ggplot
 
-from ..base.messages import require
-from ..engine.feature import Feature
-from .axes import default_scale, kind_of_scale
-from .drawing import Drawing
-from .expressions import named_by
-from .facets import has_free_feature_axis
-from .internals import AXES, Axis, Scale, panel_scales, scale_positions
-from .scale_x_feature import scale_x_feature
+from geom_ice.base.messages import require
+from geom_ice.engine.feature import Feature
+from geom_ice.grammar.axes import default_scale, kind_of_scale
+from geom_ice.grammar.drawing import Drawing
+from geom_ice.grammar.expressions import named_by
+from geom_ice.grammar.facets import has_free_feature_axis
+from geom_ice.grammar.internals import AXES, Axis, Scale, panel_scales, scale_positions
+from geom_ice.grammar.scale_x_feature import scale_x_feature
 
 
 def add_position_scales(

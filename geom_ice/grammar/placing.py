@@ -8,19 +8,19 @@ import pandas as pd
 from plotnine import aes, after_stat
 from plotnine.exceptions import PlotnineWarning
 
-from ..base.columns import Array, kind_of
-from ..base.groups import group_codes
-from ..effects.effect import VALUES
-from ..effects.levels import in_order_of
-from ..engine.feature import Feature
-from .axes import add_levels, default_scale, kind_of_scale, positions, rows_by_scale
-from .drawing import LEVEL, Drawing, Series
-from .expressions import at_stage, mentions
-from .internals import AXES, Axis, evaluate_mapping, panel_scales, scale_positions
-from .long_frame import SERIES
-from .rows import row_aesthetics
-from .stock_bands import takes_band
-from .views import slot_after
+from geom_ice.base.columns import Array, kind_of
+from geom_ice.base.groups import group_codes
+from geom_ice.effects.effect import VALUES
+from geom_ice.effects.levels import in_order_of
+from geom_ice.engine.feature import Feature
+from geom_ice.grammar.axes import add_levels, default_scale, kind_of_scale, positions, rows_by_scale
+from geom_ice.grammar.drawing import LEVEL, Drawing, Series
+from geom_ice.grammar.expressions import at_stage, mentions
+from geom_ice.grammar.internals import AXES, Axis, evaluate_mapping, panel_scales, scale_positions
+from geom_ice.grammar.long_frame import SERIES
+from geom_ice.grammar.rows import row_aesthetics
+from geom_ice.grammar.stock_bands import takes_band
+from geom_ice.grammar.views import slot_after
 
 
 def drawn_mapping(drawing: Drawing) -> aes:

@@ -10,25 +10,25 @@ import numpy as np
 import pandas as pd
 from plotnine import aes, after_stat, coord_flip, ggplot
 
-from ..base.messages import as_list
-from ..effects.cache import Cache
-from ..effects.dependence import Dependence
-from ..effects.ice import FEW_ROWS
-from ..effects.settings import Settings
-from ..effects.stored import StoredStudy
-from ..effects.study import Study
-from ..effects.target import target_values
-from .axes import positions
-from .drawing import KEYS, Drawing, TargetShown, make_drawings, outputs_on_x
-from .expressions import at_stage, mentions
-from .facets import add_panels, facet_variables
-from .inheritance import resolved
-from .internals import Layer
-from .layer_settings import LAYER_SETTINGS
-from .palettes import SMALLEST_TEXT, Tones, discrete_scale, diverging_scale
-from .rows import is_discrete, row_aesthetics
-from .spec import LayerSpec
-from .studies import study_of
+from geom_ice.base.messages import as_list
+from geom_ice.effects.cache import Cache
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.ice import FEW_ROWS
+from geom_ice.effects.settings import Settings
+from geom_ice.effects.stored import StoredStudy
+from geom_ice.effects.study import Study
+from geom_ice.effects.target import target_values
+from geom_ice.grammar.axes import positions
+from geom_ice.grammar.drawing import KEYS, Drawing, TargetShown, make_drawings, outputs_on_x
+from geom_ice.grammar.expressions import at_stage, mentions
+from geom_ice.grammar.facets import add_panels, facet_variables
+from geom_ice.grammar.inheritance import resolved
+from geom_ice.grammar.internals import Layer
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS
+from geom_ice.grammar.palettes import SMALLEST_TEXT, Tones, discrete_scale, diverging_scale
+from geom_ice.grammar.rows import is_discrete, row_aesthetics
+from geom_ice.grammar.spec import LayerSpec
+from geom_ice.grammar.studies import study_of
 
 
 def plan_drawings(

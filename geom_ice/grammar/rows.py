@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from plotnine.exceptions import PlotnineError
 
-from ..base.columns import Array
-from ..base.groups import first_rows, group_codes, split_rows
-from .drawing import KEYS, Drawing
-from .expressions import mentions
-from .facets import facet_variables
-from .internals import DiscreteScale, evaluate_facets, evaluate_mapping
-from .layer_settings import LAYER_SETTINGS
-from .legend import Legend
+from geom_ice.base.columns import Array
+from geom_ice.base.groups import first_rows, group_codes, split_rows
+from geom_ice.grammar.drawing import KEYS, Drawing
+from geom_ice.grammar.expressions import mentions
+from geom_ice.grammar.facets import facet_variables
+from geom_ice.grammar.internals import DiscreteScale, evaluate_facets, evaluate_mapping
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS
+from geom_ice.grammar.legend import Legend
 
 COMBINATION = "geom_ice combination"
 

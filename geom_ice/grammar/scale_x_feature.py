@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from plotnine import scale_x_continuous
 
-from ..base.columns import Array, floats, kind_of
-from ..base.examples import with_setup
-from .axes import kind_of_scale, positions
-from .internals import Scale
+from geom_ice.base.columns import Array, floats, kind_of
+from geom_ice.base.examples import with_setup
+from geom_ice.grammar.axes import kind_of_scale, positions
+from geom_ice.grammar.internals import Scale
 
 
 @with_setup

@@ -7,16 +7,16 @@ from typing import Any
 
 from plotnine import aes
 
-from ..base.frames import UserFrame
-from ..base.messages import require
-from ..effects.dependence import Dependence
-from ..effects.rules import check_names
-from ..effects.settings import check_values
-from ..effects.statistic import Statistic
-from ..effects.study import FeatureNames
-from .flags import GeomFlags, flags_of
-from .internals import Geom, parameters_of, registered
-from .layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.messages import require
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.rules import check_names
+from geom_ice.effects.settings import check_values
+from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.study import FeatureNames
+from geom_ice.grammar.flags import GeomFlags, flags_of
+from geom_ice.grammar.internals import Geom, parameters_of, registered
+from geom_ice.grammar.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
 
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",

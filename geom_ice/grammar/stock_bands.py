@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_area, geom_path, geom_step
 
-from .canvas import BAND_OPACITY, Canvas
-from .colours import rgba
-from .flags import GeomFlags, flags_of
-from .internals import Coord, Geom, Layout
-from .palettes import Tones
+from geom_ice.grammar.canvas import BAND_OPACITY, Canvas
+from geom_ice.grammar.colours import rgba
+from geom_ice.grammar.flags import GeomFlags, flags_of
+from geom_ice.grammar.internals import Coord, Geom, Layout
+from geom_ice.grammar.palettes import Tones
 
 
 def takes_band(geom: type[Geom]) -> bool:

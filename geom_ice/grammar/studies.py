@@ -8,20 +8,20 @@ import pandas as pd
 from plotnine import ggplot
 from plotnine.exceptions import PlotnineError
 
-from ..base.columns import Array
-from ..base.frames import UserFrame
-from ..base.messages import require
-from ..effects.cache import Cache
-from ..effects.dependence import Dependence
-from ..effects.features import Reference
-from ..effects.named_models import NO_MODEL
-from ..effects.settings import BINS, Settings, for_feature, with_defaults
-from ..effects.stored import cannot_give, reopen
-from ..effects.study import Study, open_study, read_weights
-from ..engine.feature import Feature
-from .expressions import named_by
-from .internals import evaluate_mapping
-from .spec import LayerSpec
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.messages import require
+from geom_ice.effects.cache import Cache
+from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.features import Reference
+from geom_ice.effects.named_models import NO_MODEL
+from geom_ice.effects.settings import BINS, Settings, for_feature, with_defaults
+from geom_ice.effects.stored import cannot_give, reopen
+from geom_ice.effects.study import Study, open_study, read_weights
+from geom_ice.engine.feature import Feature
+from geom_ice.grammar.expressions import named_by
+from geom_ice.grammar.internals import evaluate_mapping
+from geom_ice.grammar.spec import LayerSpec
 
 
 def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) -> Study:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from plotnine import ggplot, label_both, label_context, label_value
 
-from .axes import MISSING, kind_of_scale
-from .internals import AXES, DiscreteScale, panel_scales, transform_of
-from .legend import Legend
+from geom_ice.grammar.axes import MISSING, kind_of_scale
+from geom_ice.grammar.internals import AXES, DiscreteScale, panel_scales, transform_of
+from geom_ice.grammar.legend import Legend
 
 UNITS = {"T": 1e12, "B": 1e9, "M": 1e6, "k": 1e3}
 

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
-from ..base.columns import Array
-from .axes import MISSING
-from .internals import AXES, Axis
-from .palettes import SMALLEST_TEXT
+from geom_ice.base.columns import Array
+from geom_ice.grammar.axes import MISSING
+from geom_ice.grammar.internals import AXES, Axis
+from geom_ice.grammar.palettes import SMALLEST_TEXT
 
 MOST_LINES = 3
 LONGEST = 0.3  # the share of the page that labels may take across their axis

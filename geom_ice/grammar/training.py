@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, as_numbers, kind_of
-from ..base.groups import first_rows
-from .axes import kind_of_scale, rows_by_scale
-from .drawing import Drawing
-from .internals import AXES, Scale, panel_scales
-from .rows import is_discrete
+from geom_ice.base.columns import Array, as_numbers, kind_of
+from geom_ice.base.groups import first_rows
+from geom_ice.grammar.axes import kind_of_scale, rows_by_scale
+from geom_ice.grammar.drawing import Drawing
+from geom_ice.grammar.internals import AXES, Scale, panel_scales
+from geom_ice.grammar.rows import is_discrete
 
 # Limits would blank these. Our geoms keep them, and let the panel clip the shape instead.
 EXTENTS = {"xmin", "xmax", "ymin", "ymax", "lower", "middle", "upper"}

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from plotnine import coord_flip, ggplot
 
-from ..base.columns import Array
-from .axes import MISSING
-from .drawing import Drawing
-from .internals import AXES, Axis, Coord, Layout, PanelView, scale_positions
-from .palettes import Tones
+from geom_ice.base.columns import Array
+from geom_ice.grammar.axes import MISSING
+from geom_ice.grammar.drawing import Drawing
+from geom_ice.grammar.internals import AXES, Axis, Coord, Layout, PanelView, scale_positions
+from geom_ice.grammar.palettes import Tones
 
 SLOT_GAP = 0.14  # between a numeric axis and its "missing" point, as a share of the range
 

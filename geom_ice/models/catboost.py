@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array, floats
-from .catboost_tangles import Tangles, read_tangles, tangled_codes
-from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, NoShortcut, RecordedInputs
-from .outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
-from .registry import register_model
-from .structures import Structure, Tables
+from geom_ice.base.columns import Array, floats
+from geom_ice.models.catboost_tangles import Tangles, read_tangles, tangled_codes
+from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models.outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
+from geom_ice.models.registry import register_model
+from geom_ice.models.structures import Structure, Tables
 
 LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "Focal"], "logit"),

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fed, Fitted
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted
 
 # By tree: the columns in its statistics, each with a border, or None for a category.
 Tangles = dict[int, set[tuple[int, float | None]]]

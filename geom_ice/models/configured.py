@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .model import Fitted
+from geom_ice.models.model import Fitted
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, kind_of, sorted_levels, with_levels
-from ..base.examples import with_setup
-from ..base.frames import UserFrame
-from ..base.messages import hint, listing, require
-from .model import Fitted, Model
-from .registry import adapt, default_predictions, fits_in, register_model
-from .structures import Part, Parts, Structure
+from geom_ice.base.columns import Array, kind_of, sorted_levels, with_levels
+from geom_ice.base.examples import with_setup
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.messages import hint, listing, require
+from geom_ice.models.model import Fitted, Model
+from geom_ice.models.registry import adapt, default_predictions, fits_in, register_model
+from geom_ice.models.structures import Part, Parts, Structure
 
 
 @dataclass(frozen=True, eq=False)

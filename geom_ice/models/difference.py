@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.examples import with_setup
-from ..base.frames import UserFrame
-from ..base.messages import listing
-from .model import Fitted, Model
-from .outputs import PREDICTION, shown_by_default
-from .registry import adapt, default_predictions, register_model
-from .structures import Part, Parts, Structure
+from geom_ice.base.columns import Array
+from geom_ice.base.examples import with_setup
+from geom_ice.base.frames import UserFrame
+from geom_ice.base.messages import listing
+from geom_ice.models.model import Fitted, Model
+from geom_ice.models.outputs import PREDICTION, shown_by_default
+from geom_ice.models.registry import adapt, default_predictions, register_model
+from geom_ice.models.structures import Part, Parts, Structure
 
 
 @dataclass(frozen=True, eq=False)

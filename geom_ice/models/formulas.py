@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats, with_known_levels
-from ..base.frames import spread_rows
-from .model import NoShortcut
+from geom_ice.base.columns import Array, floats, with_known_levels
+from geom_ice.base.frames import spread_rows
+from geom_ice.models.model import NoShortcut
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.
 NAME = re.compile(

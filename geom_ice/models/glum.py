@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array, with_known_levels
-from .formulas import Formula, columns_read
-from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, Model, NoShortcut, RecordedInputs
-from .predictions import as_array
-from .registry import register_model
-from .sensitivity import Sensitivity
-from .structures import Additive, Structure
+from geom_ice.base.columns import Array, with_known_levels
+from geom_ice.models.formulas import Formula, columns_read
+from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs
+from geom_ice.models.predictions import as_array
+from geom_ice.models.registry import register_model
+from geom_ice.models.sensitivity import Sensitivity
+from geom_ice.models.structures import Additive, Structure
 
 LINKS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
 

@@ -6,11 +6,11 @@ from copy import copy
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fitted, Model, RecordedInputs
-from .registry import register_model
-from .sklearn import Estimator, from_link_scale
-from .structures import Structure, Tables
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fitted, Model, RecordedInputs
+from geom_ice.models.registry import register_model
+from geom_ice.models.sklearn import Estimator, from_link_scale
+from geom_ice.models.structures import Structure, Tables
 
 
 @register_model("interpret")

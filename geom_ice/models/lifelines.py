@@ -6,14 +6,14 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.messages import as_list
-from .formulas import Formula, columns_read, crossed_designs
-from .model import Fed, Model, NoShortcut
-from .outputs import LOG_RELATIVE_HAZARD
-from .registry import register_model
-from .structures import Additive, Structure
-from .survival import MEDIAN_TIME, describe_times, proportional_survival, strata_of
+from geom_ice.base.columns import Array
+from geom_ice.base.messages import as_list
+from geom_ice.models.formulas import Formula, columns_read, crossed_designs
+from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD
+from geom_ice.models.registry import register_model
+from geom_ice.models.structures import Additive, Structure
+from geom_ice.models.survival import MEDIAN_TIME, describe_times, proportional_survival, strata_of
 
 
 @register_model("lifelines")

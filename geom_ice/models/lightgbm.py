@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array, floats, kind_of, with_levels
-from ..base.messages import as_list, listing
-from .lightgbm_trees import read_fields, read_lightgbm_tree, starts_from_init_score
-from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, NoShortcut, RecordedInputs
-from .outputs import PREDICTION, SCORE
-from .predictions import as_array
-from .registry import register_model
-from .trees import Ensemble
+from geom_ice.base.columns import Array, floats, kind_of, with_levels
+from geom_ice.base.messages import as_list, listing
+from geom_ice.models.lightgbm_trees import read_fields, read_lightgbm_tree, starts_from_init_score
+from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models.outputs import PREDICTION, SCORE
+from geom_ice.models.predictions import as_array
+from geom_ice.models.registry import register_model
+from geom_ice.models.trees import Ensemble
 
 LINKS = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile"], "identity"),

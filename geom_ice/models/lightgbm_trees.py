@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from ..base.columns import Array
-from .margins import moves_the_start
-from .model import NoShortcut
-from .trees import Tree, set_bits
+from geom_ice.base.columns import Array
+from geom_ice.models.margins import moves_the_start
+from geom_ice.models.model import NoShortcut
+from geom_ice.models.trees import Tree, set_bits
 
 FROM_THE_MEAN = {
     "regression",

@@ -6,10 +6,10 @@ from copy import copy
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.messages import require
-from .model import Fed, Model, NoShortcut
-from .predictions import in_row_order
+from geom_ice.base.columns import Array
+from geom_ice.base.messages import require
+from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.predictions import in_row_order
 
 
 class Linked(Model):

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array
-from .model import Fed, Model
-from .outputs import (
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Model
+from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
     PROBABILITY,
@@ -18,7 +18,7 @@ from .outputs import (
     on_link_scale,
     quantile_outputs,
 )
-from .predictions import as_columns, both_classes, inverse_link, winners
+from geom_ice.models.predictions import as_columns, both_classes, inverse_link, winners
 
 
 class MarginModel(Model):

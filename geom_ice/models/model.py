@@ -8,14 +8,14 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats
-from ..base.frames import FrameKind, UserFrame, spread_rows
-from ..base.messages import as_list, hint, listing, require
-from .advice import function_for
-from .outputs import PREDICTION, Output, Quantity, shown_by_default
-from .predictions import as_columns
-from .structures import Structure
-from .trees import Ensemble
+from geom_ice.base.columns import Array, floats
+from geom_ice.base.frames import FrameKind, UserFrame, spread_rows
+from geom_ice.base.messages import as_list, hint, listing, require
+from geom_ice.models.advice import function_for
+from geom_ice.models.outputs import PREDICTION, Output, Quantity, shown_by_default
+from geom_ice.models.predictions import as_columns
+from geom_ice.models.structures import Structure
+from geom_ice.models.trees import Ensemble
 
 
 class NoShortcut(Exception):

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fed, Fitted, NoShortcut, RecordedInputs
-from .registry import register_model
-from .sklearn import Estimator, from_link_scale
-from .structures import Additive, Structure
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models.registry import register_model
+from geom_ice.models.sklearn import Estimator, from_link_scale
+from geom_ice.models.structures import Additive, Structure
 
 
 @register_model("pygam")

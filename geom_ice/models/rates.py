@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..base.columns import floats
-from .model import ForgottenOffset, Model, ModelSettings
+from geom_ice.base.columns import floats
+from geom_ice.models.model import ForgottenOffset, Model, ModelSettings
 
 
 def as_rate(

@@ -9,13 +9,13 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.frames import UserFrame, read_frame
-from .configured import Configured
-from .function import Function
-from .linked import Linked
-from .model import Fitted, Model, ModelSettings
-from .rates import as_rate
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import UserFrame, read_frame
+from geom_ice.models.configured import Configured
+from geom_ice.models.function import Function
+from geom_ice.models.linked import Linked
+from geom_ice.models.model import Fitted, Model, ModelSettings
+from geom_ice.models.rates import as_rate
 
 Adapter = TypeVar("Adapter", bound=type[Model])
 

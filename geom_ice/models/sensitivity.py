@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fed, Model
-from .structures import Additive, Structure
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Model
+from geom_ice.models.structures import Additive, Structure
 
 STEP = 1e-4  # of a standard error
 

@@ -8,22 +8,22 @@ from typing import cast
 
 import pandas as pd
 
-from ..base.columns import Array
-from ..base.frames import read_frame
-from ..base.messages import as_list
-from . import sklearn_steps as pipeline
-from .function import Function
-from .model import Fed, Fitted, Model, NoShortcut, RecordedInputs
-from .outputs import LOG_ODDS
-from .predictions import as_array, both_classes, inverse_link, winners
-from .registry import adapter_for, register_model
-from .sklearn_margins import from_scores, read_margins
-from .sklearn_outputs import read_estimator
-from .sklearn_parts import all_parts, is_steady
-from .sklearn_trees import count_trees, from_sums, read_trees, sums_margins
-from .sklearn_wrappers import is_wrapper, take_apart
-from .structures import Part, Parts, Structure
-from .trees import Ensemble
+from geom_ice.base.columns import Array
+from geom_ice.base.frames import read_frame
+from geom_ice.base.messages import as_list
+from geom_ice.models import sklearn_steps as pipeline
+from geom_ice.models.function import Function
+from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs
+from geom_ice.models.outputs import LOG_ODDS
+from geom_ice.models.predictions import as_array, both_classes, inverse_link, winners
+from geom_ice.models.registry import adapter_for, register_model
+from geom_ice.models.sklearn_margins import from_scores, read_margins
+from geom_ice.models.sklearn_outputs import read_estimator
+from geom_ice.models.sklearn_parts import all_parts, is_steady
+from geom_ice.models.sklearn_trees import count_trees, from_sums, read_trees, sums_margins
+from geom_ice.models.sklearn_wrappers import is_wrapper, take_apart
+from geom_ice.models.structures import Part, Parts, Structure
+from geom_ice.models.trees import Ensemble
 
 
 @register_model("sklearn")

@@ -7,13 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
-from ..base.columns import Array
-from .model import Fed, Fitted, NoShortcut
-from .predictions import as_columns, as_dense
-from .sklearn_outputs import Reading
-from .sklearn_parts import link_of
-from .sklearn_steps import kind
-from .structures import Additive, Gaussians
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.predictions import as_columns, as_dense
+from geom_ice.models.sklearn_outputs import Reading
+from geom_ice.models.sklearn_parts import link_of
+from geom_ice.models.sklearn_steps import kind
+from geom_ice.models.structures import Additive, Gaussians
 
 OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR", "PLSRegression"}
 SUPPORT_VECTORS = {"SVC", "NuSVC", "SVR", "NuSVR"}

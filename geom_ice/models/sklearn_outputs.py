@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, indicators
-from .model import Fed, Fitted, Model
-from .outputs import (
+from geom_ice.base.columns import Array, indicators
+from geom_ice.models.model import Fed, Fitted, Model
+from geom_ice.models.outputs import (
     CLASS_SHARE,
     LOG_ODDS,
     MARGIN,
@@ -22,9 +22,9 @@ from .outputs import (
     on_link_scale,
     quantile_outputs,
 )
-from .predictions import as_columns, both_classes, inverse_link, is_text
-from .sklearn_parts import all_parts, link_of, quantile_of, role_of
-from .sklearn_steps import flatten
+from geom_ice.models.predictions import as_columns, both_classes, inverse_link, is_text
+from geom_ice.models.sklearn_parts import all_parts, link_of, quantile_of, role_of
+from geom_ice.models.sklearn_steps import flatten
 
 Reading = Callable[[Fitted, Fed], Array]  # from an estimator and its input to (rows, outputs)
 

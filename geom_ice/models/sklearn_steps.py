@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fed, Fitted
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 # Each output column of these depends on a single input column.

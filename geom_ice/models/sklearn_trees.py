@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from ..base.columns import Array
-from .model import Fed, Fitted, NoShortcut
-from .trees import Ensemble, Tree, set_bits
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.trees import Ensemble, Tree, set_bits
 
 
 def _family(estimator: Fitted) -> str | None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base.columns import Array
-from .model import Fed, Fitted, NoShortcut
-from .sklearn_outputs import Reading
-from .sklearn_steps import ColumnPicker, flatten, kind
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.sklearn_outputs import Reading
+from geom_ice.models.sklearn_steps import ColumnPicker, flatten, kind
 
 # Where each keeps its members.
 MEMBERS = {

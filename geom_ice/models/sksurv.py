@@ -5,14 +5,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array
-from .model import Fed, Fitted, RecordedInputs
-from .outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
-from .registry import register_model
-from .sklearn import Estimator
-from .sklearn_trees import as_float32, read_tree
-from .survival import baseline_hazards, describe_times, predict_in_pieces, proportional_survival
-from .trees import Ensemble
+from geom_ice.base.columns import Array
+from geom_ice.models.model import Fed, Fitted, RecordedInputs
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
+from geom_ice.models.registry import register_model
+from geom_ice.models.sklearn import Estimator
+from geom_ice.models.sklearn_trees import as_float32, read_tree
+from geom_ice.models.survival import (
+    baseline_hazards,
+    describe_times,
+    predict_in_pieces,
+    proportional_survival,
+)
+from geom_ice.models.trees import Ensemble
 
 
 @register_model("sksurv")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats, level_codes
-from .formulas import Formula, spec_of
-from .model import Fed, Fitted, Model
-from .outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
-from .registry import register_model
-from .statsmodels_results import Statsmodels
-from .survival import describe_times, proportional_survival, strata_of
+from geom_ice.base.columns import Array, floats, level_codes
+from geom_ice.models.formulas import Formula, spec_of
+from geom_ice.models.model import Fed, Fitted, Model
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
+from geom_ice.models.registry import register_model
+from geom_ice.models.statsmodels_results import Statsmodels
+from geom_ice.models.survival import describe_times, proportional_survival, strata_of
 
 
 @register_model("statsmodels")

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.columns import Array, floats
-from ..base.messages import as_list, require
-from .formulas import Formula, crossed_designs, spec_of
-from .margins import no_log_link, with_offset
-from .model import Fed, ForgottenOffset, Model
-from .outputs import (
+from geom_ice.base.columns import Array, floats
+from geom_ice.base.messages import as_list, require
+from geom_ice.models.formulas import Formula, crossed_designs, spec_of
+from geom_ice.models.margins import no_log_link, with_offset
+from geom_ice.models.model import Fed, ForgottenOffset, Model
+from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
     PROBABILITY,
@@ -24,11 +24,11 @@ from .outputs import (
     class_outputs,
     on_link_scale,
 )
-from .predictions import as_columns, both_classes, inverse_link, winners
-from .rates import is_log_of
-from .sensitivity import LinearSensitivity, Sensitivity
-from .statsmodels_targets import read_target, target_columns
-from .structures import Additive, Structure
+from geom_ice.models.predictions import as_columns, both_classes, inverse_link, winners
+from geom_ice.models.rates import is_log_of
+from geom_ice.models.sensitivity import LinearSensitivity, Sensitivity
+from geom_ice.models.statsmodels_targets import read_target, target_columns
+from geom_ice.models.structures import Additive, Structure
 
 FIXED_EFFECTS = Quantity(
     "prediction from fixed effects", ["predicted {target}, from fixed effects"], "response"

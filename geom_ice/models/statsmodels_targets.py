@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .formulas import is_bare, mentioned
-from .model import Fitted
+from geom_ice.models.formulas import is_bare, mentioned
+from geom_ice.models.model import Fitted
 
 
 class Target(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..base.columns import Array
-from ..base.messages import as_list
-from .model import Fed, Model
-from .outputs import Output, Quantity
+from geom_ice.base.columns import Array
+from geom_ice.base.messages import as_list
+from geom_ice.models.model import Fed, Model
+from geom_ice.models.outputs import Output, Quantity
 
 SURVIVAL = Quantity("chance of survival", ["chance of surviving past time {time}"], limits=(0, 1))
 MEDIAN_TIME = Quantity("median survival time", limits=(0, np.inf))

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.columns import Array, floats, with_known_levels
-from .margins import MarginModel, with_offset
-from .model import Fed, Fitted, NoShortcut, RecordedInputs
-from .outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
-from .predictions import inverse_link
-from .registry import register_model
-from .structures import Additive, Structure
-from .trees import Ensemble
-from .xgboost_trees import read_xgboost_tree, starts_from_base_margin
+from geom_ice.base.columns import Array, floats, with_known_levels
+from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
+from geom_ice.models.predictions import inverse_link
+from geom_ice.models.registry import register_model
+from geom_ice.models.structures import Additive, Structure
+from geom_ice.models.trees import Ensemble
+from geom_ice.models.xgboost_trees import read_xgboost_tree, starts_from_base_margin
 
 LINKS = {
     "binary:logistic": "logit",

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..base.columns import Array
-from .margins import moves_the_start
-from .trees import Tree
+from geom_ice.base.columns import Array
+from geom_ice.models.margins import moves_the_start
+from geom_ice.models.trees import Tree
 
 FROM_THE_MEAN = (
     "reg:squarederror",

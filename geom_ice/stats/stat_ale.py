@@ -1,5 +1,5 @@
-from ..effects.ale import ALE
-from ..grammar.bases import Stat
+from geom_ice.effects.ale import ALE
+from geom_ice.grammar.bases import Stat
 
 
 class stat_ale(Stat):

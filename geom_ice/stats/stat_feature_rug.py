@@ -1,5 +1,5 @@
-from ..effects.distribution import DISTRIBUTION
-from ..grammar.bases import Stat
+from geom_ice.effects.distribution import DISTRIBUTION
+from geom_ice.grammar.bases import Stat
 
 
 class stat_feature_rug(Stat):

@@ -1,5 +1,5 @@
-from ..effects.ice import ICE
-from ..grammar.bases import Stat
+from geom_ice.effects.ice import ICE
+from geom_ice.grammar.bases import Stat
 
 
 class stat_ice(Stat):

@@ -1,5 +1,5 @@
-from ..effects.mplot import MPLOT
-from ..grammar.bases import Stat
+from geom_ice.effects.mplot import MPLOT
+from geom_ice.grammar.bases import Stat
 
 
 class stat_mplot(Stat):

@@ -1,5 +1,5 @@
-from ..effects.observed import OBSERVED
-from ..grammar.bases import Stat
+from geom_ice.effects.observed import OBSERVED
+from geom_ice.grammar.bases import Stat
 
 
 class stat_observed(Stat):

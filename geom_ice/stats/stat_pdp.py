@@ -1,5 +1,5 @@
-from ..effects.pdp import PDP
-from ..grammar.bases import Stat
+from geom_ice.effects.pdp import PDP
+from geom_ice.grammar.bases import Stat
 
 
 class stat_pdp(Stat):

@@ -1,5 +1,5 @@
-from ..effects.pdp import PDP2D
-from ..grammar.bases import Stat
+from geom_ice.effects.pdp import PDP2D
+from geom_ice.grammar.bases import Stat
 
 
 class stat_pdp2d(Stat):

@@ -11,7 +11,6 @@ from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
 from geom_ice.effects.ale import ale, ale2d
-from geom_ice.effects.as_model import as_model
 from geom_ice.effects.dependence import Dependence, Diagnostics
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.explain import explain
@@ -38,12 +37,13 @@ from geom_ice.geoms.geom_pdp_contour import geom_pdp_contour
 from geom_ice.geoms.geom_pdp_point import geom_pdp_point
 from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
 from geom_ice.grammar.bases import Stat
-from geom_ice.grammar.scale_x_feature import scale_x_feature
+from geom_ice.grammar.build.scale_x_feature import scale_x_feature
 from geom_ice.models.contrast import contrast
 from geom_ice.models.difference import difference
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
 from geom_ice.models.registry import register_model
+from geom_ice.settings.as_model import as_model
 from geom_ice.stats import (
     stat_ale,
     stat_ale2d,

@@ -9,7 +9,7 @@ from plum import dispatch
 from quartodoc import MdRenderer, layout
 
 import geom_ice
-from geom_ice.effects.signatures import GROUPS
+from geom_ice.settings.docs import GROUPS
 
 LISTS = {*GROUPS, "Looks", "Aesthetics", "Computed variables"}
 ORDER = {"text": 0, "examples": 1}

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame, read_frame
-from geom_ice.base.messages import require
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame, read_frame
+from geom_ice._utils.messages import require
+from geom_ice._utils.progress import stretch
 from geom_ice.effects.named_models import Refits
-from geom_ice.effects.rules import whole_number
-from geom_ice.effects.settings import check_values
-from geom_ice.effects.signatures import documented
-from geom_ice.engine.progress import stretch
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import check_values
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import whole_number
 
 Vector = Annotated[ArrayLike, "array"]
 

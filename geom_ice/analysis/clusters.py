@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.rules import whole_number
-from geom_ice.effects.settings import check_values
-from geom_ice.effects.signatures import documented
+from geom_ice.settings.declarations import check_values
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import whole_number
 
 
 def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, float]:

@@ -7,23 +7,23 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.groups import group_codes
+from geom_ice._utils.messages import as_list
+from geom_ice._utils.progress import each, stretch
 from geom_ice.analysis.ranking import tidy
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.groups import group_codes
-from geom_ice.base.messages import as_list
 from geom_ice.effects.bands import mean_of_fits
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.question import Question
-from geom_ice.effects.rules import NAMES
-from geom_ice.effects.settings import OF_MODEL, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import Names, Study, feature_names
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.feature import Feature
-from geom_ice.engine.progress import each, stretch
+from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import OF_MODEL, TableSettings
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import NAMES
 
 TAKEN = OF_MODEL | {"dummies", "sample", "random_state", "weights", "per"}
 STRONGEST = 5  # features whose pairs are computed unless some are named

@@ -8,21 +8,21 @@ from typing import Literal, Unpack
 import numpy as np
 import pandas as pd
 
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.progress import each
 from geom_ice.analysis.ranking import tidy
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.rules import one_of
-from geom_ice.effects.settings import OF_MODEL, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import Study
 from geom_ice.engine.batches import in_pieces
 from geom_ice.engine.curves import keep_whole
-from geom_ice.engine.feature import Feature
-from geom_ice.engine.grids import make_grid
-from geom_ice.engine.progress import each
+from geom_ice.features.feature import Feature
+from geom_ice.features.grids import make_grid
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import OF_MODEL, TableSettings
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import one_of
 
 TAKEN = OF_MODEL - {"observed"} | {"reference", "sample", "random_state", "n_grid"}
 SIGNS = {"increasing": 1, "decreasing": -1}

@@ -8,19 +8,19 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, with_levels
-from geom_ice.base.frames import UserFrame
+from geom_ice._utils.columns import Array, with_levels
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.progress import each
 from geom_ice.effects.effect import Features
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import Names, Study, feature_names
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.feature import MAX_LEVELS, Feature
-from geom_ice.engine.progress import each
+from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
+from geom_ice.settings.docs import documented
 
 TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights", "per"}
 LEVELS_OF_MANY = 100  # that stand for a feature with more than a grid may have

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from geom_ice._utils.columns import Array, comparable
 from geom_ice.analysis.clusters import curve_shapes, on_index
-from geom_ice.base.columns import Array, comparable
 from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.rules import number_from, whole_number
-from geom_ice.effects.signatures import documented
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import number_from, whole_number
 
 MOST_LEVELS = 100  # a column with more, such as an identifier, makes no readable rule
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
+from geom_ice._utils.progress import each
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.shaping import Shaping
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.progress import each
 
 
 def estimate(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, as_numbers, comparable, kind_of, level_codes
+from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of, level_codes
+from geom_ice._utils.quantiles import order_statistics
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import Settings, for_feature
-from geom_ice.engine.feature import MAX_LEVELS, Feature
-from geom_ice.engine.grids import make_edges, make_grid, too_few_values
-from geom_ice.engine.quantiles import order_statistics
+from geom_ice.features.feature import MAX_LEVELS, Feature
+from geom_ice.features.grids import make_edges, make_grid, too_few_values
+from geom_ice.settings.declarations import Settings, for_feature
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

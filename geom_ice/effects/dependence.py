@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.examples import with_setup
-from geom_ice.base.messages import either, listing
-from geom_ice.base.mixed import mixed
+from geom_ice._utils.columns import Array
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.messages import either, listing
+from geom_ice._utils.mixed import mixed
 from geom_ice.effects.bands import band_wording
 from geom_ice.effects.effect import VALUES, Effect
-from geom_ice.effects.settings import Settings
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.wording import quantity_of, set_inputs, shaped
+from geom_ice.settings.declarations import Settings
 
 
 @with_setup

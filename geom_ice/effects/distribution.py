@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, level_codes, sorted_levels
-from geom_ice.base.groups import totals_by_code
+from geom_ice._utils.columns import Array, level_codes, sorted_levels
+from geom_ice._utils.groups import totals_by_code
 from geom_ice.effects.bins import row_bins
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import Settings
 from geom_ice.effects.statistic import Statistic
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
+from geom_ice.settings.declarations import Settings
 
 MOST_TICKS = 2_000
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.examples import with_setup
-from geom_ice.engine.feature import Feature
-from geom_ice.engine.grids import MAX_PAIR_POINTS
+from geom_ice._utils.columns import Array
+from geom_ice._utils.examples import with_setup
+from geom_ice.features.feature import Feature
+from geom_ice.features.grids import MAX_PAIR_POINTS
 from geom_ice.models.outputs import Output
 
 Features = tuple[Feature, ...]

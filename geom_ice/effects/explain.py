@@ -7,15 +7,13 @@ from typing import cast
 
 import numpy as np
 
-from geom_ice.base.examples import with_setup
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.groups import group_codes, split_rows
-from geom_ice.base.messages import as_list, either, require
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.groups import group_codes, split_rows
+from geom_ice._utils.messages import as_list, either, require
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.dependence import Dependence, Diagnostics
 from geom_ice.effects.named_models import NO_MODEL
-from geom_ice.effects.rules import check_names
-from geom_ice.effects.settings import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import (
     FeatureNames,
@@ -27,6 +25,8 @@ from geom_ice.effects.study import (
     read_weights,
 )
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
+from geom_ice.settings.rules import check_names
 
 NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
 

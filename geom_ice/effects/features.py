@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from geom_ice.base.columns import Array, holds_containers, kind_of
-from geom_ice.base.messages import as_list, either, hint, listing, require
+from geom_ice._utils.columns import Array, holds_containers, kind_of
+from geom_ice._utils.messages import as_list, either, hint, listing, require
 from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.settings import SETTINGS, Settings, for_feature
-from geom_ice.engine.dummies import Dummies
-from geom_ice.engine.feature import Feature
+from geom_ice.features.dummies import Dummies
+from geom_ice.features.feature import Feature
+from geom_ice.settings.declarations import SETTINGS, Settings, for_feature
 
 
 class Reference(NamedTuple):

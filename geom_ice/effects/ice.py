@@ -6,19 +6,19 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.groups import rows_of
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.groups import rows_of
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.effect import Effect, Predicted
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import GRID, SHAPE, Settings, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import Names
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import GRID, SHAPE, Settings, TableSettings
+from geom_ice.settings.docs import documented
 
 FEW_ROWS = 20  # up to this many rows picked by a layer, curves pass through their own values
 

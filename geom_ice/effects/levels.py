@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, level_codes
+from geom_ice._utils.columns import Array, level_codes
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.effect import Effect
-from geom_ice.effects.settings import Settings, for_feature
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
+from geom_ice.settings.declarations import Settings, for_feature
 
 
 def arranged(effect: Effect, settings: Settings, cache: Cache) -> Effect:

@@ -7,21 +7,21 @@ from typing import Unpack
 
 import numpy as np
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.groups import picked, those_of, totals_by_code
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.groups import picked, those_of, totals_by_code
 from geom_ice.effects.bands import mean_of_fits
 from geom_ice.effects.bins import row_bins, shown_range
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import BAND, BINS, Settings, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import Names
 from geom_ice.effects.target import mean_interval, target_values
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import BAND, BINS, Settings, TableSettings
+from geom_ice.settings.docs import documented
 
 
 class BinnedMean(Statistic):

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from geom_ice.base.frames import FrameKind, view
-from geom_ice.base.messages import listing
+from geom_ice._utils.frames import FrameKind, view
+from geom_ice._utils.messages import listing
 from geom_ice.effects.cache import Cache
-from geom_ice.effects.settings import Settings
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
 from geom_ice.models.registry import adapt, fits_in, innermost
+from geom_ice.settings.declarations import Settings
 
 FEW_COLUMNS, MOST_COPIED = 16, 10_000_000
 

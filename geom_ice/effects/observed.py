@@ -3,13 +3,13 @@
 from collections.abc import Set
 from typing import Unpack
 
-from geom_ice.base.frames import UserFrame
+from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.mplot import BinnedMean
-from geom_ice.effects.settings import Settings, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import Names
+from geom_ice.settings.declarations import Settings, TableSettings
+from geom_ice.settings.docs import documented
 
 
 class ObservedMean(BinnedMean):

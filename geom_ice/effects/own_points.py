@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, level_codes
+from geom_ice._utils.columns import Array, level_codes
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.ice import ICE
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import Settings
 from geom_ice.effects.statistic import Statistic
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
+from geom_ice.settings.declarations import Settings
 
 
 class OwnPoints(Statistic):

@@ -7,20 +7,20 @@ from typing import Unpack
 
 import numpy as np
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.quantiles import quantiles
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import BAND, GRID, SHAPE, Settings, TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import Names
 from geom_ice.effects.support import supported_share
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.quantiles import quantiles
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import BAND, GRID, SHAPE, Settings, TableSettings
+from geom_ice.settings.docs import documented
 
 
 class PartialDependence(Statistic):

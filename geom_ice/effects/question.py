@@ -9,23 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array
-from geom_ice.base.examples import with_setup
-from geom_ice.base.groups import Groups, rows_of, those_of
-from geom_ice.base.messages import require
+from geom_ice._utils.columns import Array
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.groups import Groups, rows_of, those_of
+from geom_ice._utils.messages import require
 from geom_ice.effects.bands import estimate
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.effect import Effect, Features, Grids, check_pair_size, points_of
 from geom_ice.effects.levels import max_levels
 from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.plausibility import Plausibility
-from geom_ice.effects.rules import as_duration, is_number
-from geom_ice.effects.settings import GRID, Settings, for_feature
 from geom_ice.effects.shaping import Shaping, anchor_of, centring_rule, make_shaping
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.feature import Feature
-from geom_ice.engine.grids import GridRule, make_grid
+from geom_ice.features.feature import Feature
+from geom_ice.features.grids import GridRule, make_grid
+from geom_ice.features.splits import find_splits
+from geom_ice.features.support import Plausibility
+from geom_ice.settings.declarations import GRID, Settings, for_feature
+from geom_ice.settings.rules import as_duration, is_number
 
 
 @with_setup
@@ -124,7 +125,9 @@ class Question:
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         """The values on either side of a tree model's steps, within a range."""
-        return np.concatenate([engine.splits(feature, low, high) for engine in self.model.engines])
+        return np.concatenate(
+            [find_splits(engine, feature, low, high) for engine in self.model.engines]
+        )
 
     def effect(
         self, axes: Grids, columns: Mapping[str, ArrayLike], units: Array | None = None

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import DAY, Array
-from geom_ice.effects.settings import Settings, for_feature
-from geom_ice.engine.feature import Feature
+from geom_ice._utils.columns import DAY, Array
+from geom_ice.features.feature import Feature
+from geom_ice.settings.declarations import Settings, for_feature
 
 MAX_SLOPE_POINTS = 2_000
 CENTRES = ("first", "last", "mean")  # ways to centre that name no value

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geom_ice.base.columns import Array
-from geom_ice.base.groups import picked, those_of
+from geom_ice._utils.columns import Array
+from geom_ice._utils.groups import picked, those_of
+from geom_ice._utils.quantiles import quantiles
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.ice import ICE
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import Settings
 from geom_ice.effects.statistic import Statistic
-from geom_ice.engine.quantiles import quantiles
+from geom_ice.settings.declarations import Settings
 
 DENSITY_POINTS, RUNS = 200, 1_000
 

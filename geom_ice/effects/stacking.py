@@ -6,10 +6,10 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.messages import as_list, require
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import as_list, require
 from geom_ice.effects.effect import points_of
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
 
 MOST_COMBINATIONS = 100
 

@@ -3,12 +3,20 @@
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from geom_ice.base.examples import with_setup
-from geom_ice.base.messages import listing, require
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.messages import listing, require
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import GRID, OF_DISPLAY, OF_MODEL, OF_ROWS, SETTINGS, SHAPE, Settings
 from geom_ice.effects.shaping import is_shaped
+from geom_ice.settings.declarations import (
+    GRID,
+    OF_DISPLAY,
+    OF_MODEL,
+    OF_ROWS,
+    SETTINGS,
+    SHAPE,
+    Settings,
+)
 
 
 @with_setup

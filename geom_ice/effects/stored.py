@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.groups import Groups, group_codes
-from geom_ice.base.messages import as_list, listing
+from geom_ice._utils.columns import Array
+from geom_ice._utils.groups import Groups, group_codes
+from geom_ice._utils.messages import as_list, listing
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.effect import Effect, Features, Grids
@@ -16,15 +16,15 @@ from geom_ice.effects.features import Reference
 from geom_ice.effects.levels import arranged
 from geom_ice.effects.named_models import NamedModel, with_target
 from geom_ice.effects.question import Question
-from geom_ice.effects.settings import DEFAULTS, OF_DISPLAY, SHAPE, Settings, with_defaults
 from geom_ice.effects.shaping import is_shaped
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import FeatureNames, Study
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.feature import Feature
 from geom_ice.engine.paths import PredictPath
+from geom_ice.features.feature import Feature
 from geom_ice.models.model import Model, ModelSettings
+from geom_ice.settings.declarations import DEFAULTS, OF_DISPLAY, SHAPE, Settings, with_defaults
 
 # What a layer may choose anew: from any result, and from one that holds every row's curve.
 OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *OF_DISPLAY}

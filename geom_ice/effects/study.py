@@ -9,10 +9,11 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats
-from geom_ice.base.frames import UserFrame, spread_rows, view
-from geom_ice.base.groups import Groups
-from geom_ice.base.messages import as_list, listing, require
+from geom_ice._utils.columns import Array, floats
+from geom_ice._utils.frames import UserFrame, spread_rows, view
+from geom_ice._utils.groups import Groups
+from geom_ice._utils.messages import as_list, listing, require
+from geom_ice._utils.progress import each
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.effect import Effect, Features, points_of
 from geom_ice.effects.features import (
@@ -26,17 +27,16 @@ from geom_ice.effects.features import (
 from geom_ice.effects.levels import arranged
 from geom_ice.effects.named_models import NO_MODEL, NamedModel, name_models
 from geom_ice.effects.question import Question
-from geom_ice.effects.rules import NAMES
-from geom_ice.effects.settings import Settings, for_feature
 from geom_ice.effects.stacking import combinations_of, stacked
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.target import stand_in
 from geom_ice.engine.batches import cross
 from geom_ice.engine.curves import check_held
-from geom_ice.engine.progress import each
 from geom_ice.models.function import UnseenLabels
 from geom_ice.models.model import Fitted
 from geom_ice.models.outputs import legend_title
+from geom_ice.settings.declarations import Settings, for_feature
+from geom_ice.settings.rules import NAMES
 
 Names = Hashable | Sequence[Hashable]  # what `feature` and `features` take
 T = TypeVar("T")

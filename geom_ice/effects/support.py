@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.effects.effect import Grids
-from geom_ice.effects.plausibility import SUPPORTED
 from geom_ice.effects.question import Question
 from geom_ice.engine.batches import cross
+from geom_ice.features.support import SUPPORTED
 
 ROWS_A_SHARE, ROWS_A_PAIR_SHARE = 2_000, 300
 

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from geom_ice.base.messages import as_list, either
-from geom_ice.effects.settings import Settings
+from geom_ice._utils.messages import as_list, either
 from geom_ice.effects.shaping import CENTRES, is_centred
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, in_words
+from geom_ice.settings.declarations import Settings
 
 
 def quantity_of(models: Sequence[Sequence[Output]], names: Mapping[Hashable, str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, slices
 from geom_ice.engine.shortcut import Job, MarginPath
 from geom_ice.models.model import Fed, Model, NoShortcut

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import pair_up
 from geom_ice.engine.telling import Telling
 from geom_ice.models.model import Model

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.messages import listing
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import listing
 from geom_ice.models.function import UnseenLabels
 from geom_ice.models.model import Model
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine import startup
 from geom_ice.engine.additive import AdditivePath
 from geom_ice.engine.batches import pair_up

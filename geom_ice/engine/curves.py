@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.groups import rows_of
+from geom_ice._utils.columns import Array
+from geom_ice._utils.groups import rows_of
+from geom_ice._utils.progress import each
 from geom_ice.engine.engine import Engine, Reducer
 from geom_ice.engine.equal_rows import first_equal
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.progress import each
 from geom_ice.engine.sweep import TreeSweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once

@@ -8,14 +8,12 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
+from geom_ice._utils.progress import each, stretch
 from geom_ice.engine.alone import AloneCheck
 from geom_ice.engine.batches import MAX_VALUES, in_pieces
 from geom_ice.engine.choice import choose_path
-from geom_ice.engine.feature import Feature
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.progress import each, stretch
-from geom_ice.engine.splits import find_splits
 from geom_ice.engine.sweep import TreeSweep
 from geom_ice.engine.telling import Telling, telling_rows
 from geom_ice.models.model import Model
@@ -60,10 +58,6 @@ class Engine:
             return AloneCheck(self.model, path.points, self.telling)
         telling = telling_rows(self.rows.iloc[at], self.model.categorical)
         return AloneCheck(self.model, path.points, Telling(at[telling.gaps], at[telling.unusual]))
-
-    def splits(self, feature: Feature, low: float, high: float) -> Array:
-        """The values of a feature between which a tree model's curves jump."""
-        return find_splits(self.model, self.rows.iloc[:1], feature, low, high)
 
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """The fastest path to that many cells."""

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.groups import first_rows
+from geom_ice._utils.columns import Array
+from geom_ice._utils.groups import first_rows
 
 
 def first_equal(rows: pd.DataFrame, swept: Sequence[Hashable]) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcut import Job, MarginPath
 from geom_ice.models.model import Fed, Model
 from geom_ice.models.predictions import as_dense

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numba.cpython.unsafe import numbers
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 
 ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros

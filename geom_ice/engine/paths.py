@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, guarded, paced, pair_up, slices
 from geom_ice.models.model import Fed, Model, NoShortcut
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath, Staged
 from geom_ice.models.model import Fed, Model

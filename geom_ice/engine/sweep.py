@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, in_pieces, slices
 from geom_ice.engine.shortcut import Job, MarginPath
 from geom_ice.models.model import Fed, Model

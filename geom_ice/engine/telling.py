@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, as_numbers, comparable, kind_of
+from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of
 
 RAREST_LEVELS = 100  # of each column
 

@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from geom_ice._utils.columns import with_levels
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.progress import stretch
 from geom_ice.analysis.interactions import TAKEN as TAKEN_FOR_H
 from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.ranking import ranking, varying_by_rank
-from geom_ice.base.columns import with_levels
-from geom_ice.base.frames import UserFrame
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.rules import whole_number
-from geom_ice.effects.settings import TableSettings
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import check_labels
 from geom_ice.effects.wording import quantity_of, shaped
-from geom_ice.engine.progress import stretch
-from geom_ice.grammar.texts import abbreviated, literal, wrapped
+from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import TableSettings
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import whole_number
 
 TAKEN = TAKEN_FOR_H | {"labels"}
 MOST_FEATURES, ROWS = 20, 500

@@ -5,20 +5,26 @@ from typing import Any, Unpack
 import numpy as np
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.quantiles import order_statistics
 from geom_ice.analysis.ranking import counts_missing, most_important
-from geom_ice.base.frames import UserFrame
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.features import check_settings_by_feature
-from geom_ice.effects.rules import whole_number
-from geom_ice.effects.settings import OF_DISPLAY, OF_MODEL, TableSettings, check_values, for_feature
-from geom_ice.effects.signatures import documented
 from geom_ice.effects.study import Names, Study, feature_names
-from geom_ice.engine.feature import Feature
-from geom_ice.engine.quantiles import order_statistics
+from geom_ice.features.feature import Feature
 from geom_ice.figures.overview import MAX_PANELS, MOST_LEVELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
-from geom_ice.grammar.legend import key_column
+from geom_ice.grammar.build.legend import key_column
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import (
+    OF_DISPLAY,
+    OF_MODEL,
+    TableSettings,
+    check_values,
+    for_feature,
+)
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import whole_number
 from geom_ice.stats import stat_mplot, stat_observed, stat_pdp
 
 TAKEN = OF_MODEL | OF_DISPLAY | {"weights", "per", "categorical", "n_bins", "grid", "level"}

@@ -5,19 +5,19 @@ from typing import Any, Unpack
 
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
+from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis.ranking import TAKEN as TAKEN_IN_RANKING
 from geom_ice.analysis.ranking import counts_missing, most_important
-from geom_ice.base.frames import UserFrame
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.levels import text_by_effect
-from geom_ice.effects.rules import whole_number
-from geom_ice.effects.settings import OF_DISPLAY, TableSettings
-from geom_ice.effects.signatures import documented
-from geom_ice.engine.feature import Feature
+from geom_ice.features.feature import Feature
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
-from geom_ice.grammar.legend import key_column
+from geom_ice.grammar.build.legend import key_column
 from geom_ice.models.model import Fitted
+from geom_ice.settings.declarations import OF_DISPLAY, TableSettings
+from geom_ice.settings.docs import documented
+from geom_ice.settings.rules import whole_number
 from geom_ice.stats import stat_pdp
 
 TAKEN = TAKEN_IN_RANKING | OF_DISPLAY | {"center"}

@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from plotnine import coord_flip
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.effects.spread import density
-from geom_ice.grammar.canvas import Canvas
-from geom_ice.grammar.colours import crowd_opacity, rgba
-from geom_ice.grammar.internals import AXES, Axis
-from geom_ice.grammar.palettes import SMALLEST_TEXT, Tones
-from geom_ice.grammar.texts import abbreviated
-from geom_ice.grammar.views import keep_breaks
+from geom_ice.grammar.plotnine_compat import AXES, Axis
+from geom_ice.grammar.render.canvas import Canvas
+from geom_ice.grammar.render.colors import crowd_opacity, rgba
+from geom_ice.grammar.render.panels import keep_breaks
+from geom_ice.grammar.render.text import abbreviated
+from geom_ice.grammar.render.theme import SMALLEST_TEXT, ThemeColors
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -34,7 +34,7 @@ LINE, HILL = 1.3, 2.8  # the heights of a line of counts and of a histogram, in 
 class Edge:
     """One of a panel's sides, "b", "t", "l" or "r", before any flip. Heights are shares of it."""
 
-    def __init__(self, canvas: Canvas, side: str, tones: Tones) -> None:
+    def __init__(self, canvas: Canvas, side: str, tones: ThemeColors) -> None:
         self.canvas, self.tones, self.is_far = canvas, tones, side in "tr"
         self.axis: Axis = "x" if side in "bt" else "y"
         self.lies = (self.axis == "x") != isinstance(canvas.coord, coord_flip)
@@ -156,7 +156,7 @@ class Edge:
 
     def volumes(self, data: pd.DataFrame) -> None:
         """A bar over each bin or value, with groups stacked, and as many totals as have room."""
-        from geom_ice.grammar.fitting import hide_collisions  # it imports matplotlib
+        from geom_ice.grammar.render.fitting import hide_collisions  # it imports matplotlib
 
         is_stretch = "bin" in data and data["bin"].notna().all()
         bars = data.groupby([data["bin" if is_stretch else "at"].to_numpy(), "group"]).agg(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from geom_ice.engine.feature import FEW_VALUES
+from geom_ice.features.feature import FEW_VALUES
 
 
 def room(data: pd.DataFrame) -> float:

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_rug
 
+from geom_ice._utils.quantiles import order_statistics
 from geom_ice.effects.distribution import Volume
 from geom_ice.effects.statistic import Statistic
-from geom_ice.engine.quantiles import order_statistics
 from geom_ice.geoms.edge import HILL, LINE, Edge, lines_of_counts
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas
-from geom_ice.grammar.internals import AXES, Coord, Layout
-from geom_ice.grammar.palettes import Tones
+from geom_ice.grammar.plotnine_compat import AXES, Coord, Layout
+from geom_ice.grammar.render.canvas import Canvas
+from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.stats import stat_feature_rug
 
 
@@ -43,7 +43,7 @@ class geom_feature_rug(EffectGeom, geom_rug):
     STAT = stat_feature_rug
     DEFAULT_AES = {
         "alpha": None,
-        "color": Tones.ink,
+        "color": ThemeColors.ink,
         "fill": None,
         "linetype": "solid",
         "size": 0.4,

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.effects.plausibility import opacity
+from geom_ice.features.support import opacity
 from geom_ice.geoms.extents import shows_points, with_dashes
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas
-from geom_ice.grammar.colours import crowd_opacity, mixed_with, rgba
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.palettes import SLATE, Tones
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.canvas import Canvas
+from geom_ice.grammar.render.colors import crowd_opacity, mixed_with, rgba
+from geom_ice.grammar.render.theme import SLATE, ThemeColors
 from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
@@ -51,7 +51,8 @@ class geom_ice(EffectGeom, geom_path):
             count = data.groupby("PANEL", observed=True)["group"].transform("nunique")
             # A handful of curves, such as one highlighted row, are drawn at full strength.
             size = (
-                np.where(count <= HANDFUL, 0.8, 0.35) * self.params.get("tones", Tones()).boldness
+                np.where(count <= HANDFUL, 0.8, 0.35)
+                * self.params.get("tones", ThemeColors()).boldness
             )
             chosen = {"alpha": crowd_opacity(count), "size": size}
             for name in chosen.keys() - set(data):  # in place, as plotnine expects

@@ -11,9 +11,9 @@ from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.own_points import OwnPoints
 from geom_ice.effects.statistic import Statistic
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.colours import crowd_opacity
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.palettes import Tones
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.colors import crowd_opacity
+from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class geom_ice_point(EffectGeom, geom_point):
     STAT = stat_ice
     DEFAULT_AES = {
         "alpha": 1,
-        "color": Tones.ink,
+        "color": ThemeColors.ink,
         "fill": None,
         "shape": "o",
         "size": 0.9,

@@ -12,10 +12,10 @@ from geom_ice.effects.spread import Spread, central_bands
 from geom_ice.effects.statistic import Statistic
 from geom_ice.geoms.extents import with_dashes
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas, outlines_of
-from geom_ice.grammar.colours import rgba
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.palettes import SLATE
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.canvas import Canvas, outlines_of
+from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.theme import SLATE
 from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:

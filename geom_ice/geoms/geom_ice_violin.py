@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_violin
 
+from geom_ice._utils.quantiles import quantiles
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Condensed, density
 from geom_ice.effects.statistic import Statistic
-from geom_ice.engine.quantiles import quantiles
 from geom_ice.geoms.extents import with_room
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas, outlines_of
-from geom_ice.grammar.colours import first_given, mixed_with, rgba
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.palettes import SLATE
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.canvas import Canvas, outlines_of
+from geom_ice.grammar.render.colors import first_given, mixed_with, rgba
+from geom_ice.grammar.render.theme import SLATE
 from geom_ice.stats import stat_ice
 
 if TYPE_CHECKING:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.base.columns import Array
-from geom_ice.effects.plausibility import opacity
+from geom_ice._utils.columns import Array
+from geom_ice.features.support import opacity
 from geom_ice.geoms.extents import shows_points, with_dashes
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
-from geom_ice.grammar.colours import first_given, rgba
 from geom_ice.grammar.flags import WITH_BAND
-from geom_ice.grammar.internals import Coord, Geom, Layer, PanelView
-from geom_ice.grammar.palettes import BLUE
+from geom_ice.grammar.plotnine_compat import Coord, Geom, Layer, PanelView
+from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
+from geom_ice.grammar.render.colors import first_given, rgba
+from geom_ice.grammar.render.theme import BLUE
 from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from plotnine import geom_col
 
 from geom_ice.geoms.extents import room
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas, outlines_of
-from geom_ice.grammar.colours import rgba
 from geom_ice.grammar.flags import WITH_BAND
-from geom_ice.grammar.internals import Coord, PanelView
-from geom_ice.grammar.palettes import BLUE
+from geom_ice.grammar.plotnine_compat import Coord, PanelView
+from geom_ice.grammar.render.canvas import Canvas, outlines_of
+from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.theme import BLUE
 from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.grammar.bases import EffectGeom
-from geom_ice.grammar.canvas import POINTS_PER_SIZE, Canvas
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.texts import abbreviated
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.canvas import POINTS_PER_SIZE, Canvas
+from geom_ice.grammar.render.text import abbreviated
 from geom_ice.stats import stat_pdp2d
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class geom_pdp_contour(EffectGeom):
     ) -> None:
         from matplotlib.patheffects import withStroke
 
-        from geom_ice.grammar.fitting import hide_collisions  # it imports matplotlib
+        from geom_ice.grammar.render.fitting import hide_collisions  # it imports matplotlib
 
         canvas, words = Canvas(panel_params, coord, ax, self.params), []
         halo = withStroke(linewidth=2.5, foreground=canvas.tones.paper)  # lines may crowd a label

@@ -9,11 +9,11 @@ from plotnine import geom_point
 from geom_ice.geoms.extents import with_room
 from geom_ice.geoms.geom_pdp import standing_out
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas
-from geom_ice.grammar.colours import rgba
 from geom_ice.grammar.flags import WITH_BAND
-from geom_ice.grammar.internals import Coord, Layer, PanelView
-from geom_ice.grammar.palettes import BLUE
+from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.grammar.render.canvas import Canvas
+from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.theme import BLUE
 from geom_ice.stats import stat_pdp
 
 if TYPE_CHECKING:

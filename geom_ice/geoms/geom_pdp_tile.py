@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_tile
 
-from geom_ice.base.columns import Array
-from geom_ice.effects.plausibility import opacity
+from geom_ice._utils.columns import Array
+from geom_ice.features.support import opacity
 from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.canvas import Canvas, outlines_of
-from geom_ice.grammar.colours import mixed_with, rgba
-from geom_ice.grammar.internals import Coord, PanelView
-from geom_ice.grammar.palettes import Tones
+from geom_ice.grammar.plotnine_compat import Coord, PanelView
+from geom_ice.grammar.render.canvas import Canvas, outlines_of
+from geom_ice.grammar.render.colors import mixed_with, rgba
+from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.stats import stat_pdp2d
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class geom_pdp_tile(EffectGeom, geom_tile):
     """
 
     STAT = stat_pdp2d
-    DEFAULT_AES = geom_tile.DEFAULT_AES | {"fill": Tones.ink}
+    DEFAULT_AES = geom_tile.DEFAULT_AES | {"fill": ThemeColors.ink}
     DEFAULT_PARAMS = parameters_like(geom_tile)
     FROM_FRAME = {"x": "value", "y": "value2", "fill": "prediction"}
     PAINT = "fill"

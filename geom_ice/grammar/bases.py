@@ -6,19 +6,19 @@ from typing import Any, ClassVar, Unpack
 import pandas as pd
 from plotnine import aes, ggplot
 
-from geom_ice.base.examples import with_setup
-from geom_ice.base.frames import UserFrame
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.settings import SETTINGS, check_values
 from geom_ice.effects.statistic import Statistic
-from geom_ice.grammar.documenting import document_geom, document_stat
+from geom_ice.grammar.build.layer import EffectLayer
+from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS, LayerArguments
+from geom_ice.grammar.build.spec import find_class, make_spec
+from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.flags import GeomFlags, flags_of
 from geom_ice.grammar.identity import FrameLayer
-from geom_ice.grammar.internals import Geom, PlotnineStat, parameters_of
-from geom_ice.grammar.layer import EffectLayer
-from geom_ice.grammar.layer_settings import LAYER_SETTINGS, LayerArguments
-from geom_ice.grammar.palettes import Tones
-from geom_ice.grammar.spec import find_class, make_spec
+from geom_ice.grammar.plotnine_compat import Geom, PlotnineStat, parameters_of
+from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.settings.declarations import SETTINGS, check_values
 
 
 @with_setup
@@ -122,7 +122,7 @@ class EffectGeom(GeomFlags, Geom):
             self.aes_params[paint] = self.aes_params.pop(other)
         elif not is_given and other in data:
             data[paint], data[other] = data[other], None
-        tones = self.params.get("tones", Tones())
+        tones = self.params.get("tones", ThemeColors())
         for name, tone in self.THEMED.items():
             if name not in data and name not in self.aes_params:
                 data[name] = tones.ink if self.params.get("is_observed") else getattr(tones, tone)

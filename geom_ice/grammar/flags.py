@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from geom_ice.effects.statistic import Statistic
-from geom_ice.grammar.internals import Geom
+from geom_ice.grammar.plotnine_compat import Geom
 
 WITH_BAND = {"x": "value", "y": "prediction", "lower": "lower", "upper": "upper"}
 
@@ -25,7 +25,7 @@ class GeomFlags:
     # The name of the geom to choose instead, unless a lone share is drawn: bars would hide the
     # rest.
     UNLESS_ALONE: ClassVar[str | None] = None
-    # Default colours that depend on the theme: for each aesthetic, its name in `Tones`.
+    # Default colours that depend on the theme: for each aesthetic, its name in `ThemeColors`.
     THEMED: ClassVar[Mapping[str, str]] = {}
     # The names of plotnine's geoms that need their own stat, and whose job this one does.
     STANDS_IN_FOR: ClassVar[tuple[str, ...]] = ()

@@ -2,10 +2,10 @@
 
 from plotnine import aes, ggplot
 
-from geom_ice.base.groups import group_codes
+from geom_ice._utils.groups import group_codes
 from geom_ice.grammar.flags import flags_of
-from geom_ice.grammar.internals import Geom, Layer, take_over
-from geom_ice.grammar.palettes import Tones
+from geom_ice.grammar.plotnine_compat import Geom, Layer, take_over
+from geom_ice.grammar.render.theme import ThemeColors
 
 ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}
 
@@ -20,7 +20,7 @@ class FrameLayer(Layer):
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)
-        self.geom.params["tones"] = Tones.of(plot)
+        self.geom.params["tones"] = ThemeColors.of(plot)
         flags = flags_of(type(self.geom))
         if not {"value", "prediction"} <= set(self.data.columns):
             return

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array, floats
+from geom_ice._utils.columns import Array, floats
 from geom_ice.models.catboost_tangles import Tangles, read_tangles, tangled_codes
 from geom_ice.models.margins import MarginModel, with_offset
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs

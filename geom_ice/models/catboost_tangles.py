@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted
 
 # By tree: the columns in its statistics, each with a border, or None for a category.

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, kind_of, sorted_levels, with_levels
-from geom_ice.base.examples import with_setup
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.messages import hint, listing, require
+from geom_ice._utils.columns import Array, kind_of, sorted_levels, with_levels
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.messages import hint, listing, require
 from geom_ice.models.model import Fitted, Model
 from geom_ice.models.registry import adapt, default_predictions, fits_in, register_model
 from geom_ice.models.structures import Part, Parts, Structure

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.examples import with_setup
-from geom_ice.base.frames import UserFrame
-from geom_ice.base.messages import listing
+from geom_ice._utils.columns import Array
+from geom_ice._utils.examples import with_setup
+from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.messages import listing
 from geom_ice.models.model import Fitted, Model
 from geom_ice.models.outputs import PREDICTION, shown_by_default
 from geom_ice.models.registry import adapt, default_predictions, register_model

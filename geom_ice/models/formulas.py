@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats, with_known_levels
-from geom_ice.base.frames import spread_rows
+from geom_ice._utils.columns import Array, floats, with_known_levels
+from geom_ice._utils.frames import spread_rows
 from geom_ice.models.model import NoShortcut
 
 # A quoted or backticked name, or an identifier that is not an attribute, call or keyword argument.

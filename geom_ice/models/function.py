@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, indicators
-from geom_ice.base.frames import read_frame, spread_rows
-from geom_ice.base.messages import as_list, listing
+from geom_ice._utils.columns import Array, indicators
+from geom_ice._utils.frames import read_frame, spread_rows
+from geom_ice._utils.messages import as_list, listing
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import CLASS_SHARE, Output, class_outputs, numbered_outputs
 from geom_ice.models.predictions import as_columns, in_row_order, is_text

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array, with_known_levels
+from geom_ice._utils.columns import Array, with_known_levels
 from geom_ice.models.formulas import Formula, columns_read
 from geom_ice.models.margins import MarginModel, with_offset
 from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs

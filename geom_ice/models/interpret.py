@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fitted, Model, RecordedInputs
 from geom_ice.models.registry import register_model
 from geom_ice.models.sklearn import Estimator, from_link_scale

@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.messages import as_list
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import as_list
 from geom_ice.models.formulas import Formula, columns_read, crossed_designs
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD

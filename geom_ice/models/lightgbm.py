@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array, floats, kind_of, with_levels
-from geom_ice.base.messages import as_list, listing
+from geom_ice._utils.columns import Array, floats, kind_of, with_levels
+from geom_ice._utils.messages import as_list, listing
 from geom_ice.models.lightgbm_trees import read_fields, read_lightgbm_tree, starts_from_init_score
 from geom_ice.models.margins import MarginModel, with_offset
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs

@@ -6,8 +6,8 @@ from copy import copy
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.messages import require
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import require
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.predictions import in_row_order
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats
-from geom_ice.base.frames import FrameKind, UserFrame, spread_rows
-from geom_ice.base.messages import as_list, hint, listing, require
+from geom_ice._utils.columns import Array, floats
+from geom_ice._utils.frames import FrameKind, UserFrame, spread_rows
+from geom_ice._utils.messages import as_list, hint, listing, require
 from geom_ice.models.advice import function_for
 from geom_ice.models.outputs import PREDICTION, Output, Quantity, shown_by_default
 from geom_ice.models.predictions import as_columns

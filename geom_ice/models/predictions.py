@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats
+from geom_ice._utils.columns import Array, floats
 
 
 def in_row_order(predicted: Any, rows: int) -> Any:

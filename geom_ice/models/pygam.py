@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.registry import register_model
 from geom_ice.models.sklearn import Estimator, from_link_scale

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import floats
+from geom_ice._utils.columns import floats
 from geom_ice.models.model import ForgottenOffset, Model, ModelSettings
 
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import UserFrame, read_frame
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice.models.configured import Configured
 from geom_ice.models.function import Function
 from geom_ice.models.linked import Linked

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Model
 from geom_ice.models.structures import Additive, Structure
 

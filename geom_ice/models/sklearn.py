@@ -8,9 +8,9 @@ from typing import cast
 
 import pandas as pd
 
-from geom_ice.base.columns import Array
-from geom_ice.base.frames import read_frame
-from geom_ice.base.messages import as_list
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import read_frame
+from geom_ice._utils.messages import as_list
 from geom_ice.models import sklearn_steps as pipeline
 from geom_ice.models.function import Function
 from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.predictions import as_columns, as_dense
 from geom_ice.models.sklearn_outputs import Reading

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, indicators
+from geom_ice._utils.columns import Array, indicators
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.trees import Ensemble, Tree, set_bits
 

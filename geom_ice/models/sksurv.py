@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted, RecordedInputs
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
 from geom_ice.models.registry import register_model

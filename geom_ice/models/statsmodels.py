@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats, level_codes
+from geom_ice._utils.columns import Array, floats, level_codes
 from geom_ice.models.formulas import Formula, spec_of
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity

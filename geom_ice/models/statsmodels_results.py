@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.base.columns import Array, floats
-from geom_ice.base.messages import as_list, require
+from geom_ice._utils.columns import Array, floats
+from geom_ice._utils.messages import as_list, require
 from geom_ice.models.formulas import Formula, crossed_designs, spec_of
 from geom_ice.models.margins import no_log_link, with_offset
 from geom_ice.models.model import Fed, ForgottenOffset, Model

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 
 M = TypeVar("M")  # `Model`, which imports this module
 

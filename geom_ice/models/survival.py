@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from geom_ice.base.columns import Array
-from geom_ice.base.messages import as_list
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import as_list
 from geom_ice.models.model import Fed, Model
 from geom_ice.models.outputs import Output, Quantity
 

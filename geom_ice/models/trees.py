@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array
+from geom_ice._utils.columns import Array
 
 NODE = np.dtype(
     [

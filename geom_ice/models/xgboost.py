@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice.base.columns import Array, floats, with_known_levels
+from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice.models.margins import MarginModel, with_offset
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME

@@ -16,7 +16,8 @@ from plotnine import ggplot
 
 import geom_ice as gi
 from geom_ice import ale, ice, pdp
-from geom_ice.engine import batches, progress
+from geom_ice._utils import progress
+from geom_ice.engine import batches
 
 DATA, _ = simulated(300)
 

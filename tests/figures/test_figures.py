@@ -11,7 +11,7 @@ from plotnine import ggplot
 from sklearn.linear_model import LogisticRegression
 
 import geom_ice as gi
-from geom_ice.effects.signatures import sections_of
+from geom_ice.settings.docs import sections_of
 
 
 @pytest.mark.parametrize("by", [None, "side", ["side", "g"]])

@@ -1,0 +1,101 @@
+"""Everything inside works on pandas. Other frames come in, and go out to models, by narwhals."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from geom_ice._utils.messages import listing
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+# A pandas, polars, pyarrow, Dask or DuckDB frame. Those libraries share no base class.
+UserFrame: TypeAlias = Annotated[Any, "DataFrame"]
+
+
+@dataclass(frozen=True)
+class FrameKind:
+    """The library and the column types of a user's frame that was not pandas."""
+
+    library: "nw.Implementation"
+    schema: "nw.Schema"
+
+    def restore(self, frame: pd.DataFrame) -> UserFrame:
+        """Turn a frame back, with the dates and categories that it started with."""
+        import narwhals as nw
+
+        table = nw.from_native(frame.reset_index(drop=True), eager_only=True).to_arrow()
+        restored = nw.from_arrow(table, backend=self.library)  # type: ignore[arg-type]
+        casts = [
+            nw.col(name).cast(self.schema[name])
+            for name, dtype in restored.schema.items()
+            if self.schema.get(name, dtype) != dtype and not self.schema[name].is_numeric()
+        ]
+        return (restored.with_columns(casts) if casts else restored).to_native()
+
+
+def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
+    """Take any frame as pandas, refusing one that cannot be explained."""
+    frame, kind = (data, None) if isinstance(data, pd.DataFrame) else _converted(data, role)
+    if frame.empty:
+        raise ValueError(f"{role} is empty. Pass a frame with the rows to explain.")
+    if isinstance(frame.columns, pd.MultiIndex):
+        raise ValueError(
+            f"{role} has several levels of column names. Make them one, as with "
+            "df.columns = df.columns.map('_'.join)."
+        )
+    if frame.columns.has_duplicates:
+        repeated = listing(frame.columns[frame.columns.duplicated()].unique())
+        raise ValueError(f"{role} has more than one column named {repeated}. Rename or drop one.")
+    return frame, kind
+
+
+def _converted(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | None]:
+    import narwhals as nw
+
+    theirs = nw.from_native(data, pass_through=True)
+    if isinstance(theirs, nw.LazyFrame):
+        theirs = theirs.collect("polars" if theirs.implementation.is_polars() else "pandas")
+    if not isinstance(theirs, nw.DataFrame):
+        raise TypeError(
+            f"{role} must be a pandas or polars DataFrame, a pyarrow Table or a lazy frame, not "
+            f"{type(data).__name__}. Wrap an array as pd.DataFrame(array, columns=names)."
+        )
+    frame = theirs.to_pandas()
+    if theirs.implementation.is_pandas_like():
+        return frame, None
+    for column in theirs.iter_columns():
+        if (masked := _masked(column)) is not None:
+            frame[column.name] = masked
+    return frame, FrameKind(theirs.implementation, theirs.schema)
+
+
+def _masked(column: "nw.Series[Any]") -> pd.api.extensions.ExtensionArray | None:
+    """A column that plain pandas would change: a null makes floats of integers, and NaN is null."""
+    import narwhals as nw
+
+    if column.dtype.is_float() and column.is_nan().any():
+        array, filler = pd.arrays.FloatingArray, 0
+    elif column.dtype.is_integer() and column.null_count():
+        array, filler = pd.arrays.IntegerArray, 0
+    elif column.dtype == nw.Boolean and column.null_count():
+        array, filler = pd.arrays.BooleanArray, False
+    else:
+        return None
+    return array(column.fill_null(filler).to_numpy(), column.is_null().to_numpy(), copy=True)
+
+
+def view(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
+    """Some columns with rows numbered from 0, uncopied even in pandas 2. Never write to it."""
+    viewed = pd.DataFrame({name: frame[name] for name in names}, copy=False)
+    viewed.index = pd.RangeIndex(len(frame))
+    return viewed
+
+
+def spread_rows(frame: pd.DataFrame, most: int) -> pd.DataFrame:
+    """A copy of up to `most` evenly spaced rows, which a model is free to write into."""
+    positions = np.linspace(0, len(frame) - 1, min(most, len(frame))).astype(int)
+    return frame.iloc[positions].reset_index(drop=True).copy()

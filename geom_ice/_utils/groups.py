@@ -1,0 +1,63 @@
+"""Groups of rows, as arrays of positions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from geom_ice._utils.columns import Array, comparable
+
+Groups = Sequence[Array]  # they may overlap, as facet margins do
+
+
+def group_codes(table: pd.DataFrame) -> Array:
+    """Number each row's combination of values, in sorted order and with missing last."""
+    if table.columns.empty:
+        return np.zeros(len(table), dtype=int)
+    keys = [comparable(column) for _, column in table.items()]
+    return table.groupby(keys, observed=True, dropna=False).ngroup().to_numpy()
+
+
+def split_rows(codes: Array) -> list[Array]:
+    """The positions that have each code, for codes 0, 1, 2, ...
+
+    >>> split_rows(np.array([1, 0, 1]))
+    [array([1]), array([0, 2])]
+    """
+    if not codes.any():
+        return [np.arange(len(codes))]
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def picked(values: Array, group: Array) -> Array:
+    """A group's values, uncopied if it has every row."""
+    return values if len(group) == len(values) else values[group]
+
+
+def those_of(group: Array, wanted: Array) -> Array:
+    """The rows of a group that a mask over all rows keeps."""
+    kept = picked(wanted, group)
+    return group if kept.all() else group[kept]
+
+
+def totals_by_code(codes: Array, group: Array, amounts: Array | None, size: int) -> Array:
+    """A group's rows, or the sum of their amounts, for each code from 0."""
+    return np.bincount(
+        picked(codes, group), None if amounts is None else picked(amounts, group), size
+    )
+
+
+def rows_of(groups: Groups) -> Array:
+    """The positions that are in any group, in order."""
+    return np.flatnonzero(np.bincount(np.concatenate(groups)))
+
+
+def first_rows(codes: Array) -> Array:
+    """The first position that has each code, for codes 0, 1, 2, ...
+
+    >>> first_rows(np.array([1, 0, 1]))
+    array([1, 0])
+    """
+    first = np.empty(codes.max(initial=-1) + 1, dtype=int)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return first

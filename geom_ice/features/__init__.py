@@ -1,0 +1,1 @@
+"""A feature, its grid, its bins and its support."""

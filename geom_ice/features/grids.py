@@ -1,0 +1,181 @@
+"""Which values of a feature the model is asked about."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import as_list
+from geom_ice._utils.quantiles import order_statistics
+from geom_ice.features.feature import Feature
+
+MAX_POINTS = 10_000
+MAX_PAIR_POINTS = 100_000
+FEWEST_DISTINCT = 10  # a default range with fewer observed values than this says too little
+
+
+@dataclass(frozen=True)
+class GridRule:
+    """The grid settings for one feature."""
+
+    n_grid: int
+    grid: Iterable[object] | None = None
+    step: float | pd.Timedelta | None = None
+    spacing: str | None = None
+    limits: Sequence[object] | None = None
+    quantiles: tuple[float, float] | None = None
+    missing: bool | None = None
+    most_levels: int | None = None
+
+    @property
+    def has_range(self) -> bool:
+        """Whether the user chose where the grid ends."""
+        return not (self.grid is None and self.limits is None and self.quantiles is None)
+
+
+def make_grid(
+    feature: Feature, rule: GridRule, splits: Callable[[Feature, float, float], Array]
+) -> pd.Series:
+    """The grid of ICE and PDP. `splits` finds a tree model's steps within a range."""
+    if rule.grid is not None:
+        values = _given(feature, rule.grid)
+    elif feature.kind == "level":
+        is_cut = rule.most_levels is not None and len(feature.all_levels) > rule.most_levels
+        values = feature.commonest(rule.most_levels) if is_cut else feature.levels
+    else:
+        numbers = _spaced(feature, rule, splits)
+        check_size(len(numbers), feature)
+        values = feature.values(np.unique(numbers)).drop_duplicates(ignore_index=True)
+    has_gaps = feature.kind == "level" and rule.grid is None and feature.reference.isna().any()
+    if has_gaps if rule.missing is None else rule.missing:
+        values = feature.with_missing(values)
+    if len(values) < 2 and rule.grid is None:
+        raise too_few_values(feature)
+    return values
+
+
+def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
+    """The edges of ALE bins, as numbers: the minimum, then order statistics, which may repeat."""
+    if rule.grid is not None:
+        edges = feature.numbers(_given(feature, rule.grid))
+    else:
+        distinct, counts = feature.distribution
+        if len(distinct) and (rule.limits is not None or rule.quantiles is not None):
+            low, high = _range(feature, rule)
+            inside = (distinct >= low) & (distinct <= high)
+            distinct, counts = distinct[inside], counts[inside]
+        check_size(n_bins, feature)
+        if len(distinct) < 2:
+            raise too_few_values(feature)
+        edges = order_statistics(distinct, counts, np.arange(n_bins + 1), parts=n_bins)
+        if not np.diff(edges[1:]).all():
+            capped = _one_bin_at_most(counts, n_bins)
+            edges = order_statistics(distinct, capped, np.arange(n_bins + 1), parts=n_bins)
+    if len(edges) < 2:
+        raise too_few_values(feature)
+    return edges
+
+
+def _one_bin_at_most(counts: Array, n_bins: int) -> Array:
+    """Cap the counts, so that a value that would fill several bins leaves them to the others.
+
+    >>> _one_bin_at_most(np.array([90, 1, 1, 1, 1]), 3)
+    array([2., 1., 1., 1., 1.])
+    """
+    if len(counts) <= n_bins:
+        return np.ones(len(counts))
+    largest = np.sort(counts)[::-1][:n_bins]
+    # What each bin holds if the first k values have one each, and the rest share the others.
+    caps = (counts.sum() - np.cumsum(largest) + largest) / (n_bins - np.arange(n_bins))
+    return np.minimum(counts, caps[np.argmax(largest <= caps)])
+
+
+def too_few_values(feature: Feature) -> ValueError:
+    """The error for a feature that has nowhere to move."""
+    return ValueError(
+        f"{feature.name!r} has fewer than two values to move between. Name them with grid=[...], "
+        "or take them from more data with reference=."
+    )
+
+
+def check_size(size: float, feature: Feature) -> None:
+    """Refuse a grid past the limit before anything of that size is made."""
+    if size > MAX_POINTS:
+        raise ValueError(
+            f"The grid of {feature.name!r} would have {size:,.0f} points; the limit is "
+            f"{MAX_POINTS:,}. Use a smaller n_grid or grid, a larger step or narrower limits."
+        )
+
+
+def _given(feature: Feature, grid: Iterable[object]) -> pd.Series:
+    given = as_list(grid)
+    check_size(len(given), feature)
+    values = feature.exactly(given, "grid=").drop_duplicates(ignore_index=True)
+    return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
+
+
+def _range(feature: Feature, rule: GridRule) -> tuple[float, float]:
+    distinct, counts = feature.distribution
+    if rule.quantiles is not None:
+        low, high = order_statistics(distinct, counts, rule.quantiles)
+    elif len(distinct) <= rule.n_grid:
+        low, high = feature.bulk
+    else:
+        low, high = order_statistics(distinct, counts, (0.01, 0.99))
+        if ((distinct >= low) & (distinct <= high)).sum() < min(FEWEST_DISTINCT, len(distinct) - 2):
+            high = max(high, order_statistics(distinct, np.ones(len(distinct)), 0.99))
+            low = min(low, order_statistics(distinct, np.ones(len(distinct)), 0.01))
+            low, high = max(low, feature.bulk[0]), min(high, feature.bulk[1])
+    if rule.limits is not None:
+        low, high = (
+            default if end is None else feature.numbers([end])[0]
+            for end, default in zip(rule.limits, (low, high), strict=True)
+        )
+        if not -np.inf < low < high < np.inf:
+            raise ValueError(f"limits= must be finite and rise, but is {rule.limits}.")
+    return low, high
+
+
+def _spaced(
+    feature: Feature, rule: GridRule, splits: Callable[[Feature, float, float], Array]
+) -> Array:
+    distinct, counts = feature.distribution
+    if not len(distinct):
+        raise too_few_values(feature)
+    low, high = _range(feature, rule)
+    if rule.step is not None:
+        return _stepped(feature, rule.step, low, high)
+    if rule.spacing == "splits":
+        return splits(feature, low, high)
+    check_size(rule.n_grid, feature)
+    inside = (distinct >= low) & (distinct <= high)
+    few = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
+    distinct, counts = distinct[inside], counts[inside]
+    if rule.spacing == "unique" or (rule.spacing is None and few and len(distinct) > 1):
+        return distinct
+    if rule.spacing == "quantile" and len(distinct):
+        return order_statistics(distinct, counts, np.arange(rule.n_grid), parts=rule.n_grid - 1)
+    if rule.spacing == "uniform" or len(distinct) < 2:
+        numbers = np.linspace(low, high, rule.n_grid)
+    else:
+        # The average of the two distribution functions, which jumps at each observed value.
+        knots = np.r_[low, distinct.repeat(2), high]
+        observed = np.r_[0, np.cumsum(counts)].repeat(2) / counts.sum()
+        blend = (observed + (knots - low) / (high - low)) / 2
+        numbers = np.interp(np.linspace(0, 1, rule.n_grid), blend, knots)
+    # A float column of whole numbers is usually an integer one with missing values.
+    keeps_fractions = rule.spacing == "uniform" and feature.like.dtype.kind == "f"
+    whole_ends = (feature.rounded(np.array([low, high])) == (low, high)).all()
+    return feature.rounded(numbers) if whole_ends and not keeps_fractions else numbers
+
+
+def _stepped(feature: Feature, step: float | pd.Timedelta, low: float, high: float) -> Array:
+    if isinstance(step, pd.Timedelta) == (feature.kind == "number"):
+        needed = "a number" if feature.kind == "number" else 'a duration, such as "7D"'
+        raise ValueError(f"step= for {feature.name!r} must be {needed}.")
+    size = step if feature.kind == "number" else step / pd.Timedelta(1, "us")
+    count = np.floor((high - low) / size + 1e-9) + 1
+    check_size(count, feature)
+    return low + size * np.arange(count)

@@ -1,0 +1,1 @@
+"""From `+` to one long frame, with the scales, legends and labels that it needs."""

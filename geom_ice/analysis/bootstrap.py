@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import require
-from geom_ice._utils.progress import stretch
+from geom_ice._utils.progress import track
 from geom_ice.effects.named_models import Refits
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted
@@ -122,13 +122,8 @@ def bootstrap(
     whole_number(2).check("n", n)
     check_values({"random_state": random_state, "n_jobs": n_jobs, "progress": progress})
     draws = _draws(_group_codes(X, groups), classes, np.random.default_rng(random_state))
-    with stretch(progress) as bar:
-        refits = Refits()
-        for fitted in Parallel(n_jobs, return_as="generator")(
-            map(delayed(refit), islice(draws, n))
-        ):
-            refits.append(fitted)
-            bar.reach(len(refits) / n)
+    fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), islice(draws, n)))
+    refits = Refits(track(fits, n, progress))
     if any(own is None for own in refits) or refits[0] is refits[1]:
         raise ValueError("The function must create a new model, fit it, and return it.")
     return refits

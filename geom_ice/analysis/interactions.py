@@ -1,7 +1,7 @@
 """Friedman and Popescu's (2008) H statistic: how much of a joint effect is not a sum."""
 
-from collections.abc import Hashable
-from itertools import combinations
+from collections.abc import Hashable, Iterator
+from itertools import chain, combinations
 from typing import Unpack
 
 import numpy as np
@@ -11,7 +11,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import group_codes
 from geom_ice._utils.messages import as_list
-from geom_ice._utils.progress import each, stretch
+from geom_ice._utils.progress import track
 from geom_ice.analysis.ranking import tidy
 from geom_ice.effects.bands import mean_of_fits
 from geom_ice.effects.explain import open_call
@@ -84,14 +84,14 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     if len(study.frame) > MAX_ROWS:
         raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")
     pairs = pairs or list(combinations(names, 2))
-    with stretch(study.settings["progress"]) as bar:
-        with bar.part(0, len(study.frame)):  # one prediction a row is that small a share
-            predicted = {model: _as_observed(study, model) for model in study.models}
+
+    def by_model() -> Iterator[list[tuple[Hashable, ...]]]:
+        predicted = {model: _as_observed(study, model) for model in study.models}
         usable = ~np.isnan(np.hstack([*predicted.values()])).any(axis=1)  # the same for every model
-        records = []
-        for position, (model, own) in enumerate(predicted.items()):
-            with bar.part(position, len(predicted)):
-                records += _records(study, model, own, usable, pairs, choose=not names)
+        for model, own in predicted.items():
+            yield _records(study, model, own, usable, pairs, choose=not names)
+
+    records = list(chain(*track(by_model(), len(study.models), study.settings["progress"])))
     frame = tidy(records, ["feature", "feature2", "h2", "strength"])
     order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
     return frame.iloc[order].reset_index(drop=True)
@@ -135,14 +135,11 @@ def _records(
         joint, _ = _dependence(question, [features[name] for name in pair], rows, weights)
         results[pair] = measure(joint, *(alone[name] for name in pair))
 
-    with stretch(study.settings["progress"]) as bar:
-        with bar.part(0, 2):
-            list(each(add_single, list(features), None))
-        if choose:
-            ranked = sorted(features, key=lambda name: -results[name, None][1].sum())
-            pairs = list(combinations([name for name in features if name in ranked[:STRONGEST]], 2))
-        with bar.part(1, 2):
-            list(each(add_pair, pairs, None))
+    list(track(map(add_single, features), 2 * len(features), None))
+    if choose:
+        ranked = sorted(features, key=lambda name: -results[name, None][1].sum())
+        pairs = list(combinations([name for name in features if name in ranked[:STRONGEST]], 2))
+    list(map(add_pair, pairs))
     return [
         (model.name, output.name, *names, *values)
         for names, result in results.items()

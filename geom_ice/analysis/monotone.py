@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.analysis.ranking import tidy
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
@@ -79,11 +79,9 @@ def check_monotone(
         "check_monotone", TAKEN, model, data, [(name,) for name in directions], settings
     )
     features = [feature for (feature,) in study.feature_sets]
-    records = each(
-        lambda pair: _records(study, *pair, directions[pair[1].name]),
-        list(product(study.models, features)),
-        study.settings["progress"],
-    )
+    pairs = list(product(study.models, features))
+    checks = (_records(study, *pair, directions[pair[1].name]) for pair in pairs)
+    records = track(checks, len(pairs), study.settings["progress"])
     return tidy(list(chain(*records)), COLUMNS, as_given=("row", "start", "end"))
 
 
@@ -125,7 +123,9 @@ def _records(
         return np.where(falls <= rounding, 0, falls)
 
     pieces = in_pieces(everyone, max(1, CELLS_AT_ONCE // (len(grid) * len(model.outputs))))
-    worst = np.concatenate(list(each(worst_falls, pieces, study.settings["progress"])))
+    worst = np.concatenate(
+        list(track(map(worst_falls, pieces), len(pieces), study.settings["progress"]))
+    )
     records: list[tuple[object, ...]] = []
     if np.isnan(worst).all():
         raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")

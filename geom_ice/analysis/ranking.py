@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, with_levels
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.effects.effect import Features
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
@@ -79,7 +79,9 @@ def ranking(study: Study, importance_only: bool = False) -> pd.DataFrame:
         return [(model.name, output.name, feature.name, *own) for output, own in by_output]
 
     pairs, progress = list(product(study.models, study.feature_sets)), study.settings["progress"]
-    records = study.cache.until_agreed(lambda: list(chain(*each(measure, pairs, progress))))
+    records = study.cache.until_agreed(
+        lambda: list(chain(*track(map(measure, pairs), len(pairs), progress)))
+    )
     return tidy(records, ["feature", "importance", "heterogeneity"]).sort_values(
         "importance", ascending=False, kind="stable", ignore_index=True
     )

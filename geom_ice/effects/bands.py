@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.shaping import Shaping
 from geom_ice.engine.engine import Engine
@@ -37,14 +37,16 @@ def mean_of_fits(model: NamedModel, compute: Callable[[Engine], Array]) -> Array
     """The mean of a result over a model's fits, of which one is held at a time."""
     if len(model.engines) == 1:
         return compute(model.engines[0])
-    results = each(compute, model.engines, model.engines[0].progress)
+    results = track(map(compute, model.engines), len(model.engines), model.engines[0].progress)
     return sum(results, np.zeros(1)) / len(model.engines)
 
 
 def _from_refits(
     model: NamedModel, compute: Callable[[Engine], Array], level: float
 ) -> dict[str, Array]:
-    refits = np.stack(list(each(compute, model.engines, model.engines[0].progress)))
+    refits = np.stack(
+        list(track(map(compute, model.engines), len(model.engines), model.engines[0].progress))
+    )
     lower, upper = np.quantile(refits, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return {"prediction": refits.mean(axis=0), "lower": lower, "upper": upper}
 

@@ -13,7 +13,7 @@ from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import UserFrame, spread_rows, view
 from geom_ice._utils.groups import Groups
 from geom_ice._utils.messages import as_list, listing, require
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.effect import Effect, Features, points_of
 from geom_ice.effects.features import (
@@ -102,7 +102,9 @@ class Study:
         """A statistic for several models and features, refused at once if they are too much."""
         if len(asked) > 1 and statistic.per_row:
             check_held(sum(statistic.size(self.question(*own)) for own in asked))
-        return each(lambda own: self.compute(statistic, *own), asked, self.settings["progress"])
+        return track(
+            (self.compute(statistic, *own) for own in asked), len(asked), self.settings["progress"]
+        )
 
     def compute(
         self, statistic: Statistic, model: NamedModel, features: Features, groups: Groups

@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import rows_of
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.engine.engine import Engine, Reducer
 from geom_ice.engine.equal_rows import first_equal
 from geom_ice.engine.paths import PredictPath
@@ -93,8 +93,8 @@ class Curves:
         if plain and min(map(len, groups)) >= FEWEST_COUNTED:
             path = self._path_for(sum(map(len, groups)))
             if isinstance(path, TreeSweep) and path.is_linear and self.engine.model.is_rowwise:
-                means = each(partial(self.engine.mean, path), groups, self.engine.progress)
-                return np.array(list(means))
+                means = (self.engine.mean(path, group) for group in groups)
+                return np.array(list(track(means, len(groups), self.engine.progress)))
         return self.moments(groups, weights)[0]
 
     def moments(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.progress import each, stretch
+from geom_ice._utils.progress import track
 from geom_ice.engine.alone import AloneCheck
 from geom_ice.engine.batches import MAX_VALUES, in_pieces
 from geom_ice.engine.choice import choose_path
@@ -80,8 +80,10 @@ class Engine:
         """The mean curve of the rows `at`, on a path that `is_linear`."""
         self.log.predictions += len(at) * len(path.points)
         lots = _in_lots(self.rows, at)
-        totals = each(lambda some: len(some) * path.mean(self.rows.iloc[some]), lots, self.progress)
-        return _kept(path, sum(totals, np.zeros(1)) / len(at), self.outputs)
+        totals = (len(some) * path.mean(self.rows.iloc[some]) for some in lots)
+        return _kept(
+            path, sum(track(totals, len(lots), self.progress), np.zeros(1)) / len(at), self.outputs
+        )
 
     def run(self, path: PredictPath, at: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
@@ -125,12 +127,8 @@ class Engine:
             needs = None if self.model.can_be_pickled else "sharedmem"
             finished = Parallel(workers, return_as="generator", batch_size=1, require=needs)(calls)
             results = (result for share in finished for result in share)
-        done = 0
-        with stretch(self.progress) as bar:
-            for count, result in results:
-                done += count
-                bar.reach(done / len(at))
-                yield result
+        for _, result in track(results, len(at), self.progress, size=lambda pair: pair[0]):
+            yield result
 
 
 def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:

@@ -1,5 +1,6 @@
 """A matrix of how much features matter, alone and in pairs."""
 
+from collections.abc import Iterator
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,7 +9,7 @@ import plotnine as p9
 
 from geom_ice._utils.columns import with_levels
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.progress import stretch
+from geom_ice._utils.progress import track
 from geom_ice.analysis.interactions import TAKEN as TAKEN_FOR_H
 from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.ranking import ranking, varying_by_rank
@@ -50,16 +51,18 @@ def plot_interactions(
     given: dict[str, Any] = dict(settings)
     names = given.pop("labels", None) or {}
     check_labels(names, [study])
-    with stretch(study.settings["progress"]) as bar:
-        with bar.part(0, 2):
-            ranks = ranking(study, importance_only=True)
-        shown: list[Any] = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
+
+    def steps() -> Iterator[Any]:
+        yield (ranks := ranking(study, importance_only=True))
+        shown = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
         if len(shown) < 2:
             raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
-        with bar.part(1, 2):
-            pairs = h_statistic(
-                model, data, shown, **given | {"sample": given.get("sample") or ROWS}
-            )
+        yield (
+            shown,
+            h_statistic(model, data, shown, **given | {"sample": given.get("sample") or ROWS}),
+        )
+
+    ranks, (shown, pairs) = track(steps(), 2, study.settings["progress"])
     pairs = pairs.dropna(subset="feature2").rename(columns={"strength": "size"})
     alone = ranks[ranks["feature"].isin(shown)].rename(columns={"importance": "size"})
     mirrored = pairs.rename(columns={"feature": "feature2", "feature2": "feature"})

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from plotnine import aes, geom_blank, ggplot, position_stack
 
-from geom_ice._utils.progress import each
+from geom_ice._utils.progress import track
 from geom_ice.features.support import opacity
 from geom_ice.grammar.build import plan, training
 from geom_ice.grammar.build.adjusting import (
@@ -192,7 +192,9 @@ def _compute(plot: ggplot) -> None:
 
     wishes = (own.study.settings["progress"] for own in drawings)
     progress = next((wish for wish in wishes if wish is not None), None)
-    drawings[0].study.cache.until_agreed(lambda: list(each(compute, split, progress)))
+    drawings[0].study.cache.until_agreed(
+        lambda: list(track(map(compute, split), len(split), progress))
+    )
     share_levels(drawings)
     for layer, _ in split:
         warn_of_rows_left_out(layer.drawing)

@@ -5,7 +5,6 @@ from oracles import close, loop
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from geom_ice import check_monotone
-from geom_ice.engine import startup
 
 lightgbm, xgboost = map(pytest.importorskip, ("lightgbm", "xgboost"))
 random = np.random.default_rng(0)
@@ -24,10 +23,11 @@ BOOSTERS = {
 }
 
 
-@pytest.mark.parametrize("seconds", [0, np.inf])
+@pytest.mark.parametrize("fast", [False, True], ids=["general", "shortcuts"])
 @pytest.mark.parametrize("name", BOOSTERS)
-def test_boosters_with_and_without_constraints(name, seconds, monkeypatch):
-    monkeypatch.setattr(startup, "seconds_so_far", seconds)
+def test_boosters_with_and_without_constraints(name, fast, request):
+    if fast:
+        request.getfixturevalue("shortcuts")
     held = check_monotone(BOOSTERS[name]((1, -1)).fit(X, Y), X, BOTH)
     assert held.violations.tolist() == [0, 0] and held.exact.all() and held.row.isna().all()
 

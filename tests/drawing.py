@@ -1,12 +1,22 @@
-"""Reads a drawn plot: its layers' data, its artists and its words."""
+"""Reads a drawn plot, and holds the data and models that the drawing tests share."""
 
 from copy import deepcopy
+from io import BytesIO
+from itertools import combinations
 
 import numpy as np
 import polars as pl
+import pytest
+import statsmodels.formula.api as smf
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.path import Path
 from matplotlib.text import Text
-from oracles import simulated
+from matplotlib.transforms import Affine2D, Bbox
+from oracles import loop, simulated
+from plotnine import ggplot
+from sklearn.linear_model import LogisticRegression
+
+import geom_ice as gi
 
 DATA, TARGET = simulated(90)
 DATA = DATA.assign(side=np.where(DATA.a > 0, "right", "left"), y=TARGET)
@@ -15,6 +25,19 @@ DATA = DATA.assign(side=np.where(DATA.a > 0, "right", "left"), y=TARGET)
 def model(d):
     d = d.to_pandas() if isinstance(d, pl.DataFrame) else d
     return np.exp(d.b / 2) * (1 + d.k) + d.a**2 * (1 + (d.g == "p"))
+
+
+MODELS = {"once": model, "twice": lambda d: 2 * model(d)}
+OLS = smf.ols("y ~ b + g + side", DATA.assign(y=DATA.y + 9)).fit()
+KINDS = LogisticRegression().fit(DATA[["a", "b"]], DATA.g)  # three classes
+
+GRID = [0.5, 1, 2, 4]
+OVER_B = {"model": model, "feature": "b", "grid": GRID}
+CURVES = loop(model, DATA, "b", GRID)
+BY_LEVEL = loop(model, DATA, "g", "rqp")
+
+PLOT = ggplot(DATA)
+RUG = gi.geom_feature_rug()
 
 
 class Drawn:
@@ -42,3 +65,46 @@ class Drawn:
 
     def ticks(self, panel=0):
         return [label.get_text() for label in self.axes[panel].get_xticklabels()]
+
+
+def saved(plot, kind):
+    plot.save(file := BytesIO(), format=kind, verbose=False)
+    return file.getvalue()
+
+
+def outline(text):
+    """The box of a text, turned as it is, and less the blank above and below its letters."""
+    angle, middle = text.get_rotation(), text.get_window_extent().get_points().mean(axis=0)
+    text.set_rotation(0)
+    width, height = text.get_window_extent().size - [
+        1,
+        0.25 * text.get_fontsize() * text.figure.dpi / 72,
+    ]
+    text.set_rotation(angle)
+    box = Bbox.from_bounds(-width / 2, -height / 2, width, height)
+    corners = box.corners()[[0, 1, 3, 2, 0]]
+    return Path(Affine2D().rotate_deg(angle).translate(*middle).transform(corners))
+
+
+def faults_of(plot):
+    figure, texts, draw = plot.draw(), [], Text.draw
+    figure.draw_without_rendering()
+    with pytest.MonkeyPatch.context() as recording:  # only what is really drawn counts
+        recording.setattr(
+            Text, "draw", lambda text, renderer: (texts.append(text), draw(text, renderer))
+        )
+        figure.draw_without_rendering()
+    shapes = {own: outline(own) for own in texts if own.get_visible() and own.get_text().strip()}
+    page = figure.bbox.padded(0.5)
+    faults = [
+        f"{own.get_text()!r} is clipped"
+        for own, shape in shapes.items()
+        if not all(page.contains(*corner) for corner in shape.vertices)
+    ]
+    faults += [f"{own.get_text()!r} is tiny" for own in shapes if own.get_fontsize() < 4.5]
+    boxes = {own: shape.get_extents() for own, shape in shapes.items()}
+    for first, second in combinations(shapes, 2):
+        if boxes[first].overlaps(boxes[second]) and shapes[first].intersects_path(shapes[second]):
+            faults.append(f"{first.get_text()!r} meets {second.get_text()!r}")
+    assert len(shapes) > 4
+    return faults

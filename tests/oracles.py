@@ -1,5 +1,6 @@
 """Independent ways to the right numbers, and the data that several test files share."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit
 from geom_ice.data import titanic
 
 COMPLETE = titanic.dropna().drop(columns="survived").reset_index(drop=True)
+BAND = ["prediction", "lower", "upper"]
 
 
 def reference(name):
@@ -79,6 +81,14 @@ def simulated(n=200, seed=0):
     return data, signal + random.normal(0, 0.5, n)
 
 
+def additive(d):
+    return np.exp(d.a) + d.b**2 + d.k + (d.g == "p")
+
+
+def polynomial(d):
+    return d.a**2 * d.b + d.k
+
+
 def uniform(names, n, seed=0):
     return pd.DataFrame(np.random.default_rng(seed).uniform(-1, 1, (n, len(names))), columns=names)
 
@@ -86,6 +96,14 @@ def uniform(names, n, seed=0):
 def criss_cross(d):
     """Goldstein et al. (2015): two opposite slopes, which the PDP averages away."""
     return 0.2 * d.x1 - 5 * d.x2 + 10 * d.x2 * (d.x3 >= 0)
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 class Recorder:

@@ -1,9 +1,11 @@
-"""Simulated insurance policies, and a Poisson GLM with exposure."""
+"""Simulated insurance policies, and models of their claims."""
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+
+import geom_ice as gi
 
 random = np.random.default_rng(0)
 POLICIES = pd.DataFrame(
@@ -21,3 +23,11 @@ POLICIES["claims"] = random.poisson(rate * POLICIES.years)
 FORMULA, POISSON = "claims ~ age + area + sex", sm.families.Poisson()
 GLM = smf.glm(FORMULA, POLICIES, family=POISSON, exposure=POLICIES.years).fit()
 RATES = {"observed": "claims", "per": "years"}
+SUMS = POLICIES.groupby("area")[["claims", "years"]].sum()
+LOGGED = POLICIES.assign(log_years=np.log(POLICIES.years))
+LINEAR = smf.ols("claims ~ age * sex + area", POLICIES).fit()
+POLICY_MODELS = {"GLM": GLM, "flat": gi.as_model(lambda d: 0 * d.age + 1, columns=["age"])}
+
+
+def bent(d):
+    return 1 + d.age * (1 + (d.sex == "male")) + d.years * (d.area == "A") * 9

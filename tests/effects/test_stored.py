@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from drawing import DATA, Drawn, model
+from drawing import CURVES, DATA, GRID, Drawn, model
 from oracles import Recorder, close, loop, values
 from plotnine import aes, facet_wrap, ggplot
 
 import geom_ice as gi
 
-GRID = [0.5, 1, 2, 4]
-CURVES = loop(model, DATA, "b", GRID)
 RESULT = gi.ice(model, DATA, "b", grid=GRID)
 
 
@@ -105,3 +103,8 @@ MEANS = gi.pdp(model, DATA, "b", by="g")
 def test_what_a_result_cannot_give(result, layer, message):
     with pytest.raises(ValueError, match=message):
         Drawn(gi.autoplot(result) + layer)
+
+
+def test_a_ribbon_over_stored_curves_that_fade():
+    drawn = Drawn(gi.autoplot(gi.ice(model, DATA, "a", fade=True)) + gi.geom_ice_ribbon())
+    assert set(drawn.layers[-1].coverage) == {0.5, 0.9}

@@ -1,0 +1,66 @@
+"""What `plot_marginal` draws."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+import pytest
+from drawing import DATA, Drawn, faults_of, model
+from matplotlib.collections import PolyCollection
+from oracles import close
+from policies import GLM, POLICIES, POLICY_MODELS, RATES
+
+import geom_ice as gi
+
+
+def test_observed_means_are_of_the_rows_that_have_predictions():
+    def partial_model(d):
+        return model(d).where(d.b < 3)
+
+    drawn = Drawn(gi.plot_marginal(partial_model, DATA, ["g"], observed="y"))
+    observed = drawn.layers[drawn.geoms.index("geom_pdp_point")].sort_values("x")
+    close(observed.y, DATA[DATA.b < 3].groupby("g", observed=True).y.mean())
+
+
+def test_marginal_bars_stand_on_the_bins_of_the_means():
+    edges = [18, 30, 40, 79]
+    plot = gi.plot_marginal(
+        POLICY_MODELS, POLICIES, ["age", "area", "unused"], grid={"age": edges}, **RATES
+    )
+    drawn = Drawn(plot)
+    bins = pd.cut(POLICIES.age, edges, include_lowest=True)
+    sums = POLICIES.groupby(bins, observed=True)[["claims", "years"]].sum()
+    observed = drawn.layers[1]
+    close(observed.y[observed.PANEL == 1], sums.claims / sums.years)
+    left, foot, right, top = np.array(
+        [own.get_extents().extents for own in drawn.collections(PolyCollection)[0].get_paths()]
+    ).T
+    close(np.r_[left, right[-1]], edges)
+    close((top - foot) / (top - foot).sum(), sums.years / sums.years.sum())
+    assert f"{sums.years.max():.0f}" in drawn.words
+    assert set(drawn.layers[3].feature) == {"age", "area"}  # no model takes the other
+    assert faults_of(plot) == []
+
+
+def test_marginal_shows_the_most_important_features():
+    drawn = Drawn(gi.plot_marginal(GLM, POLICIES, top=2, **RATES))
+    assert (
+        drawn.panels.feature.tolist()
+        == gi.rank_features(GLM, POLICIES, per="years").feature[:2].tolist()
+    )
+    with pytest.raises(ValueError, match="needs observed="):
+        gi.plot_marginal(GLM, POLICIES, per="years")
+
+
+def test_marginal_on_data_as_people_have_it():
+    data = POLICIES.assign(
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(POLICIES.age * 5, "D"),
+        gappy=POLICIES.unused.mask(POLICIES.age > 70).astype("Float64"),
+        few=POLICIES.age % 3,
+        flag=POLICIES.age > 40,
+        many=POLICIES.age.astype(str),
+    )
+    features = ["day", "gappy", "few", "flag", "many"]
+    plot = gi.plot_marginal(lambda d: d.age / 50, data, features, observed="claims")
+    observed = Drawn(plot).layers[1]
+    assert observed.groupby("feature", observed=True).n.sum()[:4].min() > 880
+    assert faults_of(plot + p9.coord_flip()) == [] and faults_of(plot) == []

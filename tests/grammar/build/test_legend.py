@@ -1,0 +1,132 @@
+"""Models, outputs and statistics in one plot are told apart."""
+
+import pandas as pd
+import plotnine as p9
+import pytest
+from drawing import DATA, KINDS, MODELS, PLOT, Drawn, model
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex, to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import DrawingArea
+from oracles import close, values
+from plotnine import aes, after_stat, ggplot
+from policies import GLM, POLICIES, RATES, bent
+
+import geom_ice as gi
+
+
+def looks(drawn):
+    data = pd.concat(drawn.layers)
+    return len(data[["PANEL", "color", "linetype"]].drop_duplicates())
+
+
+def test_a_key_shows_only_the_marks_that_it_names():
+    drawn = Drawn(
+        ggplot(POLICIES) + gi.stat_mplot(model=GLM, feature="age", **RATES) + gi.stat_observed()
+    )
+    keys = [key.findobj(Line2D) for key in drawn.figure.findobj(DrawingArea)]
+    shown = [
+        [mark.get_marker() for mark in key if to_rgba(mark.get_markeredgecolor())[3]]
+        for key in keys
+    ]
+    assert shown == [["None"], ["^"]]
+
+
+def test_at_is_told_apart():
+    ask = {"model": bent, "feature": "age", "at": {"years": [0.5, 2], "area": "A"}}
+    drawn = Drawn(ggplot(POLICIES) + gi.stat_pdp(**ask) + gi.geom_feature_rug())
+    close(drawn.lines(0)[:, :, 1].ravel(), values(gi.pdp(data=POLICIES, **ask)))
+    assert drawn.layers[0].color.nunique() == 2 and {"years", "With area = A."} <= drawn.words
+    in_panels = Drawn(
+        ggplot(POLICIES)
+        + aes(color="sex")
+        + gi.stat_ice(**ask)
+        + gi.stat_pdp()
+        + gi.geom_feature_rug()
+    )
+    assert len(in_panels.axes) == 2 and "years = 0.5" in in_panels.words
+    graded = Drawn(
+        ggplot(POLICIES) + aes(color="years") + gi.stat_pdp(**ask) + p9.scale_color_gradient()
+    )
+    close(graded.lines(), drawn.lines(0))
+    close(Drawn(gi.autoplot(gi.pdp(data=POLICIES, **ask))).lines(0), drawn.lines(0))
+    with pytest.raises(ValueError, match="cannot follow a layer with at="):
+        Drawn(ggplot(POLICIES) + gi.stat_pdp(**ask) + gi.stat_mplot())
+
+
+@pytest.mark.parametrize("scale", [p9.scale_fill_manual, p9.scale_color_manual])
+def test_either_colour_scale_colours_the_classes(scale):
+    colours = ["#ff0000", "#00ff00", "#0000ff"]
+    layer = gi.geom_pdp_bar(model=KINDS, feature="b", grid=[1, 2])
+    assert set(Drawn(PLOT + layer + scale(colours)).layers[0].fill) == set(colours)
+    overview = Drawn(gi.plot_overview(KINDS, DATA, 1) + scale(colours))
+    assert set(overview.layers[0].fill) == set(overview.layers[1].color) == set(colours)
+
+
+def test_areas_are_filled_by_class():
+    (data,) = Drawn(PLOT + gi.stat_pdp(model=KINDS, feature="b", geom="area")).layers
+    assert data.fill.nunique() == 3
+
+
+def test_layers_that_name_themselves_share_one_legend():
+    layers = [
+        gi.stat_pdp(aes(color=f'"{name}"'), model=own, feature="b") for name, own in MODELS.items()
+    ]
+    drawn = Drawn(PLOT + layers)
+    assert len(drawn.axes) == 1
+    assert "model" not in drawn.words >= {"once", "twice"}
+
+
+def test_the_key_of_a_line_over_curves_has_its_colour():
+    plot = (
+        PLOT
+        + aes(color="side")
+        + gi.stat_ice(model=model, feature="b", show_legend=False)
+        + gi.stat_pdp()
+    )
+    drawn = Drawn(plot)
+    keys = [
+        own
+        for box in drawn.figure.artists
+        for own in box.findobj(lambda a: hasattr(a, "get_xdata"))
+    ]
+    lines = drawn.collections(LineCollection)[-1].get_colors()
+    assert [to_hex(key.get_color()) for key in keys] == list(map(to_hex, lines))
+
+
+@pytest.mark.parametrize(
+    ("mapping", "settings", "count", "panels"),
+    [
+        (aes(), {"model": MODELS}, 2, 1),
+        (aes(color="g"), {"model": MODELS}, 6, 1),
+        (aes(color="g", linetype="side"), {"model": MODELS}, 12, 2),
+        (aes(linetype="model"), {"model": MODELS}, 2, 1),
+        (aes(), {"model": KINDS}, 3, 1),
+        (aes(), {"model": {"one": KINDS, "two": KINDS}, "feature": ["a", "b"]}, 12, 2),
+        (aes(color="feature"), {"model": model, "feature": ["a", "b"]}, 2, 1),
+    ],
+)
+def test_different_things_never_look_alike(mapping, settings, count, panels):
+    drawn = Drawn(ggplot(DATA, mapping) + gi.stat_pdp(**{"feature": "b"} | settings))
+    assert (looks(drawn), len(drawn.axes)) == (count, panels)
+
+
+def test_a_real_column_wins_over_a_key():
+    layer = gi.stat_pdp(aes(linetype=after_stat("model")), model=MODELS, feature="b")
+    drawn = Drawn(ggplot(DATA.assign(model=DATA.g), aes(color="model")) + layer)
+    assert (drawn.layers[0].color.nunique(), drawn.layers[0].linetype.nunique()) == (3, 2)
+
+
+def test_four_statistics_have_one_legend():
+    plot = ggplot(DATA, aes("b", "y")) + gi.stat_mplot(model=model) + gi.stat_pdp()
+    drawn = Drawn(plot + gi.stat_ale(add_mean=True))
+    assert {"observed", "predicted", "PDP", "ALE"} <= drawn.words
+    assert looks(drawn) == 4
+
+
+def test_lines_take_a_mapped_fill_as_their_colour():
+    drawn = Drawn(
+        ggplot(DATA, aes(fill="side")) + gi.stat_ice(model=model, feature="b") + gi.stat_pdp()
+    )
+    assert [data.color.nunique() for data in drawn.layers] == [2, 2]
+    assert {"left", "right"} <= drawn.words

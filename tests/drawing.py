@@ -52,11 +52,11 @@ class Drawn:
         self.words = {text.get_text() for text in self.figure.findobj(Text) if text.get_visible()}
 
     def collections(self, kind, panel=0):
-        return [own for own in self.axes[panel].collections if isinstance(own, kind)]
+        return [artist for artist in self.axes[panel].collections if isinstance(artist, kind)]
 
-    def lines(self, which=-1, panel=0):
+    def lines(self, index=-1, panel=0):
         """The lines of one collection, as (lines, points, xy)."""
-        return np.array(self.collections(LineCollection, panel)[which].get_segments())
+        return np.array(self.collections(LineCollection, panel)[index].get_segments())
 
     def boxes(self, panel=0):
         """Left, bottom, right and top of each shape."""
@@ -94,15 +94,17 @@ def faults_of(plot):
             Text, "draw", lambda text, renderer: (texts.append(text), draw(text, renderer))
         )
         figure.draw_without_rendering()
-    shapes = {own: outline(own) for own in texts if own.get_visible() and own.get_text().strip()}
+    shapes = {
+        text: outline(text) for text in texts if text.get_visible() and text.get_text().strip()
+    }
     page = figure.bbox.padded(0.5)
     faults = [
-        f"{own.get_text()!r} is clipped"
-        for own, shape in shapes.items()
+        f"{text.get_text()!r} is clipped"
+        for text, shape in shapes.items()
         if not all(page.contains(*corner) for corner in shape.vertices)
     ]
-    faults += [f"{own.get_text()!r} is tiny" for own in shapes if own.get_fontsize() < 4.5]
-    boxes = {own: shape.get_extents() for own, shape in shapes.items()}
+    faults += [f"{text.get_text()!r} is tiny" for text in shapes if text.get_fontsize() < 4.5]
+    boxes = {text: shape.get_extents() for text, shape in shapes.items()}
     for first, second in combinations(shapes, 2):
         if boxes[first].overlaps(boxes[second]) and shapes[first].intersects_path(shapes[second]):
             faults.append(f"{first.get_text()!r} meets {second.get_text()!r}")

@@ -34,12 +34,12 @@ def reference_model(d):
 
 def loop(predict, data, feature, grid):
     """ICE by the definition: one call for each value, as (rows, points)."""
-    found = []
+    columns = []
     for value in grid:
         moved = data.copy()
         moved[feature] = pd.Series([value] * len(data), data.index, dtype=data[feature].dtype)
-        found.append(np.asarray(predict(moved), dtype=float))
-    return np.stack(found, axis=1)
+        columns.append(np.asarray(predict(moved), dtype=float))
+    return np.stack(columns, axis=1)
 
 
 def grid_of(result):
@@ -56,8 +56,8 @@ def curves(result):
     return values(result).reshape(-1, len(grid_of(result)))
 
 
-def close(found, expected, tolerance=1e-10):
-    np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
+def close(actual, expected, tolerance=1e-10):
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
 
 
 def matches_loop(result, predict, data, feature, tolerance=1e-10):

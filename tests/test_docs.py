@@ -34,7 +34,7 @@ def elsewhere(tmp_path, monkeypatch):
 def test_vignette(page, capsys):
     text = re.sub(
         r"\{\{< include (\S+) >\}\}",
-        lambda found: (VIGNETTES / found[1]).read_text("utf-8"),
+        lambda match: (VIGNETTES / match[1]).read_text("utf-8"),
         page.read_text("utf-8"),
     )
     names = {}

@@ -31,7 +31,7 @@ def test_both_forms_draw_the_same_rows(groups):
     by_clone = bootstrap(LinearRegression(), DATA[["x"]], DATA.y, 5, groups=groups and DATA.site)
     by_polars = bootstrap(fit, pl.from_pandas(DATA), n=5, groups=groups)
     for others in (by_clone, by_polars):
-        close([own.coef_ for own in by_function], [own.coef_ for own in others])
+        close([refit.coef_ for refit in by_function], [refit.coef_ for refit in others])
 
 
 def test_groups_are_drawn_whole():

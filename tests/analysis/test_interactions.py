@@ -10,8 +10,8 @@ DATA, Y = simulated(300)
 
 
 def test_h_equals_iml():
-    found = h_statistic(reference_model, COMPLETE[::15], list(COMPLETE))
-    lookup = {frozenset(names.dropna()): found.h2[i] for i, names in found.iloc[:, :2].iterrows()}
+    table = h_statistic(reference_model, COMPLETE[::15], list(COMPLETE))
+    lookup = {frozenset(names.dropna()): table.h2[i] for i, names in table.iloc[:, :2].iterrows()}
     expected = reference("h2")
     close([lookup[frozenset(names.split(":"))] for names in expected.features], expected.h2, 1e-9)
 

@@ -32,34 +32,37 @@ def test_boosters_with_and_without_constraints(name, fast, request):
     assert held.violations.tolist() == [0, 0] and held.exact.all() and held.row.isna().all()
 
     model = BOOSTERS[name]((0, 0)).fit(X, Y)
-    found = check_monotone(model, X, BOTH).set_index("feature")
+    report = check_monotone(model, X, BOTH).set_index("feature")
     for feature, sign in {"x": 1, "z": -1}.items():
-        own, rising = (
-            found.loc[feature],
-            sign * loop(model.predict, X, feature, np.unique(X[feature])),
-        )
-        assert own.violations == (np.diff(rising) < 0).any(axis=1).sum()
-        close(own.worst, (np.maximum.accumulate(rising, axis=1) - rising).max(), 1e-5)
-        if own.violations:
-            ends = loop(model.predict, X.loc[[own.row]], feature, [own.start, own.end])
-            close(-sign * np.diff(ends), own.worst, 1e-5)
-    assert found.violations.any() and found.exact.all() and (found.rows == 600).all()
+        check = report.loc[feature]
+        rising = sign * loop(model.predict, X, feature, np.unique(X[feature]))
+        assert check.violations == (np.diff(rising) < 0).any(axis=1).sum()
+        close(check.worst, (np.maximum.accumulate(rising, axis=1) - rising).max(), 1e-5)
+        if check.violations:
+            ends = loop(model.predict, X.loc[[check.row]], feature, [check.start, check.end])
+            close(-sign * np.diff(ends), check.worst, 1e-5)
+    assert report.violations.any() and report.exact.all() and (report.rows == 600).all()
 
 
 def test_a_function_is_checked_on_a_grid_of_the_whole_range():
     data = X.assign(z=X.z.mask(X.index == "row 3"))
-    (found,) = check_monotone(
+    (report,) = check_monotone(
         lambda d: np.minimum(d.x, 790 - d.x) + d.z, data, {"x": "increasing"}
     ).itertuples()
-    assert (found.rows, found.violations, found.exact, found.end) == (599, 599, False, X.x.max())
+    assert (report.rows, report.violations, report.exact, report.end) == (
+        599,
+        599,
+        False,
+        X.x.max(),
+    )
 
 
 def test_several_models_and_ordered_levels():
     data = pd.DataFrame({"grade": pd.Categorical(list("cab"), list("cab"), ordered=True)})
     models = {"up": lambda d: d.grade.cat.codes, "peak": lambda d: 2 * (d.grade == "a")}
-    found = check_monotone(models, data, {"grade": "increasing"})
-    assert found.iloc[1].tolist() == ["peak", "grade", "increasing", 3, 3, 2, 0, "a", "b", False]
-    assert found.violations[0] == 0
+    report = check_monotone(models, data, {"grade": "increasing"})
+    assert report.iloc[1].tolist() == ["peak", "grade", "increasing", 3, 3, 2, 0, "a", "b", False]
+    assert report.violations[0] == 0
     with pytest.raises(ValueError, match="no order"):
         check_monotone(lambda d: d.grade == "a", data.astype(str), {"grade": "increasing"})
     with pytest.raises(ValueError, match="Did you mean 'increasing'"):

@@ -36,23 +36,23 @@ def test_at_is_the_data_stacked_by_hand(function):
     copies = [POLICIES.assign(sex=s, area="B", years=y) for s in at["sex"] for y in at["years"]]
     by_hand = function(bent, pd.concat(copies), "age", by=list(at), reference=POLICIES).to_frame()
     before = POLICIES.copy()
-    found = function(bent, POLICIES, "age", at=at).to_frame()
-    pd.testing.assert_frame_equal(found.astype({"sex": str}), by_hand, check_dtype=False)
+    stacked = function(bent, POLICIES, "age", at=at).to_frame()
+    pd.testing.assert_frame_equal(stacked.astype({"sex": str}), by_hand, check_dtype=False)
     pd.testing.assert_frame_equal(POLICIES, before)
 
 
 def test_at_with_samples_weights_and_polars():
-    ask = {"grid": [30], "sample": 50, "weights": "years"}
-    found = gi.pdp(
+    settings = {"grid": [30], "sample": 50, "weights": "years"}
+    result = gi.pdp(
         lambda d: bent(d.to_pandas()),
         pl.from_pandas(POLICIES),
         "age",
         at={"area": list("AC")},
-        **ask,
+        **settings,
     )
     close(
-        values(found),
-        [values(gi.pdp(bent, POLICIES.assign(area=a), "age", **ask))[0] for a in "AC"],
+        values(result),
+        [values(gi.pdp(bent, POLICIES.assign(area=a), "age", **settings))[0] for a in "AC"],
     )
 
 

@@ -175,18 +175,20 @@ def test_a_far_tail_gets_a_bin_of_its_own():
 
 @pytest.mark.parametrize("n_bins", [None, 5])
 def test_figures_end_before_a_far_tail(n_bins):
-    ask = {"model": lambda d: 2 * d.x * (1 + d.z), "n_bins": n_bins}
-    (line,) = Drawn(ggplot(SKEWED) + gi.stat_ale(feature="x", **ask)).layers
-    whole = gi.ale(data=SKEWED, feature="x", **ask)
+    settings = {"model": lambda d: 2 * d.x * (1 + d.z), "n_bins": n_bins}
+    (line,) = Drawn(ggplot(SKEWED) + gi.stat_ale(feature="x", **settings)).layers
+    whole = gi.ale(data=SKEWED, feature="x", **settings)
     assert line.x.max() == END
     close(line.y, np.interp(line.x, grid_of(whole), values(whole)))
-    assert Drawn(ggplot(SKEWED) + gi.stat_mplot(feature="x", **ask)).layers[0].x.max() <= END
+    assert Drawn(ggplot(SKEWED) + gi.stat_mplot(feature="x", **settings)).layers[0].x.max() <= END
     assert (
-        Drawn(ggplot(SKEWED) + gi.stat_ale2d(features=("x", "z"), **ask)).layers[0].xmax.max()
+        Drawn(ggplot(SKEWED) + gi.stat_ale2d(features=("x", "z"), **settings)).layers[0].xmax.max()
         == END
     )
     assert (
-        Drawn(ggplot(SKEWED) + gi.stat_ale(feature="x", quantiles=(0, 1), **ask)).layers[0].x.max()
+        Drawn(ggplot(SKEWED) + gi.stat_ale(feature="x", quantiles=(0, 1), **settings))
+        .layers[0]
+        .x.max()
         == 90
     )
 

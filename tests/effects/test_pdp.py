@@ -61,8 +61,8 @@ def test_many_groups_take_few_calls(statistic, options):
     model = Recorder(lambda d: d.x * (1 + d.group % 3))
     frame = statistic(model, MANY_ROWS, "x", by="group", **options).to_frame().dropna()
     assert len(model.frames) < 60
-    for group, own in frame.groupby("group"):
-        close(np.diff(own.prediction) / np.diff(own.value), 1 + group % 3, 1e-8)
+    for group, curve in frame.groupby("group"):
+        close(np.diff(curve.prediction) / np.diff(curve.value), 1 + group % 3, 1e-8)
 
 
 def test_fading_many_levels():

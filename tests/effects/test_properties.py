@@ -11,15 +11,15 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from geom_ice import ale, ale2d, h_statistic, ice, mplot, pdp, pdp2d, rank_features
 
 STATISTICS = {
-    "pdp": lambda *given, **more: values(pdp(*given, ["a", "k", "g"], n_grid=9, **more)),
-    "median": lambda *given, **more: values(pdp(*given, "b", summary="median", **more)),
-    "sd": lambda *given, **more: values(pdp(*given, "a", summary="sd", center=True, **more)),
-    "pair": lambda *given, **more: values(pdp2d(*given, ("a", "g"), n_grid=5, **more)),
-    "ale": lambda *given, **more: values(ale(*given, ["a", "k"], **more)),
-    "ale2d": lambda *given, **more: values(ale2d(*given, ("a", "b"), n_bins=3, **more)),
-    "mplot": lambda *given, **more: values(mplot(*given, ["a", "g"], **more)),
-    "rank": lambda *given, **more: rank_features(*given, n_grid=9, **more).importance,
-    "h": lambda *given, **more: h_statistic(*given, ["a", "g"], **more).strength,
+    "pdp": lambda *args, **settings: values(pdp(*args, ["a", "k", "g"], n_grid=9, **settings)),
+    "median": lambda *args, **settings: values(pdp(*args, "b", summary="median", **settings)),
+    "sd": lambda *args, **settings: values(pdp(*args, "a", summary="sd", center=True, **settings)),
+    "pair": lambda *args, **settings: values(pdp2d(*args, ("a", "g"), n_grid=5, **settings)),
+    "ale": lambda *args, **settings: values(ale(*args, ["a", "k"], **settings)),
+    "ale2d": lambda *args, **settings: values(ale2d(*args, ("a", "b"), n_bins=3, **settings)),
+    "mplot": lambda *args, **settings: values(mplot(*args, ["a", "g"], **settings)),
+    "rank": lambda *args, **settings: rank_features(*args, n_grid=9, **settings).importance,
+    "h": lambda *args, **settings: h_statistic(*args, ["a", "g"], **settings).strength,
 }
 each_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=STATISTICS)
 

@@ -13,8 +13,13 @@ def test_result_describes_itself(forest):
     result = ice(forest, titanic, "age", n_grid=5, observed="survived", sample=40)
     assert list(result.to_frame()) == ["model", "output", "feature", "row", "value", "prediction"]
     assert "ICE of P(survived = 1) over 'age'" in repr(result)
-    found = result.diagnostics
-    assert (found.rows, found.grid, found.path, found.left_out) == (40, 5, "general", 0)
+    diagnostics = result.diagnostics
+    assert (diagnostics.rows, diagnostics.grid, diagnostics.path, diagnostics.left_out) == (
+        40,
+        5,
+        "general",
+        0,
+    )
 
 
 def test_writing_to_the_frame_leaves_the_result():

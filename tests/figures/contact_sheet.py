@@ -54,7 +54,7 @@ SETTINGS = {
 @cache
 def fitted(name):
     data, target, _ = DATA_SETS[name]
-    data = data.astype({own: "category" for own in data if data[own].dtype.kind == "O"})
+    data = data.astype({column: "category" for column in data if data[column].dtype.kind == "O"})
     is_class = data[target].nunique() < 4
     kind = HistGradientBoostingClassifier if is_class else HistGradientBoostingRegressor
     model = kind(max_iter=40, max_depth=4, early_stopping=False)
@@ -64,11 +64,11 @@ def fitted(name):
 def figures(name):
     """By the layer's name and the kind of feature."""
     (data, model), (_, target, (number, other, few, levels)) = fitted(name), DATA_SETS[name]
-    ask, rug = {"model": model, "observed": target}, gi.geom_feature_rug()
+    settings, rug = {"model": model, "observed": target}, gi.geom_feature_rug()
     layers = {}
     for stat in (gi.stat_ice, gi.stat_pdp, gi.stat_ale, gi.stat_mplot):
         for feature in (number, few, levels):
-            layers[f"{stat.__name__} {feature}"] = [stat(feature=feature, **ask), rug]
+            layers[f"{stat.__name__} {feature}"] = [stat(feature=feature, **settings), rug]
     for geom in (
         gi.geom_ice_centered,
         gi.geom_ice_derivative,
@@ -76,21 +76,21 @@ def figures(name):
         gi.geom_ice_ribbon,
         gi.geom_pdp,
     ):
-        layers[geom.__name__] = [geom(feature=other, **ask)]
+        layers[geom.__name__] = [geom(feature=other, **settings)]
     for geom in (gi.geom_ice, gi.geom_ice_violin, gi.geom_pdp_bar, gi.geom_pdp_point):
-        layers[geom.__name__] = [geom(feature=levels, **ask)]
+        layers[geom.__name__] = [geom(feature=levels, **settings)]
     for layer in (gi.stat_pdp2d, gi.stat_ale2d, gi.geom_pdp_contour):
-        layers[layer.__name__] = [layer(features=(number, other), **ask)]
-    layers["geom_pdp_tile"] = [gi.geom_pdp_tile(features=(levels, number), **ask)]
-    layers["faded"] = [gi.stat_ice(feature=number, fade=True, **ask), gi.stat_pdp()]
+        layers[layer.__name__] = [layer(features=(number, other), **settings)]
+    layers["geom_pdp_tile"] = [gi.geom_pdp_tile(features=(levels, number), **settings)]
+    layers["faded"] = [gi.stat_ice(feature=number, fade=True, **settings), gi.stat_pdp()]
     layers["faded"].append(gi.geom_feature_rug(kind="histogram"))
-    layers["faded pair"] = [gi.stat_pdp2d(features=(number, other), fade=True, **ask)]
+    layers["faded pair"] = [gi.stat_pdp2d(features=(number, other), fade=True, **settings)]
     layers["statistics"] = [
-        gi.stat_mplot(feature=number, **ask),
+        gi.stat_mplot(feature=number, **settings),
         gi.stat_pdp(),
         gi.stat_ale(add_mean=True),
     ]
-    return {title: p9.ggplot(data) + own for title, own in layers.items()}
+    return {title: p9.ggplot(data) + additions for title, additions in layers.items()}
 
 
 def write_sheet(name, setting, folder):

@@ -12,11 +12,13 @@ from drawing import DATA, faults_of
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_every_text_can_be_read(name, setting):
     faults = {title: faults_of(plot + SETTINGS[setting]) for title, plot in figures(name).items()}
-    assert {title: own[:2] for title, own in faults.items() if own} == {}
+    assert {title: messages[:2] for title, messages in faults.items() if messages} == {}
 
 
 def test_the_check_can_fail():
     crowded = (
         p9.ggplot(DATA, p9.aes("a.astype(str)", "b")) + p9.geom_point() + p9.labs(y="long " * 30)
     )
-    assert {"meets", "clipped"} <= set(np.concatenate([own.split() for own in faults_of(crowded)]))
+    assert {"meets", "clipped"} <= set(
+        np.concatenate([fault.split() for fault in faults_of(crowded)])
+    )

@@ -32,7 +32,7 @@ def test_marginal_bars_stand_on_the_bins_of_the_means():
     observed = drawn.layers[1]
     close(observed.y[observed.PANEL == 1], sums.claims / sums.years)
     left, foot, right, top = np.array(
-        [own.get_extents().extents for own in drawn.collections(PolyCollection)[0].get_paths()]
+        [path.get_extents().extents for path in drawn.collections(PolyCollection)[0].get_paths()]
     ).T
     close(np.r_[left, right[-1]], edges)
     close((top - foot) / (top - foot).sum(), sums.years / sums.years.sum())

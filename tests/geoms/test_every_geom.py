@@ -66,11 +66,11 @@ OTHER_VALUES = {
 def test_plotnines_parameters_all_change_the_figure(geom):
     parent = PARENTS[geom]
     assert issubclass(geom, parent)
-    ask = {"feature": "a"} if parent is p9.geom_rug else {"feature": "k", "model": model}
+    settings = {"feature": "a"} if parent is p9.geom_rug else {"feature": "k", "model": model}
     if parent is p9.geom_tile:
-        ask = {"model": model, "features": ("k", "g")}
+        settings = {"model": model, "features": ("k", "g")}
     if parent in (p9.geom_tile, p9.geom_col, p9.geom_ribbon):
-        ask |= {"color": "black"} | ({} if parent is p9.geom_tile else {"fill": "grey"})
+        settings |= {"color": "black"} | ({} if parent is p9.geom_tile else {"fill": "grey"})
     plot = ggplot(DATA[:30])
     if parent is p9.geom_rug:
         plot += p9.geom_blank(aes("a", "b"))
@@ -79,7 +79,7 @@ def test_plotnines_parameters_all_change_the_figure(geom):
 
     def page(**style):
         with matplotlib.rc_context({"svg.hashsalt": "fixed"}):
-            svg = saved(plot + geom(**ask, **style), "svg")
+            svg = saved(plot + geom(**settings, **style), "svg")
         return re.sub(rb"<dc:date>.*</dc:date>", b"", svg)
 
     plain = page()

@@ -35,13 +35,13 @@ def test_deciles():
 
 
 def test_counts_follow_the_reference_the_weights_and_the_groups():
-    ask = {"model": model, "feature": "g"}
-    held_out = Drawn(ggplot(DATA[:30]) + gi.stat_mplot(**ask, reference=DATA) + RUG).words
+    settings = {"model": model, "feature": "g"}
+    held_out = Drawn(ggplot(DATA[:30]) + gi.stat_mplot(**settings, reference=DATA) + RUG).words
     assert "The margin shows the reference data." in held_out
-    weighted = Drawn(PLOT + aes(weight="k") + gi.stat_pdp(**ask) + RUG).words
+    weighted = Drawn(PLOT + aes(weight="k") + gi.stat_pdp(**settings) + RUG).words
     assert {f"n = {n}" for n in DATA.groupby("g", observed=True).k.sum()} <= weighted
     assert "The margin shows the summed weight of the data." in weighted
-    grouped = Drawn(PLOT + aes(color="side") + gi.stat_pdp(**ask) + RUG).words
+    grouped = Drawn(PLOT + aes(color="side") + gi.stat_pdp(**settings) + RUG).words
     assert {f"n = {n}" for n in DATA.groupby(["g", "side"], observed=True).size()} <= grouped
 
 
@@ -52,6 +52,6 @@ def test_marks_never_enter_the_strip(feature, kind):
     plot = PLOT + gi.stat_ice(model=model, feature=feature) + gi.geom_feature_rug(kind=kind)
     drawn = Drawn(plot + p9.scale_y_continuous(expand=(0, 0)))
     (ax,) = drawn.axes
-    tops = [own.get_window_extent().transformed(ax.transData.inverted()).y1 for own in ax.texts]
+    tops = [text.get_window_extent().transformed(ax.transData.inverted()).y1 for text in ax.texts]
     tops += [path.get_extents().y1 for path in ax.collections[-1].get_paths()]
     assert ax.get_ylim()[0] < max(tops) < drawn.layers[0].y.min()

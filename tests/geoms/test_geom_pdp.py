@@ -10,10 +10,10 @@ import geom_ice as gi
 
 
 def test_a_line_over_curves_has_a_halo():
-    ask = {"model": model, "feature": "k"}
+    settings = {"model": model, "feature": "k"}
     alone, over = (
         Drawn(ggplot(DATA) + layers).collections(LineCollection)[-1]
-        for layers in (gi.stat_pdp(**ask), [gi.stat_ice(**ask), gi.stat_pdp()])
+        for layers in (gi.stat_pdp(**settings), [gi.stat_ice(**settings), gi.stat_pdp()])
     )
     assert [len(line.get_path_effects() or []) for line in (alone, over)] == [0, 1]
 
@@ -24,4 +24,4 @@ def test_few_values_show_their_points_and_counts():
     (dots,) = drawn.axes[0].lines
     close(dots.get_xydata(), [[1999, 0], [2008, 9]])
     assert drawn.ticks() == ["1999", "2008"]
-    assert {"3", "5"} <= {own.removeprefix("n = ") for own in drawn.words}
+    assert {"3", "5"} <= {word.removeprefix("n = ") for word in drawn.words}

@@ -71,28 +71,28 @@ if hasattr(p9, "coord_radial"):
 
 def marks(drawn, panel):
     """The vertices of everything that the first layer drew."""
-    ax, found = drawn.axes[panel], []
+    ax, vertices = drawn.axes[panel], []
     for artist in (*ax.lines, *ax.collections):
         if artist.get_zorder() // 1 != 1:
             continue
         if isinstance(artist, PathCollection):
-            found.append(artist.get_offsets())
+            vertices.append(artist.get_offsets())
         elif isinstance(artist, LineCollection | PolyCollection):
-            found += [path.vertices for path in artist.get_paths()]
+            vertices += [path.vertices for path in artist.get_paths()]
         else:
-            found.append(artist.get_xydata())
-    return np.concatenate(found)
+            vertices.append(artist.get_xydata())
+    return np.concatenate(vertices)
 
 
 def assert_alike(ours, theirs):
     is_bent = not ours.coordinates.is_linear
     ours, theirs = Drawn(ours), Drawn(theirs)
     assert len(ours.axes) == len(theirs.axes)
-    for panel, (mine, stock) in enumerate(zip(ours.axes, theirs.axes, strict=True)):
-        close(mine.axis(), stock.axis(), 1e-6)
-        size = np.abs(np.diff(np.reshape(stock.axis(), (2, 2))).T)
-        found, expected = marks(ours, panel) / size, marks(theirs, panel) / size
-        for first, second in ((found, expected), (expected, found)):
+    for panel, (our_ax, stock_ax) in enumerate(zip(ours.axes, theirs.axes, strict=True)):
+        close(our_ax.axis(), stock_ax.axis(), 1e-6)
+        size = np.abs(np.diff(np.reshape(stock_ax.axis(), (2, 2))).T)
+        actual, expected = marks(ours, panel) / size, marks(theirs, panel) / size
+        for first, second in ((actual, expected), (expected, actual)):
             # Bent lines are cut into other pieces, and so agree only to the length of one.
             room = np.median(np.hypot(*np.diff(second, axis=0).T)) * 8 if is_bent else 1e-9
             assert KDTree(second).query(first)[0].max() <= room
@@ -101,12 +101,13 @@ def assert_alike(ours, theirs):
 def both(case, position=None):
     layer, function, feature, settings, geom, mapping = CASES[case]
     frame = function(model, ROWS, feature, by="side", **settings).to_frame()
-    own = {} if position is None else {"position": position}
-    stock = own or ({"position": p9.position_dodge(0.8)} if feature == "g" else {})
+    placing = {} if position is None else {"position": position}
+    stock = placing or ({"position": p9.position_dodge(0.8)} if feature == "g" else {})
     if geom is p9.geom_col:
         stock = stock | {"width": 0.8}
     return (
-        ggplot(ROWS, aes(color="side")) + layer(model=model, feature=feature, **settings, **own),
+        ggplot(ROWS, aes(color="side"))
+        + layer(model=model, feature=feature, **settings, **placing),
         ggplot(frame, aes(color="side")) + geom(aes("value", "prediction", **mapping), **stock),
     )
 
@@ -135,7 +136,7 @@ def test_positions(case, position):
 @pytest.mark.parametrize("position", ["identity", "stack", "fill", "nudge", "no jitter"])
 def test_positions_of_points(position):
     ours, theirs = (Drawn(plot) for plot in both("pdp points", POSITIONS[position]))
-    close(*(sorted(map(tuple, marks(own, 0).data)) for own in (ours, theirs)))
+    close(*(sorted(map(tuple, marks(drawn, 0).data)) for drawn in (ours, theirs)))
 
 
 @pytest.mark.parametrize(

@@ -19,24 +19,24 @@ OVER_TIME = aes(x=after_stat("output"))
 @pytest.mark.parametrize("colour", [{}, {"color": after_stat("value")}])
 @pytest.mark.parametrize(("feature", "grid"), [("g", None), ("b", [1, 2, 3])])
 def test_each_value_is_a_curve_over_time(feature, grid, colour):
-    ask = {"feature": feature, "grid": grid, "times": TIMES}
-    drawn = Drawn(ggplot(ROWS, aes(**OVER_TIME, **colour)) + gi.stat_pdp(model=COX, **ask))
+    settings = {"feature": feature, "grid": grid, "times": TIMES}
+    drawn = Drawn(ggplot(ROWS, aes(**OVER_TIME, **colour)) + gi.stat_pdp(model=COX, **settings))
     close(drawn.lines()[:, :, 0], [sorted(TIMES)] * 3)
-    close(drawn.lines()[:, :, 1], values(gi.pdp(COX, ROWS, **ask)).reshape(3, 3).T)
+    close(drawn.lines()[:, :, 1], values(gi.pdp(COX, ROWS, **settings)).reshape(3, 3).T)
     assert drawn.layers[0].color.nunique() == 3
     assert {"time", feature, "Chance of survival"} <= drawn.words
 
 
 def test_bands_groups_and_curves_of_rows():
     refits = gi.bootstrap(lambda rows: sm.PHReg.from_formula("t ~ b + g", rows).fit(), ROWS, 5)
-    ask = {"model": refits, "feature": "g", "times": TIMES}
-    drawn = Drawn(ggplot(ROWS) + gi.stat_pdp(OVER_TIME, se=True, **ask))
-    expected = gi.pdp(data=ROWS, se=True, **ask).to_frame().sort_values(["value", "output"])
+    settings = {"model": refits, "feature": "g", "times": TIMES}
+    drawn = Drawn(ggplot(ROWS) + gi.stat_pdp(OVER_TIME, se=True, **settings))
+    expected = gi.pdp(data=ROWS, se=True, **settings).to_frame().sort_values(["value", "output"])
     close(drawn.layers[0][["lower", "upper"]], expected[["lower", "upper"]])
-    by_side = Drawn(ggplot(ROWS, aes(color="side")) + gi.stat_pdp(OVER_TIME, **ask))
+    by_side = Drawn(ggplot(ROWS, aes(color="side")) + gi.stat_pdp(OVER_TIME, **settings))
     assert len(by_side.lines()) == 6 and by_side.layers[0].linetype.nunique() == 3
     assert Drawn(
-        ggplot(ROWS) + gi.stat_ice(OVER_TIME, ROWS[:4], grid=["p", "q"], **ask)
+        ggplot(ROWS) + gi.stat_ice(OVER_TIME, ROWS[:4], grid=["p", "q"], **settings)
     ).lines().shape == (8, 3, 2)
 
 

@@ -34,17 +34,17 @@ def spy(**steps):
 
 def test_only_one_module_goes_beyond_the_public_names():
     public = {"plotnine", "plotnine.exceptions"}
-    found = []
+    offenders = []
     for path in Path(geom_ice.__file__).parent.rglob("*.py"):
         draws = {"grammar", "stats", "geoms", "figures"} & set(path.parts)
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             module = getattr(node, "module", None) or ""
             if module.startswith("plotnine") and module not in public:
-                found.append(path.name)
+                offenders.append(path.name)
             is_private = isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[-1]
             if draws and is_private and ast.unparse(node.value) != "self":
-                found.append(path.name)
-    assert set(found) == {"plotnine_compat.py"}
+                offenders.append(path.name)
+    assert set(offenders) == {"plotnine_compat.py"}
 
 
 def test_the_steps_of_a_build_and_their_order():
@@ -57,18 +57,18 @@ def test_the_steps_of_a_build_and_their_order():
 
 def test_only_the_build_passes_scales_to_use_defaults():
     counts = []
-    Drawn(POINTS + p9.aes(color="g") + spy(use_defaults=lambda *given: counts.append(len(given))))
+    Drawn(POINTS + p9.aes(color="g") + spy(use_defaults=lambda *args: counts.append(len(args))))
     assert counts == [4, 3]
 
 
 def test_evaluate_mapping():
-    found = plotnine_compat.evaluate_mapping({"x": "factor(k)", "y": "1"}, DATA, POINTS)
-    assert (found.x.dtype, found.y.tolist()) == ("category", [1] * 90)
+    frame = plotnine_compat.evaluate_mapping({"x": "factor(k)", "y": "1"}, DATA, POINTS)
+    assert (frame.x.dtype, frame.y.tolist()) == ("category", [1] * 90)
 
 
 def test_evaluate_facets():
-    found = plotnine_compat.evaluate_facets(["g", "k > 2", "absent"], DATA, POINTS)
-    pd.testing.assert_frame_equal(found, pd.DataFrame({"g": DATA.g, "k > 2": DATA.k > 2}))
+    frame = plotnine_compat.evaluate_facets(["g", "k > 2", "absent"], DATA, POINTS)
+    pd.testing.assert_frame_equal(frame, pd.DataFrame({"g": DATA.g, "k > 2": DATA.k > 2}))
 
 
 def test_registered():

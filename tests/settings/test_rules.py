@@ -31,14 +31,14 @@ def is_ours(error):
 
 
 def foreign_errors(call):
-    found = []
+    errors = []
     for value in WRONG:
         try:
             call(value)
         except Exception as error:
             if not (is_ours(error) and isinstance(error, ValueError | TypeError)):
-                found.append(f"{str(value)[:20]}: {error!r}")
-    return found
+                errors.append(f"{str(value)[:20]}: {error!r}")
+    return errors
 
 
 @pytest.mark.parametrize("name", ["feature", *sorted(SETTINGS.keys() - {"n_jobs"})])
@@ -70,7 +70,7 @@ def test_other_arguments(call):
     assert foreign_errors(call) == []
 
 
-def test_errors_that_used_to_come_from_inside():
+def test_errors_of_other_libraries_are_forestalled():
     with pytest.raises(ValueError, match="sample_weight must have one value for each row"):
         gi.bootstrap(LINE, DATA[["a"]], DATA.y, sample_weight=np.ones(99))
     with pytest.raises(ValueError, match="no standard errors"):

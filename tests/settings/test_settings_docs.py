@@ -33,10 +33,15 @@ def test_help_of_a_layer_has_types_aesthetics_and_variables(name):
     )
     assert set(getattr(layer, "DEFAULT_AES", ())) <= set(sections["Aesthetics"].splitlines())
     *parameters, _ = inspect.signature(layer).parameters.values()
-    for own in parameters:
-        assert f"\n{own.name} : {own.annotation}, default {own.default!r}\n" in layer.__doc__
-        assert "Any" not in own.annotation
-    layer(**{own.name: own.default for own in parameters})  # each is taken, with that default
+    for parameter in parameters:
+        assert (
+            f"\n{parameter.name} : {parameter.annotation}, default {parameter.default!r}\n"
+            in layer.__doc__
+        )
+        assert "Any" not in parameter.annotation
+    layer(
+        **{parameter.name: parameter.default for parameter in parameters}
+    )  # each is taken, with that default
 
 
 def test_help_lists_only_what_applies():

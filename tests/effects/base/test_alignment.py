@@ -36,7 +36,7 @@ def test_one_order_and_one_anchor(order, first):
     levels = ORDERS[order].split()
     assert drawn.ticks() == levels
     for data in drawn.layers:
-        close(data.sort_values("x").y, [EFFECTS[own] - EFFECTS[levels[0]] for own in levels])
+        close(data.sort_values("x").y, [EFFECTS[level] - EFFECTS[levels[0]] for level in levels])
 
 
 def test_the_anchor_follows_the_limits_of_the_scale():

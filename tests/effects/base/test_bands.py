@@ -37,14 +37,14 @@ def test_equals_the_averaged_get_prediction(model, weights):
     on_link, back = (logit, expit) if isinstance(model, sm.Logit) else (np.log, np.exp)
     expected = []
     for value in grid:
-        own = result.get_prediction(
+        averaged = result.get_prediction(
             DATA.assign(a=value), which="mean", average=True, agg_weights=shares
         )
-        mean, error = np.ravel(own.predicted)[0], np.ravel(own.se)[0]
+        mean, error = np.ravel(averaged.predicted)[0], np.ravel(averaged.se)[0]
         slope = 1 / (mean * (1 - mean)) if on_link is logit else 1 / mean
         expected.append(back(on_link(mean) + norm.ppf([0.05, 0.95]) * error * slope))
-    found = pdp(result, DATA, "a", grid=grid, se=True, level=0.9, weights=weights)
-    close(band(found), expected, 1e-7)
+    dependence = pdp(result, DATA, "a", grid=grid, se=True, level=0.9, weights=weights)
+    close(band(dependence), expected, 1e-7)
 
 
 @pytest.mark.parametrize("statistic", [pdp, ale])
@@ -93,8 +93,8 @@ def test_covers_the_truth_of_a_rare_poisson_level():
 
 def test_limits_stay_possible():
     counts = pd.DataFrame({"g": ["rare"] * 40 + ["usual"] * 40, "y": [1] + [0] * 39 + [1] * 40})
-    found = band(pdp(smf.poisson("y ~ g", counts).fit(disp=0), counts, "g", se=True))[0]
-    close(found, np.exp(norm.ppf([0.025, 0.975])) / 40, 1e-5)
+    limits = band(pdp(smf.poisson("y ~ g", counts).fit(disp=0), counts, "g", se=True))[0]
+    close(limits, np.exp(norm.ppf([0.025, 0.975])) / 40, 1e-5)
     chances = band(pdp(smf.logit("sold ~ a * g", DATA[:100]).fit(disp=0), DATA, "a", se=True))
     assert 0 < chances.min() < 0.1 < 0.9 < chances.max() < 1
 

@@ -83,12 +83,17 @@ def test_relativities_are_the_exponentiated_coefficients():
 
 
 def test_a_curve_is_divided_by_its_own_value_and_a_mean_by_its_own():
-    plain, ask = loop(bent, POLICIES, "age", [20, 50, 70]), {"grid": [20, 50, 70], "ratio": True}
-    close(curves(gi.ice(bent, POLICIES, "age", **ask)), plain / plain[:, :1])
+    plain = loop(bent, POLICIES, "age", [20, 50, 70])
+    settings = {"grid": [20, 50, 70], "ratio": True}
+    close(curves(gi.ice(bent, POLICIES, "age", **settings)), plain / plain[:, :1])
     close(
-        values(gi.pdp(bent, POLICIES, "age", center=50, **ask)), plain.mean(0) / plain[:, 1].mean()
+        values(gi.pdp(bent, POLICIES, "age", center=50, **settings)),
+        plain.mean(0) / plain[:, 1].mean(),
     )
-    close(values(gi.pdp(bent, POLICIES, "age", summary="sd", **ask)), (plain / plain[:, :1]).std(0))
+    close(
+        values(gi.pdp(bent, POLICIES, "age", summary="sd", **settings)),
+        (plain / plain[:, :1]).std(0),
+    )
 
 
 def test_each_refit_has_its_own_ratio():

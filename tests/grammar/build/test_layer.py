@@ -56,15 +56,15 @@ def test_composition():
     figure = ((line | mixed) / line).draw()
     assert len(figure.axes) == 4
     expected = loop(model, DATA, "k", range(6)).mean(axis=0)
-    lines = [own.get_segments()[0][:, 1] for own in figure.findobj(LineCollection)]
+    lines = [artist.get_segments()[0][:, 1] for artist in figure.findobj(LineCollection)]
     close(lines, [expected] * 3)
 
 
 def test_rows_without_predictions_follow_na_rm():
-    ask = OVER_B | {"model": lambda d: model(d).where(d.k > 0)}
+    settings = OVER_B | {"model": lambda d: model(d).where(d.k > 0)}
     with pytest.warns(PlotnineWarning, match=f"Removed {(DATA.k == 0).sum()} rows"):
-        Drawn(ggplot(DATA) + stat_pdp(**ask))
-    quiet = Drawn(ggplot(DATA) + stat_pdp(**ask, na_rm=True))
+        Drawn(ggplot(DATA) + stat_pdp(**settings))
+    quiet = Drawn(ggplot(DATA) + stat_pdp(**settings, na_rm=True))
     close(quiet.lines()[0, :, 1], CURVES[DATA.k > 0].mean(axis=0))
 
 

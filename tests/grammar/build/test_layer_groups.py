@@ -21,7 +21,7 @@ def test_a_summary_for_each_group_and_panel(facet):
             axis=0,
         )
         groups = [inside & (high == (DATA.k > 2)) for high in (False, True)]
-        expected = [np.average(CURVES[own], axis=0, weights=DATA.b[own]) for own in groups]
+        expected = [np.average(CURVES[mask], axis=0, weights=DATA.b[mask]) for mask in groups]
         close(drawn.lines(panel=number)[:, :, 1], expected)
 
 
@@ -58,8 +58,8 @@ def test_one_group_pools_the_colours(one):
 @pytest.mark.parametrize("layer", [gi.geom_pdp_bar, gi.stat_pdp, gi.stat_ale])
 def test_a_summary_maps_its_feature_by_the_level_that_is_set(layer):
     plain, mapped = (
-        Drawn(ggplot(DATA) + layer(own, model=model, feature="g")).layers[0]
-        for own in (aes(), aes(fill="g"))
+        Drawn(ggplot(DATA) + layer(mapping, model=model, feature="g")).layers[0]
+        for mapping in (aes(), aes(fill="g"))
     )
     close(mapped[["x", "y"]], plain[["x", "y"]])
     assert len(mapped) == 3 == max(mapped.fill.nunique(), mapped.color.nunique())

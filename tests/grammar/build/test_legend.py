@@ -33,25 +33,25 @@ def test_a_key_shows_only_the_marks_that_it_names():
 
 
 def test_at_is_told_apart():
-    ask = {"model": bent, "feature": "age", "at": {"years": [0.5, 2], "area": "A"}}
-    drawn = Drawn(ggplot(POLICIES) + gi.stat_pdp(**ask) + gi.geom_feature_rug())
-    close(drawn.lines(0)[:, :, 1].ravel(), values(gi.pdp(data=POLICIES, **ask)))
+    settings = {"model": bent, "feature": "age", "at": {"years": [0.5, 2], "area": "A"}}
+    drawn = Drawn(ggplot(POLICIES) + gi.stat_pdp(**settings) + gi.geom_feature_rug())
+    close(drawn.lines(0)[:, :, 1].ravel(), values(gi.pdp(data=POLICIES, **settings)))
     assert drawn.layers[0].color.nunique() == 2 and {"years", "With area = A."} <= drawn.words
     in_panels = Drawn(
         ggplot(POLICIES)
         + aes(color="sex")
-        + gi.stat_ice(**ask)
+        + gi.stat_ice(**settings)
         + gi.stat_pdp()
         + gi.geom_feature_rug()
     )
     assert len(in_panels.axes) == 2 and "years = 0.5" in in_panels.words
     graded = Drawn(
-        ggplot(POLICIES) + aes(color="years") + gi.stat_pdp(**ask) + p9.scale_color_gradient()
+        ggplot(POLICIES) + aes(color="years") + gi.stat_pdp(**settings) + p9.scale_color_gradient()
     )
     close(graded.lines(), drawn.lines(0))
-    close(Drawn(gi.autoplot(gi.pdp(data=POLICIES, **ask))).lines(0), drawn.lines(0))
+    close(Drawn(gi.autoplot(gi.pdp(data=POLICIES, **settings))).lines(0), drawn.lines(0))
     with pytest.raises(ValueError, match="cannot follow a layer with at="):
-        Drawn(ggplot(POLICIES) + gi.stat_pdp(**ask) + gi.stat_mplot())
+        Drawn(ggplot(POLICIES) + gi.stat_pdp(**settings) + gi.stat_mplot())
 
 
 @pytest.mark.parametrize("scale", [p9.scale_fill_manual, p9.scale_color_manual])
@@ -70,7 +70,8 @@ def test_areas_are_filled_by_class():
 
 def test_layers_that_name_themselves_share_one_legend():
     layers = [
-        gi.stat_pdp(aes(color=f'"{name}"'), model=own, feature="b") for name, own in MODELS.items()
+        gi.stat_pdp(aes(color=f'"{name}"'), model=predict, feature="b")
+        for name, predict in MODELS.items()
     ]
     drawn = Drawn(PLOT + layers)
     assert len(drawn.axes) == 1
@@ -86,9 +87,9 @@ def test_the_key_of_a_line_over_curves_has_its_colour():
     )
     drawn = Drawn(plot)
     keys = [
-        own
+        line
         for box in drawn.figure.artists
-        for own in box.findobj(lambda a: hasattr(a, "get_xdata"))
+        for line in box.findobj(lambda a: hasattr(a, "get_xdata"))
     ]
     lines = drawn.collections(LineCollection)[-1].get_colors()
     assert [to_hex(key.get_color()) for key in keys] == list(map(to_hex, lines))

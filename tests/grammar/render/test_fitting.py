@@ -27,6 +27,6 @@ def test_tick_labels_do_not_collide(count):
     boxes = [label.get_window_extent() for label in labels]
     assert len({label.get_text() for label in labels}) == count
     assert labels[0].get_rotation() == 45 or boxes[0].count_overlaps(boxes[1:]) == 0
-    own = Drawn(plot + theme(axis_text_x=element_text(rotation=10)))
-    assert set(own.ticks()) == set(data.name)
+    themed = Drawn(plot + theme(axis_text_x=element_text(rotation=10)))
+    assert set(themed.ticks()) == set(data.name)
     assert "geom_ice_fitted_ticks" not in theme_get().themeables

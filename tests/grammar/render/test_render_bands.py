@@ -11,7 +11,7 @@ import geom_ice as gi
 
 
 def drawn_heights(drawn):
-    paths = [path for own in drawn.axes[0].collections for path in own.get_paths()]
+    paths = [path for artist in drawn.axes[0].collections for path in artist.get_paths()]
     return np.concatenate([path.vertices[:, 1] for path in paths])
 
 

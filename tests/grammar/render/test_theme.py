@@ -27,7 +27,10 @@ def test_every_group_keeps_its_outline(geom):
     (shapes,) = Drawn(plot + p9.scale_color_manual(["#0072B2", "#5B86A6"])).collections(
         PolyCollection
     )
-    assert {to_hex(own) for own in shapes.get_edgecolors() if own[3]} == {"#0072b2", "#5b86a6"}
+    assert {to_hex(color) for color in shapes.get_edgecolors() if color[3]} == {
+        "#0072b2",
+        "#5b86a6",
+    }
 
 
 def test_other_layers_keep_their_colours():
@@ -57,7 +60,7 @@ def test_neutral_colours_and_text_come_from_the_theme():
         axis_text=p9.element_text(color="#ffeedd", size=16),
     )
     drawn = Drawn(PLOT + gi.stat_ice(model=model, feature="g") + gi.stat_pdp() + RUG + dark)
-    assert {(to_hex(own.get_color()), own.get_fontsize() > 11) for own in drawn.axes[0].texts} == {
-        ("#ffeedd", True)
-    }
+    assert {
+        (to_hex(text.get_color()), text.get_fontsize() > 11) for text in drawn.axes[0].texts
+    } == {("#ffeedd", True)}
     assert grey(drawn.layers[1].color[0]) > 0.6

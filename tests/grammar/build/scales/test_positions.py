@@ -22,8 +22,10 @@ def test_whiskers_move_with_their_bars(layer, position):
 
 
 def test_bars_of_two_layers_are_dodged():
-    layers = [gi.geom_pdp_bar(model=own, feature="g") for own in (model, lambda d: 2 * model(d))]
+    layers = [
+        gi.geom_pdp_bar(model=predict, feature="g") for predict in (model, lambda d: 2 * model(d))
+    ]
     shapes = Drawn(ggplot(DATA) + layers).collections(PolyCollection)
     together = gi.geom_pdp_bar(model={"a": model, "b": lambda d: 2 * model(d)}, feature="g")
-    boxes = [path.get_extents().extents for own in shapes for path in own.get_paths()]
+    boxes = [path.get_extents().extents for shape in shapes for path in shape.get_paths()]
     close(sorted(map(tuple, boxes)), sorted(map(tuple, Drawn(ggplot(DATA) + together).boxes())))

@@ -67,3 +67,11 @@ def test_several_models_and_ordered_levels():
         check_monotone(lambda d: d.grade == "a", data.astype(str), {"grade": "increasing"})
     with pytest.raises(ValueError, match="Did you mean 'increasing'"):
         check_monotone(models, data, {"grade": "increase"})
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("increasing", 1), ("decreasing", -1)])
+def test_a_violation_starts_at_the_last_point_of_a_plateau(direction, sign):
+    data = pd.DataFrame({"x": range(7)})
+    heights = sign * np.array([0, 2, 2, 2, 1.5, 0.5, 3])
+    report = check_monotone(lambda d: heights[d.x], data, {"x": direction})
+    assert report[["worst", "start", "end"]].iloc[0].tolist() == [1.5, 3, 5]

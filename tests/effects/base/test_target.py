@@ -64,3 +64,12 @@ def test_intervals_of_rates_cover():
     data["y"] = random.poisson(0.3 * data.e)
     frame = gi.observed_mean(data, "g", observed="y", per="e", se=True, categorical=True).to_frame()
     assert 0.93 < ((frame.lower < 0.3) & (frame.upper > 0.3)).mean() < 0.97
+
+
+@pytest.mark.parametrize("cost", [0.25, 500])
+def test_the_limit_of_a_bin_without_events_is_in_the_unit_of_the_target(cost):
+    """With no event in 6 years, the exact Poisson limit is 3.69 events, each of the usual cost."""
+    data = pd.DataFrame({"cost": [0, 0, 0, cost, cost, cost], "g": list("aaabbb"), "years": 2})
+    frame = gi.observed_mean(data, "g", observed="cost", per="years", se=True).to_frame()
+    most_events = stats.chi2.ppf(0.975, 2) / 2
+    close(frame[["lower", "upper"]].iloc[0], [0, most_events * cost / 6])

@@ -1,6 +1,5 @@
 """The rows of a call: `sample=`, `weights=`, `per=` and `at=`."""
 
-import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -73,6 +72,7 @@ def test_bad_at(at, words):
 
 
 def test_a_booster_that_needs_an_exposure_gets_one():
+    lightgbm = pytest.importorskip("lightgbm")
     model = lightgbm.LGBMRegressor(objective="poisson", n_estimators=9, verbose=-1)
     model.fit(POLICIES[["age"]], POLICIES.claims, init_score=LOGGED.log_years)
     by_hand = gi.pdp(model, POLICIES, "age", exposure=1, weights="years")

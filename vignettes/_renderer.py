@@ -9,9 +9,9 @@ from plum import dispatch
 from quartodoc import MdRenderer, layout
 
 import geom_ice
-from geom_ice.settings.docs import GROUPS
+from geom_ice.settings.docs import SETTING_SECTIONS
 
-LISTS = {*GROUPS, "Looks", "Aesthetics", "Computed variables"}
+LISTS = {*SETTING_SECTIONS, "Aesthetics", "Computed variables"}
 ORDER = {"text": 0, "examples": 1}
 PAGE_SIZE = """```{python}
 #| include: false

@@ -19,9 +19,9 @@ from geom_ice._utils.progress import track
 from geom_ice.effects.named_models import Refits
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import check_values
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
+from geom_ice.settings.values import check_values
 
 Vector = Annotated[ArrayLike, "array"]
 

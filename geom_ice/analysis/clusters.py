@@ -5,9 +5,9 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.effects.dependence import Dependence
-from geom_ice.settings.declarations import check_values
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
+from geom_ice.settings.values import check_values
 
 
 def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, float]:

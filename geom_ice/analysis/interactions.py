@@ -17,15 +17,15 @@ from geom_ice.effects.bands import mean_of_fits
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.question import Question
-from geom_ice.effects.study import Names, Study, feature_names
+from geom_ice.effects.study import Study, feature_names
 from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import OF_MODEL, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import MODEL, Keywords, Names
 from geom_ice.settings.rules import NAMES
 
-TAKEN = OF_MODEL | {"dummies", "sample", "random_state", "weights", "per"}
+TAKEN = MODEL | {"dummies", "sample", "random_state", "weights", "per"}
 STRONGEST = 5  # features whose pairs are computed unless some are named
 MAX_ROWS = 5_000
 
@@ -37,7 +37,7 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     features: Names = None,
     *,
     sample: int | None = 500,
-    **settings: Unpack[TableSettings],
+    **settings: Unpack[Keywords],
 ) -> pd.DataFrame:
     """Measure how strongly features interact, overall and in pairs.
 

@@ -20,11 +20,11 @@ from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import make_grid
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import OF_MODEL, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import MODEL, Keywords
 from geom_ice.settings.rules import one_of
 
-TAKEN = OF_MODEL - {"observed"} | {"reference", "sample", "random_state", "n_grid"}
+TAKEN = MODEL - {"observed"} | {"reference", "sample", "random_state", "n_grid"}
 SIGNS = {"increasing": 1, "decreasing": -1}
 COLUMNS = ["feature", "direction", "rows", "violations", "worst", "row", "start", "end", "exact"]
 POINTS, CELLS_AT_ONCE = 200, 2_000_000
@@ -35,7 +35,7 @@ def check_monotone(
     model: Fitted,
     data: UserFrame,
     directions: Mapping[Hashable, Literal["increasing", "decreasing"]],
-    **settings: Unpack[TableSettings],
+    **settings: Unpack[Keywords],
 ) -> pd.DataFrame:
     """Check that every row's curve goes one way, over the whole range of the data.
 

@@ -15,20 +15,20 @@ from geom_ice.effects.effect import Features
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.effects.question import Question
-from geom_ice.effects.study import Names, Study, feature_names
+from geom_ice.effects.study import Study, feature_names
 from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import GRID, OF_MODEL, OF_ROWS, TableSettings, for_feature
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import FEATURE, GRID, MODEL, SAMPLE, Keywords, Names
 
-TAKEN = OF_MODEL | OF_ROWS - {"by"} | GRID | {"weights", "per"}
+TAKEN = MODEL | FEATURE | SAMPLE | GRID | {"weights", "per"}
 LEVELS_OF_MANY = 100  # that stand for a feature with more than a grid may have
 
 
 @documented(TAKEN)
 def rank_features(
-    model: Fitted, data: UserFrame, features: Names = None, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, features: Names = None, **settings: Unpack[Keywords]
 ) -> pd.DataFrame:
     """Rank features by how much their partial dependence varies over the data.
 
@@ -104,7 +104,7 @@ def tidy(
 def counts_missing(study: Study, feature: Feature) -> bool:
     """Whether being missing is part of a number's effect: it occurs, and the models predict it."""
     gaps = np.flatnonzero(feature.own.isna())[:20]
-    is_chosen = for_feature(study.settings, "missing", feature.name) is not None
+    is_chosen = study.settings.for_feature("missing", feature.name) is not None
     if feature.kind == "level" or not len(gaps) or is_chosen:
         return False
     try:

@@ -18,11 +18,11 @@ from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
 from geom_ice.effects.shaping import is_shaped
 from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import Names
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import BAND, BINS, SHAPE, Settings, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import BAND, BINS, SHAPE, Keywords, Names
+from geom_ice.settings.values import Settings
 
 
 class AccumulatedEffect(Statistic):
@@ -282,9 +282,7 @@ ALE, ALE2D = AccumulatedEffect(), AccumulatedInteraction()
 
 
 @documented(ALE.takes())
-def ale(
-    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
-) -> Dependence:
+def ale(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute accumulated local effects, which hold up when features are correlated.
 
     Rows whose numeric feature is missing are left out, and counted in the diagnostics.
@@ -307,7 +305,7 @@ def ale(
 
 @documented(ALE2D.takes())
 def ale2d(
-    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[Keywords]
 ) -> Dependence:
     """Compute the accumulated local interaction of two features, without their main effects.
 

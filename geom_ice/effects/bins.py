@@ -13,7 +13,7 @@ from geom_ice._utils.quantiles import order_statistics
 from geom_ice.effects.question import Question
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.features.grids import make_edges, make_grid, too_few_values
-from geom_ice.settings.declarations import Settings, for_feature
+from geom_ice.settings.values import Settings
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -76,7 +76,7 @@ def edges_of(question: Question, feature: Feature) -> Array:
 
 def shown_range(feature: Feature, settings: Settings) -> tuple[float, float]:
     """Where a figure of bins ends: before any far tail, unless the user chose the range."""
-    chosen = (for_feature(settings, name, feature.name) for name in ("grid", "limits", "quantiles"))
+    chosen = (settings.for_feature(name, feature.name) for name in ("grid", "limits", "quantiles"))
     return feature.bulk if all(own is None for own in chosen) else (-np.inf, np.inf)
 
 

@@ -15,7 +15,7 @@ from geom_ice.effects.bands import band_wording
 from geom_ice.effects.effect import VALUES, Effect
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.wording import quantity_of, set_inputs, shaped
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 
 @with_setup

@@ -13,7 +13,7 @@ from geom_ice.effects.effect import Effect
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
 from geom_ice.features.feature import Feature
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 MOST_TICKS = 2_000
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from itertools import product
 from time import perf_counter
-from typing import cast
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from geom_ice.effects.named_models import NO_MODEL
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import (
     FeatureNames,
-    Names,
     Study,
     check_labels,
     feature_names,
@@ -25,10 +23,10 @@ from geom_ice.effects.study import (
     read_weights,
 )
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import OF_MODEL, SETTINGS, Settings, check_values, with_defaults
-from geom_ice.settings.rules import check_names
+from geom_ice.settings.keywords import MODEL, SETTINGS, Names
+from geom_ice.settings.values import Settings, check_names, check_values
 
-NOT_KEPT = OF_MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
+NOT_KEPT = MODEL - {"observed"} | {"reference"}  # they may hold functions and frames
 
 
 @with_setup
@@ -121,7 +119,7 @@ def compute_result(
             others = study.question(study.models[0], features).other_inputs(features)
         moved = [column for own in study.feature_sets for f in own for column in f.columns]
         units = study.frame[list(dict.fromkeys(by + others + moved))]
-    kept = cast(Settings, {k: v for k, v in study.settings.items() if k not in NOT_KEPT})
+    kept = study.settings.replace(**dict.fromkeys(NOT_KEPT))
     reference = study.reference.frame.filter([name for name in by if name not in at])
     rows = study.whole.index, study.rows, study.weights
     return Dependence(diagnostics, statistic, effects, kept, by, units, reference, *rows, others)
@@ -148,5 +146,5 @@ def open_call(
         require(name, frame.columns, "weights")
         weights = read_weights(frame[name])
     return open_study(
-        model, data, names, with_defaults(given, defaults), weights, cache, None, moves_feature
+        model, data, names, Settings(given, defaults), weights, cache, None, moves_feature
     )

@@ -10,7 +10,8 @@ from geom_ice._utils.messages import as_list, either, hint, listing, require
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.features.dummies import Dummies
 from geom_ice.features.feature import Feature
-from geom_ice.settings.declarations import SETTINGS, Settings, for_feature
+from geom_ice.settings.keywords import SETTINGS
+from geom_ice.settings.values import Settings
 
 
 class Reference(NamedTuple):
@@ -36,7 +37,7 @@ def every_input(
 def check_ranges(settings: Settings, features: list[Feature]) -> None:
     """Refuse a setting for numbers that would apply to levels alone."""
     for name in ("step", "spacing", "limits", "quantiles"):
-        given = [own for own in features if for_feature(settings, name, own.name) is not None]
+        given = [own for own in features if settings.for_feature(name, own.name) is not None]
         levels = [own for own in given if own.kind == "level"]
         if levels and (len(levels) == len(given) or isinstance(settings.get(name), Mapping)):
             raise ValueError(
@@ -69,7 +70,7 @@ def make_feature(
     settings: Settings,
     is_moved: bool = True,
 ) -> Feature:
-    dummies, known = for_feature(settings, "dummies", name), reference.frame
+    dummies, known = settings.for_feature("dummies", name), reference.frame
     columns = [name] if dummies is None else as_list(dummies)
     for column in columns:
         require(column, frame.columns, "feature" if dummies is None else "dummy")
@@ -84,7 +85,7 @@ def make_feature(
             raise ValueError(f"{column!r} holds lists, which have no grid. Choose another feature.")
     if dummies is not None:
         return Dummies(name, columns, frame, known)
-    categorical = for_feature(settings, "categorical", name)
+    categorical = settings.for_feature("categorical", name)
     if categorical is None:
         categorical = any(name in model.adapter.categorical for model in models)
     elif not categorical and kind_of(frame[name]) == "level":

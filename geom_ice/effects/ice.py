@@ -14,11 +14,11 @@ from geom_ice.effects.effect import Effect, Predicted
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import Names
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import GRID, SHAPE, Settings, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import GRID, SHAPE, Keywords, Names
+from geom_ice.settings.values import Settings
 
 FEW_ROWS = 20  # up to this many rows picked by a layer, curves pass through their own values
 
@@ -76,9 +76,7 @@ ICE = IndividualCurves()
 
 
 @documented(ICE.takes())
-def ice(
-    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
-) -> Dependence:
+def ice(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute each row's prediction as one feature moves and its other inputs stay.
 
     Examples

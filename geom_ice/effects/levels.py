@@ -10,13 +10,13 @@ from geom_ice._utils.columns import Array, level_codes
 from geom_ice.effects.cache import Cache
 from geom_ice.effects.effect import Effect
 from geom_ice.features.feature import Feature
-from geom_ice.settings.declarations import Settings, for_feature
+from geom_ice.settings.values import Settings
 
 
 def arranged(effect: Effect, settings: Settings, cache: Cache) -> Effect:
     """The effect on the levels shown, in their order. The first effect of a feature sets that."""
     for position, feature in enumerate(effect.features):
-        order = for_feature(settings, "order", feature.name)
+        order = settings.for_feature("order", feature.name)
         if feature.kind != "level" or effect.at_own_values or not (order or cache.is_plot):
             continue
         if feature.name not in cache.level_orders:
@@ -34,7 +34,7 @@ def arranged(effect: Effect, settings: Settings, cache: Cache) -> Effect:
 
 def max_levels(settings: Settings, feature: Feature) -> int | None:
     """The most levels that a layer draws; None if the user has listed them, or in a function."""
-    is_listed = for_feature(settings, "grid", feature.name) is not None
+    is_listed = settings.for_feature("grid", feature.name) is not None
     return None if is_listed else cast(int | None, settings.get("max_levels"))
 
 
@@ -47,7 +47,7 @@ def is_cut(feature: Feature, settings: Settings) -> bool:
 def _order_of(effect: Effect, position: int, order: str | None, settings: Settings) -> pd.Series:
     feature, levels = effect.features[position], effect.axes[position]
     declared = level_codes(levels, feature.all_levels)
-    if for_feature(settings, "grid", feature.name) is not None:
+    if settings.for_feature("grid", feature.name) is not None:
         declared = np.arange(len(levels))
     first_key = np.zeros(len(levels))
     if order == "count":

@@ -17,11 +17,11 @@ from geom_ice.effects.effect import Effect
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import Names
 from geom_ice.effects.target import mean_interval, target_values
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import BAND, BINS, Settings, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import BAND, BINS, Keywords, Names
+from geom_ice.settings.values import Settings
 
 
 class BinnedMean(Statistic):
@@ -115,7 +115,7 @@ MPLOT = BinnedMean()
 
 @documented(MPLOT.takes())
 def mplot(
-    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]
 ) -> Dependence:
     """Compute the mean prediction, and with `observed=` the mean target, in bins of a feature.
 

@@ -13,7 +13,7 @@ from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
 from geom_ice.models.registry import adapt, fits_in, innermost
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 FEW_COLUMNS, MOST_COPIED = 16, 10_000_000
 

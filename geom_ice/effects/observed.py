@@ -7,9 +7,9 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.mplot import BinnedMean
-from geom_ice.effects.study import Names
-from geom_ice.settings.declarations import Settings, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import Keywords, Names
+from geom_ice.settings.values import Settings
 
 
 class ObservedMean(BinnedMean):
@@ -39,7 +39,7 @@ OBSERVED = ObservedMean()
 
 
 @documented(OBSERVED.takes())
-def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[TableSettings]) -> Dependence:
+def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute the mean of `observed=` by level, or in the bins of an M-plot.
 
     For a target of classes, it is their share. With `per=`, it is the sum of the target over the

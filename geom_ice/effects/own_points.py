@@ -11,7 +11,7 @@ from geom_ice.effects.ice import ICE
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
 from geom_ice.features.feature import Feature
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 
 class OwnPoints(Statistic):

@@ -15,12 +15,12 @@ from geom_ice.effects.effect import Effect
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import Names
 from geom_ice.effects.support import supported_share
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import BAND, GRID, SHAPE, Settings, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import BAND, GRID, SHAPE, Keywords, Names
+from geom_ice.settings.values import Settings
 
 
 class PartialDependence(Statistic):
@@ -103,9 +103,7 @@ PDP, PDP2D = PartialDependence(), PairDependence()
 
 
 @documented(PDP.takes())
-def pdp(
-    model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[TableSettings]
-) -> Dependence:
+def pdp(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute partial dependence: the mean of all rows' ICE curves.
 
     Examples
@@ -126,7 +124,7 @@ def pdp(
 
 @documented(PDP2D.takes())
 def pdp2d(
-    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[Keywords]
 ) -> Dependence:
     """Compute partial dependence on every combination of two features' grids.
 

@@ -25,8 +25,9 @@ from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.splits import find_splits
 from geom_ice.features.support import Plausibility
-from geom_ice.settings.declarations import GRID, Settings, for_feature
+from geom_ice.settings.keywords import GRID
 from geom_ice.settings.rules import as_duration, is_number
+from geom_ice.settings.values import Settings
 
 
 @with_setup
@@ -176,7 +177,7 @@ class Question:
 
     def setting(self, name: str, feature: Feature) -> Any:
         """A setting that may be a dict by feature."""
-        return for_feature(self.settings, name, feature.name)
+        return self.settings.for_feature(name, feature.name)
 
     def rule(self, feature: Feature) -> GridRule:
         """The grid settings of one feature."""

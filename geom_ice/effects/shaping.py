@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import DAY, Array
 from geom_ice.features.feature import Feature
-from geom_ice.settings.declarations import Settings, for_feature
+from geom_ice.settings.values import Settings
 
 MAX_SLOPE_POINTS = 2_000
 CENTRES = ("first", "last", "mean")  # ways to centre that name no value
@@ -60,7 +60,7 @@ def is_centred(center: object) -> bool:
 
 def centring_rule(settings: Settings, feature: Feature) -> str | None:
     """The rule by which a feature's curves are centred, if any: first, last or mean."""
-    center = for_feature(settings, "center", feature.name)
+    center = settings.for_feature("center", feature.name)
     is_first = (
         center is True or center is np.True_ or (settings["ratio"] and not is_centred(center))
     )
@@ -72,7 +72,7 @@ def centring_rule(settings: Settings, feature: Feature) -> str | None:
 
 def anchor_of(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series | None:
     """The values at which centred curves are, on average, zero."""
-    center = for_feature(settings, "center", feature.name)
+    center = settings.for_feature("center", feature.name)
     if rule := centring_rule(settings, feature):
         return anchor_by_rule(rule, grid.dropna())
     if not is_centred(center) or settings["derivative"]:
@@ -113,7 +113,7 @@ def make_shaping(
             places = np.interp(feature.numbers(anchor), feature.numbers(grid), np.arange(size))
             nearness = (1 - np.abs(np.arange(size) - places[:, None])).clip(0)
             return Shaping(grid, size, nearness.mean(axis=0))
-    center = for_feature(settings, "center", feature.name)
+    center = settings.for_feature("center", feature.name)
     raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
 
 

@@ -12,7 +12,7 @@ from geom_ice.effects.effect import Effect
 from geom_ice.effects.ice import ICE
 from geom_ice.effects.question import Question
 from geom_ice.effects.statistic import Statistic
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 DENSITY_POINTS, RUNS = 200, 1_000
 

@@ -8,15 +8,8 @@ from geom_ice._utils.messages import listing, require
 from geom_ice.effects.effect import Effect
 from geom_ice.effects.question import Question
 from geom_ice.effects.shaping import is_shaped
-from geom_ice.settings.declarations import (
-    GRID,
-    OF_DISPLAY,
-    OF_MODEL,
-    OF_ROWS,
-    SETTINGS,
-    SHAPE,
-    Settings,
-)
+from geom_ice.settings.keywords import DISPLAY, FEATURE, GRID, MODEL, SAMPLE, SETTINGS, SHAPE
+from geom_ice.settings.values import Settings
 
 
 @with_setup
@@ -95,10 +88,10 @@ class Statistic:
 
     def takes(self) -> Set[str]:
         """Every setting that it takes."""
-        of_model = OF_MODEL if self.needs_model else set()
+        of_model = MODEL if self.needs_model else set()
         implied = {"per": "weights" in self.settings, "at": self.needs_model and self.moves_feature}
         more = (name for name, is_taken in implied.items() if is_taken)
-        return {*OF_ROWS, *OF_DISPLAY, *of_model, *self.settings, *self.defaults, *more}
+        return {*FEATURE, *SAMPLE, "by", *DISPLAY, *of_model, *self.settings, *self.defaults, *more}
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         """The columns of its effect that are drawn, each with its name in a legend, if any."""

@@ -24,10 +24,11 @@ from geom_ice.engine.engine import Engine
 from geom_ice.engine.paths import PredictPath
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Model, ModelSettings
-from geom_ice.settings.declarations import DEFAULTS, OF_DISPLAY, SHAPE, Settings, with_defaults
+from geom_ice.settings.keywords import DISPLAY, SHAPE
+from geom_ice.settings.values import Settings
 
 # What a layer may choose anew: from any result, and from one that holds every row's curve.
-OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *OF_DISPLAY}
+OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *DISPLAY}
 OF_CURVES = OF_ANY_RESULT | SHAPE | {"ratio", "grid", "summary", "fade"}
 
 
@@ -160,7 +161,7 @@ def reopen(
             raise cannot_give(f"{listing(own)}, since it is about {has}")
     free = OF_CURVES | set(statistic.defaults) if result.has_curves else OF_ANY_RESULT
     for name, value in given.items():
-        if name not in free and repr(value) != repr(result.settings.get(name, DEFAULTS.get(name))):
+        if name not in free and repr(value) != repr(result.settings.get(name)):
             raise cannot_give(f"another {name}=")
     if weights is not None and not result.has_curves:
         raise cannot_give("other weights")
@@ -170,7 +171,7 @@ def reopen(
     if type(statistic) is not type(result.statistic):
         dropped.add("fade")
     kept = {name: value for name, value in result.settings.items() if name not in dropped}
-    settings = with_defaults(kept | dict(given), statistic.defaults)
+    settings = Settings(kept | dict(given), statistic.defaults)
     if is_shaped(settings) and not SHAPE & statistic.takes():
         raise cannot_give(f"{statistic.name} on the scale of its centred curves or slopes")
     frame = whole = result.units

@@ -35,10 +35,10 @@ from geom_ice.engine.curves import check_held
 from geom_ice.models.function import UnseenLabels
 from geom_ice.models.model import Fitted
 from geom_ice.models.outputs import legend_title
-from geom_ice.settings.declarations import Settings, for_feature
+from geom_ice.settings.keywords import Names
 from geom_ice.settings.rules import NAMES
+from geom_ice.settings.values import Settings
 
-Names = Hashable | Sequence[Hashable]  # what `feature` and `features` take
 T = TypeVar("T")
 FeatureNames = list[tuple[Hashable, ...]]  # each is one name, or a pair
 Asked = tuple[NamedModel, Features, Groups]
@@ -190,7 +190,7 @@ def _labels_on_the_grid(study: Study) -> tuple[Hashable, ...]:
         if not model.engines or not model.adapter.may_give_other_labels:
             continue
         if not all(
-            feature.varies or for_feature(study.settings, "grid", feature.name) is not None
+            feature.varies or study.settings.for_feature("grid", feature.name) is not None
             for feature in features
         ):
             continue

@@ -10,7 +10,7 @@ from geom_ice._utils.messages import as_list, listing
 from geom_ice.effects.bands import within_limits
 from geom_ice.effects.named_models import NamedModel
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 MEAN = Quantity("mean", ["mean {target}"], "response")
 SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))

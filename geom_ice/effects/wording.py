@@ -7,7 +7,7 @@ from geom_ice._utils.messages import as_list, either
 from geom_ice.effects.shaping import CENTRES, is_centred
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, in_words
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.values import Settings
 
 
 def quantity_of(models: Sequence[Sequence[Output]], names: Mapping[Hashable, str]) -> str:

@@ -18,8 +18,8 @@ from geom_ice.effects.study import check_labels
 from geom_ice.effects.wording import quantity_of, shaped
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import Keywords
 from geom_ice.settings.rules import whole_number
 
 TAKEN = TAKEN_FOR_H | {"labels"}
@@ -28,7 +28,7 @@ MOST_FEATURES, ROWS = 20, 500
 
 @documented(TAKEN)
 def plot_interactions(
-    model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[Keywords]
 ) -> p9.ggplot:
     """Plot a matrix of the most important features, with how strongly each pair interacts.
 

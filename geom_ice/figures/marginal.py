@@ -10,24 +10,19 @@ from geom_ice._utils.quantiles import order_statistics
 from geom_ice.analysis.ranking import counts_missing, most_important
 from geom_ice.effects.explain import open_call
 from geom_ice.effects.features import check_settings_by_feature
-from geom_ice.effects.study import Names, Study, feature_names
+from geom_ice.effects.study import Study, feature_names
 from geom_ice.features.feature import Feature
 from geom_ice.figures.overview import MAX_PANELS, MOST_LEVELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.build.legend import key_column
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import (
-    OF_DISPLAY,
-    OF_MODEL,
-    TableSettings,
-    check_values,
-    for_feature,
-)
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import DISPLAY, MODEL, Keywords, Names
 from geom_ice.settings.rules import whole_number
+from geom_ice.settings.values import check_values
 from geom_ice.stats import stat_mplot, stat_observed, stat_pdp
 
-TAKEN = OF_MODEL | OF_DISPLAY | {"weights", "per", "categorical", "n_bins", "grid", "level"}
+TAKEN = MODEL | DISPLAY | {"weights", "per", "categorical", "n_bins", "grid", "level"}
 USUAL_BINS = 10
 
 
@@ -37,7 +32,7 @@ def plot_marginal(
     data: UserFrame,
     features: Names = None,
     top: int = 6,
-    **settings: Unpack[TableSettings],
+    **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot observed means against mean predictions and partial dependence, a panel a feature.
 
@@ -69,7 +64,7 @@ def plot_marginal(
     study = open_call("plot_marginal", TAKEN, model, data, names, given, moves_feature=False)
     shown = [feature for (feature,) in study.feature_sets]
     shown = shown if names else most_important(study, top)
-    study.settings.update(of_bins)  # type: ignore[typeddict-item]
+    study.settings = study.settings.replace(**of_bins)
     check_settings_by_feature(study.settings, [own.name for own in shown], study.frame)
     edges = {own.name: _edges(study, own) for own in shown}
     gaps = {own.name: True for own in shown if own.own.hasnans and own.kind != "level"}
@@ -119,7 +114,7 @@ def _edges(study: Study, feature: Feature) -> Any:
     """Bins of one width make the bars a histogram. A few values keep a bin each."""
     from matplotlib.ticker import MaxNLocator
 
-    chosen, count = (for_feature(study.settings, own, feature.name) for own in ("grid", "n_bins"))
+    chosen, count = (study.settings.for_feature(own, feature.name) for own in ("grid", "n_bins"))
     if chosen is not None or feature.kind == "level" or feature.has_few_values:
         return chosen
     distinct, counts = feature.distribution

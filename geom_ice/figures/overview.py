@@ -15,19 +15,19 @@ from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
 from geom_ice.grammar.build.legend import key_column
 from geom_ice.models.model import Fitted
-from geom_ice.settings.declarations import OF_DISPLAY, TableSettings
 from geom_ice.settings.docs import documented
+from geom_ice.settings.keywords import DISPLAY, Keywords
 from geom_ice.settings.rules import whole_number
 from geom_ice.stats import stat_pdp
 
-TAKEN = TAKEN_IN_RANKING | OF_DISPLAY | {"center"}
+TAKEN = TAKEN_IN_RANKING | DISPLAY | {"center"}
 MOST_LEVELS = 12
 MAX_PANELS = 48
 
 
 @documented(TAKEN)
 def plot_overview(
-    model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[TableSettings]
+    model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[Keywords]
 ) -> ggplot:
     """Plot the most influential features, in order and on one y scale.
 

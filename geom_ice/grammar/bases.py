@@ -11,14 +11,15 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.statistic import Statistic
 from geom_ice.grammar.build.layer import EffectLayer
-from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS, LayerArguments
 from geom_ice.grammar.build.spec import find_class, make_spec
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.flags import GeomFlags, flags_of
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.plotnine_compat import Geom, PlotnineStat, parameters_of
 from geom_ice.grammar.render.theme import ThemeColors
-from geom_ice.settings.declarations import SETTINGS, check_values
+from geom_ice.settings.keywords import SETTINGS
+from geom_ice.settings.layer_keywords import LAYER_SETTINGS, LayerArguments
+from geom_ice.settings.values import check_values
 
 
 @with_setup

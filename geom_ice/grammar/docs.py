@@ -1,26 +1,24 @@
 """The signature and the docstring of a layer: its settings, aesthetics and computed variables."""
 
+import inspect
 from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
 from geom_ice.effects.statistic import Statistic
-from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
-from geom_ice.settings.docs import REQUIRED, document, entries, sections_of
-from geom_ice.settings.rules import Setting
+from geom_ice.grammar.build.spec import asked_of
+from geom_ice.settings.declaration import Setting
+from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
+from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 
 POSITIONAL = {
     "mapping": Setting(
-        None,
-        None,
-        "Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns. "
+        text="Aesthetics, from `aes()`. The keys `model`, `feature` and `output` work as columns. "
         "Fixed aesthetics, such as `color=`, are keyword arguments.",
         type="aes | None",
     ),
     "data": Setting(
-        None,
-        None,
-        "The rows to explain: a frame, or a function of the plot's. By default the plot's.",
+        text="The rows to explain: a frame, or a function of the plot's. By default the plot's.",
         type="DataFrame | function | None",
     ),
 }
@@ -65,8 +63,8 @@ def _aesthetics(statistic: Statistic, looks: Mapping[str, str]) -> dict[str, str
     texts["group"] = "Splits the rows, as any discrete aesthetic does."
     if "weights" in statistic.takes() or statistic.is_marginal:
         texts["weight"] = "Weights the rows."
-    listed = {name: Setting(REQUIRED, None, text) for name, text in {**texts, **looks}.items()}
-    return {"Aesthetics": entries(listed)}
+    texts |= looks
+    return {"Aesthetics": listed({name: Setting(text=text) for name, text in texts.items()})}
 
 
 def _document(
@@ -84,15 +82,23 @@ def _document(
     ) -> None:
         inherited(self, mapping, data, **aesthetics)
 
-    wanted = (asked_of(statistic) | OF_EVERY_LAYER | parameters.keys()) - unlisted
+    wanted = (asked_of(statistic) | EVERY_LAYER | parameters.keys()) - unlisted
     settings = {
         name: replace(setting, default=parameters[name]) if name in parameters else setting
         for name, setting in LAYER_SETTINGS.items()
         if name in wanted
     }
-    leading = POSITIONAL | {name: settings.pop(name) for name in LEADING if name in settings}
+    leading = POSITIONAL | {
+        name: replace(settings.pop(name), section="") for name in LEADING if name in settings
+    }
     for name, default in statistic.defaults.items():
         text = f"A setting of {type(statistic).__name__}."
-        leading[name] = Setting(default, None, text, type=type(default).__name__)
+        leading[name] = Setting(text=text, type=type(default).__name__, default=default)
+        settings.pop(name, None)
+    signature = signature_with(__init__, leading | settings)
+    aesthetics = inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)
+    __init__.__signature__ = signature.replace(  # type: ignore[attr-defined]
+        parameters=[*signature.parameters.values(), aesthetics]
+    )
     layer.__init__ = __init__
-    document(layer, __init__, leading, settings, more)
+    layer.__doc__ = docstring_with(layer, leading | settings, more)

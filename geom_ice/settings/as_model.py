@@ -1,39 +1,33 @@
 """Gives one model settings of its own."""
 
 from collections.abc import Mapping
-from typing import Annotated, Unpack
+from typing import Unpack
 
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted, ModelSettings
-from geom_ice.settings import rules
-from geom_ice.settings.declarations import SETTINGS, Settings, check_values
+from geom_ice.settings.declaration import read_declarations
 from geom_ice.settings.docs import documented
-from geom_ice.settings.rules import Setting, check_names, declared
+from geom_ice.settings.keywords import SETTINGS, ModelKeywords
+from geom_ice.settings.values import check_names, check_values
 
 
-class OwnSettings(Settings, total=False):
-    """Beside those that a layer can give too."""
+class AsModelKeywords(ModelKeywords, total=False):
+    """Adds what only a single model can be told."""
 
-    fitted_with_offset: Annotated[
-        bool | None,
-        Setting(
-            None,
-            rules.FLAG,
-            "Whether the model was trained with an offset, for where it does not show that itself.",
-        ),
-    ]
+    fitted_with_offset: bool | None
+    """Whether the model was trained with an offset, for where it does not show that itself."""
 
 
-TAKEN = {
+ACCEPTED = {
     name: setting
-    for name, setting in declared(OwnSettings).items()
-    if name in ModelSettings.__annotations__ and name != "per"  # that also weights the rows
+    for name, setting in (SETTINGS | read_declarations("Model settings", AsModelKeywords)).items()
+    if name in AsModelKeywords.__annotations__ and name in ModelSettings.__annotations__
 }
 
 
-@documented(TAKEN, TAKEN)
+@documented(ACCEPTED, ACCEPTED)
 def as_model(
-    fitted: Fitted, label: str | None = None, **settings: Unpack[OwnSettings]
+    fitted: Fitted, label: str | None = None, **settings: Unpack[AsModelKeywords]
 ) -> Configured:
     """A model with settings of its own, which win over those of a layer or a function.
 
@@ -61,10 +55,11 @@ def as_model(
     >>> repr(pdp(area, data, "width")).splitlines()[0]
     "PDP of Area over 'width'"
     """
-    check_names(settings, TAKEN, SETTINGS, "as_model()")
-    check_values(settings, TAKEN)
+    check_names(settings, ACCEPTED, SETTINGS, "as_model()")
+    check_values(settings, ACCEPTED)
     if isinstance(fitted, Mapping):
         raise TypeError("as_model() takes one model. Call it on each model of the dict.")
     if not isinstance(label, str | None):
         raise TypeError(f"label= must be text, not {label!r}.")
-    return Configured(fitted, {**settings} if label is None else {**settings, "label": label})
+    named = {} if label is None else {"label": label}
+    return Configured(fitted, {**settings, **named})

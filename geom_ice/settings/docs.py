@@ -1,110 +1,96 @@
-"""Spells out `**settings` in signatures and docstrings, for help(), completion and the site."""
+"""Spells out `**settings` in signatures and docstrings, for help(), notebooks and the site."""
 
 import inspect
 import re
 import textwrap
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
+from inspect import Parameter
 from typing import Any, TypeVar
 
-from geom_ice._utils.examples import with_setup
-from geom_ice.settings.declarations import BAND, BINS, GRID, OF_MODEL, SETTINGS, SHAPE
-from geom_ice.settings.hints import spelt
-from geom_ice.settings.rules import Setting
+from geom_ice._utils.examples import SETUP
+from geom_ice.settings.declaration import Setting, type_name
+from geom_ice.settings.keywords import SETTINGS
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-LEADING = {
+COMMON_PARAMETERS = {
     "model": "A fitted model; a function from a frame to predictions; a dict of named models; or a "
     "list of refits of one model.",
     "data": "The rows to explain: a pandas, polars or pyarrow frame, or a lazy one.",
     "feature": "A column name, or a list of them.",
     "features": "Two column names, `(x, y)`.",
 }
-ON_WHICH_ROWS = {"by", "weights", "per", "at", "sample", "random_state"}
-# A setting that is in none of these is one of the looks.
-GROUPS = {
-    "Model settings": OF_MODEL | ON_WHICH_ROWS | {"fitted_with_offset"},
-    "Grid settings": GRID | BINS | {"reference", "categorical", "dummies"},
-    "Shape settings": SHAPE | BAND | {"ratio", "summary", "add_mean", "fade"},
-}
-REQUIRED = inspect.Parameter.empty
+SETTING_SECTIONS = list(dict.fromkeys(setting.section for setting in SETTINGS.values()))
+
+
+def documented(
+    accepted: Collection[str] = (), table: Mapping[str, Setting] = SETTINGS
+) -> Callable[[Function], Function]:
+    """Decorate a public function that accepts these settings besides its own parameters."""
+
+    def decorate(function: Function) -> Function:
+        written = sections_of(function).get("Parameters", "")
+        texts = COMMON_PARAMETERS | dict(
+            re.findall(r"^(\w+)\n((?: .*\n?)+)", written, re.MULTILINE)
+        )
+        parameters = {
+            name: Setting(text=texts[name], type=type_name(p.annotation), default=p.default)
+            for name, p in inspect.signature(function).parameters.items()
+            if p.kind != Parameter.VAR_KEYWORD
+        }
+        settings = {name: table[name] for name in table if name in {*accepted} - {*parameters}}
+        function.__doc__ = docstring_with(function, parameters | settings)
+        function.__signature__ = signature_with(function, parameters | settings)  # type: ignore[attr-defined]
+        return function
+
+    return decorate
+
+
+def signature_with(function: Any, settings: Mapping[str, Setting]) -> inspect.Signature:
+    """Return a function's signature, with `**settings` replaced by keyword parameters."""
+    signature = inspect.signature(function)
+    parameters = {n: p for n, p in signature.parameters.items() if p.kind != Parameter.VAR_KEYWORD}
+    for name, setting in settings.items():
+        keyword = Parameter(name, Parameter.KEYWORD_ONLY, default=setting.default)
+        parameters[name] = parameters.get(name, keyword).replace(annotation=setting.type)
+    returned = type_name(signature.return_annotation)
+    return inspect.Signature(list(parameters.values()), return_annotation=returned)
+
+
+def docstring_with(
+    target: object, settings: Mapping[str, Setting], extra: Mapping[str, str] | None = None
+) -> str:
+    """Return a docstring with the settings listed by section, followed by `extra` sections."""
+    written = sections_of(target)
+    opening = written.pop("")
+    written.pop("Parameters", None)
+    sections = {
+        title or "Parameters": listed({n: s for n, s in settings.items() if s.section == title})
+        for title in ("", *SETTING_SECTIONS)
+    }
+    sections |= {**(extra or {}), **written}
+    parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
+    return "\n\n".join([opening, *parts]).replace("{setup}", SETUP)
 
 
 def sections_of(target: object) -> dict[str, str]:
-    """A docstring's sections by title. The opening has the title ""."""
+    """Split a docstring into its sections, by title. The opening has the title ""."""
     opening, *rest = re.split(r"\n+(.+)\n-{3,}\n", inspect.cleandoc(target.__doc__ or ""))
     return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
 
 
-def entries(settings: Mapping[str, Setting]) -> str:
-    """The body of a section that lists names, each with its type, default and meaning."""
+def listed(settings: Mapping[str, Setting]) -> str:
+    """Format the body of a section: each name with its type, default and meaning."""
     lines = []
     for name, setting in settings.items():
-        default = "" if setting.default is REQUIRED else f", default {setting.default!r}"
-        lines += [f"{name} : {setting.type}{default}" if setting.type else name]
+        default = "" if setting.default is Parameter.empty else f", default {setting.default!r}"
         note = " It may be a dict by feature." if setting.by_feature else ""
-        lines += [_indented(setting.text + note)]
+        lines.append(f"{name} : {setting.type}{default}" if setting.type else name)
+        lines.append(_indented(setting.text + note))
     return "\n".join(lines)
 
 
-@cache
+@cache  # every layer repeats the same texts, and wrapping them would slow the import
 def _indented(text: str) -> str:
     return textwrap.indent(textwrap.fill(" ".join(text.split()), 76), "    ")
-
-
-def document(
-    target: object,
-    function: Any,
-    leading: Mapping[str, Setting],
-    settings: Mapping[str, Setting],
-    more: Mapping[str, str] | None = None,
-) -> None:
-    """Put parameters in a function's signature, and in the docstring of it or of its class.
-
-    The `settings` are listed in their groups, and followed by `more` sections.
-    """
-    _sign(function, {**leading, **settings}, takes_more=target is not function)
-    grouped: dict[str, dict[str, Setting]] = {title: {} for title in (*GROUPS, "Looks")}
-    for name, setting in settings.items():
-        grouped[next((t for t, own in GROUPS.items() if name in own), "Looks")][name] = setting
-    written = sections_of(target)
-    sections = {"Parameters": entries(leading)}
-    sections |= {title: entries(own) for title, own in grouped.items()} | dict(more or {})
-    sections |= {title: own for title, own in written.items() if title not in ("", "Parameters")}
-    parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
-    target.__doc__ = "\n\n".join([written[""], *parts])
-    with_setup(target)
-
-
-def _sign(function: Any, parameters: Mapping[str, Setting], takes_more: bool) -> None:
-    signature = inspect.signature(function)
-    named = {p.name: p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD}
-    for name, setting in parameters.items():
-        keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
-        named[name] = named.get(name, keyword).replace(annotation=setting.type)
-    aesthetics = [inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)] * takes_more
-    returned = spelt(signature.return_annotation)
-    function.__signature__ = inspect.Signature(
-        [*named.values(), *aesthetics], return_annotation=returned
-    )
-
-
-def documented(
-    taken: Collection[str] = (), table: Mapping[str, Setting] = SETTINGS
-) -> Callable[[Function], Function]:
-    """Decorate a public function, which takes these settings besides its own parameters."""
-
-    def decorate(function: Function) -> Function:
-        listed = sections_of(function).get("Parameters", "")
-        texts = LEADING | dict(re.findall(r"^(\w+)\n((?: .*\n?)+)", listed, re.MULTILINE))
-        own = {
-            name: Setting(p.default, None, texts.get(name, ""), type=spelt(p.annotation))
-            for name, p in inspect.signature(function).parameters.items()
-            if p.kind != p.VAR_KEYWORD
-        }
-        settings = {name: one for name, one in table.items() if name in taken and name not in own}
-        document(function, function, own, settings)
-        return function
-
-    return decorate

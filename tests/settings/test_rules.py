@@ -14,7 +14,7 @@ from plotnine import ggplot
 from sklearn.linear_model import LinearRegression
 
 import geom_ice as gi
-from geom_ice.settings.declarations import SETTINGS
+from geom_ice.settings.keywords import SETTINGS
 
 LINE = LinearRegression().fit(DATA[["a", "b"]], DATA.y)
 WRONG = [

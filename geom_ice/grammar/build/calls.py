@@ -21,7 +21,8 @@ from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.expressions import named_by
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import evaluate_mapping
-from geom_ice.settings.declarations import BINS, Settings, for_feature, with_defaults
+from geom_ice.settings.keywords import BINS
+from geom_ice.settings.values import Settings
 
 
 def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) -> Study:
@@ -30,7 +31,7 @@ def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
     given = {name: own for name, own in spec.settings.items() if name in statistic.takes()}
     if statistic.is_marginal:
         of_bins = {name: own for name, own in spec.settings.items() if name in BINS}
-        return _of_reference(spec, with_defaults(of_bins | given), plot, parent, cache)
+        return _of_reference(spec, Settings(of_bins | given), plot, parent, cache)
     model = spec.settings.get("model")
     if isinstance(model, Dependence) and model.statistic.needs_model == statistic.needs_model:
         if spec.data is not None:
@@ -47,7 +48,7 @@ def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
         given.setdefault("output", [output.name for output in parent.models[0].outputs])
     # Inheriting the reference keeps the grids alike, even if only one layer has weights.
     reference = parent.reference if parent else _plot_as_reference(spec, frame, plot, cache)
-    settings = with_defaults(given, statistic.defaults)
+    settings = Settings(given, statistic.defaults)
     weights = _weights(spec, frame, plot)
     study = open_study(
         model, data, spec.names, settings, weights, cache, reference, statistic.moves_feature
@@ -107,7 +108,7 @@ def _of_reference(
         is_level = (
             drawn[name].kind == "level"
             if name in drawn
-            else for_feature(settings, "categorical", name)
+            else settings.for_feature("categorical", name)
         )
         return Feature(name, frame[name], frame[name], categorical=bool(is_level))
 

@@ -19,7 +19,6 @@ from geom_ice.grammar.build.spec import LayerSpec, default_geom
 from geom_ice.grammar.flags import flags_of
 from geom_ice.grammar.plotnine_compat import AXES, Axis, DiscreteScale, Geom
 from geom_ice.models.outputs import legend_title
-from geom_ice.settings.declarations import for_feature
 
 LEVEL = "geom_ice level"  # the feature's value, as a category
 # How often a layer with models draws the observed mean.
@@ -79,7 +78,7 @@ class Drawing:
     def _has_few_curves(self) -> bool:
         """Whether the feature's values can each have a key in the legend."""
         (feature,), *_ = self.study.feature_sets
-        grid = for_feature(self.study.settings, "grid", feature.name)
+        grid = self.study.settings.for_feature("grid", feature.name)
         is_few = feature.has_few_values if grid is None else len(as_list(grid)) <= MOST_KEYS
         scale = self.plot.scales.get_scales("color")
         return feature.kind == "level" or (is_few and isinstance(scale, DiscreteScale | None))

@@ -17,9 +17,9 @@ from geom_ice._utils.groups import first_rows, group_codes, split_rows
 from geom_ice.grammar.build.drawing import KEYS, Drawing
 from geom_ice.grammar.build.expressions import mentions
 from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS
 from geom_ice.grammar.build.legend import Legend
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
+from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 COMBINATION = "geom_ice combination"
 

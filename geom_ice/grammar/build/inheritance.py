@@ -14,7 +14,7 @@ from geom_ice.effects.study import FeatureNames, feature_names
 from geom_ice.grammar.build.expressions import at_stage, named_by
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import AXES
-from geom_ice.settings.declarations import BINS, GRID
+from geom_ice.settings.keywords import BINS, GRID
 
 NOT_INHERITED = {"summary", "se", "fade"}
 OF_ONE_FEATURE = GRID | BINS | {"categorical", "dummies"}

@@ -24,7 +24,6 @@ from geom_ice.grammar.build.expressions import at_stage, mentions
 from geom_ice.grammar.build.facets import add_panels, facet_variables
 from geom_ice.grammar.build.groups import is_discrete, row_aesthetics
 from geom_ice.grammar.build.inheritance import resolved
-from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import (
@@ -33,7 +32,7 @@ from geom_ice.grammar.render.theme import (
     discrete_scale,
     diverging_scale,
 )
-from geom_ice.settings.declarations import Settings
+from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 
 def plan_drawings(
@@ -89,7 +88,7 @@ def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) ->
     given.setdefault("max_levels", _legible_levels(plot, len(features), has_legend))
     limits = getattr(plot.scales.get_scales("x"), "limits", None)
     for _, study in layers:
-        study.settings = cast(Settings, {**study.settings, **given})
+        study.settings = study.settings.replace(**given)
         if isinstance(limits, list) and len(features) == 1:
             study.cache.level_orders[study.feature_sets[0][0].name] = pd.Series(
                 limits, dtype=object

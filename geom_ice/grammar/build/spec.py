@@ -12,11 +12,10 @@ from geom_ice._utils.messages import require
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import FeatureNames
-from geom_ice.grammar.build.layer_settings import LAYER_SETTINGS, OF_EVERY_LAYER, asked_of
 from geom_ice.grammar.flags import GeomFlags, flags_of
 from geom_ice.grammar.plotnine_compat import Geom, parameters_of, registered
-from geom_ice.settings.declarations import check_values
-from geom_ice.settings.rules import check_names
+from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
+from geom_ice.settings.values import check_names, check_values
 
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",
@@ -64,7 +63,7 @@ def default_geom(statistic: Statistic, is_level: bool, is_alone: bool) -> type[G
 
 def style_of(geom: type[Geom]) -> set[str]:
     """The parameters and fixed aesthetics that a layer can give a geom."""
-    return {*geom.aesthetics(), *parameters_of(geom), *OF_EVERY_LAYER} - {"x", "y", "stat"}
+    return {*geom.aesthetics(), *parameters_of(geom), *EVERY_LAYER} - {"x", "y", "stat"}
 
 
 def make_spec(
@@ -120,3 +119,15 @@ def _check_slips(
                 f"{geom.__name__} needs its own stat. Use {ours.__name__}, or draw it from a "
                 "result's to_frame()."
             )
+
+
+def asked_of(statistic: Statistic) -> set[str]:
+    """The settings of a layer that go to its statistic, rather than to its geom."""
+    taken = set(statistic.takes()) - {"by", "weights"}
+    if statistic.needs_model:
+        taken.add("model")
+    if statistic.per_row:
+        taken.add("max_curves")
+    if statistic.is_marginal:
+        return taken | {"feature", "features"}
+    return taken | {"max_levels", "feature" if statistic.n_features == 1 else "features"}

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from geom_ice.data import titanic
-from geom_ice.engine import choice, startup
+from geom_ice.engine.shortcuts import choice, startup
 
 matplotlib.use("agg")
 

@@ -25,7 +25,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from geom_ice import ale, ice, pdp
-from geom_ice.engine import choice, startup
+from geom_ice.engine.shortcuts import choice, startup
 
 N_CASES = int(os.environ.get("GEOM_ICE_CASES", 200))
 NUMBERS, LEVELS = ["a", "my b", "k", "time", "flag"], ["g", "city"]

@@ -1,1 +1,1 @@
-"""Rows and a grid in; predictions out, by the fastest way that gives the model's own answer."""
+"""Predictions for rows by grid points: batches, workers and checks."""

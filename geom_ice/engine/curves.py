@@ -14,7 +14,7 @@ from geom_ice._utils.progress import track
 from geom_ice.engine.engine import Engine, Reducer
 from geom_ice.engine.equal_rows import first_equal
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.sweep import TreeSweep
+from geom_ice.engine.shortcuts.sweep import TreeSweep
 
 MAX_HELD = 200_000_000  # values of curves in memory at once
 FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own

@@ -10,12 +10,12 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
-from geom_ice.engine.alone import AloneCheck
+from geom_ice.engine.batch_check import BatchCheck
 from geom_ice.engine.batches import MAX_VALUES, in_pieces
-from geom_ice.engine.choice import choose_path
+from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.sweep import TreeSweep
-from geom_ice.engine.telling import Telling, telling_rows
+from geom_ice.engine.shortcuts.choice import choose_path
+from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
 
@@ -46,18 +46,20 @@ class Engine:
     progress: bool | None = None
 
     @cached_property
-    def telling(self) -> Telling:
+    def telling(self) -> EdgeCaseRows:
         """The rows on which checks are made."""
-        return telling_rows(self.rows, self.model.categorical)
+        return find_edge_cases(self.rows, self.model.categorical)
 
-    def _check(self, path: PredictPath, at: Array) -> AloneCheck:
-        telling = Telling(at[:0], at[:0])
+    def _check(self, path: PredictPath, at: Array) -> BatchCheck:
+        telling = EdgeCaseRows(at[:0], at[:0])
         if self.model.is_rowwise:
-            return AloneCheck(self.model, path.points, telling)
+            return BatchCheck(self.model, path.points, telling)
         if 2 * len(at) > len(self.rows):
-            return AloneCheck(self.model, path.points, self.telling)
-        telling = telling_rows(self.rows.iloc[at], self.model.categorical)
-        return AloneCheck(self.model, path.points, Telling(at[telling.gaps], at[telling.unusual]))
+            return BatchCheck(self.model, path.points, self.telling)
+        telling = find_edge_cases(self.rows.iloc[at], self.model.categorical)
+        return BatchCheck(
+            self.model, path.points, EdgeCaseRows(at[telling.gaps], at[telling.unusual])
+        )
 
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """The fastest path to that many cells."""
@@ -143,7 +145,7 @@ def _collect(work: Work[T], *arguments: object) -> list[tuple[int, T]]:
 def _reduced(
     path: PredictPath,
     outputs: list[int],
-    check: AloneCheck,
+    check: BatchCheck,
     reduce: Reducer[T],
     rows: pd.DataFrame,
     local: Array,
@@ -162,7 +164,7 @@ def _reduced(
 def _cells(
     path: PredictPath,
     outputs: list[int],
-    check: AloneCheck,
+    check: BatchCheck,
     rows: pd.DataFrame,
     local: Array,
     at: Array,

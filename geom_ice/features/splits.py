@@ -4,8 +4,8 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.shortcut import Job
-from geom_ice.engine.sweep import TreeSweep
+from geom_ice.engine.shortcuts.base import Job
+from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import check_size
 from geom_ice.models.model import NoShortcut

@@ -105,7 +105,7 @@ import numba.core.caching
 numba.core.caching.CacheImpl._locator_classes = []  # as when nowhere can be written to
 from sklearn.tree import DecisionTreeRegressor
 import geom_ice
-from geom_ice.engine import choice, startup
+from geom_ice.engine.shortcuts import choice, startup
 choice.FEWEST_CELLS, startup.seconds_so_far = 0, 60
 data = geom_ice.data.titanic[["pclass", "fare", "sibsp"]].dropna()
 model = DecisionTreeRegressor().fit(data, data.fare)

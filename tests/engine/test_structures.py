@@ -23,7 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from geom_ice import ale, contrast, difference, ice, pdp, pdp2d
-from geom_ice.engine import choice
+from geom_ice.engine.shortcuts import choice
 
 pytestmark = [pytest.mark.usefixtures("shortcuts"), pytest.mark.filterwarnings("ignore")]
 DATA, Y = simulated(300)

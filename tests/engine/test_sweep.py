@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 )
 
 from geom_ice import ale, ale2d, ice, pdp, pdp2d
-from geom_ice.engine import choice, startup
+from geom_ice.engine.shortcuts import choice, startup
 from geom_ice.models import sklearn as adapter
 
 pytestmark = pytest.mark.usefixtures("shortcuts")

@@ -8,7 +8,7 @@ from patients import PATIENTS, TIMES
 from sksurv import linear_model, util
 
 import geom_ice as gi
-from geom_ice.engine import choice
+from geom_ice.engine.shortcuts import choice
 
 lifelines = pytest.importorskip("lifelines")
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
 
 import geom_ice as gi
-from geom_ice.engine import choice, startup
+from geom_ice.engine.shortcuts import choice, startup
 
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
 NUMBERS, MIXED = ["age", "dose"], ["age", "dose", "arm"]

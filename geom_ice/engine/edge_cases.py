@@ -11,7 +11,7 @@ from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of
 RAREST_LEVELS = 100  # of each column
 
 
-class Telling(NamedTuple):
+class EdgeCaseRows(NamedTuple):
     """Positions of rows, the most telling first."""
 
     gaps: Array  # for each column, a row in which it is missing
@@ -23,7 +23,7 @@ class Telling(NamedTuple):
         return pd.unique(np.r_[self.gaps, self.unusual])
 
 
-def telling_rows(rows: pd.DataFrame, categorical: Container[Hashable]) -> Telling:
+def find_edge_cases(rows: pd.DataFrame, categorical: Container[Hashable]) -> EdgeCaseRows:
     """Look through every column."""
     gaps: list[int] = []
     ranked: list[tuple[int, int]] = []
@@ -36,7 +36,9 @@ def telling_rows(rows: pd.DataFrame, categorical: Container[Hashable]) -> Tellin
             ranked += enumerate(_rarest(column) if is_level else _extremes(column))
     # Every column's first, then every column's second, so that any number of them covers the most.
     unusual = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
-    return Telling(pd.unique(np.array(gaps, dtype=int)), pd.unique(np.array(unusual, dtype=int)))
+    return EdgeCaseRows(
+        pd.unique(np.array(gaps, dtype=int)), pd.unique(np.array(unusual, dtype=int))
+    )
 
 
 def _extremes(column: pd.Series) -> list[int]:

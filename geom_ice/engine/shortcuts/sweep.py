@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, in_pieces, slices
-from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.models.model import Fed, Model
 
 ROWS_A_WALK = 1_024
@@ -110,7 +110,7 @@ class TreeSweep(MarginPath):
     def _steps(
         self, rows: Array, points: Array | slice = EVERY_POINT, pooled: bool = False
     ) -> Array:
-        from geom_ice.engine.kernel import sweep
+        from geom_ice.engine.shortcuts.kernel import sweep
 
         trees, grid = self.ensemble, self.prepared_points[points]
         row_bits, point_bits = (-(-len(own) // 64) * 64 for own in (rows, grid))

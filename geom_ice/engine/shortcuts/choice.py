@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine import startup
-from geom_ice.engine.additive import AdditivePath
 from geom_ice.engine.batches import pair_up
-from geom_ice.engine.gaussians import GaussianPath
-from geom_ice.engine.parts import PartsPath, points_for, rows_for
-from geom_ice.engine.paths import PipelinePath, PredictPath
-from geom_ice.engine.shortcut import Job, Shortcut
-from geom_ice.engine.sweep import TreeSweep
-from geom_ice.engine.tables import TablePath
-from geom_ice.engine.telling import Telling
+from geom_ice.engine.edge_cases import EdgeCaseRows
+from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.shortcuts import startup
+from geom_ice.engine.shortcuts.additive import AdditivePath
+from geom_ice.engine.shortcuts.base import Job, Shortcut
+from geom_ice.engine.shortcuts.gaussians import GaussianPath
+from geom_ice.engine.shortcuts.parts import PartsPath, points_for, rows_for
+from geom_ice.engine.shortcuts.pipeline import PipelinePath
+from geom_ice.engine.shortcuts.sweep import TreeSweep
+from geom_ice.engine.shortcuts.tables import TablePath
 from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
@@ -55,7 +56,7 @@ def choose_path(
     cells: int,
     threads: int,
     whole_curves: bool,
-    telling: Callable[[], Telling],
+    telling: Callable[[], EdgeCaseRows],
 ) -> tuple[PredictPath, str]:
     """The path for that many `cells` of `rows` by `points`, and why it was taken."""
     if len(points) == 1:

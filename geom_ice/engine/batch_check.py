@@ -7,19 +7,19 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import pair_up
-from geom_ice.engine.telling import Telling
+from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.models.model import Model
 
 MOST_GAPS, MOST_UNUSUAL, MOST_TOGETHER = 8, 24, 64
 
 
 @dataclass(frozen=True, eq=False)
-class AloneCheck:
+class BatchCheck:
     """Predicts a few cells again by themselves: those of telling rows, and two extremes."""
 
     model: Model
     points: pd.DataFrame
-    telling: Telling
+    telling: EdgeCaseRows
 
     def __call__(
         self,

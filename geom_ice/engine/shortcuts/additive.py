@@ -7,7 +7,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, slices
-from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.structures import Additive
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices
-from geom_ice.engine.paths import PredictPath, Staged
+from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.shortcuts.staged import Staged
 from geom_ice.models.model import Fed, Model
 
 T = TypeVar("T")

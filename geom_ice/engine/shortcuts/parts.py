@@ -9,7 +9,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, guarded, slices
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcut import PIECE, Job, Shortcut
+from geom_ice.engine.shortcuts.base import PIECE, Job, Shortcut
 from geom_ice.models.model import Model
 from geom_ice.models.structures import Part, Parts
 

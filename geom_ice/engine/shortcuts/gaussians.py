@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.models.model import Fed, Model
 from geom_ice.models.predictions import as_dense
 from geom_ice.models.structures import Gaussians

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.shortcut import Job, MarginPath
+from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.structures import Tables
 

@@ -25,15 +25,15 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from geom_ice import ale, ice, pdp
-from geom_ice.engine.shortcuts import choice, startup
+from geom_ice.engine.shortcuts import choice
 
 N_CASES = int(os.environ.get("GEOM_ICE_CASES", 200))
 NUMBERS, LEVELS = ["a", "my b", "k", "time", "flag"], ["g", "city"]
 PATHS = {
-    # The fewest cells for a shortcut, and the seconds that tree models have taken so far.
-    "general": (np.inf, 0),
-    "shortcuts without the sweep": (0, 0),
-    "all shortcuts": (0, np.inf),
+    # The fewest cells for a shortcut, and the fewest cells x trees for the sweep.
+    "general": (np.inf, np.inf),
+    "shortcuts without the sweep": (0, np.inf),
+    "all shortcuts": (0, 0),
 }
 
 
@@ -233,9 +233,9 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
                     settings["weights"], weights = "w", data.w
                 expected, scale = (np.average(own, 0, weights) for own in (expected, scale))
 
-    for path, (fewest, seconds) in PATHS.items():
-        monkeypatch.setattr(choice, "FEWEST_CELLS", fewest)
-        monkeypatch.setattr(startup, "seconds_so_far", seconds)
+    for path, (min_cells, min_sweep_work) in PATHS.items():
+        monkeypatch.setattr(choice, "MIN_CELLS", min_cells)
+        monkeypatch.setattr(choice, "MIN_SWEEP_WORK", min_sweep_work)
         result, refusal = outcome(lambda: statistic(model, shown, feature, **settings))
         if error is not None:
             assert isinstance(refusal, ValueError), (path, error)

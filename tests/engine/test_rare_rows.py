@@ -105,8 +105,8 @@ import numba.core.caching
 numba.core.caching.CacheImpl._locator_classes = []  # as when nowhere can be written to
 from sklearn.tree import DecisionTreeRegressor
 import geom_ice
-from geom_ice.engine.shortcuts import choice, startup
-choice.FEWEST_CELLS, startup.seconds_so_far = 0, 60
+from geom_ice.engine.shortcuts import choice
+choice.MIN_CELLS = choice.MIN_SWEEP_WORK = 0
 data = geom_ice.data.titanic[["pclass", "fare", "sibsp"]].dropna()
 model = DecisionTreeRegressor().fit(data, data.fare)
 print(geom_ice.pdp(model, data, "fare", grid=range(400)).diagnostics.path)

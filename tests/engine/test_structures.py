@@ -89,7 +89,7 @@ def test_regressors(name, monkeypatch):
     path, model = REGRESSORS[name]
     matches_loop(on_path(path, model.fit(X, Y)), model.predict, X, "a", 1e-5)
     fast = ale(model, X, "a"), pdp2d(model, X, ["a", "k"], n_grid=5)
-    monkeypatch.setattr(choice, "FEWEST_CELLS", np.inf)
+    monkeypatch.setattr(choice, "MIN_CELLS", np.inf)
     plain = ale(model, X, "a"), pdp2d(model, X, ["a", "k"], n_grid=5)
     for found, expected in zip(fast, plain, strict=True):
         close(values(found), values(expected), 1e-5)

@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 )
 
 from geom_ice import ale, ale2d, ice, pdp, pdp2d
-from geom_ice.engine.shortcuts import choice, startup
+from geom_ice.engine.shortcuts import choice
 from geom_ice.models import sklearn as adapter
 
 pytestmark = pytest.mark.usefixtures("shortcuts")
@@ -83,7 +83,7 @@ def test_both_paths_agree_on_random_ensembles(family, task, seed, monkeypatch):
         yield ale2d(model, data, ("b", "g"))
 
     fast = [swept(result) for result in results()]
-    monkeypatch.setattr(choice, "FEWEST_CELLS", np.inf)
+    monkeypatch.setattr(choice, "MIN_CELLS", np.inf)
     for found, expected in zip(fast, results(), strict=True):
         close(values(found), values(swept(expected, "general")), 1e-5 if family == "XGB" else 1e-11)
 
@@ -196,13 +196,3 @@ def test_pipelines_prepare_rows_and_points_once(feature, container):
     model.set_output(transform=container).fit(DATA, Y)
     result = swept(ice(model, DATA, feature, n_grid=7), "pipeline")
     close(curves(result), loop(model.predict, DATA, feature, grid_of(result)))
-
-
-def test_small_jobs_start_the_compiler_once_they_add_up(monkeypatch):
-    monkeypatch.setattr(startup, "seconds_so_far", 0.0)
-    model = MODELS["forest"].fit(X, Y)
-    result = swept(pdp(model, X, "a"), "general")
-    assert "too small to repay" in result.diagnostics.reason
-    monkeypatch.setattr(startup, "_seconds_a_cell", lambda *_: 0.4e9 / (len(X) * 50))
-    paths = [pdp(model, X, "a").diagnostics.path for _ in range(4)]
-    assert paths == ["general", "general", "tree sweep", "tree sweep"]

@@ -46,7 +46,7 @@ def fitted(name):
 @pytest.mark.parametrize("shortcuts", [False, True])
 @pytest.mark.parametrize("name", FITTERS)
 def test_lifelines(name, shortcuts, monkeypatch):
-    monkeypatch.setattr(choice, "FEWEST_CELLS", 0 if shortcuts else np.inf)
+    monkeypatch.setattr(choice, "MIN_CELLS", 0 if shortcuts else np.inf)
     model, inputs = fitted(name)
     features = inputs[:3]
 
@@ -69,7 +69,7 @@ def test_lifelines(name, shortcuts, monkeypatch):
 @pytest.mark.parametrize("fewest", [0, np.inf])
 @pytest.mark.parametrize("name", ["strata", "formula", "log-normal"])
 def test_lifelines_on_data_as_people_have_it(name, fewest, monkeypatch):
-    monkeypatch.setattr(choice, "FEWEST_CELLS", fewest)
+    monkeypatch.setattr(choice, "MIN_CELLS", fewest)
     model, _ = fitted(name)
     messy = PATIENTS.astype({"arm": "string", "dose": "Float64"})
     messy.loc[3, "arm"] = messy.loc[5, "dose"] = None

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
 
 import geom_ice as gi
-from geom_ice.engine.shortcuts import choice, startup
+from geom_ice.engine.shortcuts import choice
 
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
 NUMBERS, MIXED = ["age", "dose"], ["age", "dose", "arm"]
@@ -47,8 +47,8 @@ ESTIMATORS = {
 @pytest.mark.parametrize("shortcuts", [False, True])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_scikit_survival(name, shortcuts, monkeypatch):
-    monkeypatch.setattr(choice, "FEWEST_CELLS", 0 if shortcuts else np.inf)
-    monkeypatch.setattr(startup, "seconds_so_far", np.inf)
+    monkeypatch.setattr(choice, "MIN_CELLS", 0 if shortcuts else np.inf)
+    monkeypatch.setattr(choice, "MIN_SWEEP_WORK", 0)
     model, inputs = ESTIMATORS[name]
     model.fit(PATIENTS[inputs], Y)
     inner = getattr(model, "best_estimator_", model)
@@ -83,7 +83,7 @@ def test_a_subclass_is_asked_for_its_own_curves():
 @pytest.mark.parametrize("name", ["cox", "forest"])
 @pytest.mark.parametrize("times", [None, 2])
 def test_memory_does_not_grow_with_the_training_times(name, times, monkeypatch):
-    monkeypatch.setattr(choice, "FEWEST_CELLS", np.inf)
+    monkeypatch.setattr(choice, "MIN_CELLS", np.inf)
     many = PATIENTS.sample(2000, replace=True, random_state=0).assign(age=np.arange(2000) / 25)
     y = util.Surv.from_arrays(many.died, many.years + np.arange(2000) / 1e5)
     model = ESTIMATORS[name][0].fit(many[NUMBERS], y)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import pair_up
 from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts import startup
 from geom_ice.engine.shortcuts.additive import AdditivePath
 from geom_ice.engine.shortcuts.base import Job, Shortcut
 from geom_ice.engine.shortcuts.gaussians import GaussianPath
@@ -25,7 +23,8 @@ from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
 CHECKED_ROWS, CHECKED_CELLS = 64, 512
 CELLS_A_TELLING_ROW = 4
-FEWEST_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
+MIN_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
+MIN_SWEEP_WORK = 2_000_000  # cells x trees
 
 PATHS: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
     Additive: AdditivePath,
@@ -42,7 +41,7 @@ class Trial:
     at: Array
     which: Array
     whole_curves: bool
-    may_sweep: Callable[[], bool]
+    n_cells: int
 
     def cells(self) -> pd.DataFrame:
         """In fresh memory."""
@@ -61,7 +60,7 @@ def choose_path(
     """The path for that many `cells` of `rows` by `points`, and why it was taken."""
     if len(points) == 1:
         return PredictPath(model, points), "each row is predicted once"
-    if cells < FEWEST_CELLS:
+    if cells < MIN_CELLS:
         return PredictPath(model, points), "the job is too small for a shortcut to pay"
     # Every point is checked, on random rows and on the telling ones.
     random, checked = np.random.default_rng(0), telling()
@@ -75,15 +74,8 @@ def choose_path(
     ]
     job = Job(points, rows.iloc[np.r_[drawn, told]], threads)
 
-    def probe(count: int) -> Array:
-        some = np.arange(count)
-        return model.checked_predict(
-            pair_up(rows, some // len(points) % len(rows), points, some % len(points))
-        )
-
-    may_sweep = cache(partial(startup.repays, probe, cells))
     which = random.permutation(len(at)) % len(points)
-    return _best(model, Trial(job, at, which, whole_curves, may_sweep))
+    return _best(model, Trial(job, at, which, whole_curves, cells))
 
 
 def _best(model: Model, trial: Trial) -> tuple[PredictPath, str]:
@@ -105,7 +97,7 @@ def _by_structure(model: Model, trial: Trial) -> PredictPath:
     swept = list(trial.job.points)
     if model.n_trees:
         model.stages(swept)  # its refusal comes before any cost
-        if not trial.may_sweep():
+        if trial.n_cells * model.n_trees < MIN_SWEEP_WORK:
             raise NoShortcut("the job is too small to repay starting the tree sweep")
         return _verified(TreeSweep(model, trial.job), trial)
     structure = model.structure(swept)

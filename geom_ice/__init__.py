@@ -38,8 +38,8 @@ from geom_ice.geoms.geom_pdp_point import geom_pdp_point
 from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
 from geom_ice.grammar.bases import Stat
 from geom_ice.grammar.build.scale_x_feature import scale_x_feature
-from geom_ice.models.contrast import contrast
-from geom_ice.models.difference import difference
+from geom_ice.models.composed.contrast import contrast
+from geom_ice.models.composed.difference import difference
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
 from geom_ice.models.registry import register_model

@@ -1,1 +1,1 @@
-"""A fitted model in; named inputs and a (rows, outputs) prediction out. One file a library."""
+"""Adapts fitted models to one interface: named inputs in, (rows, outputs) predictions out."""

@@ -68,8 +68,9 @@ def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
 
 def _for_package(package: str) -> type[Model] | None:
     """Our own adapters are in modules named after their packages, and register when imported."""
-    if package not in ADAPTERS and package.isidentifier() and find_spec(f".{package}", __package__):
-        import_module(f".{package}", __package__)
+    module = f"geom_ice.models.adapters.{package}"
+    if package not in ADAPTERS and package.isidentifier() and find_spec(module):
+        import_module(module)
     return ADAPTERS.get(package)
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, indicators
+from geom_ice.models.adapters.sklearn.steps import flatten
+from geom_ice.models.adapters.sklearn.traits import all_parts, link_of, quantile_of, role_of
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,
@@ -23,8 +25,6 @@ from geom_ice.models.outputs import (
     quantile_outputs,
 )
 from geom_ice.models.predictions import as_columns, both_classes, inverse_link, is_text
-from geom_ice.models.sklearn_parts import all_parts, link_of, quantile_of, role_of
-from geom_ice.models.sklearn_steps import flatten
 
 Reading = Callable[[Fitted, Fed], Array]  # from an estimator and its input to (rows, outputs)
 

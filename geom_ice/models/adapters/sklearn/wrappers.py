@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from geom_ice._utils.columns import Array
+from geom_ice.models.adapters.sklearn.outputs import Reading
+from geom_ice.models.adapters.sklearn.steps import ColumnPicker, flatten, kind
 from geom_ice.models.model import Fed, Fitted, NoShortcut
-from geom_ice.models.sklearn_outputs import Reading
-from geom_ice.models.sklearn_steps import ColumnPicker, flatten, kind
 
 # Where each keeps its members.
 MEMBERS = {

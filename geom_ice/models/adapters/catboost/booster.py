@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats
-from geom_ice.models.catboost_tangles import Tangles, read_tangles, tangled_codes
-from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.adapters.boosters import MarginModel, with_offset
+from geom_ice.models.adapters.catboost.ctr import Tangles, read_tangles, tangled_codes
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from geom_ice.models.registry import register_model

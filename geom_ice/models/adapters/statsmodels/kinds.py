@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, floats, level_codes
-from geom_ice.models.formulas import Formula, spec_of
+from geom_ice.models.adapters.formulas import Formula, spec_of
+from geom_ice.models.adapters.statsmodels.results import Statsmodels
+from geom_ice.models.adapters.survival import describe_times, proportional_survival, strata_of
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
 from geom_ice.models.registry import register_model
-from geom_ice.models.statsmodels_results import Statsmodels
-from geom_ice.models.survival import describe_times, proportional_survival, strata_of
 
 
 @register_model("statsmodels")

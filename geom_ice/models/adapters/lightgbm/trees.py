@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.margins import moves_the_start
+from geom_ice.models.adapters.boosters import moves_the_start
 from geom_ice.models.model import NoShortcut
 from geom_ice.models.trees import Tree, set_bits
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from geom_ice.models.adapters.sklearn.steps import flatten, kind, readers
+from geom_ice.models.adapters.sklearn.trees import is_tree_model
 from geom_ice.models.model import Fitted
-from geom_ice.models.sklearn_steps import flatten, kind, readers
-from geom_ice.models.sklearn_trees import is_tree_model
 
 # They may answer differently for the same row.
 UNSTEADY = {"DummyClassifier", "IterativeImputer"}

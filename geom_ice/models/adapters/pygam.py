@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice.models.adapters.sklearn.estimator import Estimator, from_link_scale
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.registry import register_model
-from geom_ice.models.sklearn import Estimator, from_link_scale
 from geom_ice.models.structures import Additive, Structure
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.messages import as_list, require
-from geom_ice.models.formulas import Formula, crossed_designs, spec_of
-from geom_ice.models.margins import no_log_link, with_offset
+from geom_ice.models.adapters.boosters import no_log_link, with_offset
+from geom_ice.models.adapters.formulas import Formula, crossed_designs, spec_of
+from geom_ice.models.adapters.statsmodels.targets import read_target, target_columns
 from geom_ice.models.model import Fed, ForgottenOffset, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,
@@ -27,7 +28,6 @@ from geom_ice.models.outputs import (
 from geom_ice.models.predictions import as_columns, both_classes, inverse_link, winners
 from geom_ice.models.rates import is_log_of
 from geom_ice.models.sensitivity import LinearSensitivity, Sensitivity
-from geom_ice.models.statsmodels_targets import read_target, target_columns
 from geom_ice.models.structures import Additive, Structure
 
 FIXED_EFFECTS = Quantity(

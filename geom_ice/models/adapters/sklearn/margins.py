@@ -8,11 +8,11 @@ from itertools import combinations
 import numpy as np
 
 from geom_ice._utils.columns import Array
+from geom_ice.models.adapters.sklearn.outputs import Reading
+from geom_ice.models.adapters.sklearn.steps import kind
+from geom_ice.models.adapters.sklearn.traits import link_of
 from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.predictions import as_columns, as_dense
-from geom_ice.models.sklearn_outputs import Reading
-from geom_ice.models.sklearn_parts import link_of
-from geom_ice.models.sklearn_steps import kind
 from geom_ice.models.structures import Additive, Gaussians
 
 OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR", "PLSRegression"}

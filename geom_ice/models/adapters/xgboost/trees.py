@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.margins import moves_the_start
+from geom_ice.models.adapters.boosters import moves_the_start
 from geom_ice.models.trees import Tree
 
 FROM_THE_MEAN = (

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.model import Fed, Fitted, RecordedInputs
-from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
-from geom_ice.models.registry import register_model
-from geom_ice.models.sklearn import Estimator
-from geom_ice.models.sklearn_trees import as_float32, read_tree
-from geom_ice.models.survival import (
+from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.trees import as_float32, read_tree
+from geom_ice.models.adapters.survival import (
     baseline_hazards,
     describe_times,
     predict_in_pieces,
     proportional_survival,
 )
+from geom_ice.models.model import Fed, Fitted, RecordedInputs
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
+from geom_ice.models.registry import register_model
 from geom_ice.models.trees import Ensemble
 
 

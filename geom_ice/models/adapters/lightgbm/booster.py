@@ -12,8 +12,12 @@ from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats, kind_of, with_levels
 from geom_ice._utils.messages import as_list, listing
-from geom_ice.models.lightgbm_trees import read_fields, read_lightgbm_tree, starts_from_init_score
-from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.adapters.boosters import MarginModel, with_offset
+from geom_ice.models.adapters.lightgbm.trees import (
+    read_fields,
+    read_lightgbm_tree,
+    starts_from_init_score,
+)
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.outputs import PREDICTION, SCORE
 from geom_ice.models.predictions import as_array

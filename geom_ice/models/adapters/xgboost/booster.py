@@ -13,14 +13,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats, with_known_levels
-from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.adapters.boosters import MarginModel, with_offset
+from geom_ice.models.adapters.xgboost.trees import read_xgboost_tree, starts_from_base_margin
 from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
 from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
 from geom_ice.models.predictions import inverse_link
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
 from geom_ice.models.trees import Ensemble
-from geom_ice.models.xgboost_trees import read_xgboost_tree, starts_from_base_margin
 
 LINKS = {
     "binary:logistic": "logit",

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, with_known_levels
-from geom_ice.models.formulas import Formula, columns_read
-from geom_ice.models.margins import MarginModel, with_offset
+from geom_ice.models.adapters.boosters import MarginModel, with_offset
+from geom_ice.models.adapters.formulas import Formula, columns_read
 from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs
 from geom_ice.models.predictions import as_array
 from geom_ice.models.registry import register_model

@@ -8,12 +8,17 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import as_list
-from geom_ice.models.formulas import Formula, columns_read, crossed_designs
+from geom_ice.models.adapters.formulas import Formula, columns_read, crossed_designs
+from geom_ice.models.adapters.survival import (
+    MEDIAN_TIME,
+    describe_times,
+    proportional_survival,
+    strata_of,
+)
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
-from geom_ice.models.survival import MEDIAN_TIME, describe_times, proportional_survival, strata_of
 
 
 @register_model("lifelines")

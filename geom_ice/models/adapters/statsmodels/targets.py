@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geom_ice.models.formulas import is_bare, mentioned
+from geom_ice.models.adapters.formulas import is_bare, mentioned
 from geom_ice.models.model import Fitted
 
 

@@ -1,0 +1,1 @@
+"""Models that users make from other models."""

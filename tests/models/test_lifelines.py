@@ -1,6 +1,5 @@
 """Skipped without the `libraries` extra."""
 
-import numpy as np
 import pytest
 from matrix import assert_like_a_loop
 from oracles import close, values
@@ -8,7 +7,6 @@ from patients import PATIENTS, TIMES
 from sksurv import linear_model, util
 
 import geom_ice as gi
-from geom_ice.engine.shortcuts import choice
 
 lifelines = pytest.importorskip("lifelines")
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
@@ -43,10 +41,11 @@ def fitted(name):
     return model.fit(PATIENTS[[*inputs, "years", "died"]], "years", "died", **options), inputs
 
 
-@pytest.mark.parametrize("shortcuts", [False, True])
+@pytest.mark.parametrize("fast", [False, True], ids=["default", "shortcuts"])
 @pytest.mark.parametrize("name", FITTERS)
-def test_lifelines(name, shortcuts, monkeypatch):
-    monkeypatch.setattr(choice, "MIN_CELLS", 0 if shortcuts else np.inf)
+def test_lifelines(name, fast, request):
+    if fast:
+        request.getfixturevalue("shortcuts")
     model, inputs = fitted(name)
     features = inputs[:3]
 
@@ -54,7 +53,7 @@ def test_lifelines(name, shortcuts, monkeypatch):
         return model.predict_survival_function(d.astype({"arm": str}), times=TIMES)[d.index].T
 
     assert_like_a_loop(model, survival, PATIENTS, features, times=TIMES)
-    if shortcuts and name != "splines":
+    if fast and name != "splines":
         assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "additive"
     if name == "splines":
         with pytest.raises(ValueError, match="times="):
@@ -66,10 +65,11 @@ def test_lifelines(name, shortcuts, monkeypatch):
     assert ("log of relative hazard" if is_cox else "median survival time") in words
 
 
-@pytest.mark.parametrize("fewest", [0, np.inf])
+@pytest.mark.parametrize("fast", [False, True], ids=["default", "shortcuts"])
 @pytest.mark.parametrize("name", ["strata", "formula", "log-normal"])
-def test_lifelines_on_data_as_people_have_it(name, fewest, monkeypatch):
-    monkeypatch.setattr(choice, "MIN_CELLS", fewest)
+def test_lifelines_on_data_as_people_have_it(name, fast, request):
+    if fast:
+        request.getfixturevalue("shortcuts")
     model, _ = fitted(name)
     messy = PATIENTS.astype({"arm": "string", "dose": "Float64"})
     messy.loc[3, "arm"] = messy.loc[5, "dose"] = None

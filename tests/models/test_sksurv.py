@@ -12,7 +12,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
 
 import geom_ice as gi
-from geom_ice.engine.shortcuts import choice
 
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
 NUMBERS, MIXED = ["age", "dose"], ["age", "dose", "arm"]
@@ -44,11 +43,11 @@ ESTIMATORS = {
 }
 
 
-@pytest.mark.parametrize("shortcuts", [False, True])
+@pytest.mark.parametrize("fast", [False, True], ids=["default", "shortcuts"])
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_scikit_survival(name, shortcuts, monkeypatch):
-    monkeypatch.setattr(choice, "MIN_CELLS", 0 if shortcuts else np.inf)
-    monkeypatch.setattr(choice, "MIN_SWEEP_WORK", 0)
+def test_scikit_survival(name, fast, request):
+    if fast:
+        request.getfixturevalue("shortcuts")
     model, inputs = ESTIMATORS[name]
     model.fit(PATIENTS[inputs], Y)
     inner = getattr(model, "best_estimator_", model)
@@ -59,7 +58,7 @@ def test_scikit_survival(name, shortcuts, monkeypatch):
     assert "survival" in assert_like_a_loop(model, survival, PATIENTS, inputs, times=TIMES)
     words = assert_like_a_loop(model, lambda d: model.predict(d[inputs]), PATIENTS, inputs)
     assert "log of relative hazard" in words or "risk score" in words
-    if shortcuts and name in ("forest", "extra trees", "boosting", "search", "own encoder"):
+    if fast and name in ("forest", "extra trees", "boosting", "search", "own encoder"):
         assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "tree sweep"
 
 
@@ -82,15 +81,17 @@ def test_a_subclass_is_asked_for_its_own_curves():
 
 @pytest.mark.parametrize("name", ["cox", "forest"])
 @pytest.mark.parametrize("times", [None, 2])
-def test_memory_does_not_grow_with_the_training_times(name, times, monkeypatch):
-    monkeypatch.setattr(choice, "MIN_CELLS", np.inf)
+def test_memory_does_not_grow_with_the_training_times(name, times):
     many = PATIENTS.sample(2000, replace=True, random_state=0).assign(age=np.arange(2000) / 25)
     y = util.Surv.from_arrays(many.died, many.years + np.arange(2000) / 1e5)
     model = ESTIMATORS[name][0].fit(many[NUMBERS], y)
+    # A linked column rules out the shortcuts.
+    model = gi.as_model(model, linked={"age": lambda d: d.age})
     tracemalloc.start()
-    gi.pdp(model, many, "dose", times=times)
+    result = gi.pdp(model, many, "dose", times=times)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    assert result.diagnostics.path == "general"
     assert peak < 2000 * 2000 * 8  # all times at one of the fifty grid values
 
 

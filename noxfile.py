@@ -32,7 +32,7 @@ DRAWING_TESTS = [
     "tests/test_extending.py",
 ]
 DATA_TESTS = ["tests/_utils", "tests/analysis", "tests/calls", "tests/features"]
-# The legibility sweep and the coverage simulations are slow, and the README's command runs them.
+# The legibility sweep and the coverage simulations take long, so they run in one environment.
 WITHOUT_SWEEPS = ["-k", "not every_text and not covers_the_truth"]
 
 
@@ -51,6 +51,13 @@ def tests(session: nox.Session) -> None:
     """Run the README's test command, as it is written there."""
     (command,) = [line for line in README.splitlines() if "bin/pytest" in line]
     session.run("bash", "-c", command)
+
+
+@nox.session
+def slow_tests(session: nox.Session) -> None:
+    """Run the tests marked `slow`, which the README's command leaves out."""
+    session.install("-e", ".[test]")
+    session.run("pytest", *PYTEST_OPTIONS, "-m", "slow")
 
 
 @nox.session

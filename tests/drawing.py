@@ -1,6 +1,7 @@
 """Reads a drawn plot, and holds the data and models that the drawing tests share."""
 
 from copy import deepcopy
+from functools import cached_property
 from io import BytesIO
 from itertools import combinations
 
@@ -41,18 +42,38 @@ RUG = gi.geom_feature_rug()
 
 
 class Drawn:
+    """A plot's layers and artists.
+
+    Laying out the page costs as much as building the plot, and moves nothing that is in data
+    coordinates. So it waits until a test reads `figure`, `axes`, `words` or `ticks`.
+    """
+
     def __init__(self, plot):
         plot = deepcopy(plot)
-        self.figure = plot.draw()
-        self.figure.draw_without_rendering()
+        self._figure = plot.draw()
         built = getattr(plot, "built", plot)  # plotnine 0.16 keeps it apart
         self.layers = [layer.data for layer in built.layers]
         self.geoms = [type(layer.geom).__name__ for layer in built.layers]
-        self.panels, self.axes = built.layout.layout, plot.axs
-        self.words = {text.get_text() for text in self.figure.findobj(Text) if text.get_visible()}
+        self.panels = built.layout.layout
+        self.axes_before_layout = plot.axs
+
+    @cached_property
+    def figure(self):
+        self._figure.draw_without_rendering()
+        return self._figure
+
+    @property
+    def axes(self):
+        _ = self.figure  # lays out the page
+        return self.axes_before_layout
+
+    @cached_property
+    def words(self):
+        return {text.get_text() for text in self.figure.findobj(Text) if text.get_visible()}
 
     def collections(self, kind, panel=0):
-        return [artist for artist in self.axes[panel].collections if isinstance(artist, kind)]
+        artists = self.axes_before_layout[panel].collections
+        return [artist for artist in artists if isinstance(artist, kind)]
 
     def lines(self, index=-1, panel=0):
         """The lines of one collection, as (lines, points, xy)."""

@@ -3,7 +3,7 @@
 import ast
 import re
 import runpy
-from io import BytesIO
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -43,7 +43,7 @@ def test_vignette(page, capsys):
         exec(ast.unparse(body), names)
         shown = (eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names)
         if isinstance(shown, ggplot):
-            shown.save(BytesIO(), format="png", verbose=False)
+            deepcopy(shown).draw().draw_without_rendering()
         printed = capsys.readouterr()
         assert (printed.out, printed.err) == ("", "")
 

@@ -31,13 +31,14 @@ def test_rows_without_weight():
 
 @pytest.mark.parametrize("function", [gi.ice, gi.pdp, gi.ale])
 def test_at_is_the_data_stacked_by_hand(function):
+    data = POLICIES[:90]
     at = {"sex": ["female", "male"], "area": "B", "years": [0.5, 2]}
-    copies = [POLICIES.assign(sex=s, area="B", years=y) for s in at["sex"] for y in at["years"]]
-    by_hand = function(bent, pd.concat(copies), "age", by=list(at), reference=POLICIES).to_frame()
-    before = POLICIES.copy()
-    stacked = function(bent, POLICIES, "age", at=at).to_frame()
+    copies = [data.assign(sex=s, area="B", years=y) for s in at["sex"] for y in at["years"]]
+    by_hand = function(bent, pd.concat(copies), "age", by=list(at), reference=data).to_frame()
+    before = data.copy()
+    stacked = function(bent, data, "age", at=at).to_frame()
     pd.testing.assert_frame_equal(stacked.astype({"sex": str}), by_hand, check_dtype=False)
-    pd.testing.assert_frame_equal(POLICIES, before)
+    pd.testing.assert_frame_equal(data, before)
 
 
 def test_at_with_samples_weights_and_polars():

@@ -1,5 +1,7 @@
 """No text of the contact sheet overlaps another or leaves the page."""
 
+from itertools import cycle, islice
+
 import numpy as np
 import plotnine as p9
 import pytest
@@ -8,11 +10,19 @@ from drawing import DATA, faults_of
 
 
 @pytest.mark.filterwarnings("ignore:.*Removed .* rows with no bin")
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("turn", [0, *(pytest.param(i, marks=pytest.mark.slow) for i in (1, 2))])
 @pytest.mark.parametrize("name", DATA_SETS)
-def test_every_text_can_be_read(name, setting):
-    faults = {title: faults_of(plot + SETTINGS[setting]) for title, plot in figures(name).items()}
-    assert {title: messages[:2] for title, messages in faults.items() if messages} == {}
+def test_every_text_can_be_read(name, turn):
+    """The figures take the settings in rotation.
+
+    One turn has every pair of a figure, a data set and a setting. Three have every combination.
+    """
+    settings = islice(cycle(SETTINGS), list(DATA_SETS).index(name) + turn, None)
+    faults = {
+        (title, setting): faults_of(plot + SETTINGS[setting])
+        for (title, plot), setting in zip(figures(name).items(), settings, strict=False)
+    }
+    assert {case: messages[:2] for case, messages in faults.items() if messages} == {}
 
 
 def test_the_check_can_fail():

@@ -1,11 +1,11 @@
 """What holds for every layer and geom."""
 
-import re
+from io import BytesIO
 
 import matplotlib
 import plotnine as p9
 import pytest
-from drawing import DATA, Drawn, model, saved
+from drawing import DATA, Drawn, model
 from plotnine import aes, ggplot
 
 import geom_ice as gi
@@ -78,9 +78,11 @@ def test_plotnines_parameters_all_change_the_figure(geom):
     names -= {"stat", "position", "na_rm", "color", "fill", "weight", "where"}
 
     def page(**style):
+        figure = (plot + geom(**settings, **style)).draw()
+        figure.set_layout_engine("none")  # only the marks are compared
         with matplotlib.rc_context({"svg.hashsalt": "fixed"}):
-            svg = saved(plot + geom(**settings, **style), "svg")
-        return re.sub(rb"<dc:date>.*</dc:date>", b"", svg)
+            figure.savefig(file := BytesIO(), format="svg", metadata={"Date": None})
+        return file.getvalue()
 
     plain = page()
     assert page() == plain

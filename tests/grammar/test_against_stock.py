@@ -1,5 +1,7 @@
 """Each stat, through each part of the grammar, draws what a stock geom draws from its result."""
 
+from functools import cache
+
 import numpy as np
 import plotnine as p9
 import pytest
@@ -71,7 +73,7 @@ if hasattr(p9, "coord_radial"):
 
 def marks(drawn, panel):
     """The vertices of everything that the first layer drew."""
-    ax, vertices = drawn.axes[panel], []
+    ax, vertices = drawn.axes_before_layout[panel], []
     for artist in (*ax.lines, *ax.collections):
         if artist.get_zorder() // 1 != 1:
             continue
@@ -87,8 +89,9 @@ def marks(drawn, panel):
 def assert_alike(ours, theirs):
     is_bent = not ours.coordinates.is_linear
     ours, theirs = Drawn(ours), Drawn(theirs)
-    assert len(ours.axes) == len(theirs.axes)
-    for panel, (our_ax, stock_ax) in enumerate(zip(ours.axes, theirs.axes, strict=True)):
+    # Only our plot is laid out, since that step can fail or move marks in our code alone.
+    pairs = zip(ours.axes, theirs.axes_before_layout, strict=True)
+    for panel, (our_ax, stock_ax) in enumerate(pairs):
         close(our_ax.axis(), stock_ax.axis(), 1e-6)
         size = np.abs(np.diff(np.reshape(stock_ax.axis(), (2, 2))).T)
         actual, expected = marks(ours, panel) / size, marks(theirs, panel) / size
@@ -98,9 +101,15 @@ def assert_alike(ours, theirs):
             assert KDTree(second).query(first)[0].max() <= room
 
 
+@cache
+def result_of(case):
+    _, function, feature, settings, *_ = CASES[case]
+    return function(model, ROWS, feature, by="side", **settings)
+
+
 def both(case, position=None):
-    layer, function, feature, settings, geom, mapping = CASES[case]
-    frame = function(model, ROWS, feature, by="side", **settings).to_frame()
+    layer, _, feature, settings, geom, mapping = CASES[case]
+    frame = result_of(case).to_frame()
     placing = {} if position is None else {"position": position}
     stock = placing or ({"position": p9.position_dodge(0.8)} if feature == "g" else {})
     if geom is p9.geom_col:

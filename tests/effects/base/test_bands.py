@@ -56,12 +56,13 @@ def test_centred_and_derivative_bands_follow_the_coefficient(statistic):
     close(band(statistic(result, DATA, "a", derivative=True, se=True)) - interval, 0, 1e-7)
 
 
-def coverage(fit, data, truth, runs=1000):
-    covered = []
-    for _ in range(runs):
-        lower, upper = band(pdp(fit(), data, "x", grid=list(truth), se=True)).T
-        covered.append((lower < list(truth.values())) & (list(truth.values()) < upper))
-    return np.mean(covered, axis=0)
+def coverage(fits, data, truth, counts=None):
+    """The share of the fits whose band holds the truth, at each point of `truth`."""
+    models = {f"fit {i}": fit for i, fit in enumerate(fits)}
+    limits = band(pdp(models, data, "x", grid=list(truth), se=True))
+    lower, upper = limits.T.reshape(2, len(models), len(truth))
+    is_covered = (lower < list(truth.values())) & (list(truth.values()) < upper)
+    return np.average(is_covered, axis=0, weights=counts)
 
 
 def test_covers_the_truth_of_a_small_logit():
@@ -72,9 +73,8 @@ def test_covers_the_truth_of_a_small_logit():
         return expit(0.8 * d.x - d.z - 0.3)
 
     truth = dict(zip([-2, 0, 2], loop(chance, data, "x", [-2, 0, 2]).mean(axis=0), strict=True))
-    shares = coverage(
-        lambda: sm.Logit(random.binomial(1, chance(data)), data).fit(disp=0), data, truth
-    )
+    targets = random.binomial(1, chance(data), size=(1000, len(data)))
+    shares = coverage([sm.Logit(y, data).fit(disp=0) for y in targets], data, truth)
     assert ((shares >= 0.93) & (shares <= 0.97)).all(), shares
 
 
@@ -83,11 +83,13 @@ def test_covers_the_truth_of_a_rare_poisson_level():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"const": 1.0, "x": np.arange(400) < 40}).astype(float)
     rates = np.where(data.x, 0.1, 0.3)  # four events are expected at the rare level
+    targets = random.poisson(rates, size=(1000, len(data)))
 
-    def fit():
-        return sm.GLM(random.poisson(rates), data, sm.families.Poisson()).fit()
-
-    shares = coverage(fit, data, {0: 0.3, 1: 0.1})
+    # A fit depends only on each level's total, so targets with equal totals share one.
+    totals = targets @ data.to_numpy()
+    _, first, counts = np.unique(totals, axis=0, return_index=True, return_counts=True)
+    fits = [sm.GLM(y, data, sm.families.Poisson()).fit() for y in targets[first]]
+    shares = coverage(fits, data, {0: 0.3, 1: 0.1}, counts)
     assert ((shares >= 0.93) & (shares <= 0.97)).all(), shares
 
 

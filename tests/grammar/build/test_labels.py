@@ -29,7 +29,7 @@ def test_dollars_in_strips_and_legend_titles_stay_text():
     plot = ggplot(data, aes(color="$ or $")) + gi.stat_pdp(model=model, feature="b")
     words = Drawn(plot + p9.facet_wrap("$ or $", labeller="label_both")).words
     assert {r"\$ or \$: \$5 to \$10", r"\$ or \$"} <= words
-    Drawn(gi.autoplot(gi.pdp(model, data, "b", by=["g", "$ or $"])))
+    assert Drawn(gi.autoplot(gi.pdp(model, data, "b", by=["g", "$ or $"]))).words
 
 
 def test_labels_are_said_once():

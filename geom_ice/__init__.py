@@ -25,9 +25,7 @@ from geom_ice.figures.interactions import plot_interactions
 from geom_ice.figures.marginal import plot_marginal
 from geom_ice.figures.overview import plot_overview
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
-from geom_ice.geoms.geom_ice import geom_ice
-from geom_ice.geoms.geom_ice_centered import geom_ice_centered
-from geom_ice.geoms.geom_ice_derivative import geom_ice_derivative
+from geom_ice.geoms.geom_ice import geom_ice, geom_ice_centered, geom_ice_derivative
 from geom_ice.geoms.geom_ice_point import geom_ice_point
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
 from geom_ice.geoms.geom_ice_violin import geom_ice_violin
@@ -36,7 +34,7 @@ from geom_ice.geoms.geom_pdp_bar import geom_pdp_bar
 from geom_ice.geoms.geom_pdp_contour import geom_pdp_contour
 from geom_ice.geoms.geom_pdp_point import geom_pdp_point
 from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
-from geom_ice.grammar.bases import Stat
+from geom_ice.grammar.bases import Geom, Stat
 from geom_ice.grammar.build.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
@@ -58,6 +56,7 @@ __all__ = [
     "Dependence",
     "Diagnostics",
     "Effect",
+    "Geom",
     "Model",
     "Output",
     "Quantity",

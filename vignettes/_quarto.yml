@@ -80,6 +80,7 @@ quartodoc:
         - {name: Question, members: [summarise, grids, effect]}
         - Effect
         - Stat
+        - Geom
         - explain
         - {name: Model, members: [describe, predict, pick_inputs]}
         - Output

@@ -1,40 +1,46 @@
-"""Gives marks their width along x, before positions are adjusted."""
+"""Reads what kind of x values a layer has, and gives its marks their width along x."""
 
 import numpy as np
 import pandas as pd
 
 from geom_ice.features.feature import FEW_VALUES
 
+DASH_HALF_WIDTH = 0.015  # as a fraction of the range of x
 
-def room(data: pd.DataFrame) -> float:
-    """The distance between neighbouring levels, or the least between two values."""
-    on_levels = "on_levels" in data and data["on_levels"].all()
+
+def is_on_levels(data: pd.DataFrame) -> bool:
+    """Whether x is a discrete scale. With stat="identity" this is not known."""
+    return "on_levels" in data and data["on_levels"].all()
+
+
+def has_few_values(data: pd.DataFrame) -> bool:
+    """Whether x is a number with so few values that lines should mark each one."""
+    if "few_values" not in data:
+        return False
+    return data["few_values"].all() and data["x"].nunique() <= 3 * FEW_VALUES
+
+
+def x_resolution(data: pd.DataFrame) -> float:
+    """Return the distance between adjacent levels, or the smallest between two values."""
     gaps = np.diff(np.unique(data["x"].dropna()))
-    return 1 if on_levels or not len(gaps) else gaps.min()
+    return 1 if is_on_levels(data) or not len(gaps) else gaps.min()
 
 
-def with_room(data: pd.DataFrame, width: float) -> pd.DataFrame:
-    """Add `xmin` and `xmax`, for dodging: that share of each level's room."""
-    half = width * room(data) / 2
-    return data.assign(xmin=data["x"] - half, xmax=data["x"] + half)
+def add_x_extents(data: pd.DataFrame, width: float) -> pd.DataFrame:
+    """Add `xmin` and `xmax`, which dodging needs. `width` is a fraction of the resolution."""
+    half_width = width * x_resolution(data) / 2
+    return data.assign(xmin=data["x"] - half_width, xmax=data["x"] + half_width)
 
 
-def with_dashes(data: pd.DataFrame) -> pd.DataFrame:
-    """Order each curve along x, and stretch a curve of one point, such as "missing", to a dash."""
-    alone = ~data.duplicated(
-        ["PANEL", "group", *data.columns.intersection(["coverage"])], keep=False
-    )
-    if alone.any():
+def prepare_curves(data: pd.DataFrame) -> pd.DataFrame:
+    """Sort each curve along x, and widen a curve of one point, such as "missing", to a dash."""
+    curve_columns = ["PANEL", "group", *data.columns.intersection(["coverage"])]
+    is_single = ~data.duplicated(curve_columns, keep=False)
+    if is_single.any():
         spans = data.groupby("PANEL", observed=True)["x"].transform(lambda x: x.max() - x.min())
-        half = 0.015 * spans[alone].where(spans[alone] > 0, 1)
-        ends = [data[alone].assign(x=data["x"][alone] + side * half) for side in (-1, 1)]
-        data = pd.concat([data[~alone], *ends])
+        half_width = DASH_HALF_WIDTH * spans.where(spans > 0, 1)[is_single]
+        points = data[is_single]
+        ends = [points.assign(x=points["x"] + sign * half_width) for sign in (-1, 1)]
+        data = pd.concat([data[~is_single], *ends])
     order = np.lexsort([data["x"], data["group"], data["PANEL"].astype(int)])
     return data.iloc[order].reset_index(drop=True)
-
-
-def shows_points(data: pd.DataFrame) -> bool:
-    """Whether a panel's lines join the few values that a feature has, and so should show them."""
-    return (
-        "few_values" in data and data["few_values"].all() and data["x"].nunique() <= 3 * FEW_VALUES
-    )

@@ -1,7 +1,5 @@
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +8,22 @@ from plotnine import geom_ribbon
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Spread, central_bands
 from geom_ice.effects.statistic import Statistic
-from geom_ice.geoms.extents import with_dashes
-from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
-from geom_ice.grammar.render.canvas import Canvas, outlines_of
+from geom_ice.geoms.base import CanvasGeom
+from geom_ice.geoms.extents import (
+    is_on_levels,
+    prepare_curves,
+)
+from geom_ice.grammar.plotnine_compat import Layer
+from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import SLATE
 from geom_ice.stats import stat_ice
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.offsetbox import DrawingArea
-
-WIDTHS = (0.5, 0.9)
+DEFAULT_WIDTHS = (0.5, 0.9)
 
 
-class geom_ice_ribbon(EffectGeom, geom_ribbon):
+class geom_ice_ribbon(CanvasGeom, geom_ribbon):
     """Nested bands that hold the middle shares of all rows' ICE curves.
 
     Alone, they have a line at the median. They show how the rows differ, not how uncertain the
@@ -51,15 +49,18 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
     """
 
     STAT = stat_ice
+    REQUIRED_AES = {"x", "y"}
     DEFAULT_AES = {"alpha": 0.22, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.5}
-    DEFAULT_PARAMS = parameters_like(geom_ribbon, widths=WIDTHS)
-    UNLISTED = {"max_curves", "fade"}
-    REFUSES = {"fade": "A ribbon cannot fade. Give fade=True to stat_pdp() or geom_ice()."}
-    PAINT = "fill"
-    THEMED = {"fill": "soft"}
+    DEFAULT_PARAMS = {"widths": DEFAULT_WIDTHS}
+    THEME_COLOR = "muted"
+    HIDDEN_SETTINGS = {"max_curves", "fade"}
+    UNSUPPORTED_SETTINGS = {
+        "fade": "A ribbon cannot fade. Give fade=True to stat_pdp() or geom_ice()."
+    }
+    DRAWS_BAND = True
 
     @classmethod
-    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+    def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
         if not isinstance(statistic, IndividualCurves):
             raise ValueError(
                 "geom_ice_ribbon shows ICE curves. For a confidence band, use se=True."
@@ -67,62 +68,65 @@ class geom_ice_ribbon(EffectGeom, geom_ribbon):
         return Spread(_widths(style))
 
     @classmethod
-    def caption(cls, style: Mapping[str, Any]) -> str:
-        shares = " and ".join(f"{100 * width:g}%" for width in _widths(style))
-        line = "" if style["has_summary"] else ", around their median"
-        return f"Bands hold the middle {shares} of the rows{line}."
+    def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
+        percentages = " and ".join(f"{100 * width:g}%" for width in _widths(style))
+        median = "" if context.has_summary else ", around their median"
+        return f"Bands hold the middle {percentages} of the rows{median}."
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        if "coverage" not in data:  # the curves of a result's frame
+        if "coverage" not in data:  # with stat="identity", the data are still curves
             points = data.groupby(["PANEL", "group", "x"], observed=True)
-            data = pd.concat([self._bands(own) for _, own in points], ignore_index=True)
+            data = pd.concat([self._compute_bands(rows) for _, rows in points], ignore_index=True)
         on_levels = data.get("on_levels", pd.Series(False, data.index))
-        return pd.concat([with_dashes(data[~on_levels]), data[on_levels]], ignore_index=True)
+        return pd.concat([prepare_curves(data[~on_levels]), data[on_levels]], ignore_index=True)
 
-    def _bands(self, values: pd.DataFrame) -> pd.DataFrame:
+    def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        data = data.dropna(subset="x")
+        if is_on_levels(data):
+            self._draw_boxes(data, canvas)
+        else:
+            self._draw_ribbons(data, canvas)
+
+    def key_overrides(self, key: pd.Series, layer: Layer) -> dict[str, Any]:
+        return {"alpha": 1 - (1 - key["alpha"]) ** 2}  # as dark as where two bands overlap
+
+    def _compute_bands(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Summarize the curves' values at one point, as a row for each band."""
         widths = _widths(self.params)
-        weights = values["weight"].to_numpy(float) if "weight" in values else None
-        bands = central_bands(values["y"].to_numpy(float), weights, widths)
-        return values.iloc[[0] * len(widths)].assign(y=bands.pop("prediction"), **bands)
+        weights = rows["weight"].to_numpy(float) if "weight" in rows else None
+        bands = central_bands(rows["y"].to_numpy(float), weights, widths)
+        median = bands.pop("prediction")
+        return rows.iloc[[0] * len(widths)].assign(y=median, **bands)
 
-    def draw_panel(
-        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
-    ) -> None:
-        canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset="x")
-        if "on_levels" in data and data["on_levels"].all():  # a box for each group, side by side
-            slots, groups = pd.factorize(data["group"], sort=True)
-            width = 0.8 / max(1, len(groups))
-            left = data["x"] - 0.4 + width * slots
-            boxes = data.assign(
-                xmin=left, xmax=left + width, ymin=data["lower"], ymax=data["upper"]
-            )
-            canvas.boxes(boxes, facecolors=rgba(data["fill"], data["alpha"]), **outlines_of(data))
-            middles = boxes.drop_duplicates(["group", "x"])
-            ends = pd.concat([middles.assign(x=middles[side]) for side in ("xmin", "xmax")])
-            self._draw_median(canvas, ends.sort_index().assign(group=lambda own: own.index))
-            return
-        outline = self.params["outline_type"]
+    def _draw_ribbons(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        outline_type = self.params["outline_type"]
         for _, band in data.groupby(["group", "coverage"]):
-            first = band.head(1)
-            edges = outlines_of(first) if outline == "full" else {"linewidths": 0}
-            canvas.band(band, facecolors=rgba(first["fill"], first["alpha"]), **edges)
-            for side in ("lower", "upper"):
-                if outline in (side, "both") and first["color"].notna().all():
-                    canvas.lines(band.assign(y=band[side]), rgba(band["color"]))
-        self._draw_median(canvas, data.drop_duplicates(["group", "x"]))
+            style = band.head(1)
+            outline = outline_options(style) if outline_type == "full" else {"linewidths": 0}
+            canvas.band(band, facecolors=rgba(style["fill"], style["alpha"]), **outline)
+            for edge in ("lower", "upper"):
+                if outline_type in (edge, "both") and style["color"].notna().all():
+                    canvas.lines(band.assign(y=band[edge]), rgba(band["color"]))
+        self._draw_median(data.drop_duplicates(["group", "x"]), canvas)
 
-    def _draw_median(self, canvas: Canvas, line: pd.DataFrame) -> None:
-        """Unless another layer draws a summary."""
-        if not self.params.get("has_summary"):
-            colours = canvas.tones.deepened(rgba(line["fill"]), 0.3)
-            canvas.lines(line.assign(size=0.9 * canvas.tones.boldness, linetype="solid"), colours)
+    def _draw_boxes(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        """Draw nested boxes at each level, with groups side by side."""
+        group_index, groups = pd.factorize(data["group"], sort=True)
+        width = 0.8 / max(1, len(groups))
+        left = data["x"] - 0.4 + width * group_index
+        boxes = data.assign(xmin=left, xmax=left + width, ymin=data["lower"], ymax=data["upper"])
+        fills = rgba(data["fill"], data["alpha"])
+        canvas.rectangles(boxes, facecolors=fills, **outline_options(data))
+        medians = boxes.drop_duplicates(["group", "x"])
+        ends = pd.concat([medians.assign(x=medians[end]) for end in ("xmin", "xmax")]).sort_index()
+        self._draw_median(ends.assign(group=ends.index), canvas)
 
-    @staticmethod
-    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
-        # As dark as where two bands overlap.
-        key = pd.Series({**data, "alpha": 1 - (1 - data["alpha"]) ** 2})
-        return geom_ribbon.draw_legend(key, da, lyr)
+    def _draw_median(self, line: pd.DataFrame, canvas: Canvas) -> None:
+        if self.context.has_summary:  # two lines would be confused
+            return
+        colors = canvas.theme.emphasize(rgba(line["fill"]), 0.3)
+        canvas.lines(line.assign(size=0.9 * canvas.theme.size_factor, linetype="solid"), colors)
 
 
 def _widths(style: Mapping[str, Any]) -> list[float]:
-    return sorted(np.atleast_1d(style.get("widths", WIDTHS)).tolist())
+    return sorted(np.atleast_1d(style.get("widths", DEFAULT_WIDTHS)).tolist())

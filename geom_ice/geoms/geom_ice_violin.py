@@ -1,7 +1,5 @@
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,29 +9,28 @@ from geom_ice._utils.quantiles import quantiles
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Condensed, density
 from geom_ice.effects.statistic import Statistic
-from geom_ice.geoms.extents import with_room
-from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
-from geom_ice.grammar.render.canvas import Canvas, outlines_of
-from geom_ice.grammar.render.colors import first_given, mixed_with, rgba
+from geom_ice.geoms.base import CanvasGeom
+from geom_ice.geoms.extents import (
+    add_x_extents,
+)
+from geom_ice.grammar.plotnine_compat import Layer
+from geom_ice.grammar.render.canvas import Canvas, outline_options
+from geom_ice.grammar.render.colors import blend, coalesce, rgba
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import SLATE
 from geom_ice.stats import stat_ice
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.offsetbox import DrawingArea
-
-# For each `style`: whether every other violin has its left half, and its right half.
-SIDES = {
-    "full": [(1, 1), (1, 1)],
-    "left": [(1, 0), (1, 0)],
-    "right": [(0, 1), (0, 1)],
-    "left-right": [(1, 0), (0, 1)],
-    "right-left": [(0, 1), (1, 0)],
+# For each `style`, whether even and odd violins have their (left, right) halves.
+HALVES = {
+    "full": [(True, True), (True, True)],
+    "left": [(True, False), (True, False)],
+    "right": [(False, True), (False, True)],
+    "left-right": [(True, False), (False, True)],
+    "right-left": [(False, True), (True, False)],
 }
 
 
-class geom_ice_violin(EffectGeom, geom_violin):
+class geom_ice_violin(CanvasGeom, geom_violin):
     """The distribution of all rows' ICE values at each level, with a line at the median.
 
     Computed variables
@@ -56,105 +53,102 @@ class geom_ice_violin(EffectGeom, geom_violin):
 
     STAT = stat_ice
     DEFAULT_AES = {"alpha": 1, "color": None, "fill": SLATE, "linetype": "solid", "size": 0.45}
-    DEFAULT_PARAMS = parameters_like(
-        geom_violin, position="dodge", width=0.8, scale="width", draw_quantiles=0.5
-    )
-    UNLISTED = {"max_curves"}
-    PAINT = "fill"
-    THEMED = {"fill": "soft"}
+    DEFAULT_PARAMS = {"position": "dodge", "width": 0.8, "scale": "width", "draw_quantiles": 0.5}
+    THEME_COLOR = "muted"
+    HIDDEN_SETTINGS = {"max_curves"}
     POOLS_ROWS = True
-    STANDS_IN_FOR = ("boxplot", "violin", "sina")
 
     @classmethod
-    def refine(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
-        return Condensed(_marked(style)) if isinstance(statistic, IndividualCurves) else statistic
+    def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        if isinstance(statistic, IndividualCurves):
+            return Condensed(_probabilities(style))
+        return statistic
 
     @classmethod
-    def caption(cls, style: Mapping[str, Any]) -> str:
-        if not (shares := _marked(style)):
+    def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
+        percentages = ", ".join(f"{100 * probability:g}%" for probability in _probabilities(style))
+        if not percentages:
             return "Violins show all rows."
-        marked = ", ".join(f"{100 * share:g}%" for share in shares)
-        lines = "a line at the median" if marked == "50%" else f"lines at {marked}"
+        lines = "a line at the median" if percentages == "50%" else f"lines at {percentages}"
         return f"Violins show all rows, with {lines}."
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.assign(weight=data.get("weight", 1.0))
         data = data.drop(columns=["row", "prediction", "value"], errors="ignore")
         data = data[np.isfinite(data["y"]) & (data["weight"] > 0)]
-        violins = [
-            self._outline(own) for _, own in data.groupby(["PANEL", "group", "x"], observed=True)
-        ]
-        data = pd.concat(violins, ignore_index=True)
+        violins = data.groupby(["PANEL", "group", "x"], observed=True)
+        data = pd.concat([self._compute_violin(rows) for _, rows in violins], ignore_index=True)
         if self.params["scale"] != "width":
-            sizes = data["density"] * (data["weight"] if self.params["scale"] == "count" else 1)
-            data["violinwidth"] = sizes / sizes.groupby(data["PANEL"], observed=True).transform(
-                "max"
-            )
-        return with_room(data, self.params["width"])
+            widths = data["density"]
+            if self.params["scale"] == "count":
+                widths = widths * data["weight"]
+            max_widths = widths.groupby(data["PANEL"], observed=True).transform("max")
+            data["violinwidth"] = widths / max_widths
+        return add_x_extents(data, self.params["width"])
 
-    def _outline(self, values: pd.DataFrame) -> pd.DataFrame:
-        """A row for each point of the density, then one for each quantile."""
-        y, weights = values["y"].to_numpy(float), values["weight"].to_numpy(float)
-        beyond = 0 if self.params["trim"] else np.ptp(y) / 4
-        rows = values["n"].iloc[0] if "n" in values else len(y)
-        places, heights = density(y, weights, (y.min() - beyond, y.max() + beyond), rows)
-        marked = quantiles(y, weights, _marked(self.params))
-        heights = np.r_[heights, np.interp(marked, places, heights)]
-        outline = values.iloc[[0] * len(heights)].assign(
-            y=np.r_[places, marked],
-            density=heights,
-            violinwidth=heights / heights.max(),
-            weight=weights.sum(),
-            is_quantile=np.arange(len(heights)) >= len(places),
-        )
-        if "support" in values:  # a violin is as faint as its typical row
-            outline["support"] = values["support"].median()
-        return outline
-
-    def draw_panel(
-        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
-    ) -> None:
-        canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
+    def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        data = data.dropna(subset=["x", "y"])
         if data.empty:
             return
-        violin = data.groupby(["x", "group"]).ngroup()
-        half = 0.48 * (data["xmax"] - data["xmin"]) * data["violinwidth"]
-        # A mark shows even where the violin is thin.
-        half = half.mask(
-            data["is_quantile"], np.maximum(half, 0.35 * half.groupby(violin).transform("max"))
+        violin_ids = data.groupby(["x", "group"]).ngroup()
+        half_width = 0.48 * (data["xmax"] - data["xmin"]) * data["violinwidth"]
+        # A quantile's line must show even where the violin is thin.
+        min_half_width = 0.35 * half_width.groupby(violin_ids).transform("max")
+        half_width = half_width.mask(data["is_quantile"], np.maximum(half_width, min_half_width))
+        has_left, has_right = np.array(HALVES[self.params["style"]])[violin_ids % 2].T
+        data = data.assign(
+            left=data["x"] - half_width.where(has_left, 0),
+            right=data["x"] + half_width.where(has_right, 0),
+            color=coalesce(data["color"], data["fill"]),
         )
-        left, right = np.array(SIDES[self.params["style"]])[violin % 2].T
-        data = data.assign(left=data["x"] - left * half, right=data["x"] + right * half)
-        data["color"] = first_given(data, "color", "fill")
 
-        bodies = [own.sort_values("y") for _, own in data[~data["is_quantile"]].groupby(violin)]
-        first = pd.concat([own.head(1) for own in bodies])
-        canvas.polygons(
-            [
-                (np.r_[own["left"], own["right"][::-1]], np.r_[own["y"], own["y"][::-1]])
-                for own in bodies
-            ],
-            facecolors=mixed_with(rgba(first["fill"], first["alpha"]), canvas.tones.paper, 0.5),
-            **outlines_of(first),
+        bodies = [
+            body.sort_values("y") for _, body in data[~data["is_quantile"]].groupby(violin_ids)
+        ]
+        outlines = [
+            (np.r_[body["left"], body["right"][::-1]], np.r_[body["y"], body["y"][::-1]])
+            for body in bodies
+        ]
+        styles = pd.concat([body.head(1) for body in bodies])
+        fills = blend(rgba(styles["fill"], styles["alpha"]), canvas.theme.paper, 0.5)
+        canvas.polygons(outlines, facecolors=fills, **outline_options(styles))
+        self._draw_quantiles(data[data["is_quantile"]], canvas)
+
+    def key_overrides(self, key: pd.Series, layer: Layer) -> dict[str, Any]:
+        return {"alpha": key["alpha"] / 2, "color": key["color"] or key["fill"]}
+
+    def _compute_violin(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return a row for each point of one violin's density, then one for each quantile."""
+        y = rows["y"].to_numpy(float)
+        weights = rows["weight"].to_numpy(float)
+        tail = 0 if self.params["trim"] else np.ptp(y) / 4
+        n_rows = rows["n"].iloc[0] if "n" in rows else len(y)
+        grid, densities = density(y, weights, (y.min() - tail, y.max() + tail), n_rows)
+        quantile_values = quantiles(y, weights, _probabilities(self.params))
+        densities = np.r_[densities, np.interp(quantile_values, grid, densities)]
+        violin = rows.iloc[[0] * len(densities)].assign(
+            y=np.r_[grid, quantile_values],
+            density=densities,
+            violinwidth=densities / densities.max(),
+            weight=weights.sum(),
+            is_quantile=np.arange(len(densities)) >= len(grid),
         )
-        self._draw_quantiles(canvas, data[data["is_quantile"]])
+        if "support" in rows:  # a violin is as faint as its median row
+            violin["support"] = rows["support"].median()
+        return violin
 
-    def _draw_quantiles(self, canvas: Canvas, marks: pd.DataFrame) -> None:
-        colour = self.params.get("quantile_color") or self.params.get("quantile_colour")
+    def _draw_quantiles(self, lines: pd.DataFrame, canvas: Canvas) -> None:
+        # Only plotnine 0.16 has the quantile_* parameters.
+        color = self.params.get("quantile_color") or self.params.get("quantile_colour")
         canvas.segments(
-            marks[["left", "right"]],
-            marks[["y", "y"]],
-            rgba([colour]) if colour else canvas.tones.deepened(rgba(marks["color"]), 0.4),
+            (lines[["left", "right"]], lines[["y", "y"]]),
+            rgba([color]) if color else canvas.theme.emphasize(rgba(lines["color"]), 0.4),
             self.params.get("quantile_size") or 1.0,
             self.params.get("quantile_linetype") or "solid",
         )
 
-    @staticmethod
-    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
-        key = {**data, "alpha": data["alpha"] / 2, "color": data["color"] or data["fill"]}
-        return geom_violin.draw_legend(pd.Series(key), da, lyr)
 
-
-def _marked(style: Mapping[str, Any]) -> list[float]:
-    shares = style.get("draw_quantiles", 0.5)
-    return [] if shares is None else np.atleast_1d(shares).tolist()
+def _probabilities(style: Mapping[str, Any]) -> list[float]:
+    """Return the probabilities of the quantiles that get a line."""
+    probabilities = style.get("draw_quantiles", 0.5)
+    return [] if probabilities is None else np.atleast_1d(probabilities).tolist()

@@ -1,24 +1,17 @@
-from __future__ import annotations
-
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.grammar.bases import EffectGeom
-from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.geoms.base import CanvasGeom
+from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import POINTS_PER_SIZE, Canvas
 from geom_ice.grammar.render.text import abbreviated
 from geom_ice.stats import stat_pdp2d
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.offsetbox import DrawingArea
 
-
-class geom_pdp_contour(EffectGeom):
+class geom_pdp_contour(CanvasGeom):
     """Partial dependence on two numeric features as labelled contour lines.
 
     Examples
@@ -34,62 +27,58 @@ class geom_pdp_contour(EffectGeom):
     """
 
     STAT = stat_pdp2d
+    REQUIRED_AES = {"x", "y"}
     DEFAULT_AES = {"alpha": 1, "color": None, "linetype": "solid", "size": 0.4}
-    DEFAULT_PARAMS = EffectGeom.DEFAULT_PARAMS | {"bins": 8}
-    UNLISTED = {"categorical", "dummies", "max_levels", "order"}
-    FROM_FRAME = {"x": "value", "y": "value2", "prediction": "prediction"}
-    STANDS_IN_FOR = ("contour", "contour_filled", "density_2d")
+    DEFAULT_PARAMS = {"bins": 8}
+    HIDDEN_SETTINGS = {"categorical", "dummies", "max_levels", "order"}
+    FRAME_MAPPING = {"x": "value", "y": "value2", "prediction": "prediction"}
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         from matplotlib.ticker import MaxNLocator
 
         if "on_levels" in data and data["on_levels"].any():
             raise ValueError("Contours need two numeric features. For levels, use geom_pdp_tile.")
-        # One set of heights for every panel, so that they can be compared.
-        span = data["prediction"].min(), data["prediction"].max()
-        self.heights = MaxNLocator(self.params["bins"], steps=[1, 2, 2.5, 5, 10]).tick_values(*span)
+        # All panels share one set of heights, so that they can be compared.
+        locator = MaxNLocator(self.params["bins"], steps=[1, 2, 2.5, 5, 10])
+        self.heights = locator.tick_values(data["prediction"].min(), data["prediction"].max())
         return data
 
-    def draw_panel(
-        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
-    ) -> None:
-        from matplotlib.patheffects import withStroke
+    def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        labels = []
+        for _, group in data.dropna(subset=["x", "y"]).groupby("group"):
+            labels += self._draw_contours(group, canvas)
+        canvas.hide_collisions(labels)
 
-        from geom_ice.grammar.render.fitting import hide_collisions  # it imports matplotlib
+    def draw_legend(self, data: pd.Series, da: Any, lyr: Layer) -> Any:  # type: ignore[override]
+        color = data["color"] or self.context.theme.ink
+        return geom_path.draw_legend(pd.Series({**data, "color": color}), da, lyr)
 
-        canvas, words = Canvas(panel_params, coord, ax, self.params), []
-        halo = withStroke(linewidth=2.5, foreground=canvas.tones.paper)  # lines may crowd a label
-        for _, own in data.dropna(subset=["x", "y"]).groupby("group"):
-            surface = own.pivot(index="y", columns="x", values="prediction")
-            if min(surface.shape) < 2:
-                continue
-            x, y = np.meshgrid(surface.columns, surface.index)
-            points = canvas.place(x.ravel(), y.ravel()).T.reshape(2, *surface.shape)
-            look = own.iloc[0]
-            colour = look["color"] or (
-                "white" if self.params.get("over_dark_tiles") else canvas.tones.ink
-            )
-            lines = ax.contour(
-                *points,
-                surface.to_numpy(),
-                levels=self.heights,
-                colors=[colour],
-                alpha=own["alpha"].max(),
-                linewidths=POINTS_PER_SIZE * look["size"],
-                linestyles=[look["linetype"]],
-                zorder=self.params["zorder"],
-            )
-            # Labels are fitted to the page, so the panel needs its range first.
-            ax.set(xlim=panel_params.x.range, ylim=panel_params.y.range)
-            labels = ax.clabel(lines, fontsize=0.9 * canvas.tones.text_size, fmt=abbreviated)
-            for label in labels:
-                label.set_fontfamily(canvas.tones.family or label.get_fontfamily())
-                label.set_path_effects([] if colour == "white" else [halo])
-            words += labels
-        self.params.get("after_layout", []).append(partial(hide_collisions, ax, words))
-
-    @staticmethod
-    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
-        return geom_path.draw_legend(
-            pd.Series({**data, "color": data["color"] or lyr.geom.params["tones"].ink}), da, lyr
+    def _draw_contours(self, data: pd.DataFrame, canvas: Canvas) -> list[Any]:
+        """Draw the contour lines of one surface, and return their labels."""
+        surface = data.pivot(index="y", columns="x", values="prediction")
+        if min(surface.shape) < 2:
+            return []
+        x, y = np.meshgrid(surface.columns, surface.index)
+        x, y = canvas.transform(x.ravel(), y.ravel()).T.reshape(2, *surface.shape)
+        style = data.iloc[0]
+        default_color = "white" if self.context.over_dark_tiles else canvas.theme.ink
+        color = style["color"] or default_color
+        lines = canvas.ax.contour(
+            x,
+            y,
+            surface.to_numpy(),
+            levels=self.heights,
+            colors=[color],
+            alpha=data["alpha"].max(),
+            linewidths=POINTS_PER_SIZE * style["size"],
+            linestyles=[style["linetype"]],
+            zorder=self.params["zorder"],
         )
+        # matplotlib places labels in pixels, so the panel needs its limits first.
+        canvas.ax.set(xlim=canvas.view.x.range, ylim=canvas.view.y.range)
+        labels = canvas.ax.clabel(lines, fontsize=0.9 * canvas.theme.text_size, fmt=abbreviated)
+        for label in labels:
+            label.set_fontfamily(canvas.theme.family or label.get_fontfamily())
+            # Other lines may run close to a label.
+            label.set_path_effects([] if color == "white" else canvas.halo(2.5))
+        return list(labels)

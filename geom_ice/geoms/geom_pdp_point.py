@@ -1,27 +1,22 @@
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from plotnine import geom_point
 
-from geom_ice.geoms.extents import with_room
-from geom_ice.geoms.geom_pdp import standing_out
-from geom_ice.grammar.bases import EffectGeom, parameters_like
-from geom_ice.grammar.flags import WITH_BAND
-from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
+from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom
+from geom_ice.geoms.extents import (
+    add_x_extents,
+)
+from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
-from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.colors import rgba, to_hex
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import BLUE
 from geom_ice.stats import stat_pdp
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.offsetbox import DrawingArea
 
-
-class geom_pdp_point(EffectGeom, geom_point):
+class geom_pdp_point(CanvasGeom, geom_point):
     """A point for the summary at each level, with error bars if `se=True`.
 
     Examples
@@ -35,49 +30,36 @@ class geom_pdp_point(EffectGeom, geom_point):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {
-        "alpha": 1,
-        "color": BLUE,
-        "fill": None,
-        "shape": "o",
-        "size": 2.8,
-        "stroke": 0.5,
-    }
-    DEFAULT_PARAMS = parameters_like(geom_point, position="dodge", width=0.8)
-    FROM_FRAME = WITH_BAND
-    KEY_PATTERN = "shape"
-    THEMED = {"color": "strong"}
+    DEFAULT_AES = geom_point.DEFAULT_AES | {"color": BLUE, "size": 2.8}
+    DEFAULT_PARAMS = {"position": "dodge", "width": 0.8}
+    THEME_COLOR = "accent"
+    FRAME_MAPPING = MAPPING_WITH_BAND
+    DRAWS_BAND = True
 
     @classmethod
-    def caption(cls, style: Mapping[str, Any]) -> str:
-        return "Points are means." if style["over_curves"] and style["is_plain_mean"] else ""
+    def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
+        return "Points are means." if context.over_curves and context.is_plain_mean else ""
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        return with_room(data, self.params["width"])
+        return add_x_extents(data, self.params["width"])
 
-    def draw_panel(
-        self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
-    ) -> None:
-        from matplotlib.colors import to_hex
-        from matplotlib.patheffects import withStroke
+    def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
+        data = data.dropna(subset=["x", "y"])
+        if data.empty:
+            return
+        data = data.assign(color=to_hex(self.summary_colors(rgba(data["color"]))))
+        has_default_size = "size" not in self.aes_params and data["size"].nunique() == 1
+        if has_default_size:  # shrink the points if there are too many to fit side by side
+            max_size = max(0.8, 22 * canvas.size_in_inches().max() / len(data))
+            data["size"] = data["size"].clip(upper=max_size)
+        cap = (data["xmax"] - data["xmin"]) / 10
+        canvas.error_bars(data, rgba(data["color"], data["alpha"]), cap)
 
-        canvas, data = Canvas(panel_params, coord, ax, self.params), data.dropna(subset=["x", "y"])
-        colours = standing_out(self, rgba(data["color"]))
-        data = data.assign(color=[to_hex(colour) for colour in colours])
-        if "size" not in self.aes_params and data["size"].nunique() == 1:  # many points are smaller
-            inches = canvas.inches().max()
-            data["size"] = data["size"].clip(upper=max(0.8, 22 * inches / len(data)))
-        canvas.error_bars(
-            data, rgba(data["color"], data["alpha"]), (data["xmax"] - data["xmin"]) / 10
-        )
-        before = len(ax.collections)
-        super().draw_panel(data, panel_params, coord, ax)
-        for dots in ax.collections[before:] if self.params.get("over_curves") else []:
-            dots.set_path_effects([withStroke(linewidth=2.5, foreground=canvas.tones.paper)])
+        n_before = len(canvas.ax.collections)
+        geom_point.draw_panel(self, data, canvas.view, canvas.coord, canvas.ax)
+        if self.context.over_curves:
+            for points in canvas.ax.collections[n_before:]:
+                points.set_path_effects(canvas.halo(2.5))
 
-    @staticmethod
-    def draw_legend(data: pd.Series, da: DrawingArea, lyr: Layer) -> DrawingArea:
-        from matplotlib.colors import to_hex
-
-        (colour,) = standing_out(lyr.geom, rgba([data["color"]]))
-        return geom_point.draw_legend(pd.Series({**data, "color": to_hex(colour)}), da, lyr)
+    def key_overrides(self, key: pd.Series, layer: Layer) -> dict[str, Any]:
+        return {"color": to_hex(self.summary_colors(rgba([key["color"]])))[0]}

@@ -1,10 +1,10 @@
 """What our stats and geoms derive from. They only gather arguments; the layer does the work."""
 
-from collections.abc import Set
-from typing import Any, ClassVar, Unpack
+from collections.abc import Mapping, Set
+from typing import Any, ClassVar, Literal, Unpack
 
 import pandas as pd
-from plotnine import aes, ggplot
+from plotnine import aes, geom_path, ggplot
 
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
@@ -13,10 +13,10 @@ from geom_ice.effects.statistic import Statistic
 from geom_ice.grammar.build.layer import EffectLayer
 from geom_ice.grammar.build.spec import find_class, make_spec
 from geom_ice.grammar.docs import document_geom, document_stat
-from geom_ice.grammar.flags import GeomFlags, flags_of
 from geom_ice.grammar.identity import FrameLayer
-from geom_ice.grammar.plotnine_compat import Geom, PlotnineStat, parameters_of
-from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.plotnine_compat import PlotnineGeom, PlotnineStat
+from geom_ice.grammar.render.context import LayerContext
+from geom_ice.grammar.traits import GeomTraits, color_aesthetic, traits_of
 from geom_ice.settings.keywords import SETTINGS
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS, LayerArguments
 from geom_ice.settings.values import check_values
@@ -54,14 +54,15 @@ class Stat(PlotnineStat):
         super().__init__()
         given: dict[str, Any] = dict(settings)
         chosen, model = given.pop("geom", None), given.get("model")
-        if isinstance(chosen, Geom):  # plotnine 0.15 is making us the stat of one of its geoms
+        # plotnine 0.15 is making us the stat of one of its geoms.
+        if isinstance(chosen, PlotnineGeom):
             raise self._needs_own_layer()
         statistic = self.STATISTIC or (model.statistic if isinstance(model, Dependence) else None)
         if statistic is None:
             raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
         geom = None if chosen is None else find_class("geom", chosen)
         if geom:
-            given = {**flags_of(geom).PRESETS, **given}
+            given = {**traits_of(geom).PRESETS, **given}
         self.spec = make_spec(type(self).__name__, statistic, geom, (mapping, data), given)
 
     def __radd__(self, other: ggplot) -> ggplot:
@@ -78,64 +79,106 @@ class Stat(PlotnineStat):
         )
 
 
-class EffectGeom(GeomFlags, Geom):
-    """A subclass names its stat, and also derives from the plotnine geom that has its marks."""
+@with_setup
+class Geom(GeomTraits, PlotnineGeom):
+    """The base of a geom: a subclass also derives from a plotnine geom, and sets `STAT`.
+
+    It then takes the settings of that stat, and the parameters and aesthetics of the plotnine
+    geom. Its `DEFAULT_PARAMS` need list only what is new or different.
+
+    With `se=True` the layer adds a band, or error bars. A geom that draws the columns `lower` and
+    `upper` itself sets `DRAWS_BAND = True`.
+
+    Examples
+    --------
+    {setup}
+    >>> class geom_pdp_step(Geom, geom_step):
+    ...     STAT = stat_pdp
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + geom_pdp_step(model=forest, feature="age", direction="mid")
+    ... ).show()
+    """
 
     STAT: ClassVar[type[Stat]]
-    IS_OURS = True
-    DEFAULT_PARAMS = {"stat": "identity", "position": "identity", "na_rm": False}
-    REQUIRED_AES = {"x", "y"}
-    # The aesthetic that shows its colour. If only the other of colour and fill is given, that does.
-    PAINT: ClassVar[str] = "color"
-    # Its stat's settings that do nothing for its own marks, and that help() leaves out.
-    UNLISTED: ClassVar[Set[str]] = set()
+    # The attribute of `ThemeColors` that replaces the default color, or the default fill.
+    THEME_COLOR: ClassVar[Literal["ink", "muted", "accent"] | None] = None
+    # Settings of the stat that do not affect this geom, and that help() leaves out.
+    HIDDEN_SETTINGS: ClassVar[Set[str]] = set()
+    # With stat="identity": the default mapping for a result's frame, and whether each curve is a
+    # group. For a kind of geom_path it always is.
+    FRAME_MAPPING: ClassVar[Mapping[str, str]] = {"x": "value", "y": "prediction"}
+    GROUP_BY_CURVE: ClassVar[bool] = False
+
+    context = LayerContext()  # replaced by the layer, when the plot is built
 
     def __init_subclass__(cls) -> None:
-        assert cls.STAT.STATISTIC is not None
-        document_geom(cls, cls.STAT.STATISTIC)
+        # plotnine 0.15 does not inherit parameters.
+        params: dict[str, Any] = {"position": "identity", "na_rm": False}
+        for base in reversed(cls.__mro__):
+            params |= vars(base).get("DEFAULT_PARAMS", {})
+        cls.DEFAULT_PARAMS = params | {"stat": "identity"}
+        if hasattr(cls, "STAT"):  # a base for other geoms may have none
+            document_geom(cls, _statistic_of(cls.STAT, cls.__name__))
 
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
     ) -> None:
-        given: dict[str, Any] = dict(settings)
-        chosen = given.get("stat") or self.STAT
-        stat = find_class("stat", chosen) if isinstance(chosen, str | type) else type(chosen)
+        name = type(self).__name__
+        arguments: dict[str, Any] = dict(settings)
+        stat = arguments.get("stat") or getattr(self, "STAT", None)
+        if stat is None:
+            raise TypeError(f"{name} has no stat. In its class, set one such as STAT = stat_pdp.")
+        stat_class = find_class("stat", stat) if isinstance(stat, str | type) else type(stat)
+
         self.spec = None
-        if not issubclass(stat, Stat):
-            check_values({k: given[k] for k in given.keys() & self.DEFAULT_PARAMS}, LAYER_SETTINGS)
-            super().__init__(mapping, data, **given)
-            return
-        given.pop("stat", None)
-        assert stat.STATISTIC is not None
-        name, given = type(self).__name__, {**self.PRESETS, **given}
-        self.spec = make_spec(name, stat.STATISTIC, type(self), (mapping, data), given)
-        super().__init__(**{k: v for k, v in self.spec.style.items() if k in self.DEFAULT_PARAMS})
+        if issubclass(stat_class, Stat):
+            arguments.pop("stat", None)
+            statistic = _statistic_of(stat_class, name)
+            arguments = {**self.PRESETS, **arguments}
+            self.spec = make_spec(name, statistic, type(self), (mapping, data), arguments)
+            super().__init__(**self._params_among(self.spec.style))
+        else:  # as with stat="identity", this is an ordinary plotnine geom
+            check_values(self._params_among(arguments), LAYER_SETTINGS)
+            super().__init__(mapping, data, **arguments)
 
     def __radd__(self, other: ggplot) -> ggplot:
-        layer = EffectLayer(self.spec) if self.spec else FrameLayer(self)
-        return layer.__radd__(other)
+        if self.spec:
+            return EffectLayer(self.spec).__radd__(other)
+        group_by_curve = self.GROUP_BY_CURVE or isinstance(self, geom_path)
+        return FrameLayer(self, self.FRAME_MAPPING, group_by_curve=group_by_curve).__radd__(other)
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
-        # One mapping serves both lines and bars, and groups split by either never look alike.
-        paint, other = ("color", "fill") if self.PAINT == "color" else ("fill", "color")
-        is_given = paint in data or paint in self.aes_params or paint in aes_modifiers
-        if not is_given and other in self.aes_params:
-            self.aes_params[paint] = self.aes_params.pop(other)
-        elif not is_given and other in data:
-            data[paint], data[other] = data[other], None
-        tones = self.params.get("tones", ThemeColors())
-        for name, tone in self.THEMED.items():
-            if name not in data and name not in self.aes_params:
-                data[name] = tones.ink if self.params.get("is_observed") else getattr(tones, tone)
-        if "size" not in data and "size" not in self.aes_params:
-            data["size"] = self.DEFAULT_AES["size"] * tones.boldness
+        """Fill in the color and size from the theme. As plotnine expects, this changes `data`."""
+        theme = self.context.theme
+        color = color_aesthetic(type(self))
+        # Color and fill stand in for each other, so that one mapping serves lines and bars.
+        other = "fill" if color == "color" else "color"
+        if not self._is_set(color, data) and color not in aes_modifiers:
+            if other in self.aes_params:
+                self.aes_params[color] = self.aes_params.pop(other)
+            elif other in data:
+                data[color] = data[other]
+                data[other] = None
+        if self.THEME_COLOR and not self._is_set(color, data):
+            data[color] = getattr(theme, "ink" if self.context.is_observed else self.THEME_COLOR)
+        if "size" in self.DEFAULT_AES and not self._is_set("size", data):
+            data["size"] = self.DEFAULT_AES["size"] * theme.size_factor
         return super().use_defaults(data, aes_modifiers)
 
     def handle_na(self, data: pd.DataFrame) -> pd.DataFrame:
-        """Points beyond a scale's limits are left undrawn, without a warning: no number changes."""
+        """Leave points beyond a scale's limits undrawn, without a warning: no number changes."""
         return data
 
+    def _is_set(self, aesthetic: str, data: pd.DataFrame) -> bool:
+        return aesthetic in data or aesthetic in self.aes_params
 
-def parameters_like(parent: type[Geom], **own: object) -> dict[str, object]:
-    """The `DEFAULT_PARAMS` of a geom that takes those of one of plotnine's, and its own."""
-    return parameters_of(parent) | EffectGeom.DEFAULT_PARAMS | own
+    def _params_among(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in arguments.items() if name in self.DEFAULT_PARAMS}
+
+
+def _statistic_of(stat: object, geom_name: str) -> Statistic:
+    statistic = getattr(stat, "STATISTIC", None)
+    if not isinstance(statistic, Statistic):
+        raise TypeError(f"The stat of {geom_name} must be a subclass of Stat, such as stat_pdp.")
+    return statistic

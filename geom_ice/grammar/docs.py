@@ -7,6 +7,7 @@ from typing import Any
 
 from geom_ice.effects.statistic import Statistic
 from geom_ice.grammar.build.spec import asked_of
+from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
 from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
@@ -39,15 +40,16 @@ def document_geom(geom: Any, statistic: Statistic) -> None:
     more = _aesthetics(statistic, looks) | {COMPUTED: sections_of(geom.STAT).get(COMPUTED, "")}
     stat = geom.STAT.__name__.removeprefix("stat_")
     parameters = {**geom.DEFAULT_PARAMS, **geom.PRESETS, "stat": stat}
-    _document(geom, statistic, parameters, geom.UNLISTED, more)
+    _document(geom, statistic, parameters, geom.HIDDEN_SETTINGS, more)
 
 
 def _default_look(geom: Any, name: str) -> str:
     default = geom.DEFAULT_AES[name]
-    if name in geom.THEMED:
+    color = color_aesthetic(geom)
+    if name == color and geom.THEME_COLOR:
         return "By default chosen to suit the theme."
-    if name in ("color", "fill") and name != geom.PAINT:
-        return f"Stands in for `{geom.PAINT}`, if that is not given."
+    if name in ("color", "fill") and name != color:
+        return f"Stands in for `{color}`, if that is not given."
     if name == "size":
         return f"By default {default}, growing with the theme's text."
     return "By default chosen to suit the data." if default is None else f"By default {default!r}."
@@ -95,6 +97,10 @@ def _document(
         text = f"A setting of {type(statistic).__name__}."
         leading[name] = Setting(text=text, type=type(default).__name__, default=default)
         settings.pop(name, None)
+    for name, default in parameters.items():
+        if name not in LAYER_SETTINGS:
+            text = "A parameter of the geom that draws the marks."
+            leading[name] = Setting(text=text, type="object", default=default)
     signature = signature_with(__init__, leading | settings)
     aesthetics = inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)
     __init__.__signature__ = signature.replace(  # type: ignore[attr-defined]

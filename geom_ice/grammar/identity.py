@@ -1,35 +1,49 @@
-"""With stat="identity", our geoms draw a result's frame without being told its columns."""
+"""The layer of a geom with stat="identity", which draws the frame of a result."""
+
+from collections.abc import Mapping
 
 from plotnine import aes, ggplot
 
 from geom_ice._utils.groups import group_codes
-from geom_ice.grammar.flags import flags_of
-from geom_ice.grammar.plotnine_compat import Geom, Layer, take_over
+from geom_ice.grammar.plotnine_compat import Layer, PlotnineGeom, take_over
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import ThemeColors
 
-ALONG_A_CURVE = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}
+# The columns that vary along a curve. All the others together identify it.
+POINT_COLUMNS = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}
+CURVE_COLUMN = "geom_ice curve"
 
 
 class FrameLayer(Layer):
-    """An ordinary layer that fills in the aesthetics the user left unmapped."""
+    """An ordinary layer that maps a result's columns to the aesthetics left unmapped."""
 
     mapping: aes
 
-    def __init__(self, geom: Geom) -> None:
+    def __init__(
+        self, geom: PlotnineGeom, default_mapping: Mapping[str, str], *, group_by_curve: bool
+    ) -> None:
         take_over(self, geom)
+        self.default_mapping = default_mapping
+        self.group_by_curve = group_by_curve
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)
-        self.geom.params["tones"] = ThemeColors.of(plot)
-        flags = flags_of(type(self.geom))
-        if not {"value", "prediction"} <= set(self.data.columns):
+        LayerContext(ThemeColors.of(plot)).attach_to(self.geom)
+        is_result = "value" in self.data and "prediction" in self.data
+        if not is_result:
             return
-        mapping = {name: column for name, column in flags.FROM_FRAME.items() if column in self.data}
-        if flags.JOINS:
-            curves = self.data[[name for name in self.data if name not in ALONG_A_CURVE]]
-            self.data["geom_ice curve"], mapping["group"] = group_codes(curves), "geom_ice curve"
-        given = {*self.mapping, *self.geom.aes_params}
-        self.mapping = self.mapping.inherit({k: v for k, v in mapping.items() if k not in given})
-        for name in {"x", "y", "fill"} & mapping.keys():
+
+        defaults = {
+            name: column for name, column in self.default_mapping.items() if column in self.data
+        }
+        if self.group_by_curve:
+            key_columns = [name for name in self.data if name not in POINT_COLUMNS]
+            self.data[CURVE_COLUMN] = group_codes(self.data[key_columns])
+            defaults["group"] = CURVE_COLUMN
+        set_by_user = {*self.mapping, *self.geom.aes_params}
+        self.mapping = self.mapping.inherit(
+            {name: column for name, column in defaults.items() if name not in set_by_user}
+        )
+        for name in {"x", "y", "fill"} & defaults.keys():
             if getattr(plot.labels, name) is None:
-                setattr(plot.labels, name, mapping[name])
+                setattr(plot.labels, name, defaults[name])

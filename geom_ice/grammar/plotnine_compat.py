@@ -13,7 +13,7 @@ from plotnine.coords.coord import coord as Coord
 from plotnine.facets.facet import eval_facet_vars
 from plotnine.facets.facet import facet as Facet
 from plotnine.facets.layout import Layout
-from plotnine.geoms.geom import geom as Geom
+from plotnine.geoms.geom import geom as PlotnineGeom
 from plotnine.iapi import panel_view as PanelView
 from plotnine.layer import layer as Layer
 from plotnine.mapping.evaluation import evaluate
@@ -28,10 +28,10 @@ __all__ = [
     "Coord",
     "DiscreteScale",
     "Facet",
-    "Geom",
     "Layer",
     "Layout",
     "PanelView",
+    "PlotnineGeom",
     "PlotnineStat",
 ]
 
@@ -41,46 +41,49 @@ Scale: TypeAlias = Any  # plotnine's base class lacks most of what its scales ha
 
 
 def evaluate_mapping(mapping: Mapping[str, Any], data: pd.DataFrame, plot: ggplot) -> pd.DataFrame:
-    """The values of aesthetics, with names looked up as plotnine would."""
+    """Evaluate aesthetics on a frame, looking up names as plotnine would."""
     return evaluate(dict(mapping), data, plot.environment)
 
 
 def evaluate_facets(variables: list[str], data: pd.DataFrame, owner: Any) -> pd.DataFrame:
-    """The values of those facet variables that the data can give, for a plot or a facet."""
+    """Evaluate the facet variables that a frame has, in a plot's or a facet's environment."""
     return eval_facet_vars(data, variables, owner.environment)
 
 
 def registered(kind: str) -> dict[str, Any]:
-    """Every "geom" or "stat" class that has been defined, by its name without the prefix."""
+    """Return every "geom" or "stat" class, by its name without the prefix."""
     prefix = f"{kind}_"
-    return {n.removeprefix(prefix): cls for n, cls in Registry.items() if n.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): cls for name, cls in Registry.items() if name.startswith(prefix)
+    }
 
 
-def parameters_of(geom: type[Geom]) -> dict[str, Any]:
-    """A geom's parameters and their defaults. plotnine 0.16 inherits them, and 0.15 does not."""
+def parameters_of(geom: type[PlotnineGeom]) -> dict[str, Any]:
+    """Return a geom's default parameters. plotnine 0.16 inherits them, and 0.15 does not."""
     return dict(getattr(geom, "default_params", geom.DEFAULT_PARAMS))
 
 
-def take_over(layer: Layer, geom: Geom) -> None:
-    """Make a layer the one that plotnine builds for a geom, however this version does it."""
-    scratch: Any = Geom.__radd__(geom, ggplot())
+def take_over(layer: Layer, geom: PlotnineGeom) -> None:
+    """Give a layer the attributes of the one that plotnine would build for a geom."""
+    scratch: Any = PlotnineGeom.__radd__(geom, ggplot())
     vars(layer).update(vars(scratch.layers[0]))
 
 
 def introduce_geom(layer: Layer, plot: ggplot) -> None:
-    """The part of a layer's setup that gives its geom an environment, a z-order and `raster`."""
+    """Run the part of a layer's setup that gives its geom an environment, zorder and raster."""
     layer._make_layer_environments(plot.environment)
     layer._share_layer_params()
 
 
 def transform_of(scale: Scale) -> trans:
-    """A continuous scale's transform."""
+    """Return a continuous scale's transform."""
     return scale._trans
 
 
 def panel_scales(plot: ggplot, axis: Axis) -> list[Scale]:
-    """The scales that panels use. plotnine takes them as it finds them if they are made early."""
-    layout, name = plot.layout, f"panel_scales_{axis}"
+    """Return the panels' scales, creating them if need be. plotnine keeps those made early."""
+    layout = plot.layout
+    name = f"panel_scales_{axis}"
     if not hasattr(layout, name):
         template = {f"{axis}_scale": plot.scales.get_scales(axis)}
         setattr(layout, name, getattr(plot.facet.init_scales(layout.layout, **template), axis))
@@ -88,25 +91,26 @@ def panel_scales(plot: ggplot, axis: Axis) -> list[Scale]:
 
 
 def scale_positions(plot: ggplot, axis: Axis) -> dict[int, int]:
-    """For each panel, which of `panel_scales` it uses."""
+    """Map each panel to the index of its scale in `panel_scales`."""
     panels = plot.layout.layout
     return dict(zip(panels["PANEL"], panels[f"SCALE_{axis.upper()}"] - 1, strict=True))
 
 
 def replace_facet(plot: ggplot, facet: Facet) -> None:
-    """In place, since plotnine 0.16 takes hold of the facet before layers are set up."""
-    held: Any = plot.facet
-    held.__class__, held.__dict__ = type(facet), vars(facet)
-    held.environment = plot.environment
+    """Change the facet in place, since plotnine 0.16 keeps a reference from before layer setup."""
+    current: Any = plot.facet
+    current.__class__ = type(facet)
+    current.__dict__ = vars(facet)
+    current.environment = plot.environment
 
 
 def plot_on_page(layout: Layout) -> ggplot:
-    """The plot whose theme and caption are drawn. plotnine 0.16 builds a copy of it."""
+    """Return the plot whose theme and caption are drawn. plotnine 0.16 builds a copy of it."""
     return layout.facet.plot
 
 
 def titles_of(plot: ggplot) -> dict[str, Text]:
-    """The texts of a drawn plot's axis titles and caption, by their names in the theme."""
+    """Return a drawn plot's axis titles and caption, by their names in the theme."""
     names = ("axis_title_x", "axis_title_y", "plot_caption")
     # plotnine 0.16 adds the side, as in axis_title_x_bottom.
     return {
@@ -118,15 +122,15 @@ def titles_of(plot: ggplot) -> dict[str, Text]:
 
 
 def strips_of(plot: ggplot) -> list[tuple[Text, Axes]]:
-    """The texts of a drawn plot's strips, with their panels."""
-    targets = plot.theme.targets
-    texts = [
-        own for name, held in vars(targets).items() if name.startswith("strip_text") for own in held
-    ]
+    """Return the texts of a drawn plot's strips, each with its panel."""
+    texts = []
+    for name, target in vars(plot.theme.targets).items():
+        if name.startswith("strip_text"):
+            texts.extend(target)
     return [(text, getattr(text, "draw_info", text).ax) for text in texts if text.get_visible()]
 
 
 def themed(plot: ggplot, element: str, name: str) -> Any:
-    """A property of an element of the theme, inherited if need be; None if it is blank."""
+    """Return a property of a theme element, inherited if need be, or None if it is blank."""
     theme = plot.theme
     return None if theme.T.is_blank(element) else theme.getp((element, name))

@@ -9,6 +9,7 @@ from plotnine import position_identity
 from geom_ice.grammar.build.axes import positions
 from geom_ice.grammar.build.drawing import KEYS, Drawing
 from geom_ice.grammar.plotnine_compat import panel_scales, parameters_of
+from geom_ice.grammar.traits import is_native
 
 BEFORE_X, BEFORE_Y = "geom_ice x", "geom_ice y"
 
@@ -73,7 +74,7 @@ def share_levels(drawings: Sequence[Drawing]) -> None:
 
 
 def _dodges(drawing: Drawing) -> bool:
-    by_default = parameters_of(drawing.geom)["position"] == "dodge" and drawing.flags.IS_OURS
+    by_default = parameters_of(drawing.geom)["position"] == "dodge" and is_native(drawing.geom)
     on_levels = all(series.features[0].kind == "level" for series in drawing.series)
     is_summary = not drawing.spec.statistic.per_row and bool(drawing.frames)
     return by_default and on_levels and is_summary and "position" not in drawing.spec.style

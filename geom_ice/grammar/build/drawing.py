@@ -16,8 +16,9 @@ from geom_ice.effects.study import Study
 from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.expressions import at_stage, mentions, named_by
 from geom_ice.grammar.build.spec import LayerSpec, default_geom
-from geom_ice.grammar.flags import flags_of
-from geom_ice.grammar.plotnine_compat import AXES, Axis, DiscreteScale, Geom
+from geom_ice.grammar.plotnine_compat import AXES, Axis, DiscreteScale, PlotnineGeom
+from geom_ice.grammar.render.context import LayerContext
+from geom_ice.grammar.traits import traits_of
 from geom_ice.models.outputs import legend_title
 
 LEVEL = "geom_ice level"  # the feature's value, as a category
@@ -46,7 +47,7 @@ class Drawing:
     plot: ggplot
     spec: LayerSpec
     study: Study
-    geom: type[Geom]
+    geom: type[PlotnineGeom]
     series: list[Series]
     automatic: dict[str, str] = field(default_factory=dict)  # aesthetic: the key it shows
     # Filled in as the build goes on.
@@ -54,19 +55,18 @@ class Drawing:
     frames: list[pd.DataFrame] = field(default_factory=list)  # the statistic, for each feature
     n_left_out: int = 0
     marks: pd.DataFrame = field(default_factory=pd.DataFrame)  # those as one frame, on the scales
-    context: dict[str, Any] = field(default_factory=dict)  # what its geom needs to know of the plot
+    context: LayerContext = field(default_factory=LayerContext)
     share_of_room: tuple[float, float] = (0, 1)  # its part of each level's room
     slots: dict[Axis, dict[int, tuple[float, float]]] = field(default_factory=dict)  # of "missing"
-    no_effect: dict[int, float] = field(default_factory=dict)  # by panel, the height of that line
 
     def __post_init__(self) -> None:
-        self.flags = flags_of(self.geom)
-        self.statistic = self.flags.refine(self.spec.statistic, self.spec.style)
+        self.traits = traits_of(self.geom)
+        self.statistic = self.traits.choose_statistic(self.spec.statistic, self.spec.style)
         self.is_pair = len(self.spec.names[0]) == 2
         is_filled = self.statistic.n_features == 2 and "fill" in self.geom.DEFAULT_AES
         self.is_surface = is_filled and self.position("y") != "prediction"
         # Then rows keep their own aesthetics, and `max_curves` limits them.
-        self.draws_each_row = self.statistic.per_row and not self.flags.POOLS_ROWS
+        self.draws_each_row = self.statistic.per_row and not self.traits.POOLS_ROWS
         self.no_effect_at = self.statistic.no_effect_at(self.study.settings)
         scales = {output.quantity.scale for model in self.study.models for output in model.outputs}
         if self.no_effect_at is None and "difference" in scales:
@@ -142,7 +142,7 @@ def make_drawings(
     """Split a layer's series by the geom that suits their feature."""
     # A few picked rows have no distribution to show, so each keeps its line across levels.
     is_few = spec.statistic.per_row and study.picks_rows and len(study.frame) <= FEW_ROWS
-    by_geom: dict[type[Geom], list[Series]] = {}
+    by_geom: dict[type[PlotnineGeom], list[Series]] = {}
     for series in _series(spec, study, model_names, target):
         is_level = (outputs_on_x(spec, study) or series.features[0].kind) == "level"
         geom = spec.geom or default_geom(spec.statistic, is_level and not is_few, is_alone)

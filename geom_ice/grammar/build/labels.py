@@ -109,12 +109,30 @@ def _quantity(drawings: Sequence[Drawing], names: Mapping[Hashable, str]) -> str
     return label if label.startswith(given) else capitalised(label)
 
 
+def _rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
+    """Say what the rug shows, unless it is simply the rows of the plot's data."""
+    studies = [drawing.study for drawing in drawings if not drawing.statistic.is_marginal]
+    is_reference = rug.spec.data is None and any(
+        study.settings["reference"] is not None and study.reference.frame is not study.whole
+        for study in studies
+    )
+    source = "the reference data" if is_reference else "the data"
+    if rug.study.weights is not None:
+        quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
+        return f"The margin shows the {quantity} of {source}."
+    if rug.spec.style.get("kind") == "bins":
+        return f"The margin counts the rows of {source}."
+    return f"The margin shows {source}." if is_reference else ""
+
+
 def _caption(drawings: Sequence[Drawing], legend: Legend) -> str:
     """Explain the marks that have no legend."""
     notes = []
     for own in drawings:
         settings = own.study.settings
-        notes.append(own.flags.caption(own.spec.style | own.context | {"names": legend.names}))
+        if own.statistic.is_marginal:
+            notes.append(_rug_caption(own, drawings))
+        notes.append(own.traits.caption(own.spec.style, own.context))
         notes.append(set_inputs(settings, legend.names))
         if settings["se"] and own.statistic.target_column(settings):
             notes.append(f"Observed means have {band_wording(0, settings['level'])}")

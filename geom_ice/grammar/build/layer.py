@@ -43,8 +43,9 @@ from geom_ice.grammar.plotnine_compat import (
     plot_on_page,
     take_over,
 )
-from geom_ice.grammar.render.bands import draw_band, takes_band
+from geom_ice.grammar.render.bands import draw_band
 from geom_ice.grammar.render.panels import draw_line_of_no_effect, label_slots
+from geom_ice.grammar.traits import takes_interval
 
 
 class EffectLayer(Layer):
@@ -75,7 +76,7 @@ class EffectLayer(Layer):
         self.zorder, self.data, self.mapping = zorder, combinations, drawn_mapping(drawing)
         introduce_geom(self, plot)
         self.inherit_aes = False  # its mapping holds what it inherits already
-        self.geom.params.update(drawing.context)
+        drawing.context.attach_to(self.geom)
         self.by_statistic = {name for name, key in drawing.automatic.items() if key == "statistic"}
 
     def compute_aesthetics(self, plot: ggplot) -> None:
@@ -133,16 +134,17 @@ class EffectLayer(Layer):
 
     def draw(self, layout: Layout, coord: Coord) -> None:
         """Draw, and let go of the predictions."""
-        from geom_ice.grammar.render.fitting import Fitter  # it imports matplotlib
+        from geom_ice.grammar.render.fitting import fit_text_after_layout  # it imports matplotlib
 
         drawing, on_page = self.drawing, plot_on_page(layout)
         on_page.labels.caption = drawing.plot.labels.caption
-        self.geom.params["after_layout"] = Fitter.of(on_page, layout).last_steps
-        draw_line_of_no_effect(drawing.no_effect, layout, coord, drawing.context["tones"])
+        fit_text_after_layout(on_page, layout)
+        draw_line_of_no_effect(self.data, layout, coord, drawing.context.theme)
         super().draw(layout, coord)
-        if "lower" in self.data and not (drawing.flags.IS_OURS or takes_band(drawing.geom)):
-            draw_band(self.geom, self.data, layout, coord, drawing.context["tones"])
-        del self.drawing, self.geom.params["after_layout"]
+        geom_draws_band = drawing.traits.DRAWS_BAND or takes_interval(drawing.geom)
+        if "lower" in self.data and not geom_draws_band:
+            draw_band(self.geom, self.data, layout, coord, drawing.context.theme)
+        del self.drawing
 
 
 def _ours(plot: ggplot) -> list[EffectLayer]:

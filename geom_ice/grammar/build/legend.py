@@ -23,6 +23,7 @@ from geom_ice.grammar.build.facets import (
     lay_out_once,
 )
 from geom_ice.grammar.build.scale_x_feature import scale_x_feature
+from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 FIXED_LOOKS = {"color", "fill", "linetype", "shape"}
 
@@ -161,9 +162,12 @@ class Legend:
 def _colour(drawing: Drawing) -> str | None:
     """Our geoms show a colour and a fill alike, so they use whichever the user has a scale for."""
     scales = drawing.plot.scales
-    if drawing.flags.IS_OURS and scales.get_scales("fill") and not scales.get_scales("color"):
+    has_only_fill_scale = scales.get_scales("fill") and not scales.get_scales("color")
+    if is_native(drawing.geom) and has_only_fill_scale and "fill" in drawing.geom.DEFAULT_AES:
         return None if drawing.is_surface else "fill"
-    return None if drawing.is_pair else drawing.flags.KEY_COLOUR
+    if drawing.is_pair:
+        return None
+    return "color" if is_native(drawing.geom) else color_aesthetic(drawing.geom)
 
 
 def _has_own_look(drawing: Drawing) -> bool:
@@ -193,4 +197,4 @@ def _would_overprint(key: str, drawings: Sequence[Drawing]) -> bool:
 
 def _pattern(drawing: Drawing) -> str | None:
     """Line type or shape, which cannot be seen among many curves."""
-    return None if drawing.is_pair or drawing.statistic.per_row else drawing.flags.KEY_PATTERN
+    return None if drawing.is_pair or drawing.statistic.per_row else pattern_aesthetic(drawing.geom)

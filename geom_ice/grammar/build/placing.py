@@ -31,8 +31,8 @@ from geom_ice.grammar.plotnine_compat import (
     panel_scales,
     scale_positions,
 )
-from geom_ice.grammar.render.bands import takes_band
 from geom_ice.grammar.render.panels import slot_after
+from geom_ice.grammar.traits import takes_interval
 
 
 def drawn_mapping(drawing: Drawing) -> aes:
@@ -148,7 +148,9 @@ def placed(drawing: Drawing, mapping: aes) -> pd.DataFrame:
         data[name] = places[name]
     data["group"] = _groups(drawing, data)
     data["PANEL"] = data["PANEL"].astype(plot.layout.layout["PANEL"].dtype)
-    _find_no_effect(drawing, data)
+    no_effect = _no_effect_heights(drawing, data)
+    if np.isfinite(no_effect).any():
+        data["no_effect"] = no_effect
     del data[SERIES]
     return data.sort_values("PANEL", kind="stable", ignore_index=True)
 
@@ -167,13 +169,14 @@ def _groups(drawing: Drawing, data: pd.DataFrame) -> Array:
     return group_codes(data[splitting].assign(**flags)) + 1
 
 
-def _find_no_effect(drawing: Drawing, data: pd.DataFrame) -> None:
-    if drawing.no_effect_at is None or drawing.position("y") != "prediction":
-        return
-    for scale, rows in rows_by_scale(drawing.plot, "y", data):
-        (level,) = positions(scale, pd.Series([drawing.no_effect_at]))
-        if np.isfinite(level):
-            drawing.no_effect |= dict.fromkeys(data["PANEL"].iloc[rows].unique(), level)
+def _no_effect_heights(drawing: Drawing, data: pd.DataFrame) -> Array:
+    """Return the height of the line of no effect in each row's panel, or NaN if it has none."""
+    heights = np.full(len(data), np.nan)
+    if drawing.no_effect_at is not None and drawing.position("y") == "prediction":
+        for scale, rows in rows_by_scale(drawing.plot, "y", data):
+            (height,) = positions(scale, pd.Series([drawing.no_effect_at]))
+            heights[rows] = height if np.isfinite(height) else np.nan
+    return heights
 
 
 def _places(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
@@ -217,7 +220,7 @@ def _places(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
             columns[name] = place(
                 "y", _evaluate(drawing, "y", frame.assign(prediction=frame[name]))
             )
-            if takes_band(drawing.geom):
+            if takes_interval(drawing.geom):
                 columns[extent] = columns[name]
     return pd.DataFrame(columns)
 

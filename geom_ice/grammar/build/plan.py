@@ -26,8 +26,9 @@ from geom_ice.grammar.build.groups import is_discrete, row_aesthetics
 from geom_ice.grammar.build.inheritance import resolved
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import Layer
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import (
-    SMALLEST_TEXT,
+    MIN_TEXT_SIZE,
     ThemeColors,
     discrete_scale,
     diverging_scale,
@@ -97,13 +98,13 @@ def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) ->
 
 def _legible_levels(plot: ggplot, n_features: int, has_legend: bool) -> int:
     """As many as have room for their names, up to the default."""
-    tones = ThemeColors.of(plot)
-    inches = tones.page[isinstance(plot.coordinates, coord_flip)]
-    room = 72 * inches - (7 + 11 * has_legend) * tones.text_size
+    theme = ThemeColors.of(plot)
+    inches = theme.figure_size[isinstance(plot.coordinates, coord_flip)]
+    room = 72 * inches - (7 + 11 * has_legend) * theme.text_size
     columns = n_features if n_features <= 3 else math.ceil(math.sqrt(n_features))
     return min(
         cast(int, LAYER_SETTINGS["max_levels"].default),
-        max(12, int(room / max(1, columns) / (1.1 * SMALLEST_TEXT))),
+        max(12, int(room / max(1, columns) / (1.1 * MIN_TEXT_SIZE))),
     )
 
 
@@ -200,29 +201,20 @@ def _check_beside_target(study: Study, other: Drawing) -> None:
 
 def tell_geoms(plot: ggplot, drawings: Sequence[Drawing]) -> None:
     """Give each drawing the `context` that its marks and its caption depend on."""
-    tones = ThemeColors.of(plot)
+    theme = ThemeColors.of(plot)
     main = [own for own in drawings if not own.statistic.is_marginal]
     summaries = [own for own in main if not own.spec.statistic.per_row]
-    is_reference = any(
-        own.study.settings["reference"] is not None
-        and own.study.reference.frame is not own.study.whole
-        for own in main
-    )
     for position, drawing in enumerate(drawings):
         below, study = drawings[:position], drawing.study
         tiles = [own for own in below if own.is_surface and own.no_effect_at is None]
-        drawing.context = {
-            "tones": tones,
-            "over_curves": any(own.spec.statistic.per_row for own in below),
-            "over_dark_tiles": any(not own.study.settings["fade"] for own in tiles),
-            "no_effect": drawing.no_effect,
-            "is_observed": not drawing.statistic.needs_model and len(main) > 1,
-            "per": drawing.spec.settings.get("per"),
-            "has_summary": bool(summaries),
-            "is_plain_mean": drawing.statistic.is_plain_mean(study.settings),
-            "is_reference": is_reference and drawing.spec.data is None,
-            "is_weighted": study.weights is not None,
-        }
+        drawing.context = LayerContext(
+            theme=theme,
+            over_curves=any(own.spec.statistic.per_row for own in below),
+            over_dark_tiles=any(not own.study.settings["fade"] for own in tiles),
+            is_observed=not drawing.statistic.needs_model and len(main) > 1,
+            has_summary=bool(summaries),
+            is_plain_mean=drawing.statistic.is_plain_mean(study.settings),
+        )
 
 
 def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing], foreign: set[str]) -> None:
@@ -234,7 +226,7 @@ def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing], foreign: set[st
             by_key |= drawing.names_values and str(late.get(name)) == "value"
             discrete = by_key or (name in looks and is_discrete(looks[name]))
             if discrete and not plot.scales.get_scales(name):
-                plot.scales.append(discrete_scale(name, drawing.context["tones"]))
+                plot.scales.append(discrete_scale(name, drawing.context.theme))
         is_signed = drawing.is_surface and drawing.no_effect_at is not None
         if is_signed and not plot.scales.get_scales("fill"):
             plot.scales.append(diverging_scale())

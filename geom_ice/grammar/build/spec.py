@@ -12,8 +12,8 @@ from geom_ice._utils.messages import require
 from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.statistic import Statistic
 from geom_ice.effects.study import FeatureNames
-from geom_ice.grammar.flags import GeomFlags, flags_of
-from geom_ice.grammar.plotnine_compat import Geom, parameters_of, registered
+from geom_ice.grammar.plotnine_compat import PlotnineGeom, parameters_of, registered
+from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 from geom_ice.settings.values import check_names, check_values
 
@@ -24,6 +24,15 @@ ADVICE = {
     "feature": "Use features=(x, y).",
     "features": "Use feature=, which takes a list too; for a pair, use stat_pdp2d.",
 }
+# plotnine's geoms that only work with their own stat, and ours that do the same job.
+REPLACEMENT_GEOMS = {
+    "geom_boxplot": "geom_ice_violin",
+    "geom_violin": "geom_ice_violin",
+    "geom_sina": "geom_ice_violin",
+    "geom_contour": "geom_pdp_contour",
+    "geom_contour_filled": "geom_pdp_contour",
+    "geom_density_2d": "geom_pdp_contour",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +41,7 @@ class LayerSpec:
 
     caller: str
     statistic: Statistic
-    geom: type[Geom] | None  # None to choose by the feature
+    geom: type[PlotnineGeom] | None  # None to choose by the feature
     mapping: aes
     data: UserFrame
     settings: dict[str, Any]  # for the statistic
@@ -54,14 +63,15 @@ def find_class(kind: str, given: object) -> Any:
     return given
 
 
-def default_geom(statistic: Statistic, is_level: bool, is_alone: bool) -> type[Geom]:
+def default_geom(statistic: Statistic, is_level: bool, is_alone: bool) -> type[PlotnineGeom]:
     """The geom for a kind of feature, in a plot of one share alone or in any other."""
-    geom = find_class("geom", statistic.geoms[is_level])
-    other = flags_of(geom).UNLESS_ALONE
-    return find_class("geom", other) if other and not is_alone else geom
+    name = statistic.geoms[is_level]
+    if name == "pdp_bar" and not is_alone:  # bars would hide the other layers
+        name = "pdp_point"
+    return find_class("geom", name)
 
 
-def style_of(geom: type[Geom]) -> set[str]:
+def style_of(geom: type[PlotnineGeom]) -> set[str]:
     """The parameters and fixed aesthetics that a layer can give a geom."""
     return {*geom.aesthetics(), *parameters_of(geom), *EVERY_LAYER} - {"x", "y", "stat"}
 
@@ -69,7 +79,7 @@ def style_of(geom: type[Geom]) -> set[str]:
 def make_spec(
     caller: str,
     statistic: Statistic,
-    geom: type[Geom] | None,
+    geom: type[PlotnineGeom] | None,
     positional: tuple[Any, Any],
     given: Mapping[str, Any],
 ) -> LayerSpec:
@@ -90,13 +100,13 @@ def make_spec(
     style = {name: value for name, value in given.items() if name not in asked}
     if geom and "ymin" in geom.REQUIRED_AES and "se" in asked and "ymin" not in (mapping or {}):
         settings.setdefault("se", True)  # such a geom draws nothing but the band
-    is_ours = geom is None or flags_of(geom).IS_OURS
+    is_ours = geom is None or is_native(geom)
     check_values(given if is_ours else settings, LAYER_SETTINGS)
     return LayerSpec(caller, statistic, geom, mapping or aes(), data, settings, style)
 
 
 def _check_slips(
-    caller: str, geom: type[Geom] | None, given: Mapping[str, Any], taken: set[str]
+    caller: str, geom: type[PlotnineGeom] | None, given: Mapping[str, Any], taken: set[str]
 ) -> None:
     """Refuse what is right elsewhere, saying how it is done here."""
     from matplotlib.colors import is_color_like
@@ -107,18 +117,16 @@ def _check_slips(
     for name in ("color", "fill"):
         if isinstance(value := given.get(name), str) and value and not is_color_like(value):
             raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")
-    for name, refusal in flags_of(geom).REFUSES.items() if geom else ():
-        if given.get(name):
-            raise ValueError(refusal)
-    if geom is None or issubclass(geom, GeomFlags):
+    if geom is None:
         return
-    known = registered("geom")
-    for ours in known.values():
-        if issubclass(ours, GeomFlags) and geom in map(known.get, ours.STANDS_IN_FOR):
-            raise ValueError(
-                f"{geom.__name__} needs its own stat. Use {ours.__name__}, or draw it from a "
-                "result's to_frame()."
-            )
+    for name, message in traits_of(geom).UNSUPPORTED_SETTINGS.items():
+        if given.get(name):
+            raise ValueError(message)
+    if geom.__name__ in REPLACEMENT_GEOMS:
+        raise ValueError(
+            f"{geom.__name__} needs its own stat. Use {REPLACEMENT_GEOMS[geom.__name__]}, or draw "
+            "it from a result's to_frame()."
+        )
 
 
 def asked_of(statistic: Statistic) -> set[str]:

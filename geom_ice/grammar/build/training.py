@@ -14,6 +14,7 @@ from geom_ice.grammar.build.axes import kind_of_scale, rows_by_scale
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.groups import is_discrete
 from geom_ice.grammar.plotnine_compat import AXES, Scale, panel_scales
+from geom_ice.grammar.traits import is_native
 
 # Limits would blank these. Our geoms keep them, and let the panel clip the shape instead.
 EXTENTS = {"xmin", "xmax", "ymin", "ymax", "lower", "middle", "upper"}
@@ -32,10 +33,9 @@ def outline(drawing: Drawing) -> pd.DataFrame:
         else:
             needed.append(_extremes(as_numbers(column, kind_of(column))))
     rows = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
-    if drawing.no_effect:  # the axis reaches to that line
+    if "no_effect" in rows:  # the axis reaches to that line
         lines = rows.groupby("PANEL", observed=True).head(1)
-        heights = lines["PANEL"].astype(int).map(drawing.no_effect)
-        rows = pd.concat([rows, lines.assign(y=heights)], ignore_index=True)
+        rows = pd.concat([rows, lines.assign(y=lines["no_effect"])], ignore_index=True)
     return rows
 
 
@@ -46,7 +46,7 @@ def mapped(drawing: Drawing) -> pd.DataFrame:
     for scale, rows, names in _position_columns(drawing):
         if kind_of_scale(scale) == "level":
             continue
-        for name in set(names) - (EXTENTS if drawing.flags.IS_OURS else {"lower", "upper"}):
+        for name in set(names) - (EXTENTS if is_native(drawing.geom) else {"lower", "upper"}):
             if name not in places:
                 places[name] = marks[name].to_numpy(dtype=float, copy=True)
             in_slot = marks.get(f"missing_{name[0]}")  # it stands past any limits

@@ -1,14 +1,18 @@
-"""Lines and polygons from a layer's data, each set drawn as one matplotlib collection."""
+"""Draws lines and polygons from a layer's data, each set as one matplotlib collection.
+
+Like plotnine, this package imports matplotlib only when something is drawn.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from plotnine import coord_cartesian
 
 from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Coord, PanelView
@@ -17,196 +21,235 @@ from geom_ice.grammar.render.theme import ThemeColors
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
-POINTS_PER_SIZE = np.sqrt(np.pi)  # as in plotnine
-PIECES_ACROSS = 100  # into which curved coordinates cut a line that spans the panel
+POINTS_PER_SIZE = np.sqrt(np.pi)  # converts the size aesthetic to a line width, as in plotnine
+SEGMENTS_PER_PANEL = 100  # under nonlinear coordinates, for a line that spans the panel
+DOT_GRID_SIZE = 150  # dots in the same cell of such a grid over the panel hide each other
 BAND_OPACITY = 0.2
 MATPLOTLIB_NAMES = {"square": "projecting", "mitre": "miter"}
 
 
+@dataclass(frozen=True, eq=False)
 class Canvas:
-    """One panel. Positions are given in scale space, and coordinates are applied here.
+    """One panel of one layer. Methods take positions on the scales, and apply the coordinates.
 
-    Without coordinates, positions are those of the page.
+    `params` are the geom's, and `**options` go to the matplotlib artist.
     """
 
-    def __init__(
-        self, view: PanelView, coord: Coord | None, ax: Axes, params: dict[str, Any]
-    ) -> None:
-        coord = coord or coord_cartesian()
-        self.tones: ThemeColors = params.get("tones", ThemeColors())
-        self.view, self.coord, self.ax, self.params = view, coord, ax, params
-        self.options = {"zorder": params["zorder"], "rasterized": params["raster"]}
-        self.ranges = coord.backtransform_range(view)
+    view: PanelView
+    coord: Coord
+    ax: Axes
+    params: dict[str, Any]
+    theme: ThemeColors
 
-    def inches(self) -> Array:
-        """The width and height of the panel's part of the page, margins included."""
-        return np.multiply(self.ax.get_position().size, self.tones.page)
+    def limits(self, axis: str) -> tuple[float, float]:
+        """Return the panel's range on the "x" or "y" scale."""
+        return getattr(self.coord.backtransform_range(self.view), axis)
 
-    def place(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Points on the page, as (points, 2)."""
-        frame = self.coord.transform(pd.DataFrame({"x": x, "y": y}, dtype=float), self.view)
-        return frame[["x", "y"]].to_numpy(dtype=float)
+    def size_in_inches(self) -> Array:
+        """Return the width and height of the panel's part of the figure, margins included."""
+        return np.multiply(self.ax.get_position().size, self.theme.figure_size)
 
-    def _bent(self, x: Array, y: Array, runs: Array) -> tuple[Array, Array]:
-        """Runs of joined points on the page, and the input that each comes from.
-
-        Curved coordinates need points in between. plotnine's own would join one run to the next.
-        """
-        source = np.arange(len(x))
-        if self.coord.is_linear:
-            return self.place(x, y), source
-        points = np.column_stack([x, y])
-        steps = np.diff(points, axis=0, append=points[-1:])
-        steps[:-1][runs[1:] != runs[:-1]] = 0
-        moves = self.place(*(points + steps).T) - self.place(x, y)
-        spans = np.diff([self.view.x.range, self.view.y.range]).T
-        lengths = np.nan_to_num(np.abs(moves / spans).max(axis=1)).clip(max=2)
-        pieces = np.ceil(PIECES_ACROSS * lengths).astype(int).clip(1)
-        source = source.repeat(pieces)
-        shares = (np.arange(len(source)) - (np.cumsum(pieces) - pieces)[source]) / pieces[source]
-        return self.place(*(points[source] + shares[:, None] * steps[source]).T), source
+    def transform(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Apply the coordinate system to points, and return them as an (n, 2) array."""
+        points = self.coord.transform(pd.DataFrame({"x": x, "y": y}, dtype=float), self.view)
+        return points[["x", "y"]].to_numpy(dtype=float)
 
     def lines(
-        self, data: pd.DataFrame, colours: Array, shuffle: bool = False, **options: Any
+        self, data: pd.DataFrame, colors: Array, *, shuffle: bool = False, **options: Any
     ) -> None:
-        """Join each group's consecutive points, in pieces wherever their looks change."""
+        """Join each group's consecutive points, starting a new line where the style changes."""
         from geom_ice.grammar.render.svg import CurveCollection
 
         if not data["group"].is_monotonic_increasing:  # as after a position adjustment
             order = np.argsort(data["group"].to_numpy(), kind="stable")
-            data, colours = data.iloc[order], colours[order]
+            data = data.iloc[order]
+            colors = colors[order]
         x, y = data["x"].to_numpy(float), data["y"].to_numpy(float)
-        drawable = np.isfinite(x + y)
-        runs = np.cumsum(~drawable | (data["group"].diff() != 0).to_numpy())
-        if drawable.sum() < 2:
+        is_finite = np.isfinite(x + y)
+        if is_finite.sum() < 2:
             return
-        points, source = self._bent(x[drawable], y[drawable], runs[drawable])
-        source = np.flatnonzero(drawable)[source]
-        types, linetypes = pd.factorize(data["linetype"])
-        looks = np.column_stack([data["size"], types, colours])[source]
-        run = runs[source]
-        # A segment looks like its first point, or like its last if that is the fainter.
-        segments = np.where((looks[1:, -1] < looks[:-1, -1])[:, None], looks[1:], looks[:-1])
-        starts, ends = _stretches(segments, joined=run[1:] == run[:-1])
+        # A path ends with its group, or at a missing point.
+        path_ids = np.cumsum(~is_finite | (data["group"].diff() != 0).to_numpy())
+        points, rows = self._transform_paths(x[is_finite], y[is_finite], path_ids[is_finite])
+        rows = np.flatnonzero(is_finite)[rows]
+        path_ids = path_ids[rows]
+
+        # A style is a row of size, line type code, red, green, blue and alpha.
+        linetype_codes, linetypes = pd.factorize(data["linetype"])
+        point_styles = np.column_stack([data["size"], linetype_codes, colors])[rows]
+        # A segment has the style of its first point, or of its last if that is more transparent.
+        is_fading = point_styles[1:, -1] < point_styles[:-1, -1]
+        styles = np.where(is_fading[:, None], point_styles[1:], point_styles[:-1])
+        starts, stops = _uniform_runs(styles, is_joined=path_ids[1:] == path_ids[:-1])
         if not len(starts):
             return
-        if shuffle:  # so that no group lies wholly on top of another, nor faint lines on strong
-            order = np.lexsort([np.random.default_rng(0).random(len(starts)), segments[starts, -1]])
-            starts, ends = starts[order], ends[order]
-        sizes, styles, shades = segments[starts, 0], segments[starts, 1], segments[starts, 2:]
-        cap, join = self.params.get("lineend", "butt"), self.params.get("linejoin", "round")
+        if shuffle:  # so that no group hides another, and faint lines lie under strong ones
+            noise = np.random.default_rng(0).random(len(starts))
+            order = np.lexsort([noise, styles[starts, -1]])
+            starts, stops = starts[order], stops[order]
+
+        styles = styles[starts]
+        cap = self.params.get("lineend", "butt")
+        join = self.params.get("linejoin", "round")
         collection = CurveCollection(
-            [points[start:end] for start, end in zip(starts, ends, strict=True)],
-            colors=shades,
-            linewidths=POINTS_PER_SIZE * (sizes if np.ptp(sizes) else sizes[0]),
-            linestyles=[
-                linetypes[int(code)] for code in (styles if np.ptp(styles) else styles[:1])
-            ],
+            [points[start:stop] for start, stop in zip(starts, stops, strict=True)],
+            colors=styles[:, 2:],
+            linewidths=POINTS_PER_SIZE * _collapse_if_constant(styles[:, 0]),
+            linestyles=[linetypes[int(code)] for code in _collapse_if_constant(styles[:, 1])],
             capstyle=MATPLOTLIB_NAMES.get(cap, cap),
             joinstyle=MATPLOTLIB_NAMES.get(join, join),
-            **self.options | options,
+            **self._with_layer_options(options),
         )
         self.ax.add_collection(collection, autolim=False)
         if self.params.get("arrow"):
-            self._arrows(data.iloc[source].assign(x=points[:, 0], y=points[:, 1], group=run))
-
-    def _arrows(self, on_page: pd.DataFrame) -> None:
-        on_page["linewidth"] = POINTS_PER_SIZE * on_page["size"]
-        for _, line in on_page.groupby("group"):
-            if len(line) > 1:
-                self.params["arrow"].draw(line, self.view, self.coord, self.ax, self.params)
+            self._arrows(data.iloc[rows].assign(x=points[:, 0], y=points[:, 1], group=path_ids))
 
     def segments(
         self,
-        x: ArrayLike,
-        y: ArrayLike,
-        colours: Array,
+        xy: tuple[ArrayLike, ArrayLike],
+        colors: Array,
         size: ArrayLike,
         linetype: Any = "solid",
         **options: Any,
     ) -> None:
-        """Separate strokes, given as (strokes, points) positions."""
-        count, each = np.shape(x)
-        stroke = np.arange(count).repeat(each)
-        linetypes = linetype if isinstance(linetype, pd.Series) else pd.Series([linetype] * count)
-        data = pd.DataFrame({"x": np.ravel(x), "y": np.ravel(y), "group": stroke})
-        data["size"], data["linetype"] = np.resize(size, count)[stroke], linetypes.array[stroke]
-        self.lines(data, np.resize(colours, (count, 4))[stroke], **options)
+        """Draw separate short lines, from x and y arrays of shape (lines, points)."""
+        x, y = xy
+        n_lines, n_points = np.shape(x)
+        line_ids = np.arange(n_lines).repeat(n_points)
+        if not isinstance(linetype, pd.Series):
+            linetype = pd.Series([linetype] * n_lines)
+        data = pd.DataFrame({"x": np.ravel(x), "y": np.ravel(y), "group": line_ids})
+        data["size"] = np.resize(size, n_lines)[line_ids]
+        data["linetype"] = linetype.array[line_ids]
+        self.lines(data, np.resize(colors, (n_lines, 4))[line_ids], **options)
 
     def polygons(self, outlines: Sequence[tuple[Array, Array]], **options: Any) -> None:
-        """Closed shapes, each given as its x and y."""
+        """Draw closed shapes, each given as its x and y."""
         from matplotlib.collections import PolyCollection
 
         if not outlines:
             return
-        owners = np.arange(len(outlines)).repeat([len(x) for x, _ in outlines])
+        shape_ids = np.arange(len(outlines)).repeat([len(x) for x, _ in outlines])
         x, y = (np.concatenate(values) for values in zip(*outlines, strict=True))
-        points, source = self._bent(x, y, owners)
-        shapes = np.split(points, np.flatnonzero(np.diff(owners[source])) + 1)
-        self.ax.add_collection(PolyCollection(shapes, **self.options | options), autolim=False)
+        points, rows = self._transform_paths(x, y, shape_ids)
+        shapes = np.split(points, np.flatnonzero(np.diff(shape_ids[rows])) + 1)
+        collection = PolyCollection(shapes, **self._with_layer_options(options))
+        self.ax.add_collection(collection, autolim=False)
 
-    def boxes(self, data: pd.DataFrame, **options: Any) -> None:
-        """Rectangles from `xmin`, `xmax`, `ymin` and `ymax`."""
+    def rectangles(self, data: pd.DataFrame, **options: Any) -> None:
+        """Draw rectangles from `xmin`, `xmax`, `ymin` and `ymax`."""
         x = data[["xmin", "xmax", "xmax", "xmin", "xmin"]].to_numpy(float)
-        y = self.from_foot(data[["ymin", "ymin", "ymax", "ymax", "ymin"]])
+        y = self._heights(data[["ymin", "ymin", "ymax", "ymax", "ymin"]])
         self.polygons(list(zip(x, y, strict=True)), **options)
 
     def band(self, data: pd.DataFrame, **options: Any) -> None:
-        """The area between `lower` and `upper`, along `x`."""
-        if (data := data.dropna(subset="upper")).empty:
+        """Fill the area between `lower` and `upper`, along `x`."""
+        data = data.dropna(subset="upper")
+        if data.empty:
             return
         x = data["x"].to_numpy()
-        lower, upper = self.from_foot(data[["lower", "upper"]]).T
+        lower, upper = self._heights(data[["lower", "upper"]]).T
         self.polygons([(np.r_[x, x[::-1], x[0]], np.r_[lower, upper[::-1], lower[0]])], **options)
 
-    def dots(self, data: pd.DataFrame, colours: Array, diameter: float, **options: Any) -> None:
-        """Round marks at a line's points, leaving out those that another would hide."""
+    def error_bars(self, data: pd.DataFrame, colors: Array, cap: ArrayLike, **options: Any) -> None:
+        """Draw bars from `lower` to `upper`, if the data has them. `cap` is half a cap's width."""
+        if "lower" not in data:
+            return
+        x = data["x"].to_numpy()[:, None] + np.outer(np.asarray(cap), [-1, 1, 0, 0, -1, 1])
+        x[data["upper"].isna()] = np.nan
+        y = self._heights(data[["lower", "upper"]]).repeat(3, axis=1)
+        self.segments((x, y), colors, 0.55 * self.theme.size_factor, **options)
+
+    def dots(self, data: pd.DataFrame, colors: Array, diameter: float) -> None:
+        """Draw a dot at each point, leaving out those that one of the same color would hide."""
         from matplotlib.lines import Line2D
 
-        drawable = (data["x"] + data["y"]).notna().to_numpy()
-        points = self.place(data["x"][drawable], data["y"][drawable])
-        spots = (
-            points / np.abs([np.diff(self.view.x.range), np.diff(self.view.y.range)]).T * 150
-        ).round()
-        kept = np.unique(np.c_[spots, colours[drawable]], axis=0, return_index=True)[1]
-        shades, which = np.unique(colours[drawable][kept], axis=0, return_inverse=True)
-        for number, shade in enumerate(shades):
-            style: dict[str, Any] = {
-                "marker": "o",
-                "markersize": diameter,
-                "markeredgewidth": 0,
-                "linestyle": "",
-            }
-            x, y = points[kept[which.ravel() == number]].T
-            self.ax.add_artist(Line2D(x, y, color=tuple(shade), **style | self.options | options))
+        is_present = (data["x"] + data["y"]).notna().to_numpy()
+        points = self.transform(data["x"][is_present], data["y"][is_present])
+        colors = colors[is_present]
+        cells = (points / np.abs(self._spans()) * DOT_GRID_SIZE).round()
+        _, visible = np.unique(np.c_[cells, colors], axis=0, return_index=True)
+        distinct_colors, color_ids = np.unique(colors[visible], axis=0, return_inverse=True)
+        style = self._with_layer_options(
+            {"marker": "o", "markersize": diameter, "markeredgewidth": 0, "linestyle": ""}
+        )
+        for color_id, color in enumerate(distinct_colors):
+            x, y = points[visible[color_ids.ravel() == color_id]].T
+            self.ax.add_artist(Line2D(x, y, color=tuple(color), **style))
 
-    def error_bars(
-        self, data: pd.DataFrame, colours: Array, cap: pd.Series, **options: Any
-    ) -> None:
-        """From `lower` to `upper`, if the data has them."""
-        if "lower" in data:
-            x = data["x"].to_numpy()[:, None] + np.outer(cap, [-1, 1, 0, 0, -1, 1])
-            x[data["upper"].isna()] = np.nan
-            y = self.from_foot(data[["lower", "upper"]]).repeat(3, axis=1)
-            self.segments(x, y, colours, 0.55 * self.tones.boldness, **options)
+    def halo(self, width: float, **options: Any) -> list[Any]:
+        """Return path effects that outline an artist in the background color."""
+        from matplotlib.patheffects import withStroke
 
-    def from_foot(self, heights: pd.DataFrame) -> Array:
-        """Heights as an array; one that a log scale cannot place is at the foot of the panel."""
-        return heights.fillna(self.ranges.y[0]).to_numpy(dtype=float)
+        return [withStroke(linewidth=width, foreground=self.theme.paper, **options)]
+
+    def after_layout(self, callback: Callable[[], None]) -> None:
+        """Call a function when the panel has its final size, just before it is rendered."""
+        from geom_ice.grammar.render.fitting import BeforeRendering
+
+        self.ax.figure.add_artist(BeforeRendering(callback))
+
+    def hide_collisions(self, texts: Sequence[Text]) -> None:
+        """After the layout, hide each text that leaves the panel or touches an earlier one."""
+        from geom_ice.grammar.render.fitting import hide_collisions
+
+        self.after_layout(partial(hide_collisions, self.ax, texts))
+
+    def _with_layer_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {"zorder": self.params["zorder"], "rasterized": self.params["raster"], **options}
+
+    def _spans(self) -> Array:
+        """Return the width and height of the panel, in transformed units."""
+        return np.diff([self.view.x.range, self.view.y.range]).ravel()
+
+    def _heights(self, columns: pd.DataFrame) -> Array:
+        """Return y values, with any that a log scale cannot place at the bottom of the panel."""
+        return columns.fillna(self.limits("y")[0]).to_numpy(dtype=float)
+
+    def _transform_paths(self, x: Array, y: Array, path_ids: Array) -> tuple[Array, Array]:
+        """Return the transformed points of some paths, and the input row that each comes from.
+
+        Nonlinear coordinates need extra points. plotnine's own would join each path to the next.
+        """
+        rows = np.arange(len(x))
+        if self.coord.is_linear:
+            return self.transform(x, y), rows
+        points = np.column_stack([x, y])
+        steps = np.diff(points, axis=0, append=points[-1:])
+        steps[:-1][path_ids[1:] != path_ids[:-1]] = 0
+        transformed_steps = self.transform(*(points + steps).T) - self.transform(x, y)
+        lengths = np.nan_to_num(np.abs(transformed_steps / self._spans()).max(axis=1)).clip(max=2)
+        n_pieces = np.ceil(SEGMENTS_PER_PANEL * lengths).astype(int).clip(1)
+        rows = rows.repeat(n_pieces)
+        first_piece = np.cumsum(n_pieces) - n_pieces
+        fractions = (np.arange(len(rows)) - first_piece[rows]) / n_pieces[rows]
+        return self.transform(*(points[rows] + fractions[:, None] * steps[rows]).T), rows
+
+    def _arrows(self, transformed: pd.DataFrame) -> None:
+        transformed["linewidth"] = POINTS_PER_SIZE * transformed["size"]
+        for _, line in transformed.groupby("group"):
+            if len(line) > 1:
+                self.params["arrow"].draw(line, self.view, self.coord, self.ax, self.params)
 
 
-def _stretches(looks: Array, joined: Array) -> tuple[Array, Array]:
-    """The first point, and the one after the last, of each run of segments that look alike."""
-    changes = np.r_[True, (looks[1:] != looks[:-1]).any(axis=1) | ~joined[:-1]]
-    is_last = np.r_[changes[1:] | ~joined[1:], True]
-    return np.flatnonzero(joined & changes), np.flatnonzero(joined & is_last) + 2
-
-
-def outlines_of(data: pd.DataFrame) -> dict[str, Any]:
-    """The options that outline shapes in their `color`, if they have one."""
+def outline_options(data: pd.DataFrame) -> dict[str, Any]:
+    """Return the options that outline shapes in their `color`, if they have one."""
     return {
         "edgecolors": rgba(data["color"]),
         "linewidths": POINTS_PER_SIZE * data["size"].to_numpy(),
         "linestyles": data["linetype"].tolist(),
     }
+
+
+def _uniform_runs(styles: Array, is_joined: Array) -> tuple[Array, Array]:
+    """Return the start and stop, in points, of each run of joined segments of one style."""
+    is_first = np.r_[True, (styles[1:] != styles[:-1]).any(axis=1) | ~is_joined[:-1]]
+    is_last = np.r_[is_first[1:] | ~is_joined[1:], True]
+    return np.flatnonzero(is_joined & is_first), np.flatnonzero(is_joined & is_last) + 2
+
+
+def _collapse_if_constant(values: Array) -> Array:
+    """Return one value if all are equal, since matplotlib processes each one in Python."""
+    return values if np.ptp(values) else values[:1]

@@ -1,4 +1,4 @@
-"""Colours as arrays of red, green, blue and alpha."""
+"""Colors as arrays of red, green, blue and alpha."""
 
 import numpy as np
 import pandas as pd
@@ -6,37 +6,47 @@ from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
 
+MISSING_VALUE_COLOR = "#7F7F7F"
 
-def rgba(colours: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
-    """A row for each colour. None is transparent, and NaN, the colour of a missing value, grey."""
+
+def rgba(colors: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
+    """Convert colors to an (n, 4) array. None is transparent; NaN, a missing value, is gray."""
     from matplotlib.colors import to_rgba
 
-    given = pd.Series(colours)
-    codes, distinct = pd.factorize(given)
-    found = np.array([*map(to_rgba, distinct), to_rgba("#7F7F7F")])[codes]
+    series = pd.Series(colors)
+    codes, distinct = pd.factorize(series)
+    # Both None and NaN have the code -1, which picks the last entry.
+    result = np.array([*map(to_rgba, distinct), to_rgba(MISSING_VALUE_COLOR)])[codes]
     if (codes < 0).any():
-        found[[colour is None for colour in given]] = 0
-    found[:, 3] *= np.asarray(alpha, dtype=float)
-    return found
+        result[[color is None for color in series]] = 0
+    result[:, 3] *= np.asarray(alpha, dtype=float)
+    return result
 
 
-def first_given(data: pd.DataFrame, name: str, otherwise: str) -> pd.Series:
-    """One colour aesthetic where it has a value, and another elsewhere."""
-    return data[name].astype(object).where(data[name].notna(), data[otherwise])
+def to_hex(colors: Array) -> list[str]:
+    """Convert an (n, 4) array to hex strings, without alpha."""
+    import matplotlib.colors
+
+    return [matplotlib.colors.to_hex(color) for color in colors]
 
 
-def mixed_with(colours: Array, other: str, amount: ArrayLike) -> Array:
-    """Each colour with a share of another in it, and its own opacity."""
-    mixed, shares = colours.copy(), np.reshape(amount, (-1, 1))
-    mixed[:, :3] += shares * (rgba([other])[0, :3] - colours[:, :3])
-    return mixed
+def coalesce(colors: pd.Series, fallback: pd.Series) -> pd.Series:
+    """Replace the missing entries of one color column with those of another."""
+    return colors.astype(object).where(colors.notna(), fallback)
 
 
-def lightness(colour: str) -> float:
-    """From 0 to 1, as it would print in grey."""
-    return float(rgba([colour])[0, :3] @ [0.299, 0.587, 0.114])
+def blend(colors: Array, other: str, amount: ArrayLike) -> Array:
+    """Move colors a fraction of the way to another color, keeping their alpha."""
+    blended = colors.copy()
+    blended[:, :3] += np.reshape(amount, (-1, 1)) * (rgba([other])[0, :3] - colors[:, :3])
+    return blended
 
 
-def crowd_opacity(count: ArrayLike) -> Array:
-    """Opaque for a few marks, and fainter the more of them overlap."""
+def lightness(color: str) -> float:
+    """Return the gray level that a color prints as, from 0 to 1."""
+    return float(rgba([color])[0, :3] @ [0.299, 0.587, 0.114])
+
+
+def alpha_for_count(count: ArrayLike) -> Array:
+    """Return an alpha that is 1 for a few marks, and smaller the more of them overlap."""
     return np.clip(2.4 / np.asarray(count) ** 0.45, 0.02, 1)

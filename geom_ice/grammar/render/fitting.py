@@ -1,6 +1,7 @@
-"""Fits a plot's words to its page: after the layout, when their real sizes are known."""
+"""Fits text to the figure. This waits for plotnine's layout, when real sizes are known."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,95 +14,121 @@ from plotnine import ggplot
 
 from geom_ice.grammar.plotnine_compat import AXES, DiscreteScale, Layout, strips_of, titles_of
 from geom_ice.grammar.render.text import wrapped
-from geom_ice.grammar.render.ticks import fit_ticks, points_to_pixels
+from geom_ice.grammar.render.ticks import fit_ticks, font_size_in_pixels
+
+MIN_LINE_LENGTH = 8  # characters
 
 
-class Fitter(Artist):
-    """Draws nothing. It comes first, so that it can change the others before they are drawn."""
+class BeforeRendering(Artist):
+    """An invisible artist that is drawn before the panels, and calls a function once."""
+
+    zorder: float = -1e9
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        super().__init__()
+        self.callback = callback
+        self.has_run = False
+
+    def draw(self, renderer: RendererBase) -> None:
+        if not self.has_run:
+            self.has_run = True
+            self.callback()
+
+
+class TextFitter(BeforeRendering):
+    """Fits one plot's ticks and titles. It can resize the panels, so it is the first to run."""
 
     zorder = -np.inf
 
     def __init__(self, plot: ggplot, layout: Layout) -> None:
-        super().__init__()
-        self.plot, self.layout, self.is_done = plot, layout, False
-        self.last_steps: list[Callable[[], None]] = []  # for words inside the panels
-
-    @classmethod
-    def of(cls, plot: ggplot, layout: Layout) -> "Fitter":
-        """The one fitter of a plot, which is added to its figure when first asked for."""
-        figure = layout.axs[0].figure
-        for artist in figure.artists:
-            if isinstance(artist, cls) and artist.layout is layout:
-                return artist
-        figure.add_artist(fitter := cls(plot, layout))
-        return fitter
-
-    def draw(self, renderer: RendererBase) -> None:
-        if self.is_done:
-            return
-        self.is_done = True
-        figure: Any = self.layout.axs[0].figure
-        # Turned labels shorten the panels, which can make titles too long, and so on.
-        for step in (self._fit_ticks, self._fit_titles, self._fit_ticks):
-            if step() and figure.get_layout_engine():
-                figure.get_layout_engine().execute(figure)
-        for last_step in self.last_steps:
-            last_step()
-
-    def _fit_ticks(self) -> bool:
-        changed = False
-        for ax, view in zip(self.layout.axs, self.layout.panel_params, strict=False):
-            for axis in AXES:
-                are_levels = isinstance(getattr(view, axis).scale, DiscreteScale)
-                changed |= fit_ticks(ax, axis, are_levels)
-        return changed
-
-    def _fit_titles(self) -> bool:
-        panels = Bbox.union([ax.bbox for ax in self.layout.axs])
-        page, texts = self.layout.axs[0].figure.bbox, titles_of(self.plot)
-        changed = False
-        for name, text in texts.items():
-            em = points_to_pixels(text, text.get_fontproperties().get_size())
-            if name == "axis_title_y":
-                middle = (panels.y0 + panels.y1) / 2
-                room = min(panels.height + 3 * em, 2 * min(middle, page.y1 - middle) - em / 2)
-            elif name == "axis_title_x":
-                middle = (panels.x0 + panels.x1) / 2
-                room = min(panels.width + 3 * em, 2 * min(middle, page.x1 - middle) - em / 2)
-            else:
-                room = panels.width + 2 * em
-            changed |= wrap_to(text, room)
-        for text, ax in strips_of(self.plot):
-            upright = text.get_rotation() % 180 == 0
-            changed |= wrap_to(text, 0.98 * (ax.bbox.width if upright else ax.bbox.height))
-        return changed
+        super().__init__(partial(_fit_text, plot, layout))
+        self.layout = layout
 
 
-def length_of(text: Text) -> float:
-    """Along its lines, in pixels."""
+def fit_text_after_layout(plot: ggplot, layout: Layout) -> None:
+    """Arrange for a plot's ticks, titles and strips to be fitted, unless a layer already has."""
+    figure = layout.axs[0].figure
+    fitters = [artist for artist in figure.artists if isinstance(artist, TextFitter)]
+    if not any(fitter.layout is layout for fitter in fitters):
+        figure.add_artist(TextFitter(plot, layout))
+
+
+def hide_collisions(ax: Axes, texts: Sequence[Text]) -> None:
+    """Hide each text that leaves the panel, or that touches an earlier one."""
+    visible_boxes: list[Bbox] = []
+    for text in texts:
+        box = text.get_window_extent()
+        is_inside = ax.bbox.contains(box.x0, box.y0) and ax.bbox.contains(box.x1, box.y1)
+        text.set_visible(is_inside and not box.count_overlaps(visible_boxes))
+        if text.get_visible():
+            visible_boxes.append(box)
+
+
+def _fit_text(plot: ggplot, layout: Layout) -> None:
+    figure: Any = layout.axs[0].figure
+    ticks = partial(_fit_all_ticks, layout)
+    titles = partial(_fit_titles, plot, layout)
+    # Rotated ticks shrink the panels, so titles may wrap, which shrinks the panels again.
+    for fit in (ticks, titles, ticks):
+        changed = fit()
+        if changed and figure.get_layout_engine():
+            figure.get_layout_engine().execute(figure)
+
+
+def _fit_all_ticks(layout: Layout) -> bool:
+    """Fit the tick labels of every panel, and return whether the layout must be redone."""
+    changed = False
+    for ax, view in zip(layout.axs, layout.panel_params, strict=False):
+        for axis in AXES:
+            is_discrete = isinstance(getattr(view, axis).scale, DiscreteScale)
+            changed |= fit_ticks(ax, axis, is_discrete=is_discrete)
+    return changed
+
+
+def _fit_titles(plot: ggplot, layout: Layout) -> bool:
+    """Fit axis titles, the caption and strips, and return whether the layout must be redone."""
+    panels = Bbox.union([ax.bbox for ax in layout.axs])
+    page = layout.axs[0].figure.bbox
+    changed = False
+    for name, text in titles_of(plot).items():
+        em = font_size_in_pixels(text)
+        if name == "axis_title_y":
+            max_length = _max_title_length(panels.intervaly, page.y1, em)
+        elif name == "axis_title_x":
+            max_length = _max_title_length(panels.intervalx, page.x1, em)
+        else:
+            max_length = panels.width + 2 * em
+        changed |= _wrap_to(text, max_length)
+    for text, ax in strips_of(plot):
+        is_horizontal = text.get_rotation() % 180 == 0
+        changed |= _wrap_to(text, 0.98 * (ax.bbox.width if is_horizontal else ax.bbox.height))
+    return changed
+
+
+def _max_title_length(panels: Any, page_length: float, em: float) -> float:
+    """A title is centered on the panels. It may overhang them a little, but not the page."""
+    start, end = panels
+    center = (start + end) / 2
+    return min(end - start + 3 * em, 2 * min(center, page_length - center) - em / 2)
+
+
+def _length(text: Text) -> float:
+    """Return a text's extent in its reading direction, in pixels."""
     box = text.get_window_extent()
     return box.height if text.get_rotation() % 180 == 90 else box.width
 
 
-def wrap_to(text: Text, room: float) -> bool:
-    """Break a text's lines between words until it fits, and shrink it if that is not enough."""
-    if length_of(text) <= room:
+def _wrap_to(text: Text, max_length: float) -> bool:
+    """Wrap a text until it fits, shrink it if that is not enough, and return whether it changed."""
+    if _length(text) <= max_length:
         return False
-    lines = text.get_text().replace(" & ", " &\n").splitlines()
-    is_mathematics = text.get_text().replace(r"\$", "").count("$") > 1
-    for width in range(max(map(len, lines)), 7, -1) if not is_mathematics else []:
-        text.set_text("\n".join(wrapped(line, width) for line in lines))
-        if length_of(text) <= room:
-            return True
-    text.set_fontsize(text.get_fontproperties().get_size() * max(0.5, room / length_of(text)))
+    is_math = text.get_text().replace(r"\$", "").count("$") > 1
+    if not is_math:
+        lines = text.get_text().replace(" & ", " &\n").splitlines()
+        for width in range(max(map(len, lines)), MIN_LINE_LENGTH - 1, -1):
+            text.set_text("\n".join(wrapped(line, width) for line in lines))
+            if _length(text) <= max_length:
+                return True
+    shrink = max(0.5, max_length / _length(text))
+    text.set_fontsize(text.get_fontproperties().get_size() * shrink)
     return True
-
-
-def hide_collisions(ax: Axes, texts: Sequence[Text]) -> None:
-    """Hide each text that leaves the panel, or that touches one before it."""
-    kept: list[Bbox] = []
-    for text in texts:
-        box = text.get_window_extent()
-        is_inside = ax.bbox.contains(box.x0, box.y0) and ax.bbox.contains(box.x1, box.y1)
-        text.set_visible(is_inside and not box.count_overlaps(kept))
-        kept += [box] if text.get_visible() else []

@@ -1,4 +1,4 @@
-"""Changes to panels once their ranges are known: a slot for "missing", and a line at no effect."""
+"""Additions to panels once their ranges are known: a slot for "missing", and a reference line."""
 
 from collections.abc import Mapping
 from itertools import compress
@@ -14,65 +14,72 @@ from geom_ice.grammar.plotnine_compat import AXES, Axis, Coord, Layout, PanelVie
 from geom_ice.grammar.render.text import MISSING
 from geom_ice.grammar.render.theme import ThemeColors
 
-SLOT_GAP = 0.14  # between a numeric axis and its "missing" point, as a share of the range
+SLOT_GAP = 0.14  # between a numeric axis and its "missing" point, as a fraction of the range
+NO_EFFECT_GID = "no effect"
 
 
 def page_axis(plot: ggplot, axis: Axis) -> Axis:
-    """The direction on the page in which an axis runs."""
-    return AXES[1 - AXES.index(axis)] if isinstance(plot.coordinates, coord_flip) else axis
+    """Return the direction on the page in which an axis runs."""
+    if isinstance(plot.coordinates, coord_flip):
+        return "y" if axis == "x" else "x"
+    return axis
 
 
 def slot_after(low: float, high: float) -> float:
-    """Where "missing" stands on a scale whose values span this range."""
+    """Return the position of "missing" on a scale whose values span this range."""
     return high + SLOT_GAP * ((high - low) or 1)
 
 
-def on_page(plot: ggplot, view: PanelView, axis: Axis, at: ArrayLike) -> Array:
-    """Positions on one scale, as the page has them."""
-    inside = {
-        name: np.mean(getattr(plot.coordinates.backtransform_range(view), name)) for name in AXES
-    }
-    frame = pd.DataFrame({**inside, axis: np.atleast_1d(at)}, dtype=float)
-    return plot.coordinates.transform(frame, view)[page_axis(plot, axis)].to_numpy(float)
-
-
-def keep_breaks(side: Any, low: float, high: float) -> None:
-    """Drop an axis's ticks and grid lines beyond a range."""
-    kept = [low <= at <= high for at in side.breaks]
-    side.labels = list(compress(side.labels, kept))
-    side.breaks = list(compress(side.breaks, kept))
-    side.minor_breaks = [at for at in side.minor_breaks if low <= at <= high]
+def keep_breaks(axis_view: Any, low: float, high: float) -> None:
+    """Drop an axis's ticks and grid lines outside a range."""
+    is_inside = [low <= value <= high for value in axis_view.breaks]
+    axis_view.labels = list(compress(axis_view.labels, is_inside))
+    axis_view.breaks = list(compress(axis_view.breaks, is_inside))
+    axis_view.minor_breaks = [value for value in axis_view.minor_breaks if low <= value <= high]
 
 
 def label_slots(plot: ggplot, axis: Axis, slots: Mapping[int, tuple[float, float]]) -> None:
-    """Give "missing" room and a tick. `slots` has the end of the numbers and the slot, by scale."""
-    for panel, position in scale_positions(plot, axis).items():
-        if position not in slots:
+    """Extend an axis with a tick for "missing".
+
+    `slots` maps the index of a panel scale to its largest value and the position of "missing".
+    """
+    for panel, scale_index in scale_positions(plot, axis).items():
+        if scale_index not in slots:
             continue
         view = plot.layout.panel_params[panel - 1]
-        side = getattr(view, page_axis(plot, axis))
-        end, slot = on_page(plot, view, axis, slots[position])
-        keep_breaks(side, side.range[0], end + (slot - end) / 10)
-        side.breaks.append(slot)
-        side.labels.append(MISSING)
-        side.range = side.range[0], max(side.range[1], slot + (slot - end) / 2)
+        axis_view = getattr(view, page_axis(plot, axis))
+        end, slot = _to_page(plot, view, axis, slots[scale_index])
+        low, high = axis_view.range
+        keep_breaks(axis_view, low, end + (slot - end) / 10)
+        axis_view.breaks.append(slot)
+        axis_view.labels.append(MISSING)
+        axis_view.range = low, max(high, slot + (slot - end) / 2)
+
+
+def _to_page(plot: ggplot, view: PanelView, axis: Axis, positions: ArrayLike) -> Array:
+    """Apply the coordinate system to positions along one axis."""
+    ranges = plot.coordinates.backtransform_range(view)
+    center = {name: np.mean(getattr(ranges, name)) for name in AXES}
+    points = pd.DataFrame({**center, axis: np.atleast_1d(positions)}, dtype=float)
+    return plot.coordinates.transform(points, view)[page_axis(plot, axis)].to_numpy(float)
 
 
 def draw_line_of_no_effect(
-    heights: Mapping[int, float], layout: Layout, coord: Coord, tones: ThemeColors
+    data: pd.DataFrame, layout: Layout, coord: Coord, theme: ThemeColors
 ) -> None:
-    """Under every layer, once in each panel that the drawing has marks in."""
+    """Draw a line under all layers at the height `no_effect`, if the data has that column."""
     from matplotlib.lines import Line2D
 
-    for panel, level in heights.items():
-        view, ax = layout.panel_params[panel - 1], layout.axs[panel - 1]
-        if not any(line.get_gid() == "no effect" for line in ax.lines):
-            across = np.linspace(*coord.backtransform_range(view).x, 2 if coord.is_linear else 100)
-            points = coord.transform(pd.DataFrame({"x": across, "y": level}), view)
-            style: dict[str, Any] = {
-                "color": tones.ink,
-                "alpha": 0.6,
-                "linewidth": 0.7,
-                "zorder": 0.9,
-            }
-            ax.add_artist(Line2D(points["x"], points["y"], gid="no effect", **style))
+    if "no_effect" not in data:
+        return
+    heights = data.groupby("PANEL", observed=True)["no_effect"].first().dropna()
+    for panel, height in heights.items():
+        ax = layout.axs[panel - 1]
+        if any(line.get_gid() == NO_EFFECT_GID for line in ax.lines):  # another layer drew it
+            continue
+        view = layout.panel_params[panel - 1]
+        x = np.linspace(*coord.backtransform_range(view).x, 2 if coord.is_linear else 100)
+        points = coord.transform(pd.DataFrame({"x": x, "y": height}), view)
+        line = Line2D(points["x"], points["y"], color=theme.ink, linewidth=0.7)
+        line.set(alpha=0.6, zorder=0.9, gid=NO_EFFECT_GID)
+        ax.add_artist(line)

@@ -14,34 +14,34 @@ from matplotlib.colors import to_hex
 
 from geom_ice._utils.columns import Array
 
-STEPS_A_POINT = 10
+STEPS_PER_POINT = 10
 
 
 class CurveCollection(LineCollection):
-    """A `LineCollection` in every other format, and for lines with dashes or effects."""
+    """Writes solid lines straight to SVG, and otherwise behaves as a `LineCollection`."""
 
     @allow_rasterization
     def draw(self, renderer: Any) -> None:
         styles: Any = self.get_linestyle()
         solid = all(dashes is None for _, dashes in styles)
         plain = solid and self.get_visible() and not self.get_path_effects()
-        # While rasterizing, the renderer stands for one that has no writer.
+        # While rasterizing, the renderer delegates to one that has no writer.
         if plain and hasattr(renderer, "writer"):
             self._write_svg(renderer.writer, renderer.height)
         else:
             super().draw(renderer)
 
     def _write_svg(self, writer: Any, height: float) -> None:
-        def on_page(points: Array) -> Array:
-            return np.rint(STEPS_A_POINT * (points * [1, -1] + [0, height])).astype(int)
+        def to_svg_units(points: Array) -> Array:
+            return np.rint(STEPS_PER_POINT * (points * [1, -1] + [0, height])).astype(int)
 
-        paths, colours = self.get_paths(), np.asarray(self.get_edgecolor())
-        looks = {
-            "stroke": [to_hex(colour) for colour in colours],
-            "stroke-opacity": [f"{alpha:.3g}" for alpha in colours[:, 3]],
-            "stroke-width": [f"{STEPS_A_POINT * w:.3g}" for w in np.ravel(self.get_linewidth())],
+        paths, colors = self.get_paths(), np.asarray(self.get_edgecolor())
+        attributes = {
+            "stroke": [to_hex(color) for color in colors],
+            "stroke-opacity": [f"{alpha:.3g}" for alpha in colors[:, 3]],
+            "stroke-width": [f"{STEPS_PER_POINT * w:.3g}" for w in np.ravel(self.get_linewidth())],
         }
-        (left, bottom), (right, top) = on_page(self.axes.bbox.get_points())  # type: ignore[union-attr]
+        (left, bottom), (right, top) = to_svg_units(self.axes.bbox.get_points())  # type: ignore[union-attr]
         panel = f"panel_{left}_{top}_{right}_{bottom}_{self.get_zorder():g}"
         writer.start("clipPath", id=panel)
         writer.element("path", d=f"M{left} {top}H{right}V{bottom}H{left}z")
@@ -52,33 +52,35 @@ class CurveCollection(LineCollection):
             "stroke-linejoin": self.get_joinstyle(),
             "stroke-linecap": str(self.get_capstyle()).replace("projecting", "square"),
         }
-        writer.start("g", group, transform=f"scale({1 / STEPS_A_POINT})")
-        styles = pd.DataFrame({name: np.resize(own, len(paths)) for name, own in looks.items()})
+        writer.start("g", group, transform=f"scale({1 / STEPS_PER_POINT})")
+        styles = pd.DataFrame(
+            {name: np.resize(values, len(paths)) for name, values in attributes.items()}
+        )
         # Lines come in order of opacity, so long runs of them can share their style.
         for _, run in styles.groupby(
             (styles["stroke-opacity"] != styles["stroke-opacity"].shift()).cumsum()
         ):
-            shared = {name: str(own.mode()[0]) for name, own in run.items()}
+            shared = {name: str(values.mode()[0]) for name, values in run.items()}
             writer.start("g", shared)
             for i, style in zip(run.index, run.to_dict("records"), strict=True):
-                steps = _steps(on_page(self.get_transform().transform(paths[i].vertices)))
-                own = {name: value for name, value in style.items() if value != shared[name]}
+                steps = _steps(to_svg_units(self.get_transform().transform(paths[i].vertices)))
+                overrides = {name: value for name, value in style.items() if value != shared[name]}
                 writer.element(
-                    "path", attrib=own, d="m" + " ".join(map(str, steps)).replace(" -", "-")
+                    "path", attrib=overrides, d="m" + " ".join(map(str, steps)).replace(" -", "-")
                 )
             writer.end("g")
         writer.end("g")
 
 
 def _steps(points: Array) -> list[int]:
-    """From each point to the next, passing over those in the middle of a level stretch.
+    """Return the moves from point to point, skipping points inside a horizontal run.
 
     A point at which the line turns back stays, as at the end of an error bar's cap.
 
     >>> _steps(np.array([[0, 5], [1, 5], [4, 5], [2, 5]]))
     [0, 5, 4, 0, -2, 0]
     """
-    across, up = np.diff(points, axis=0).T
-    goes_on = (up[1:] == 0) & (up[:-1] == 0) & (across[1:] * across[:-1] > 0)
-    needed = np.r_[True, ~goes_on, True]
+    dx, dy = np.diff(points, axis=0).T
+    is_redundant = (dy[1:] == 0) & (dy[:-1] == 0) & (dx[1:] * dx[:-1] > 0)
+    needed = np.r_[True, ~is_redundant, True]
     return np.diff(points[needed], axis=0, prepend=0).ravel().tolist()

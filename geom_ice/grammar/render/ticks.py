@@ -1,4 +1,4 @@
-"""Keeps the labels of an axis from running into each other, or off the page."""
+"""Keeps the tick labels of an axis from overlapping each other or leaving the figure."""
 
 import textwrap
 from collections.abc import Sequence
@@ -11,133 +11,176 @@ from matplotlib.transforms import ScaledTranslation
 from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import AXES, Axis
 from geom_ice.grammar.render.text import MISSING
-from geom_ice.grammar.render.theme import SMALLEST_TEXT
+from geom_ice.grammar.render.theme import MIN_TEXT_SIZE
 
-MOST_LINES = 3
-LONGEST = 0.3  # the share of the page that labels may take across their axis
-
-
-def points_to_pixels(text: Text, points: float) -> float:
-    """At the resolution that a text's figure has now."""
-    return points * text.figure.dpi / 72
+MAX_LINES = 3
+MAX_LABEL_FRACTION = 0.3  # of the figure, measured across the axis
 
 
-def fit_ticks(ax: Axes, axis: Axis, are_levels: bool) -> bool:
-    """Thin out numbers; wrap, turn, shorten or shrink levels. True if the layout must change."""
-    labels = [own for own in getattr(ax, f"get_{axis}ticklabels")() if own.get_text()]
-    along = AXES.index(axis)
-    labels.sort(key=lambda label: label.get_position()[along])
-    if not labels or labels[0].get_rotation():  # the user has turned them, or we have
+def font_size_in_pixels(text: Text) -> float:
+    """Return a text's font size at the current resolution of its figure."""
+    return _font_size(text) * text.figure.dpi / 72
+
+
+def fit_ticks(ax: Axes, axis: Axis, *, is_discrete: bool) -> bool:
+    """Thin out numbers, or wrap, rotate, shorten or shrink levels.
+
+    Return whether the layout must be redone.
+    """
+    dimension = AXES.index(axis)
+    labels = [label for label in getattr(ax, f"get_{axis}ticklabels")() if label.get_text()]
+    labels.sort(key=lambda label: label.get_position()[dimension])
+    if not labels or labels[0].get_rotation():  # rotated by the user, or by an earlier pass
         return False
-    em = points_to_pixels(labels[0], labels[0].get_fontproperties().get_size())
-    spans = np.array([own.get_window_extent().get_points()[:, along] for own in labels])
-    spans = spans[:: -1 if spans[0, 0] > spans[-1, 0] else 1]
+    em = font_size_in_pixels(labels[0])
+    spans = np.array([label.get_window_extent().get_points()[:, dimension] for label in labels])
+    if spans[0, 0] > spans[-1, 0]:  # a reversed axis
+        spans = spans[::-1]
     gap = em / 3 if axis == "x" else 0
-    collide = bool((spans[1:, 0] < spans[:-1, 1] + gap).any())
-    if not are_levels:
-        _thin_out(ax, axis, labels, spans, gap)
+    if not is_discrete:
+        if axis == "x":
+            spans = _shift_into_panel(ax, labels, spans)
+        _thin_out(labels, spans, gap)
         return False
+    overlap = bool((spans[1:, 0] < spans[:-1, 1] + gap).any())
     if axis == "y":
-        return _fit_rows(ax, labels, em, collide)
-    spills = spans[0, 0] < ax.bbox.x0 - em / 2 or spans[-1, 1] > ax.bbox.x1 + em / 2
-    return (collide or spills) and _fit_columns(ax, labels, em)
+        return _fit_y_levels(ax, labels, overlap=overlap)
+    overhang = spans[0, 0] < ax.bbox.x0 - em / 2 or spans[-1, 1] > ax.bbox.x1 + em / 2
+    if not (overlap or overhang):
+        return False
+    if not _wrap_x_levels(ax, labels):
+        _rotate_x_levels(ax, labels)
+    return True
 
 
-def _thin_out(ax: Axes, axis: Axis, labels: list[Text], spans: Array, gap: float) -> None:
-    """Label every second number, or every third, until they are apart. "missing" always stays."""
-    has_slot = labels[-1].get_text() == MISSING
-    if axis == "x":  # a label that hangs over the end of its panel could meet the next panel's
-        for label, (left, right) in zip(labels, spans, strict=True):
-            shift = max(0, ax.bbox.x0 - left) - max(0, right - ax.bbox.x1)
-            if shift:
-                moved = ScaledTranslation(shift / ax.figure.dpi, 0, ax.figure.dpi_scale_trans)
-                label.set_transform(label.get_transform() + moved)
-        spans = np.array([own.get_window_extent().intervalx for own in labels])
-    count = len(labels) - has_slot
-    clear_of_slot = [i for i in range(count) if not has_slot or spans[i, 1] + gap <= spans[-1, 0]]
-    for step in range(1, count + 1):
-        kept = clear_of_slot[::step]
+def _shift_into_panel(ax: Axes, labels: list[Text], spans: Array) -> Array:
+    """Move x labels that overhang the panel, and could meet the next one's. Return their spans."""
+    for label, (left, right) in zip(labels, spans, strict=True):
+        shift = max(0, ax.bbox.x0 - left) - max(0, right - ax.bbox.x1)
+        if shift:
+            offset = ScaledTranslation(shift / ax.figure.dpi, 0, ax.figure.dpi_scale_trans)
+            label.set_transform(label.get_transform() + offset)
+    return np.array([label.get_window_extent().intervalx for label in labels])
+
+
+def _thin_out(labels: list[Text], spans: Array, gap: float) -> None:
+    """Keep every second number, or every third, until they are apart. "missing" always stays."""
+    numbers = list(range(len(labels)))
+    candidates = numbers
+    if labels[-1].get_text() == MISSING:
+        numbers = numbers[:-1]
+        candidates = [index for index in numbers if spans[index, 1] + gap <= spans[-1, 0]]
+    kept: list[int] = []
+    for step in range(1, len(numbers) + 1):
+        kept = candidates[::step]
         if (spans[kept[1:], 0] >= spans[kept[:-1], 1] + gap).all():
             break
-    for position in set(range(count)) - set(kept if count else []):
-        labels[position].set_visible(False)
+    for index in set(numbers) - set(kept):
+        labels[index].set_visible(False)
 
 
-def _room(ax: Axes, axis: Axis, labels: Sequence[Text]) -> float:
-    """The least distance between labels' places, in pixels."""
-    low, high = getattr(ax, f"get_{axis}lim")()
-    places = [label.get_position()[AXES.index(axis)] for label in labels]
-    length = ax.bbox.width if axis == "x" else ax.bbox.height
-    return length * np.diff(places).min(initial=1) / abs(high - low)
-
-
-def _letter_width(labels: Sequence[Text]) -> float:
-    widths = (
-        own.get_window_extent().width / max(map(len, own.get_text().splitlines())) for own in labels
-    )
-    return float(np.mean(list(widths)))
-
-
-def _fit_columns(ax: Axes, labels: list[Text], em: float) -> bool:
-    texts = [label.get_text().replace("\n", " ") for label in labels]
-    breaks = [label.get_position()[0] for label in labels]
-    room, letter = _room(ax, "x", labels), _letter_width(labels)
-    size = labels[0].get_fontproperties().get_size()
-    for shrink in (1, 0.85, 0.75):  # a little smaller reads better than turned
-        if shrink < 1 and size * shrink < SMALLEST_TEXT + 1:
+def _wrap_x_levels(ax: Axes, labels: list[Text]) -> bool:
+    """Wrap the labels, a little smaller if need be, and return whether that made them fit."""
+    current = [label.get_text() for label in labels]
+    width = _tick_spacing(ax, "x", labels) - font_size_in_pixels(labels[0]) / 2
+    char_width = _char_width(labels)
+    size = _font_size(labels[0])
+    for shrink in (1, 0.85, 0.75):
+        if shrink < 1 and size * shrink < MIN_TEXT_SIZE + 1:
             break
-        fitting = max(1, int((room - em / 2) / (1.12 * letter * shrink)))
-        lines = [textwrap.wrap(text, fitting, break_long_words=False) for text in texts]
-        broken = ["\n".join(own) for own in lines]
-        fits = max(map(len, lines)) <= MOST_LINES and all(
-            len(one) <= fitting for own in lines for one in own
-        )
-        if fits and broken != [label.get_text() for label in labels]:
-            ax.set_xticks(breaks, broken, size=size * shrink)
+        max_chars = max(1, int(width / (1.12 * char_width * shrink)))
+        wrapped = [textwrap.wrap(text, max_chars, break_long_words=False) for text in current]
+        texts = ["\n".join(lines) for lines in wrapped]
+        is_narrow = all(len(line) <= max_chars for lines in wrapped for line in lines)
+        if is_narrow and max(map(len, wrapped)) <= MAX_LINES and texts != current:
+            ax.set_xticks(_positions(labels, "x"), texts, size=size * shrink)
             return True
-    shrink = float(np.clip(room / (1.08 * em), 0.3, 1))
-    rows = ax.get_gridspec().nrows  # type: ignore[union-attr]
-    most = max(8, int(LONGEST * ax.figure.bbox.height / rows / (letter * shrink)))
-    # A slanted label is easier to read, but needs more room, and room on its left.
-    reach = 0.71 * letter * min(most, len(texts[0]))
-    slants = room > 1.7 * em and reach < room / 2 + 2 * em
+    return False
+
+
+def _rotate_x_levels(ax: Axes, labels: list[Text]) -> None:
+    texts = [label.get_text().replace("\n", " ") for label in labels]
+    em = font_size_in_pixels(labels[0])
+    spacing = _tick_spacing(ax, "x", labels)
+    char_width = _char_width(labels)
+    shrink = _shrink_factor(spacing, em)
+    n_rows = ax.get_gridspec().nrows  # type: ignore[union-attr]
+    max_chars = _max_chars(ax.figure.bbox.height / n_rows, char_width * shrink)
+    # A slanted label is easier to read than a vertical one, but reaches out to its left.
+    reach = 0.71 * char_width * min(max_chars, len(texts[0]))
+    can_slant = spacing > 1.7 * em and reach < spacing / 2 + 2 * em
     ax.set_xticks(
-        breaks,
-        _shortened_apart(texts, most),
-        rotation=45 if slants else 90,
-        ha="right" if slants else "center",
-        size=size * shrink,
+        _positions(labels, "x"),
+        _shorten_distinctly(texts, max_chars),
+        rotation=45 if can_slant else 90,
+        ha="right" if can_slant else "center",
+        size=_font_size(labels[0]) * shrink,
     )
-    return True
 
 
-def _fit_rows(ax: Axes, labels: list[Text], em: float, collide: bool) -> bool:
-    shrink = float(np.clip(_room(ax, "y", labels) / (1.08 * em), 0.3, 1)) if collide else 1
-    columns = ax.get_gridspec().ncols  # type: ignore[union-attr]
-    most = max(8, int(LONGEST * ax.figure.bbox.width / columns / (_letter_width(labels) * shrink)))
+def _fit_y_levels(ax: Axes, labels: list[Text], *, overlap: bool) -> bool:
+    """Shrink labels that overlap and shorten long ones, and return whether any changed."""
+    shrink = 1.0
+    if overlap:
+        shrink = _shrink_factor(_tick_spacing(ax, "y", labels), font_size_in_pixels(labels[0]))
+    n_columns = ax.get_gridspec().ncols  # type: ignore[union-attr]
+    max_chars = _max_chars(ax.figure.bbox.width / n_columns, _char_width(labels) * shrink)
     texts = [label.get_text() for label in labels]
-    short = _shortened_apart(texts, most)
-    if short == texts and shrink == 1:
+    short_texts = _shorten_distinctly(texts, max_chars)
+    if short_texts == texts and shrink == 1:
         return False
-    size = labels[0].get_fontproperties().get_size() * shrink
-    ax.set_yticks([label.get_position()[1] for label in labels], short, size=size)
+    ax.set_yticks(_positions(labels, "y"), short_texts, size=_font_size(labels[0]) * shrink)
     return True
 
 
-def _shortened_apart(texts: list[str], most: int) -> list[str]:
-    """As short as is asked, or as leaves them all different."""
-    for length in range(most, max(map(len, texts))):
-        if len({shortened(text, length) for text in texts}) == len(set(texts)):
-            return [shortened(text, length) for text in texts]
+def _font_size(text: Text) -> float:
+    return text.get_fontproperties().get_size()
+
+
+def _positions(labels: Sequence[Text], axis: Axis) -> list[float]:
+    return [label.get_position()[AXES.index(axis)] for label in labels]
+
+
+def _tick_spacing(ax: Axes, axis: Axis, labels: Sequence[Text]) -> float:
+    """Return the smallest distance between two ticks, in pixels."""
+    low, high = getattr(ax, f"get_{axis}lim")()
+    length = ax.bbox.width if axis == "x" else ax.bbox.height
+    return length * np.diff(_positions(labels, axis)).min(initial=1) / abs(high - low)
+
+
+def _char_width(labels: Sequence[Text]) -> float:
+    """Return the mean width of a character, in pixels."""
+    widths = [
+        label.get_window_extent().width / max(map(len, label.get_text().splitlines()))
+        for label in labels
+    ]
+    return float(np.mean(widths))
+
+
+def _shrink_factor(spacing: float, em: float) -> float:
+    """Return the scale at which one line of text fits between two ticks."""
+    return float(np.clip(spacing / (1.08 * em), 0.3, 1))
+
+
+def _max_chars(available: float, char_width: float) -> int:
+    return max(8, int(MAX_LABEL_FRACTION * available / char_width))
+
+
+def _shorten_distinctly(texts: list[str], max_chars: int) -> list[str]:
+    """Shorten texts to `max_chars`, or to the least length at which they all still differ."""
+    for length in range(max_chars, max(map(len, texts))):
+        short_texts = [shortened(text, length) for text in texts]
+        if len(set(short_texts)) == len(set(texts)):
+            return short_texts
     return texts
 
 
-def shortened(text: str, most: int) -> str:
-    """Without its middle, since names often differ only at one end.
+def shortened(text: str, max_chars: int) -> str:
+    """Cut out the middle of a text, since names often differ only at one end.
 
     >>> shortened("Department of Health", 12)
     'Depart…ealth'
     """
-    if len(text) <= most + 2:  # cutting would cost more than it saves
+    if len(text) <= max_chars + 2:  # too little would be saved
         return text
-    return f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+    return f"{text[: max_chars // 2]}…{text[1 - (max_chars + 1) // 2 :]}"

@@ -1,0 +1,165 @@
+"""Draws the number of rows at each level or in each bin: as numbers, bars or both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from geom_ice._utils.columns import Array
+from geom_ice.geoms.extents import is_on_levels
+from geom_ice.geoms.rug.side import HISTOGRAM_HEIGHT, MAX_TRACKS, TEXT_LINE_HEIGHT, PanelSide
+from geom_ice.grammar.render.colors import rgba
+from geom_ice.grammar.render.text import abbreviated
+from geom_ice.grammar.render.theme import MIN_TEXT_SIZE
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.text import Text
+
+MAX_WRITTEN_COUNTS = 20
+COUNT_TEXT_SCALE = 0.85  # relative to the tick labels
+LABELED_BINS_HEIGHT = HISTOGRAM_HEIGHT + TEXT_LINE_HEIGHT
+
+
+def counts_height(data: pd.DataFrame) -> float:
+    """Return the height of the strip that `draw_counts` needs, in ems."""
+    _, n_tracks = _assign_tracks(data)
+    return TEXT_LINE_HEIGHT * (n_tracks if _can_write_counts(data) else 1.5)
+
+
+def draw_counts(side: PanelSide, data: pd.DataFrame) -> None:
+    """Show the count at each value and in each group: as numbers if they fit, or else as bars."""
+    data = data.sort_values(["position", "group"])
+    bars = _draw_count_bars(side, data)
+    if not _can_write_counts(data):
+        return
+    bars.set_visible(False)
+    tracks, n_tracks = _assign_tracks(data)
+    heights = side.strip_height * (n_tracks - tracks - 0.5) / n_tracks
+    colors = rgba(data["color"])
+    if data["color"].nunique() > 1:
+        colors = side.theme.emphasize(colors, 0.2)
+    size = COUNT_TEXT_SCALE * side.theme.text_size
+    texts = [
+        side.text(position, height, _with_prefix(n), color=color, size=size, va="center_baseline")
+        for position, height, n, color in zip(
+            data["position"], heights, data["n"], colors, strict=True
+        )
+    ]
+    side.canvas.after_layout(partial(_fit_counts, side, data, texts, bars))
+
+
+def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
+    """Draw a bar over each bin or value, with groups stacked, and label the totals that fit."""
+    # A bin has two rows, one for each edge. A level or a single value has one.
+    has_bins = "bin" in data and data["bin"].notna().all()
+    bars = data.groupby([data["bin" if has_bins else "position"].to_numpy(), "group"]).agg(
+        left=("position", "min"),
+        right=("position", "max"),
+        n=("n", "first"),
+        color=("color", "first"),
+        n_edges=("position", "size"),
+    )
+    bars = bars[(bars["right"] > bars["left"]) | (bars["n_edges"] == 1)]
+    if bars.empty:
+        return
+    max_spacing = side.length / (2 if is_on_levels(data) else 12)
+    spacing = np.diff(np.unique(bars["left"])).min(initial=max_spacing)
+    padding = np.where(bars["n_edges"] == 1, 0.4 * spacing, 0)
+    left, right = bars["left"] - padding, bars["right"] + padding
+    tops = bars.groupby(level=0)["n"].cumsum()
+    bottoms = tops - bars["n"]
+    height_per_row = side.strip_height * HISTOGRAM_HEIGHT / LABELED_BINS_HEIGHT / tops.max()
+    side.bars(
+        np.c_[left, left, right, right],
+        height_per_row * np.c_[bottoms, tops, tops, bottoms],
+        facecolors=rgba(bars["color"], 0.3),
+        edgecolors=side.theme.paper,
+        linewidths=0.5,
+    )
+
+    totals = pd.DataFrame({"center": (left + right) / 2, "n": tops}).groupby(level=0).max()
+    totals = totals.sort_values("n", ascending=False)  # in a collision, the larger is kept
+    style = {
+        "va": "top" if side.is_top_or_right == side.is_horizontal else "bottom",
+        "size": 0.75 * side.theme.text_size,
+        "color": side.theme.ink,
+    }
+    texts = [
+        side.text(center, height_per_row * n, abbreviated(n, digits=2), **style)
+        for center, n in zip(totals["center"], totals["n"], strict=True)
+    ]
+    side.canvas.hide_collisions(texts)
+
+
+def _draw_count_bars(side: PanelSide, data: pd.DataFrame) -> Artist:
+    """Draw a bar for each count, with groups side by side."""
+    tracks, n_tracks = _assign_tracks(data)
+    width = 0.8 * np.diff(np.unique(data["position"])).min(initial=side.length / 2)
+    if not is_on_levels(data):
+        width = min(width, side.length / 16)
+    left = data["position"].to_numpy() + width * (tracks / n_tracks - 0.5)
+    side.bars(
+        left[:, None] + np.array([0, 0, 1, 1]) * width / n_tracks,
+        np.outer(data["n"] / data["n"].max(), [0, 1, 1, 0]) * 0.9 * side.strip_height,
+        facecolors=rgba(data["color"], data["alpha"].astype(float).fillna(0.55)),
+        linewidths=0,
+    )
+    return side.ax.collections[-1]
+
+
+def _fit_counts(side: PanelSide, data: pd.DataFrame, texts: Sequence[Text], bars: Artist) -> None:
+    """Write the counts in the longest format that fits. If none does, show the bars instead."""
+    _, n_tracks = _assign_tracks(data)
+    panel_pixels = side.ax.bbox.height if side.is_horizontal else side.ax.bbox.width
+    track_points = side.strip_height / n_tracks * panel_pixels * 72 / side.ax.figure.dpi
+    full_size = COUNT_TEXT_SCALE * side.theme.text_size
+    size = min(full_size, track_points / 1.1)
+    if size >= min(MIN_TEXT_SIZE, full_size):
+        for format_count in (_with_prefix, _in_full, partial(abbreviated, digits=2)):
+            for text, count in zip(texts, data["n"], strict=True):
+                text.set(text=format_count(count), size=size)
+            if _texts_fit(side, texts):
+                return
+    for text in texts:
+        text.remove()
+    bars.set_visible(True)
+
+
+def _texts_fit(side: PanelSide, texts: Sequence[Text]) -> bool:
+    """Whether texts are apart from each other, and between the ends of the side."""
+    from matplotlib.transforms import Bbox
+
+    # In pixels: neighbors need a gap, while adjacent tracks may touch.
+    padding = np.array([[-2, 1], [2, -1]] if side.is_horizontal else [[1, -2], [-1, 2]])
+    boxes = [Bbox(text.get_window_extent().get_points() + padding) for text in texts]
+    interval = "intervalx" if side.is_horizontal else "intervaly"
+    panel_start, panel_end = getattr(side.ax.bbox, interval)
+    start, end = getattr(Bbox.union(boxes), interval)
+    is_inside = panel_start - 2 <= start and end <= panel_end + 2
+    return is_inside and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def _assign_tracks(data: pd.DataFrame) -> tuple[Array, int]:
+    """Return each count's line and the number of lines. Groups that never meet share one."""
+    if not data["position"].duplicated().any():
+        return np.zeros(len(data), dtype=int), 1
+    tracks, groups = pd.factorize(data["group"], sort=True)
+    return tracks, len(groups)
+
+
+def _can_write_counts(data: pd.DataFrame) -> bool:
+    _, n_tracks = _assign_tracks(data)
+    return n_tracks <= MAX_TRACKS and data["position"].nunique() <= MAX_WRITTEN_COUNTS
+
+
+def _in_full(count: float) -> str:
+    return f"{count:,.0f}" if count >= 100 or count % 1 == 0 else f"{count:.3g}"
+
+
+def _with_prefix(count: float) -> str:
+    return f"n = {_in_full(count)}"

@@ -1,0 +1,63 @@
+"""What a layer needs to know about its geom, whether that is one of ours or one of plotnine's."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from plotnine import geom_path
+
+from geom_ice.effects.statistic import Statistic
+from geom_ice.grammar.plotnine_compat import PlotnineGeom
+from geom_ice.grammar.render.context import LayerContext
+
+
+class GeomTraits:
+    """The part of `Geom` that a layer reads. The defaults also describe plotnine's geoms."""
+
+    # Default values for settings of its stat, such as center=True.
+    PRESETS: ClassVar[Mapping[str, object]] = {}
+    # Settings of its stat that it cannot show, each with its error message.
+    UNSUPPORTED_SETTINGS: ClassVar[Mapping[str, str]] = {}
+    # Whether it draws the columns `lower` and `upper` itself. If not, the layer draws them.
+    DRAWS_BAND: ClassVar[bool] = False
+    # Whether it shows the distribution of all rows' curves, rather than individual curves.
+    POOLS_ROWS: ClassVar[bool] = False
+
+    @classmethod
+    def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        """Return the statistic to compute, given that of the stat and the geom's arguments."""
+        return statistic
+
+    @classmethod
+    def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
+        """Return a sentence for the plot's caption, if the marks need explaining."""
+        return ""
+
+
+def is_native(geom: type[PlotnineGeom]) -> bool:
+    """Whether a geom derives from our `Geom`, rather than from plotnine's classes alone."""
+    return issubclass(geom, GeomTraits)
+
+
+def traits_of(geom: type[PlotnineGeom]) -> type[GeomTraits]:
+    """Return the traits that a geom declares, or the defaults for one of plotnine's."""
+    return geom if issubclass(geom, GeomTraits) else GeomTraits
+
+
+def color_aesthetic(geom: type[PlotnineGeom]) -> str:
+    """Return "fill" for a geom of filled shapes without outlines, and otherwise "color"."""
+    has_outline = geom.DEFAULT_AES.get("color") not in (None, "none")
+    return "fill" if "fill" in geom.DEFAULT_AES and not has_outline else "color"
+
+
+def pattern_aesthetic(geom: type[PlotnineGeom]) -> str | None:
+    """Return the aesthetic that can tell a geom's series apart without color, if any."""
+    if "shape" in geom.DEFAULT_AES:
+        return "shape"
+    if issubclass(geom, geom_path) or "fill" not in geom.DEFAULT_AES:
+        return "linetype"
+    return None
+
+
+def takes_interval(geom: type[PlotnineGeom]) -> bool:
+    """Whether a geom draws `ymin` and `ymax` as an interval, as `geom_pointrange` does."""
+    return "ymin" in geom.aesthetics()

@@ -38,6 +38,7 @@ from geom_ice.grammar.bases import Geom, Stat
 from geom_ice.grammar.build.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
+from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
 from geom_ice.models.registry import register_model
@@ -57,6 +58,7 @@ __all__ = [
     "Diagnostics",
     "Effect",
     "Geom",
+    "LinearModel",
     "Model",
     "Output",
     "Quantity",

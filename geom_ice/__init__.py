@@ -11,15 +11,15 @@ from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
 from geom_ice.effects.ale import ale, ale2d
-from geom_ice.effects.dependence import Dependence, Diagnostics
-from geom_ice.effects.effect import Effect
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import explain
 from geom_ice.effects.ice import ice
 from geom_ice.effects.mplot import mplot
 from geom_ice.effects.observed import observed_mean
 from geom_ice.effects.pdp import pdp, pdp2d
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.result import Dependence, Diagnostics
 from geom_ice.figures.autoplot import autoplot
 from geom_ice.figures.interactions import plot_interactions
 from geom_ice.figures.marginal import plot_marginal
@@ -35,7 +35,7 @@ from geom_ice.geoms.geom_pdp_contour import geom_pdp_contour
 from geom_ice.geoms.geom_pdp_point import geom_pdp_point
 from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
 from geom_ice.grammar.bases import Geom, Stat
-from geom_ice.grammar.build.scale_x_feature import scale_x_feature
+from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
 from geom_ice.models.linear import LinearModel

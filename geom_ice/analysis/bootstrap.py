@@ -16,7 +16,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
-from geom_ice.effects.named_models import Refits
+from geom_ice.calls.sources import Refits
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

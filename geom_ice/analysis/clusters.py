@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
 from geom_ice.settings.values import check_values

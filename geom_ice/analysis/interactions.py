@@ -13,11 +13,11 @@ from geom_ice._utils.groups import group_codes
 from geom_ice._utils.messages import as_list
 from geom_ice._utils.progress import track
 from geom_ice.analysis.ranking import tidy
-from geom_ice.effects.bands import mean_of_fits
+from geom_ice.calls.call import Study, feature_names
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.bands import mean_of_fits
+from geom_ice.effects.base.question import Question
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.question import Question
-from geom_ice.effects.study import Study, feature_names
 from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted

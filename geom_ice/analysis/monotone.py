@@ -12,9 +12,9 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.progress import track
 from geom_ice.analysis.ranking import tidy
+from geom_ice.calls.call import Study
+from geom_ice.calls.sources import NamedModel
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.study import Study
 from geom_ice.engine.batches import in_pieces
 from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature

@@ -11,11 +11,11 @@ import pandas as pd
 from geom_ice._utils.columns import Array, with_levels
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.progress import track
-from geom_ice.effects.effect import Features
+from geom_ice.calls.call import Study, feature_names
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.effect import Features
+from geom_ice.effects.base.question import Question
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.question import Question
-from geom_ice.effects.study import Study, feature_names
 from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.models.model import Fitted

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, comparable
 from geom_ice.analysis.clusters import curve_shapes, on_index
-from geom_ice.effects.dependence import Dependence
+from geom_ice.effects.result import Dependence
 from geom_ice.features.feature import Feature
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import number_from, whole_number

@@ -11,14 +11,14 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import Groups, rows_of, split_rows
-from geom_ice.effects.bins import Bins, make_bins, no_rows_inside, shown_range
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.effect import Effect, check_pair_size, points_of, product_of
+from geom_ice.effects.base.effect import Effect, check_pair_size, points_of, product_of
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import is_shaped
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import compute_result
-from geom_ice.effects.question import Question
-from geom_ice.effects.shaping import is_shaped
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.engine.engine import Engine
+from geom_ice.features.bins import Bins, make_bins, no_rows_inside, shown_range
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, BINS, SHAPE, Keywords, Names

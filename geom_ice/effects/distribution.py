@@ -8,10 +8,10 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes, sorted_levels
 from geom_ice._utils.groups import totals_by_code
-from geom_ice.effects.bins import row_bins
-from geom_ice.effects.effect import Effect
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.features.bins import row_bins
 from geom_ice.features.feature import Feature
 from geom_ice.settings.values import Settings
 

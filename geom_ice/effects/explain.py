@@ -10,11 +10,8 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import group_codes, split_rows
 from geom_ice._utils.messages import as_list, either, require
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.dependence import Dependence, Diagnostics
-from geom_ice.effects.named_models import NO_MODEL
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import (
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import (
     FeatureNames,
     Study,
     check_labels,
@@ -22,6 +19,9 @@ from geom_ice.effects.study import (
     open_study,
     read_weights,
 )
+from geom_ice.calls.sources import NO_MODEL
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.result import Dependence, Diagnostics
 from geom_ice.models.model import Fitted
 from geom_ice.settings.keywords import MODEL, SETTINGS, Names
 from geom_ice.settings.values import Settings, check_names, check_values

@@ -9,11 +9,11 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import rows_of
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.effect import Effect, Predicted
+from geom_ice.effects.base.effect import Effect, Predicted
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import compute_result
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

@@ -10,14 +10,14 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import picked, those_of, totals_by_code
-from geom_ice.effects.bands import mean_of_fits
-from geom_ice.effects.bins import row_bins, shown_range
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.effect import Effect
+from geom_ice.effects.base.bands import mean_of_fits
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.target import mean_interval, target_values
 from geom_ice.effects.explain import compute_result
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.target import mean_interval, target_values
+from geom_ice.effects.result import Dependence
+from geom_ice.features.bins import row_bins, shown_range
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, BINS, Keywords, Names

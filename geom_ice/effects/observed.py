@@ -4,9 +4,9 @@ from collections.abc import Set
 from typing import Unpack
 
 from geom_ice._utils.frames import UserFrame
-from geom_ice.effects.dependence import Dependence
 from geom_ice.effects.explain import compute_result
 from geom_ice.effects.mplot import BinnedMean
+from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import Keywords, Names
 from geom_ice.settings.values import Settings

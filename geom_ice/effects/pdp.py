@@ -10,11 +10,11 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import quantiles
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.effect import Effect
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import compute_result
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.effects.support import supported_share
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted

@@ -8,10 +8,10 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import picked, those_of
 from geom_ice._utils.quantiles import quantiles
-from geom_ice.effects.effect import Effect
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import ICE
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
 from geom_ice.settings.values import Settings
 
 DENSITY_POINTS, RUNS = 200, 1_000

@@ -9,16 +9,16 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import Groups, group_codes
 from geom_ice._utils.messages import as_list, listing
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.effect import Effect, Features, Grids
-from geom_ice.effects.features import Reference
-from geom_ice.effects.levels import arranged
-from geom_ice.effects.named_models import NamedModel, with_target
-from geom_ice.effects.question import Question
-from geom_ice.effects.shaping import is_shaped
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import FeatureNames, Study
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import FeatureNames, Study
+from geom_ice.calls.features import Reference
+from geom_ice.calls.sources import NamedModel, with_target
+from geom_ice.effects.base.alignment import arranged
+from geom_ice.effects.base.effect import Effect, Features, Grids
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import is_shaped
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
 from geom_ice.engine.paths import PredictPath

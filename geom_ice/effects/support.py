@@ -3,8 +3,8 @@
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.effects.effect import Grids
-from geom_ice.effects.question import Question
+from geom_ice.effects.base.effect import Grids
+from geom_ice.effects.base.question import Question
 from geom_ice.engine.batches import cross
 from geom_ice.features.support import SUPPORTED
 

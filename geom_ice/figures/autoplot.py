@@ -7,9 +7,9 @@ import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
 from geom_ice._utils.messages import as_list
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.levels import text_by_effect
-from geom_ice.effects.shaping import is_shaped
+from geom_ice.effects.base.alignment import text_by_effect
+from geom_ice.effects.base.shaping import is_shaped
+from geom_ice.effects.result import Dependence
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.bases import Stat
 from geom_ice.settings.docs import documented

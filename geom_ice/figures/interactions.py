@@ -13,9 +13,9 @@ from geom_ice._utils.progress import track
 from geom_ice.analysis.interactions import TAKEN as TAKEN_FOR_H
 from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.ranking import ranking, varying_by_rank
+from geom_ice.calls.call import check_labels
+from geom_ice.effects.base.wording import quantity_of, shaped
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.study import check_labels
-from geom_ice.effects.wording import quantity_of, shaped
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

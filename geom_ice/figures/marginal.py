@@ -8,9 +8,9 @@ from plotnine import aes, facet_wrap, ggplot, labs, theme
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import order_statistics
 from geom_ice.analysis.ranking import counts_missing, most_important
+from geom_ice.calls.call import Study, feature_names
+from geom_ice.calls.features import check_settings_by_feature
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.features import check_settings_by_feature
-from geom_ice.effects.study import Study, feature_names
 from geom_ice.features.feature import Feature
 from geom_ice.figures.overview import MAX_PANELS, MOST_LEVELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug

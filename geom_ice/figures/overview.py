@@ -8,8 +8,8 @@ from plotnine import aes, facet_wrap, ggplot, labs, theme
 from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis.ranking import TAKEN as TAKEN_IN_RANKING
 from geom_ice.analysis.ranking import counts_missing, most_important
+from geom_ice.effects.base.alignment import text_by_effect
 from geom_ice.effects.explain import open_call
-from geom_ice.effects.levels import text_by_effect
 from geom_ice.features.feature import Feature
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon

@@ -4,8 +4,8 @@ from typing import Any
 import pandas as pd
 from plotnine import geom_rug
 
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.distribution import Volume
-from geom_ice.effects.statistic import Statistic
 from geom_ice.geoms.extents import (
     is_on_levels,
 )

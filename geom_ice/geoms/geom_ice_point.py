@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
-from geom_ice.effects.own_points import OwnPoints
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.ice_points import OwnPoints
 from geom_ice.geoms.base import CanvasGeom
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_ribbon
 
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Spread, central_bands
-from geom_ice.effects.statistic import Statistic
 from geom_ice.geoms.base import CanvasGeom
 from geom_ice.geoms.extents import (
     is_on_levels,

@@ -6,9 +6,9 @@ import pandas as pd
 from plotnine import geom_violin
 
 from geom_ice._utils.quantiles import quantiles
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Condensed, density
-from geom_ice.effects.statistic import Statistic
 from geom_ice.geoms.base import CanvasGeom
 from geom_ice.geoms.extents import (
     add_x_extents,

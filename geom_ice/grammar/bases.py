@@ -8,8 +8,8 @@ from plotnine import aes, geom_path, ggplot
 
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.grammar.build.layer import EffectLayer
 from geom_ice.grammar.build.spec import find_class, make_spec
 from geom_ice.grammar.docs import document_geom, document_stat

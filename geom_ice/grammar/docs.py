@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.grammar.build.spec import asked_of
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from plotnine import geom_path
 
-from geom_ice.effects.statistic import Statistic
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.grammar.plotnine_compat import PlotnineGeom
 from geom_ice.grammar.render.context import LayerContext
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from oracles import close
 
-from geom_ice.effects.bins import bin_of
+from geom_ice.features.bins import bin_of
 
 
 @pytest.mark.parametrize("n_edges", [2, 21, 100, 300])

@@ -11,12 +11,12 @@ from plotnine.exceptions import PlotnineError
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.features import Reference
-from geom_ice.effects.named_models import NO_MODEL
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import Study, open_study, read_weights
+from geom_ice.calls.features import Reference
+from geom_ice.calls.sources import NO_MODEL
+from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import cannot_give, reopen
-from geom_ice.effects.study import Study, open_study, read_weights
 from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.expressions import named_by
 from geom_ice.grammar.build.spec import LayerSpec

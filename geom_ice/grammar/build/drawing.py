@@ -9,10 +9,10 @@ import pandas as pd
 from plotnine import ggplot
 
 from geom_ice._utils.messages import as_list
-from geom_ice.effects.effect import VALUES, Features
+from geom_ice.calls.call import Study
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.effect import VALUES, Features
 from geom_ice.effects.ice import FEW_ROWS
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.study import Study
 from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.expressions import at_stage, mentions, named_by
 from geom_ice.grammar.build.spec import LayerSpec, default_geom

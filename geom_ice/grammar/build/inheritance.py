@@ -7,10 +7,10 @@ from typing import Any
 from plotnine import aes
 
 from geom_ice._utils.messages import listing
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.shaping import CENTRES, is_centred
+from geom_ice.calls.call import FeatureNames, feature_names
+from geom_ice.effects.base.shaping import CENTRES, is_centred
+from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import stored_features
-from geom_ice.effects.study import FeatureNames, feature_names
 from geom_ice.grammar.build.expressions import at_stage, named_by
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import AXES

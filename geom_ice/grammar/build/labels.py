@@ -6,9 +6,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from plotnine import ggplot
 
 from geom_ice._utils.messages import capitalised, either
-from geom_ice.effects.bands import band_wording
-from geom_ice.effects.effect import VALUES
-from geom_ice.effects.wording import quantity_of, set_inputs, shaped
+from geom_ice.effects.base.bands import band_wording
+from geom_ice.effects.base.effect import VALUES
+from geom_ice.effects.base.wording import quantity_of, set_inputs, shaped
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.expressions import named_by
 from geom_ice.grammar.build.legend import Legend

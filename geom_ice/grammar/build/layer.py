@@ -12,28 +12,29 @@ from plotnine import aes, geom_blank, ggplot, position_stack
 
 from geom_ice._utils.progress import track
 from geom_ice.features.support import opacity
-from geom_ice.grammar.build import plan, training
-from geom_ice.grammar.build.adjusting import (
-    after_adjustment,
-    is_adjusted,
-    remember_places,
-    share_levels,
-)
+from geom_ice.grammar.build import plan
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.groups import evaluate_rows, split_into_groups
 from geom_ice.grammar.build.labels import reserve_labels, set_labels
 from geom_ice.grammar.build.legend import Legend
 from geom_ice.grammar.build.long_frame import compute_frames, warn_of_rows_left_out
-from geom_ice.grammar.build.panel_scales import add_position_scales, fit_scales
-from geom_ice.grammar.build.placing import (
+from geom_ice.grammar.build.scales import training
+from geom_ice.grammar.build.scales.defaults import label_scales, label_strips
+from geom_ice.grammar.build.scales.panels import add_position_scales, fit_scales
+from geom_ice.grammar.build.scales.placing import (
     announce_levels,
     drawn_mapping,
     features_by_panel,
     find_slots,
     placed,
 )
+from geom_ice.grammar.build.scales.positions import (
+    after_adjustment,
+    is_adjusted,
+    remember_places,
+    share_levels,
+)
 from geom_ice.grammar.build.spec import LayerSpec, style_of
-from geom_ice.grammar.build.texts import label_scales, label_strips
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Coord,

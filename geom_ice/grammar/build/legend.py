@@ -11,9 +11,9 @@ from itertools import product
 import pandas as pd
 from plotnine import ggplot
 
+from geom_ice.calls.call import check_labels
+from geom_ice.effects.base.alignment import is_cut, max_levels
 from geom_ice.effects.ice import FEW_ROWS
-from geom_ice.effects.levels import is_cut, max_levels
-from geom_ice.effects.study import check_labels
 from geom_ice.grammar.build.drawing import KEYS, Drawing, feature_key
 from geom_ice.grammar.build.expressions import mentions
 from geom_ice.grammar.build.facets import (
@@ -22,7 +22,7 @@ from geom_ice.grammar.build.facets import (
     free_feature_axis,
     lay_out_once,
 )
-from geom_ice.grammar.build.scale_x_feature import scale_x_feature
+from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 FIXED_LOOKS = {"color", "fill", "linetype", "shape"}

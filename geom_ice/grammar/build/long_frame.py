@@ -8,9 +8,9 @@ from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
 from geom_ice._utils.groups import first_rows
-from geom_ice.effects.effect import VALUES, Effect, Features
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.study import Asked
+from geom_ice.calls.call import Asked
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.effect import VALUES, Effect, Features
 from geom_ice.grammar.build.drawing import LEVEL, Drawing
 from geom_ice.grammar.build.groups import COMBINATION
 from geom_ice.grammar.build.legend import Legend

@@ -11,19 +11,19 @@ import pandas as pd
 from plotnine import aes, after_stat, coord_flip, ggplot
 
 from geom_ice._utils.messages import as_list
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.dependence import Dependence
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import Study
+from geom_ice.effects.base.target import target_values
 from geom_ice.effects.ice import FEW_ROWS
+from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import StoredStudy
-from geom_ice.effects.study import Study
-from geom_ice.effects.target import target_values
-from geom_ice.grammar.build.axes import positions
 from geom_ice.grammar.build.calls import study_of
 from geom_ice.grammar.build.drawing import KEYS, Drawing, TargetShown, make_drawings, outputs_on_x
 from geom_ice.grammar.build.expressions import at_stage, mentions
 from geom_ice.grammar.build.facets import add_panels, facet_variables
 from geom_ice.grammar.build.groups import is_discrete, row_aesthetics
 from geom_ice.grammar.build.inheritance import resolved
+from geom_ice.grammar.build.scales.axes import positions
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.context import LayerContext

@@ -9,9 +9,9 @@ from plotnine import aes
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
-from geom_ice.effects.dependence import Dependence
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.study import FeatureNames
+from geom_ice.calls.call import FeatureNames
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.result import Dependence
 from geom_ice.grammar.plotnine_compat import PlotnineGeom, parameters_of, registered
 from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS

@@ -7,11 +7,11 @@ from plotnine import ggplot
 
 from geom_ice._utils.messages import require
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.axes import default_scale, kind_of_scale
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.expressions import named_by
 from geom_ice.grammar.build.facets import has_free_feature_axis
-from geom_ice.grammar.build.scale_x_feature import scale_x_feature
+from geom_ice.grammar.build.scales.axes import default_scale, kind_of_scale
+from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale, panel_scales, scale_positions
 
 

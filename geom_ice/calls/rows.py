@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import as_list, require
-from geom_ice.effects.effect import points_of
+from geom_ice.effects.base.effect import points_of
 from geom_ice.features.feature import Feature
 
 MOST_COMBINATIONS = 100

@@ -13,12 +13,12 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups, rows_of, those_of
 from geom_ice._utils.messages import require
-from geom_ice.effects.bands import estimate
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.effect import Effect, Features, Grids, check_pair_size, points_of
-from geom_ice.effects.levels import max_levels
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.shaping import Shaping, anchor_of, centring_rule, make_shaping
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.alignment import max_levels
+from geom_ice.effects.base.bands import estimate
+from geom_ice.effects.base.effect import Effect, Features, Grids, check_pair_size, points_of
+from geom_ice.effects.base.shaping import Shaping, anchor_of, centring_rule, make_shaping
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import Feature

@@ -6,8 +6,8 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
-from geom_ice.effects.named_models import NamedModel
-from geom_ice.effects.shaping import Shaping
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.shaping import Shaping
 from geom_ice.engine.engine import Engine
 
 

@@ -14,9 +14,8 @@ from geom_ice._utils.frames import UserFrame, spread_rows, view
 from geom_ice._utils.groups import Groups
 from geom_ice._utils.messages import as_list, listing, require
 from geom_ice._utils.progress import track
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.effect import Effect, Features, points_of
-from geom_ice.effects.features import (
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.features import (
     Reference,
     check_ranges,
     check_settings_by_feature,
@@ -24,12 +23,13 @@ from geom_ice.effects.features import (
     every_input,
     make_feature,
 )
-from geom_ice.effects.levels import arranged
-from geom_ice.effects.named_models import NO_MODEL, NamedModel, name_models
-from geom_ice.effects.question import Question
-from geom_ice.effects.stacking import combinations_of, stacked
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.target import stand_in
+from geom_ice.calls.rows import combinations_of, stacked
+from geom_ice.calls.sources import NO_MODEL, NamedModel, name_models
+from geom_ice.effects.base.alignment import arranged
+from geom_ice.effects.base.effect import Effect, Features, points_of
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.target import stand_in
 from geom_ice.engine.batches import cross
 from geom_ice.engine.curves import check_held
 from geom_ice.models.function import UnseenLabels

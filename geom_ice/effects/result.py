@@ -11,10 +11,10 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.messages import either, listing
 from geom_ice._utils.mixed import mixed
-from geom_ice.effects.bands import band_wording
-from geom_ice.effects.effect import VALUES, Effect
-from geom_ice.effects.statistic import Statistic
-from geom_ice.effects.wording import quantity_of, set_inputs, shaped
+from geom_ice.effects.base.bands import band_wording
+from geom_ice.effects.base.effect import VALUES, Effect
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.wording import quantity_of, set_inputs, shaped
 from geom_ice.settings.values import Settings
 
 

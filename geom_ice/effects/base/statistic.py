@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.messages import listing, require
-from geom_ice.effects.effect import Effect
-from geom_ice.effects.question import Question
-from geom_ice.effects.shaping import is_shaped
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.settings.keywords import DISPLAY, FEATURE, GRID, MODEL, SAMPLE, SETTINGS, SHAPE
 from geom_ice.settings.values import Settings
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from geom_ice._utils.messages import as_list, either
-from geom_ice.effects.shaping import CENTRES, is_centred
+from geom_ice.effects.base.shaping import CENTRES, is_centred
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, in_words
 from geom_ice.settings.values import Settings

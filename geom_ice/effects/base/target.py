@@ -7,8 +7,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats, indicators, kind_of, sorted_levels
 from geom_ice._utils.messages import as_list, listing
-from geom_ice.effects.bands import within_limits
-from geom_ice.effects.named_models import NamedModel
+from geom_ice.calls.sources import NamedModel
+from geom_ice.effects.base.bands import within_limits
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
 from geom_ice.settings.values import Settings
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.frames import FrameKind, view
 from geom_ice._utils.messages import listing
-from geom_ice.effects.cache import Cache
+from geom_ice.calls.cache import Cache
 from geom_ice.engine.engine import Engine
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, shown_by_default

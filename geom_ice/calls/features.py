@@ -7,7 +7,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, holds_containers, kind_of
 from geom_ice._utils.messages import as_list, either, hint, listing, require
-from geom_ice.effects.named_models import NamedModel
+from geom_ice.calls.sources import NamedModel
 from geom_ice.features.dummies import Dummies
 from geom_ice.features.feature import Feature
 from geom_ice.settings.keywords import SETTINGS

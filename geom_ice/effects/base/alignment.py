@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes
-from geom_ice.effects.cache import Cache
-from geom_ice.effects.effect import Effect
+from geom_ice.calls.cache import Cache
+from geom_ice.effects.base.effect import Effect
 from geom_ice.features.feature import Feature
 from geom_ice.settings.values import Settings
 

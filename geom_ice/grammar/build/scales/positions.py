@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from plotnine import position_identity
 
-from geom_ice.grammar.build.axes import positions
 from geom_ice.grammar.build.drawing import KEYS, Drawing
+from geom_ice.grammar.build.scales.axes import positions
 from geom_ice.grammar.plotnine_compat import panel_scales, parameters_of
 from geom_ice.grammar.traits import is_native
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
-from geom_ice.effects.shaping import anchor_by_rule
+from geom_ice.effects.base.shaping import anchor_by_rule
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.features.feature import Feature

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from plotnine import ggplot, label_both, label_context, label_value
 
-from geom_ice.grammar.build.axes import kind_of_scale
 from geom_ice.grammar.build.legend import Legend
+from geom_ice.grammar.build.scales.axes import kind_of_scale
 from geom_ice.grammar.plotnine_compat import AXES, DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
 

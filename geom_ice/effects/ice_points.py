@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes
-from geom_ice.effects.effect import Effect
+from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import ICE
-from geom_ice.effects.question import Question
-from geom_ice.effects.statistic import Statistic
 from geom_ice.features.feature import Feature
 from geom_ice.settings.values import Settings
 

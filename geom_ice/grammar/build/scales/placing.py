@@ -10,20 +10,20 @@ from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import Array, kind_of
 from geom_ice._utils.groups import group_codes
-from geom_ice.effects.effect import VALUES
-from geom_ice.effects.levels import in_order_of
+from geom_ice.effects.base.alignment import in_order_of
+from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.axes import (
+from geom_ice.grammar.build.drawing import LEVEL, Drawing, Series
+from geom_ice.grammar.build.expressions import at_stage, mentions
+from geom_ice.grammar.build.groups import row_aesthetics
+from geom_ice.grammar.build.long_frame import SERIES
+from geom_ice.grammar.build.scales.axes import (
     add_levels,
     default_scale,
     kind_of_scale,
     positions,
     rows_by_scale,
 )
-from geom_ice.grammar.build.drawing import LEVEL, Drawing, Series
-from geom_ice.grammar.build.expressions import at_stage, mentions
-from geom_ice.grammar.build.groups import row_aesthetics
-from geom_ice.grammar.build.long_frame import SERIES
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Axis,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of, level_codes
 from geom_ice._utils.quantiles import order_statistics
-from geom_ice.effects.question import Question
+from geom_ice.effects.base.question import Question
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.features.grids import make_edges, make_grid, too_few_values
 from geom_ice.settings.values import Settings

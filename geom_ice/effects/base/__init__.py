@@ -1,0 +1,1 @@
+"""What a statistic is, what it is asked, and what it returns."""

@@ -1,0 +1,1 @@
+"""Chooses a plot's scales, and puts the long frame on them."""

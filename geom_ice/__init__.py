@@ -10,10 +10,11 @@ from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
-from geom_ice.effects.ale import ale, ale2d
+from geom_ice.effects.ale import ale
+from geom_ice.effects.ale2d import ale2d
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
-from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.statistic import PointStatistic, Statistic
 from geom_ice.effects.explain import explain
 from geom_ice.effects.ice import ice
 from geom_ice.effects.mplot import mplot
@@ -38,7 +39,6 @@ from geom_ice.grammar.bases import Geom, Stat
 from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
-from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
 from geom_ice.models.registry import register_model
@@ -58,9 +58,9 @@ __all__ = [
     "Diagnostics",
     "Effect",
     "Geom",
-    "LinearModel",
     "Model",
     "Output",
+    "PointStatistic",
     "Quantity",
     "Question",
     "Stat",

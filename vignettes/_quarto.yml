@@ -77,7 +77,8 @@ quartodoc:
       desc: The [guide](../extending.qmd) shows these at work together.
       contents:
         - {name: Statistic, members: [compute, wording, series, no_effect_at]}
-        - {name: Question, members: [summarise, grids, effect]}
+        - PointStatistic
+        - {name: Question, members: [summarise, grids, predict, observed, effect, points]}
         - Effect
         - Stat
         - Geom

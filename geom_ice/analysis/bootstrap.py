@@ -16,7 +16,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
-from geom_ice.calls.sources import Refits
+from geom_ice.calls.models import Refits
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -25,7 +25,7 @@ from geom_ice.settings.values import check_values
 
 Vector = Annotated[ArrayLike, "array"]
 
-MOST_REDRAWS = 100
+MAX_REDRAWS = 100
 
 
 @documented()
@@ -90,30 +90,17 @@ def bootstrap(
     """
     from sklearn.utils.parallel import Parallel, delayed
 
-    if isinstance(model, Configured):
-        refits = bootstrap(
-            model.fitted,
-            X,
-            y,
-            n,
-            groups=groups,
-            sample_weight=sample_weight,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
-        return Refits(replace(model, fitted=refit) for refit in refits)
+    configured = model if isinstance(model, Configured) else None
+    model = configured.fitted if configured else model
     if hasattr(model, "get_params"):
-        refit, classes = (
-            partial(_refit, model, X, y, sample_weight),
-            _classes(model, X, y, sample_weight),
-        )
+        refit = partial(_refit_estimator, model, X, y, sample_weight)
+        classes = _classes(model, X, y, sample_weight)
     elif callable(model):
         if isinstance(y, Integral):  # bootstrap(fit, data, 100)
             y, n = None, int(y)
         if y is not None or sample_weight is not None:
             raise TypeError("A function is given only the frame. Put y and any weights in it.")
-        refit, classes = partial(_fit_anew, model, X), None
+        refit, classes = partial(_call_fit_function, model, X), None
     else:
         raise TypeError(
             f"bootstrap() cannot refit a {type(model).__name__}. Pass a function that fits it, as "
@@ -124,9 +111,9 @@ def bootstrap(
     draws = _draws(_group_codes(X, groups), classes, np.random.default_rng(random_state))
     fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), islice(draws, n)))
     refits = Refits(track(fits, n, progress))
-    if any(own is None for own in refits) or refits[0] is refits[1]:
+    if any(fit is None for fit in refits) or refits[0] is refits[1]:
         raise ValueError("The function must create a new model, fit it, and return it.")
-    return refits
+    return Refits(replace(configured, fitted=fit) for fit in refits) if configured else refits
 
 
 def _classes(
@@ -159,12 +146,12 @@ def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
 
 
 def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> Iterator[Array]:
-    """The rows of one resample after another. Refits must share their classes."""
+    """Yield the rows of one resample after another, skipping any that lacks a class."""
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
     n_classes, misses = 0 if classes is None else len(np.unique(classes)), 0
-    while misses < MOST_REDRAWS:
+    while misses < MAX_REDRAWS:
         drawn = random.integers(len(sizes), size=len(sizes))
-        # Each drawn group's rows, by how far its end in `order` is from its end in the resample.
+        # `order` lists each group's rows together. Shift each run to its place in the resample.
         shifts = (np.cumsum(sizes)[drawn] - np.cumsum(sizes[drawn])).repeat(sizes[drawn])
         rows = order[np.arange(len(shifts)) + shifts]
         misses += 1
@@ -174,7 +161,7 @@ def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> 
     raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
 
 
-def _refit(
+def _refit_estimator(
     model: Fitted, X: UserFrame, y: ArrayLike | None, weights: ArrayLike | None, rows: Array
 ) -> Fitted:
     from sklearn.base import clone
@@ -189,7 +176,7 @@ def _refit(
     return fresh.fit(take(X, rows), take(y, rows), **options)
 
 
-def _fit_anew(fit: Callable[[UserFrame], Fitted], data: UserFrame, rows: Array) -> Fitted:
+def _call_fit_function(fit: Callable[[UserFrame], Fitted], data: UserFrame, rows: Array) -> Fitted:
     from sklearn.utils import _safe_indexing as take
 
     drawn = take(data, rows)  # libraries that align on the index stumble over repeated labels

@@ -1,22 +1,30 @@
 """Groups of rows whose ICE curves have the same shape."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
 from geom_ice.settings.values import check_values
 
 
-def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, float]:
-    """The rows that have curves; their shapes and weights; and the size of rounding noise.
+class CurveShapes(NamedTuple):
+    """ICE curves less their own means, with outputs side by side."""
 
-    A shape is a curve less its own mean, with outputs side by side. Slopes are left as they are,
-    since a curve's level is already gone from them.
-    """
-    if not isinstance(result, Dependence) or not result.statistic.per_row:
+    rows: Array  # that have a curve
+    values: Array
+    weights: Array
+    noise: float  # the size of rounding errors
+
+
+def curve_shapes(result: Dependence, caller: str) -> CurveShapes:
+    """Return the shapes of a result's curves. Slopes have no level, and are left as they are."""
+    if not isinstance(result, Dependence) or result.statistic.shape is not RowCurves:
         raise TypeError(f"{caller}() takes the result of ice(model, data, feature).")
     if len(result.effects) > 1:
         raise ValueError(f"{caller}() takes the ICE curves of one model and one feature.")
@@ -26,16 +34,15 @@ def curve_shapes(result: Dependence, caller: str) -> tuple[Array, Array, Array, 
     weights = np.ones(len(curves)) if result.weights is None else result.weights[effect.units]
     # Some libraries predict in float32, whose rounding must not pass for an interaction.
     noise = 1e-6 * max(curves.max(), -curves.min())
-    return effect.units, shapes.reshape(len(curves), -1), weights, noise
+    return CurveShapes(effect.units, shapes.reshape(len(curves), -1), weights, noise)
 
 
-def on_index(
-    result: Dependence, rows: Array, codes: Array, labels: list[str], name: str
-) -> pd.Series:
-    """Label the data's rows; those without a code are missing."""
-    everyone = np.full(len(result.index), -1)
-    everyone[result.rows[rows]] = codes
-    return pd.Series(pd.Categorical.from_codes(everyone, labels), index=result.index, name=name)
+def label_rows(result: Dependence, rows: Array, codes: Array, labels: list[str]) -> pd.Series:
+    """Return a category for each row of the user's data; missing for those not in `rows`."""
+    index = result.rows.full.index
+    all_codes = np.full(len(index), -1)
+    all_codes[result.rows.positions[rows]] = codes
+    return pd.Series(pd.Categorical.from_codes(all_codes, labels), index=index)
 
 
 @documented()
@@ -73,18 +80,19 @@ def cluster_curves(
     whole_number(1, len(rows)).check("n_clusters", n_clusters)
     check_values({"random_state": random_state})
     count = _count_shapes(shapes, n_clusters, noise)
-    fit = KMeans(count, n_init=4, random_state=random_state).fit(shapes, sample_weight=weights)
-    ranks = np.argsort(np.argsort(-np.bincount(fit.labels_, weights, count), kind="stable"))
+    kmeans = KMeans(count, n_init=4, random_state=random_state).fit(shapes, sample_weight=weights)
+    sizes = np.bincount(kmeans.labels_, weights, count)
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
     labels = [f"cluster {i + 1}" for i in range(count)]
-    return on_index(ice_result, rows, ranks[fit.labels_], labels, "cluster")
+    return label_rows(ice_result, rows, ranks[kmeans.labels_], labels).rename("cluster")
 
 
-def _count_shapes(shapes: Array, most: int, noise: float) -> int:
-    """How many shapes differ by more than noise, up to `most`."""
-    apart, farthest = np.full(len(shapes), np.inf), 0
-    for count in range(1, most):
-        apart = np.minimum(apart, np.abs(shapes - shapes[farthest]).max(axis=1))
-        farthest = int(apart.argmax())
-        if apart[farthest] <= noise:
+def _count_shapes(shapes: Array, limit: int, noise: float) -> int:
+    """How many shapes differ by more than noise, up to a limit, by farthest-point sampling."""
+    distances, farthest = np.full(len(shapes), np.inf), 0
+    for count in range(1, limit):
+        distances = np.minimum(distances, np.abs(shapes - shapes[farthest]).max(axis=1))
+        farthest = int(distances.argmax())
+        if distances[farthest] <= noise:
             return count
-    return most
+    return limit

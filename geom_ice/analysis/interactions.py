@@ -1,36 +1,38 @@
 """Friedman and Popescu's (2008) H statistic: how much of a joint effect is not a sum."""
 
+import math
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from itertools import chain, combinations
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.groups import group_codes
+from geom_ice._utils.groups import first_rows, group_codes
 from geom_ice._utils.messages import as_list
 from geom_ice._utils.progress import track
-from geom_ice.analysis.ranking import tidy
-from geom_ice.calls.call import Study, feature_names
-from geom_ice.calls.sources import NamedModel
-from geom_ice.effects.base.bands import mean_of_fits
+from geom_ice.analysis.ranking import drop_constant_keys
+from geom_ice.calls.call import Call, Request
+from geom_ice.calls.checks import open_function_call
+from geom_ice.calls.features import FeatureNames, feature_names
 from geom_ice.effects.base.question import Question
-from geom_ice.effects.explain import open_call
-from geom_ice.engine.engine import Engine
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
-from geom_ice.settings.keywords import MODEL, Keywords, Names
+from geom_ice.settings.keywords import MODEL, SAMPLE, Keywords, Names
 from geom_ice.settings.rules import NAMES
 
-TAKEN = MODEL | {"dummies", "sample", "random_state", "weights", "per"}
-STRONGEST = 5  # features whose pairs are computed unless some are named
+ACCEPTED = MODEL | SAMPLE | {"dummies", "weights", "per"}
+N_PAIRED = 5  # the strongest features, whose pairs are computed unless some are named
 MAX_ROWS = 5_000
 
+Pair = tuple[Hashable, ...]
 
-@documented(TAKEN)
+
+@documented(ACCEPTED)
 def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     model: Fitted,
     data: UserFrame,
@@ -69,101 +71,110 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     >>> h_statistic(lambda d: d.x + d.x * d.z, data)[["h2", "strength"]].iloc[-1].tolist()
     [0.5, 1.0]
     """
-    given = [] if features is None else as_list(features)
-    pairs = [tuple(pair) for pair in given if isinstance(pair, tuple | list)]
-    if pairs and (
-        len(pairs) < len(given)
-        or not all(NAMES.holds(p) and len(p) == len(set(p)) == 2 for p in pairs)
-    ):
-        raise ValueError("features= takes column names, or pairs of two different names.")
-    if not pairs and features is not None:
-        NAMES.check("features", features)
-    names = list(dict.fromkeys([name for pair in pairs for name in pair] or given))
-    asked = feature_names(names, 1) if names else None
-    study = open_call("h_statistic", TAKEN, model, data, asked, {**settings, "sample": sample})
-    if len(study.frame) > MAX_ROWS:
+    names, pairs = _read_features(features)
+    given = {**settings, "sample": sample}
+    request = Request(model=model, data=data, names=names, settings=given)
+    call = open_function_call("h_statistic", ACCEPTED, request)
+    if len(call.rows.frame) > MAX_ROWS:
         raise ValueError(f"h_statistic() takes at most {MAX_ROWS:,} rows. Lower sample=.")
-    pairs = pairs or list(combinations(names, 2))
-
-    def by_model() -> Iterator[list[tuple[Hashable, ...]]]:
-        predicted = {model: _as_observed(study, model) for model in study.models}
-        usable = ~np.isnan(np.hstack([*predicted.values()])).any(axis=1)  # the same for every model
-        for model, own in predicted.items():
-            yield _records(study, model, own, usable, pairs, choose=not names)
-
-    records = list(chain(*track(by_model(), len(study.models), study.settings["progress"])))
-    frame = tidy(records, ["feature", "feature2", "h2", "strength"])
-    order = np.lexsort((-frame["strength"].to_numpy(), frame["feature2"].notna()))
-    return frame.iloc[order].reset_index(drop=True)
+    n_features = len(call.features)
+    n_pairs = math.comb(min(N_PAIRED, n_features), 2) if pairs is None else len(pairs)
+    n_steps = len(call.sources) * (n_features + n_pairs)
+    steps = track(_measure_all(call, pairs), n_steps, call.settings["progress"])
+    table = drop_constant_keys(pd.DataFrame(chain.from_iterable(steps)))
+    order = np.lexsort((-table["strength"].to_numpy(), table["feature2"].notna()))
+    return table.iloc[order].reset_index(drop=True)
 
 
-def _as_observed(study: Study, model: NamedModel) -> Array:
-    return mean_of_fits(model, lambda engine: engine.as_observed(np.arange(len(study.frame))))
+def _read_features(features: Names) -> tuple[FeatureNames | None, list[Pair] | None]:
+    """Return the features and their pairs, or None where they are to be chosen."""
+    if features is None:
+        return None, None
+    given = as_list(features)
+    pairs = [tuple(pair) for pair in given if isinstance(pair, tuple | list)]
+    if not pairs:
+        NAMES.check("features", features)
+        return feature_names(given), list(combinations(dict.fromkeys(given), 2))
+    are_pairs = all(NAMES.holds(pair) and len(pair) == len(set(pair)) == 2 for pair in pairs)
+    if len(pairs) < len(given) or not are_pairs:
+        raise ValueError("features= takes column names, or pairs of two different names.")
+    return feature_names([name for pair in pairs for name in pair]), pairs
 
 
-def _records(
-    study: Study,
-    model: NamedModel,
-    predicted: Array,
-    usable: Array,
-    pairs: list[tuple[Hashable, ...]],
-    choose: bool,
-) -> list[tuple[Hashable, ...]]:
-    features = {feature.name: feature for (feature,) in study.feature_sets}
-    question = study.question(model, ())
-    weights = question.weights * usable
-    rows = np.flatnonzero(weights)
-    if not len(rows):
-        raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")
-    weights, predicted = weights[rows] / weights.sum(), predicted[rows]
-    noise = (1e-11 * np.abs(predicted).max(axis=0)) ** 2
-
-    def measure(whole: Array, *parts: Array) -> Array:
-        """H squared and strength, as (2, outputs)."""
-        spread, rest = (weights @ (x - weights @ x) ** 2 for x in (whole, whole - sum(parts)))
-        rest = np.where(rest > noise, rest, 0)
-        return np.array([rest / np.where(spread > noise, spread, np.inf), np.sqrt(rest)])
-
-    results: dict[tuple[Hashable, ...], Array] = {}
-    alone: dict[Hashable, Array] = {}
-
-    def add_single(name: Hashable) -> None:
-        alone[name], others = _dependence(question, [features[name]], rows, weights)
-        results[name, None] = measure(predicted, alone[name], others)
-
-    def add_pair(pair: tuple[Hashable, ...]) -> None:
-        joint, _ = _dependence(question, [features[name] for name in pair], rows, weights)
-        results[pair] = measure(joint, *(alone[name] for name in pair))
-
-    list(track(map(add_single, features), 2 * len(features), None))
-    if choose:
-        ranked = sorted(features, key=lambda name: -results[name, None][1].sum())
-        pairs = list(combinations([name for name in features if name in ranked[:STRONGEST]], 2))
-    list(map(add_pair, pairs))
-    return [
-        (model.name, output.name, *names, *values)
-        for names, result in results.items()
-        for output, values in zip(model.outputs, result.T, strict=True)
-    ]
+def _measure_all(call: Call, pairs: list[Pair] | None) -> Iterator[list[dict[str, object]]]:
+    """Yield the table's records for one feature or pair of one model at a time."""
+    everyone = np.arange(len(call.rows.frame))
+    questions = [Question(call, source, (), [everyone]) for source in call.sources]
+    predictions = [q.estimator.mean(lambda fit: fit.as_observed(everyone)) for q in questions]
+    is_usable = ~np.isnan(np.hstack(predictions)).any(axis=1)  # the same rows for every model
+    for question, predicted in zip(questions, predictions, strict=True):
+        weights = question.weights * is_usable
+        rows = np.flatnonzero(weights)
+        if not len(rows):
+            raise ValueError(
+                f"{question.source.name} predicts NaN for every row. Fill missing inputs."
+            )
+        sample = Sample(question, rows, weights[rows] / weights.sum(), predicted[rows])
+        yield from _measure_model(sample, pairs)
 
 
-def _dependence(
-    question: Question, features: list[Feature], rows: Array, weights: Array
-) -> tuple[Array, Array]:
-    """At each row, the partial dependence on the features, and that on everything else."""
-    columns = question.data[[column for feature in features for column in feature.columns]].iloc[
-        rows
-    ]
-    codes = group_codes(columns)
-    points = columns.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
+@dataclass(frozen=True)
+class Sample:
+    """The rows that H is measured on, with weights that sum to 1 and one model's predictions."""
 
-    def curves(engine: Engine) -> Array:
-        return question.curves(engine, points).take(rows)
+    question: Question
+    rows: Array
+    weights: Array
+    predicted: Array
 
-    table = question.estimate(curves)["prediction"]
-    if np.isnan(table).any():
-        raise ValueError(
-            f"{question.model.name} predicts NaN when {features[0].name!r} is swapped between "
-            "rows, so H is not defined. Drop or fill the rows that cause it."
-        )
-    return np.tensordot(weights, table, 1)[codes], np.bincount(codes, weights) @ table
+    def dependence(self, features: list[Feature]) -> tuple[Array, Array]:
+        """At each row, return the partial dependence on the features, and on everything else."""
+        names = [column for feature in features for column in feature.columns]
+        values = self.question.data[names].iloc[self.rows]
+        codes = group_codes(values)
+        points = values.iloc[first_rows(codes)].reset_index(drop=True)
+        curves = self.question.estimator.mean(lambda fit: fit.curves(points).take(self.rows))
+        if np.isnan(curves).any():
+            raise ValueError(
+                f"{self.question.source.name} predicts NaN when {features[0].name!r} is swapped "
+                "between rows, so H is not defined. Drop or fill the rows that cause it."
+            )
+        on_features = np.tensordot(self.weights, curves, 1)[codes]
+        return on_features, np.bincount(codes, self.weights) @ curves
+
+    def records(self, pair: Pair, joint: Array, additive: Array) -> list[dict[str, Any]]:
+        """Measure how far a joint effect is from the sum of its parts, for each output."""
+        noise = (1e-11 * np.abs(self.predicted).max(axis=0)) ** 2
+        total, interaction = self._variance(joint), self._variance(joint - additive)
+        interaction = np.where(interaction > noise, interaction, 0)
+        h2 = interaction / np.where(total > noise, total, np.inf)
+        return [
+            {
+                "model": self.question.source.name,
+                "output": output.name,
+                "feature": pair[0],
+                "feature2": pair[1],
+                "h2": h2[i],
+                "strength": np.sqrt(interaction[i]),
+            }
+            for i, output in enumerate(self.question.outputs)
+        ]
+
+    def _variance(self, values: Array) -> Array:
+        return self.weights @ (values - self.weights @ values) ** 2
+
+
+def _measure_model(sample: Sample, pairs: list[Pair] | None) -> Iterator[list[dict[str, Any]]]:
+    features = {feature.name: feature for feature in sample.question.call.features}
+    main_effects, strengths = {}, {}
+    for name, feature in features.items():
+        main_effects[name], rest = sample.dependence([feature])
+        records = sample.records((name, None), sample.predicted, main_effects[name] + rest)
+        strengths[name] = sum(record["strength"] for record in records)
+        yield records
+    if pairs is None:
+        strongest = sorted(features, key=strengths.__getitem__, reverse=True)[:N_PAIRED]
+        pairs = list(combinations([name for name in features if name in strongest], 2))
+    for first, second in pairs:
+        joint, _ = sample.dependence([features[first], features[second]])
+        yield sample.records((first, second), joint, main_effects[first] + main_effects[second])

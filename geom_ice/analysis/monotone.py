@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from itertools import chain, product
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,26 +11,26 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.progress import track
-from geom_ice.analysis.ranking import tidy
-from geom_ice.calls.call import Study
-from geom_ice.calls.sources import NamedModel
-from geom_ice.effects.explain import open_call
+from geom_ice.analysis.ranking import drop_constant_keys
+from geom_ice.calls.call import Call, Request
+from geom_ice.calls.checks import open_function_call
+from geom_ice.calls.features import feature_names
+from geom_ice.calls.sources import ModelSource
 from geom_ice.engine.batches import in_pieces
 from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
-from geom_ice.features.grids import make_grid
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
-from geom_ice.settings.keywords import MODEL, Keywords
+from geom_ice.settings.keywords import MODEL, SAMPLE, Keywords
 from geom_ice.settings.rules import one_of
 
-TAKEN = MODEL - {"observed"} | {"reference", "sample", "random_state", "n_grid"}
+ACCEPTED = MODEL - {"observed"} | SAMPLE | {"reference", "n_grid"}
 SIGNS = {"increasing": 1, "decreasing": -1}
-COLUMNS = ["feature", "direction", "rows", "violations", "worst", "row", "start", "end", "exact"]
-POINTS, CELLS_AT_ONCE = 200, 2_000_000
+N_POINTS = 200
+CELLS_A_BATCH = 2_000_000
 
 
-@documented(TAKEN)
+@documented(ACCEPTED)
 def check_monotone(
     model: Fitted,
     data: UserFrame,
@@ -66,8 +66,8 @@ def check_monotone(
 
     >>> import pandas as pd
     >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [1, 1, -2]})
-    >>> found = check_monotone(lambda d: d.x * d.z, data, {"x": "increasing"})
-    >>> found[["violations", "worst", "row", "start", "end"]]
+    >>> report = check_monotone(lambda d: d.x * d.z, data, {"x": "increasing"})
+    >>> report[["violations", "worst", "row", "start", "end"]]
        violations  worst  row  start  end
     0           1    4.0    2      0    2
     """
@@ -75,79 +75,94 @@ def check_monotone(
         raise TypeError('check_monotone() takes a dict, such as {"age": "increasing"}.')
     for direction in directions.values():
         one_of(*SIGNS).check("direction", direction)
-    study = open_call(
-        "check_monotone", TAKEN, model, data, [(name,) for name in directions], settings
-    )
-    features = [feature for (feature,) in study.feature_sets]
-    pairs = list(product(study.models, features))
-    checks = (_records(study, *pair, directions[pair[1].name]) for pair in pairs)
-    records = track(checks, len(pairs), study.settings["progress"])
-    return tidy(list(chain(*records)), COLUMNS, as_given=("row", "start", "end"))
+    request = Request(model=model, data=data, names=feature_names([*directions]), settings=settings)
+    call = open_function_call("check_monotone", ACCEPTED, request)
+    checks = [
+        Check(call, source, feature, directions[feature.name], *_grid(call, source, feature))
+        for source, feature in product(call.models, call.features)
+    ]
+    if settings.get("n_grid") is not None and all(check.is_exact for check in checks):
+        raise ValueError("A tree model is checked at its own splits. Leave out n_grid=.")
+    records = list(chain(*track(map(_records, checks), len(checks), call.settings["progress"])))
+    table = pd.DataFrame(records)
+    for name in ("row", "start", "end"):
+        if table[name].hasnans:  # which would turn whole numbers into floats
+            table[name] = pd.Series([record[name] for record in records], dtype=object)
+    return drop_constant_keys(table)
 
 
-def _grid(study: Study, model: NamedModel, feature: Feature) -> tuple[pd.Series, bool]:
-    """The values to check, and whether they are all that the model can tell apart."""
+class Check(NamedTuple):
+    """One feature of one model. It `is_exact` if the model tells no other values apart."""
+
+    call: Call
+    source: ModelSource
+    feature: Feature
+    direction: str
+    grid: pd.Series
+    is_exact: bool
+
+
+def _grid(call: Call, source: ModelSource, feature: Feature) -> tuple[pd.Series, bool]:
     dtype = feature.like.dtype
     if feature.holds == "level" and dtype.kind != "b" and not getattr(dtype, "ordered", False):
         raise ValueError(f"{feature.name!r} has no order. Make it an ordered categorical.")
     if feature.kind == "level":
-        return feature.levels, all(engine.model.n_trees for engine in model.engines)
-    question = study.question(model, (feature,))
-    count = question.setting("n_grid", feature) or POINTS
-    rule = replace(question.rule(feature), quantiles=(0, 1), n_grid=count)
+        return feature.levels, all(fit.engine.model.n_trees for fit in source.fits)
+    n_grid = call.settings.for_feature("n_grid", feature.name) or N_POINTS
+    rule = replace(call.grid_rule(feature), quantiles=(0, 1), n_grid=n_grid)
     try:
-        return make_grid(feature, replace(rule, spacing="splits"), question.splits), True
+        return source.grid(feature, replace(rule, spacing="splits")), True
     except ValueError:  # it has no trees that can be read, or more splits than a grid may have
-        return make_grid(feature, rule, question.splits), False
+        return source.grid(feature, rule), False
 
 
-def _records(
-    study: Study, model: NamedModel, feature: Feature, direction: str
-) -> list[tuple[object, ...]]:
-    (grid, is_exact), everyone = _grid(study, model, feature), np.arange(len(study.frame))
-    points = feature.points(grid)
-    paths = [engine.choose(points, len(everyone) * len(grid)) for engine in model.engines]
+def _records(check: Check) -> list[dict[str, object]]:
+    call, source, grid = check.call, check.source, check.grid
+    everyone = np.arange(len(call.rows.frame))
+    points = check.feature.points(grid)
+    engines = [fit.engine for fit in source.fits]
+    paths = [engine.choose(points, len(everyone) * len(grid)) for engine in engines]
 
-    def curves(rows: Array) -> Array:
-        """Turned so that they should rise."""
-        fits = (
+    def rising_curves(rows: Array) -> Array:
+        """The mean of the fits' curves, turned over if they should fall."""
+        by_fit = (
             np.concatenate(list(engine.run(path, rows, keep_whole)))
-            for engine, path in zip(model.engines, paths, strict=True)
+            for engine, path in zip(engines, paths, strict=True)
         )
-        return sum(fits, np.zeros(1)) * (SIGNS[direction] / len(paths))
+        return sum(by_fit, np.zeros(1)) * (SIGNS[check.direction] / len(paths))
 
-    def worst_falls(rows: Array) -> Array:
-        own = curves(rows)
-        falls = _falls(own).max(axis=1)
-        rounding = (1e-10 if is_exact else 1e-6) * np.abs(own).max(axis=1)
+    def largest_falls(rows: Array) -> Array:
+        curves = rising_curves(rows)
+        falls = _falls(curves).max(axis=1)
+        rounding = (1e-10 if check.is_exact else 1e-6) * np.abs(curves).max(axis=1)
         return np.where(falls <= rounding, 0, falls)
 
-    pieces = in_pieces(everyone, max(1, CELLS_AT_ONCE // (len(grid) * len(model.outputs))))
-    worst = np.concatenate(
-        list(track(map(worst_falls, pieces), len(pieces), study.settings["progress"]))
-    )
-    records: list[tuple[object, ...]] = []
-    if np.isnan(worst).all():
-        raise ValueError(f"{model.name} predicts NaN for every row. Fill missing inputs.")
-    for position, output in enumerate(model.outputs):
-        falls, place = worst[:, position], (None, None, None)
-        if falls[row := int(np.nanargmax(falls))] > 0:
-            curve = curves(np.array([row]))[:, :, position]
-            end = int(_falls(curve).argmax())
-            start = end - int(curve[0, end::-1].argmax())  # the last point at its best
-            place = study.whole.index[study.rows[row]], grid.iloc[start], grid.iloc[end]
-        counts = int((falls >= 0).sum()), int((falls > 0).sum())
+    batches = in_pieces(everyone, max(1, CELLS_A_BATCH // (len(grid) * len(source.outputs))))
+    by_batch = track(map(largest_falls, batches), len(batches), call.settings["progress"])
+    falls_by_output = np.concatenate(list(by_batch)).T
+    if np.isnan(falls_by_output).all():
+        raise ValueError(f"{source.name} predicts NaN for every row. Fill missing inputs.")
+
+    records = []
+    for i, (output, falls) in enumerate(zip(source.outputs, falls_by_output, strict=True)):
+        worst_row = np.nanargmax(falls, keepdims=True)
+        where: dict[str, object] = dict.fromkeys(["row", "start", "end"])
+        if falls[worst_row] > 0:
+            start, end = _largest_fall(rising_curves(worst_row)[:, :, i])
+            label = call.rows.labels(worst_row)[0]
+            where = {"row": label, "start": grid.iloc[start], "end": grid.iloc[end]}
         records.append(
-            (
-                model.name,
-                output.name,
-                feature.name,
-                direction,
-                *counts,
-                falls[row],
-                *place,
-                is_exact,
-            )
+            {
+                "model": source.name,
+                "output": output.name,
+                "feature": check.feature.name,
+                "direction": check.direction,
+                "rows": int((falls >= 0).sum()),
+                "violations": int((falls > 0).sum()),
+                "worst": np.nanmax(falls),
+                **where,
+                "exact": check.is_exact,
+            }
         )
     return records
 
@@ -155,3 +170,9 @@ def _records(
 def _falls(curves: Array) -> Array:
     """How far each point lies below the highest before it."""
     return np.maximum.accumulate(curves, axis=1) - curves
+
+
+def _largest_fall(curve: Array) -> tuple[int, int]:
+    """The points where one curve's largest fall starts and ends. It starts at the last peak."""
+    end = int(_falls(curve).argmax())
+    return end - int(curve[0, end::-1].argmax()), end

@@ -2,18 +2,19 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, comparable
-from geom_ice.analysis.clusters import curve_shapes, on_index
+from geom_ice.analysis.clusters import curve_shapes, label_rows
 from geom_ice.effects.result import Dependence
 from geom_ice.features.feature import Feature
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import number_from, whole_number
 
-MOST_LEVELS = 100  # a column with more, such as an identifier, makes no readable rule
+MAX_RULE_LEVELS = 100  # a column with more, such as an identifier, makes no readable rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Column:
 
     @classmethod
     def of(cls, name: Hashable, column: pd.Series) -> "Column":
-        """Code a column."""
+        """Encode a column of any dtype."""
         column = comparable(column)
         feature = Feature(name, column, column)
         source = column if feature.kind == "level" else feature.numbers(column)
@@ -40,6 +41,14 @@ class Region:
 
     rows: Array
     allowed: dict[Column, Array]
+
+
+class Cut(NamedTuple):
+    """A split of a region on one column."""
+
+    gain: float  # the heterogeneity that it explains
+    column: Column
+    goes_left: Array  # for each of the column's codes
 
 
 @documented()
@@ -84,64 +93,75 @@ def find_regions(
     total = float(weights @ np.einsum("ij,ij->i", shapes, shapes))
     others = ice_result.units[ice_result.other_inputs]
     columns = [Column.of(name, column.iloc[rows]) for name, column in others.items()]
-    columns = [c for c in columns if c.feature.kind != "level" or len(c.values) <= MOST_LEVELS]
-    least = max(min_gain, 1e-9) * total if total > shapes.shape[1] * noise**2 else np.inf
+    columns = [c for c in columns if c.feature.kind != "level" or len(c.values) <= MAX_RULE_LEVELS]
+    is_additive = total <= shapes.shape[1] * noise**2
+    needed_gain = np.inf if is_additive else max(min_gain, 1e-9) * total
 
     def grow(region: Region, depth: int) -> Iterator[Region]:
-        own, mass = shapes[region.rows], weights[region.rows]
-        cuts = [_best_cut(c, c.codes[region.rows], own, mass, min_share) for c in columns if depth]
-        best = max(range(len(cuts)), key=lambda i: cuts[i][0] * (1 - 1e-9 * i), default=None)
-        if best is None or cuts[best][0] < least:
+        best = None
+        if depth:
+            region_shapes, region_weights = shapes[region.rows], weights[region.rows]
+            for column in columns:
+                codes = column.codes[region.rows]
+                cut = _best_cut(column, codes, region_shapes, region_weights, min_share)
+                if best is None or cut.gain > best.gain * (1 + 1e-9):  # the first wins a tie
+                    best = cut
+        if best is None or best.gain < needed_gain:
             yield region
             return
-        column, left = columns[best], cuts[best][1]
-        for side in (left, ~left):
-            allowed = region.allowed | {column: region.allowed.get(column, True) & side}
-            inside = region.rows[side[column.codes[region.rows]]]
+        for side in (best.goes_left, ~best.goes_left):
+            allowed = region.allowed | {best.column: region.allowed.get(best.column, True) & side}
+            inside = region.rows[side[best.column.codes[region.rows]]]
             yield from grow(Region(inside, allowed), depth - 1)
 
     regions = list(grow(Region(np.arange(len(rows)), {}), max_depth))
-    codes, between = np.empty(len(rows), dtype=int), 0.0
+    codes, explained = np.empty(len(rows), dtype=int), 0.0
     for code, region in enumerate(regions):
-        codes[region.rows], mass = code, weights[region.rows]
-        between += ((mass @ shapes[region.rows]) ** 2).sum() / mass.sum()
-    labelled = on_index(ice_result, rows, codes, [_rule(region) for region in regions], "region")
-    labelled.attrs["explained"] = float(between / total) if len(regions) > 1 else 0.0
-    return labelled
+        codes[region.rows] = code
+        region_weights = weights[region.rows]
+        explained += ((region_weights @ shapes[region.rows]) ** 2).sum() / region_weights.sum()
+    labels = label_rows(ice_result, rows, codes, list(map(_rule, regions))).rename("region")
+    labels.attrs["explained"] = float(explained / total) if len(regions) > 1 else 0.0
+    return labels
 
 
-def _best_cut(
-    column: Column, codes: Array, shapes: Array, weights: Array, min_share: float
-) -> tuple[float, Array]:
-    """The most heterogeneity that one cut explains, and which codes it sends left."""
+def _best_cut(column: Column, codes: Array, shapes: Array, weights: Array, min_share: float) -> Cut:
     from scipy.sparse import csc_array
 
     missing = len(column.values)
     members = csc_array((weights, codes, np.arange(len(codes) + 1)), (missing + 1, len(codes)))
-    mass = members.sum(axis=1)
+    code_weights = members.sum(axis=1)
     sums = members @ shapes
-    sums -= np.outer(mass, sums.sum(axis=0) / mass.sum())
-    present = np.flatnonzero(mass)
-    if column.feature.kind == "level":  # try levels in order along their main difference
-        means = sums[present] / mass[present, None]
-        direction = np.linalg.svd(means * np.sqrt(mass[present, None]), full_matrices=False)[2][0]
-        orders = [present[np.argsort(means @ direction)]]
-    else:  # try missing values on either side
-        orders = [present, np.roll(present, 1)] if mass[missing] else [present]
-    best, left = 0.0, np.zeros(missing + 1, dtype=bool)
-    for order in orders if len(present) > 1 else []:
-        before, running = np.cumsum(mass[order])[:-1], np.cumsum(sums[order], axis=0)[:-1]
-        after = (mass.sum() - before).clip(1e-300)
-        gains = np.einsum("ij,ij->i", running, running) * (1 / before + 1 / after)
-        gains[np.minimum(before, after) < min_share - 1e-12] = 0
-        if gains.max() > best:
-            best, taken = gains.max(), order[: gains.argmax() + 1]
-            left = np.isin(np.arange(missing + 1), taken)
-            if column.feature.kind != "level":
-                left[: taken[taken < missing].max(initial=0)] = True
-            elif not left[present[0]]:
-                left = ~left
-    return best, left
+    sums -= np.outer(code_weights, sums.sum(axis=0) / code_weights.sum())
+    present = np.flatnonzero(code_weights)
+    best = Cut(0.0, column, np.zeros(missing + 1, dtype=bool))
+    if len(present) < 2:
+        return best
+    if column.feature.kind == "level":  # order the levels along their first principal component
+        means = sums[present] / code_weights[present, None]
+        weighted = means * np.sqrt(code_weights[present, None])
+        component = np.linalg.svd(weighted, full_matrices=False).Vh[0]
+        orders = [present[np.argsort(means @ component)]]
+    elif code_weights[missing]:  # try missing values on either side
+        orders = [present, np.roll(present, 1)]
+    else:
+        orders = [present]
+    for order in orders:
+        left_weight = np.cumsum(code_weights[order])[:-1]
+        right_weight = (code_weights.sum() - left_weight).clip(1e-300)
+        left_sums = np.cumsum(sums[order], axis=0)[:-1]
+        gains = np.einsum("ij,ij->i", left_sums, left_sums) * (1 / left_weight + 1 / right_weight)
+        gains[np.minimum(left_weight, right_weight) < min_share - 1e-12] = 0
+        if gains.max() <= best.gain:
+            continue
+        left_codes = order[: gains.argmax() + 1]
+        goes_left = np.isin(np.arange(missing + 1), left_codes)
+        if column.feature.kind != "level":  # so do smaller values that this region lacks
+            goes_left[: left_codes[left_codes < missing].max(initial=0)] = True
+        elif not goes_left[present[0]]:  # the first level's region is listed first
+            goes_left = ~goes_left
+        best = Cut(gains.max(), column, goes_left)
+    return best
 
 
 def _rule(region: Region) -> str:
@@ -151,11 +171,11 @@ def _rule(region: Region) -> str:
 
 def _condition(column: Column, allowed: Array, codes: Array) -> str:
     name, missing = column.feature.name, len(column.values)
-    found = np.unique(codes)
-    if found[0] == missing:
+    present = np.unique(codes)
+    if present[0] == missing:
         return f"{name} is missing"
     if column.feature.kind == "level":
-        levels = [str(column.values[c]) if c < missing else "missing" for c in found]
+        levels = [str(column.values[c]) if c < missing else "missing" for c in present]
         return f"{name} = {levels[0]}" if len(levels) == 1 else f"{name} in {{{', '.join(levels)}}}"
     first, last = np.flatnonzero(allowed[:missing])[[0, -1]]
     if first == 0 and last == missing - 1:
@@ -168,7 +188,7 @@ def _condition(column: Column, allowed: Array, codes: Array) -> str:
         text = f"{name} > {_threshold(column, first - 1)}"
     else:
         text = f"{_threshold(column, first - 1)} < {name} <= {_threshold(column, last)}"
-    return f"({text} or missing)" if found[-1] == missing else text
+    return f"({text} or missing)" if present[-1] == missing else text
 
 
 def _threshold(column: Column, code: int) -> str:

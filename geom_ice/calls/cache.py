@@ -1,98 +1,56 @@
-"""The work that the layers of one plot have in common. It lives as long as one build."""
+"""Remembers work that the layers of one plot have in common. It lives for one call or build."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
-from geom_ice.effects.base.shaping import anchor_by_rule
 from geom_ice.engine.curves import Curves
-from geom_ice.engine.engine import Engine, WorkLog
-from geom_ice.features.feature import Feature
+from geom_ice.engine.engine import Engine
 
 T = TypeVar("T")
 
-ROOM = 30_000_000  # values of curves kept only in case another layer asks for them
+MAX_SHARED_VALUES = 30_000_000  # of curves that are kept only in case another layer needs them
 
 
 class Cache:
-    """Remembers frames, models and curves by what they were made from."""
+    """Frames, models and curves, by what they were made from."""
 
-    def __init__(self, is_plot: bool = False, reuse: bool = False) -> None:
-        self.is_plot, self.reuse, self.room = is_plot, reuse, ROOM
-        self.level_orders: dict[Hashable, pd.Series] = {}
-        self._anchors: dict[tuple[Hashable, str], pd.Series] = {}
-        self.log = WorkLog()
-        self._unpredicted: dict[Hashable, tuple[set[object], Array]] = {}
-        self._moved: set[tuple[Hashable, str]] = set()
-        self._is_uneven = False
-        self._made: dict[Hashable, tuple[object, Any]] = {}
+    def __init__(self, shares_curves: bool = False) -> None:
+        self._shares_curves = shares_curves
+        self._free_values = MAX_SHARED_VALUES
+        self._entries: dict[Hashable, tuple[object, Any]] = {}
 
-    def once(self, make: Callable[[], T], *key: object) -> T:
-        """Call `make` unless it was called for the same key, whose objects count by identity."""
-        identity = tuple(_identity(part) for part in key)
-        if identity not in self._made:
-            self._made[identity] = key, make()  # the key is kept so that no id is reused
-        return self._made[identity][1]
+    def get(self, key: tuple[object, ...], make: Callable[[], T]) -> T:
+        """Return the entry for a key, making it if it is new. Objects in a key go by identity."""
+        identity = _identity(key)
+        if identity not in self._entries:
+            self._entries[identity] = key, make()  # holding the key keeps its ids from being reused
+        return self._entries[identity][1]
 
     def read(self, data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
-        """A user's frame as pandas, converted or collected once, and the kind that it was."""
-        return self.once(lambda: read_frame(data, role), "frame", data)
-
-    def until_agreed(self, compute: Callable[[], T]) -> T:
-        """Compute again, if one effect has changed the rows or the anchor that another used."""
-        result = compute()
-        while self._is_uneven:
-            self._is_uneven = False
-            result = compute()
-        return result
-
-    def unpredicted(self, key: Hashable, engines: Sequence[object]) -> Array | None:
-        """The rows that any fit lacked in the comparison `key`, if it is one of several fits."""
-        known, rows = self._unpredicted.get(key, (set(), None))
-        return rows if len(known | set(engines)) > 1 else None
-
-    def note_unpredicted(self, key: Hashable, engines: Sequence[object], rows: Array) -> None:
-        """Record which rows some fits lacked."""
-        known, before = self._unpredicted.get(key, (set(), np.zeros_like(rows)))
-        self._unpredicted[key] = known | set(engines), before | rows
-        self._is_uneven |= len(known | set(engines)) > 1 and bool((rows & ~before).any())
-
-    def anchor(self, feature: Feature, rule: str, own: pd.Series) -> pd.Series:
-        """Where a feature's curves are centred: where the first to ask were, if they must agree."""
-        if self.is_plot or feature.kind == "level":
-            return self._anchors.setdefault((feature.name, rule), own)
-        return own
-
-    def move_anchors(self, name: Hashable, levels: pd.Series) -> None:
-        """Centre on the first or the last of the levels, now that their order is known."""
-        for rule in ("first", "last"):
-            wanted = anchor_by_rule(rule, levels)
-            if (name, rule) in self._anchors and (name, rule) not in self._moved:
-                self._moved.add((name, rule))
-                self._is_uneven |= self._anchors[name, rule].tolist() != wanted.tolist()
-                self._anchors[name, rule] = wanted
+        """Return a user's frame as pandas, and the kind of frame that it was."""
+        return self.get(("frame", data), lambda: read_frame(data, role))
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
-        """The curves of an engine over some points."""
-        if not self.reuse:
+        """Return an engine's curves over some points, which are computed as they are needed."""
+        if not self._shares_curves:
             return Curves(engine, points)
 
         def make() -> Curves:
             size = len(engine.rows) * len(points) * len(engine.outputs)
-            fits = size <= self.room
-            self.room -= size * fits
-            return Curves(engine, points, share=fits)
+            if size > self._free_values:
+                return Curves(engine, points)
+            self._free_values -= size
+            return Curves(engine, points, share=True)
 
-        return self.once(make, "curves", engine, repr(points.to_dict("list")))
+        return self.get(("curves", engine, repr(points.to_dict("list"))), make)
 
 
-def _identity(part: object) -> Hashable:
-    if isinstance(part, list | tuple):
-        return tuple(_identity(item) for item in part)
-    if isinstance(part, Mapping):
-        return tuple((key, _identity(value)) for key, value in part.items())
-    return part if isinstance(part, str | int | float | None) else ("object", id(part))
+def _identity(key: object) -> Hashable:
+    if isinstance(key, list | tuple):
+        return tuple(_identity(item) for item in key)
+    if isinstance(key, Mapping):
+        return tuple((name, _identity(value)) for name, value in key.items())
+    return key if isinstance(key, str | int | float | None) else ("object", id(key))

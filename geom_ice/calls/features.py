@@ -1,107 +1,111 @@
 """Finds the features of a call in its data, and checks them against its models and settings."""
 
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
-from geom_ice._utils.columns import Array, holds_containers, kind_of
+from geom_ice._utils.columns import holds_containers, kind_of
 from geom_ice._utils.messages import as_list, either, hint, listing, require
-from geom_ice.calls.sources import NamedModel
+from geom_ice.calls.rows import Reference, Rows
+from geom_ice.calls.sources import ModelSource
 from geom_ice.features.dummies import Dummies
 from geom_ice.features.feature import Feature
-from geom_ice.settings.keywords import SETTINGS
+from geom_ice.settings.keywords import SETTINGS, Names
+from geom_ice.settings.rules import NAMES
 from geom_ice.settings.values import Settings
 
+FeatureNames = list[tuple[Hashable, ...]]  # each is one name, or a pair
 
-class Reference(NamedTuple):
-    """The data that grids come from."""
 
-    frame: pd.DataFrame
-    weights: Array | None = None
+def feature_names(given: Names, n_features: int = 1) -> FeatureNames:
+    """Read the argument `feature`, or for a pair `features`."""
+    names = as_list(given)
+    if n_features == 1:
+        if not NAMES.holds(given):
+            raise ValueError("feature= takes a column name, or a list of them.")
+        return [(name,) for name in dict.fromkeys(names)]
+    if not NAMES.holds(given) or len(names) != 2 or names[0] == names[1]:
+        raise ValueError(f"features= takes two different column names, not {listing(names, 3)}.")
+    return [tuple(names)]
 
 
 def every_input(
-    models: list[NamedModel], frame: pd.DataFrame, settings: Settings
-) -> list[Hashable]:
-    """The features that any model takes, with dummies under their feature's name."""
-    adapters, dummies = [model.adapter for model in models], settings["dummies"]
-    groups = dummies if isinstance(dummies, Mapping) else {}
-    owner = {column: name for name, columns in groups.items() for column in as_list(columns)}
-    taken = [name for own in adapters for name in own.inputs if name not in own.ignored]
-    return list(
-        dict.fromkeys(owner.get(name, name) for name in taken if not holds_containers(frame[name]))
-    )
+    sources: Sequence[ModelSource], frame: pd.DataFrame, settings: Settings
+) -> FeatureNames:
+    """List the features that any model takes, with dummies under their feature's name."""
+    dummies = settings["dummies"] if isinstance(settings["dummies"], Mapping) else {}
+    feature_of = {column: name for name, columns in dummies.items() for column in as_list(columns)}
+    names = [
+        feature_of.get(column, column)
+        for source in sources
+        for column in source.model.inputs
+        if column not in source.model.ignored and not holds_containers(frame[column])
+    ]
+    return [(name,) for name in dict.fromkeys(names)]
 
 
-def check_ranges(settings: Settings, features: list[Feature]) -> None:
-    """Refuse a setting for numbers that would apply to levels alone."""
-    for name in ("step", "spacing", "limits", "quantiles"):
-        given = [own for own in features if settings.for_feature(name, own.name) is not None]
-        levels = [own for own in given if own.kind == "level"]
-        if levels and (len(levels) == len(given) or isinstance(settings.get(name), Mapping)):
-            raise ValueError(
-                f"{levels[0].name!r} has levels, which {name}= cannot choose among. List them with "
-                "grid=[...], or pass categorical=False if it is a number."
-            )
+def make_feature(
+    name: Hashable,
+    sources: Sequence[ModelSource],
+    rows: Rows,
+    reference: Reference,
+    settings: Settings,
+) -> Feature:
+    """Find a feature in the rows and the reference data, and decide whether it has levels."""
+    frame = rows.frame
+    dummies = settings.for_feature("dummies", name)
+    for column in [name] if dummies is None else as_list(dummies):
+        require(column, frame.columns, "feature" if dummies is None else "dummy")
+        require(column, reference.frame.columns, "feature", "a column of the reference data")
+        if holds_containers(frame[column]):
+            raise ValueError(f"{column!r} holds lists, which have no grid. Choose another feature.")
+    if dummies is not None:
+        return Dummies(name, as_list(dummies), frame, reference.frame)
+    categorical = settings.for_feature("categorical", name)
+    if categorical is None:
+        categorical = any(name in source.model.categorical for source in sources)
+    elif not categorical and kind_of(frame[name]) == "level":
+        raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
+    return Feature(name, frame[name], reference.frame[name], reference.weights, categorical)
+
+
+def movable_columns(sources: Sequence[ModelSource]) -> list[Hashable]:
+    """List the columns that some model reads, and that `linked=` does not recompute."""
+    models = [source.model for source in sources]
+    linked = {name for model in models for name in model.settings.linked or {}}
+    read = [name for model in models for name in model.needs if name not in model.ignored]
+    return [name for name in dict.fromkeys(read) if name not in linked]
+
+
+def check_movable(columns: Sequence[Hashable], sources: Sequence[ModelSource]) -> None:
+    """Refuse to move a column that no model reads. If one model does, the others may be flat."""
+    movable = dict.fromkeys(movable_columns(sources))
+    for column in columns:
+        if not sources or column in movable:
+            continue
+        if any(column in (source.model.settings.linked or {}) for source in sources):
+            raise ValueError(f"{column!r} is recomputed by linked=, so it cannot be the feature.")
+        raise ValueError(
+            f"{either(source.name for source in sources)} does not take {listing([column])}, so "
+            f"its curve would be flat. {hint(column, movable)} For a column that the model sees "
+            "only through others, use linked= or dummies=."
+        )
 
 
 def check_settings_by_feature(
     settings: Settings, features: list[Hashable], frame: pd.DataFrame
 ) -> None:
+    """Refuse a dict by feature with an unknown key, and one list for several features."""
     for name, setting in SETTINGS.items():
-        value = settings.get(name)
-        if isinstance(value, Mapping):
-            # The keys of dummies= name features that need not be columns.
-            for key in value if setting.by_feature and name != "dummies" else []:
-                require(key, [*features, *frame.columns], f"The key of {name}=")
-        elif name in ("grid", "dummies") and value is not None and len(features) > 1:
-            raise ValueError(
-                f"With several features, {name}= must be a dict by feature, such as "
-                f"{{{features[0]!r}: [...]}}."
-            )
-
-
-def make_feature(
-    name: Hashable,
-    models: list[NamedModel],
-    frame: pd.DataFrame,
-    reference: Reference,
-    settings: Settings,
-    is_moved: bool = True,
-) -> Feature:
-    dummies, known = settings.for_feature("dummies", name), reference.frame
-    columns = [name] if dummies is None else as_list(dummies)
-    for column in columns:
-        require(column, frame.columns, "feature" if dummies is None else "dummy")
-        require(column, known.columns, "feature", "a column of the reference data")
-        if is_moved:
-            check_taken(column, models)
-            if column in (settings["at"] or {}):
+        value = settings[name]
+        if not setting.by_feature or value is None:
+            continue
+        if not isinstance(value, Mapping):
+            if name in ("grid", "dummies") and len(features) > 1:
                 raise ValueError(
-                    f"{column!r} is set by at=, so it cannot be the feature. Use grid=."
+                    f"With several features, {name}= must be a dict by feature, such as "
+                    f"{{{features[0]!r}: [...]}}."
                 )
-        if holds_containers(frame[column]):
-            raise ValueError(f"{column!r} holds lists, which have no grid. Choose another feature.")
-    if dummies is not None:
-        return Dummies(name, columns, frame, known)
-    categorical = settings.for_feature("categorical", name)
-    if categorical is None:
-        categorical = any(name in model.adapter.categorical for model in models)
-    elif not categorical and kind_of(frame[name]) == "level":
-        raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
-    return Feature(name, frame[name], known[name], reference.weights, categorical)
-
-
-def check_taken(column: Hashable, models: list[NamedModel]) -> None:
-    """Beside a model that takes the feature, one that does not is rightly flat."""
-    adapters = [model.adapter for model in models]
-    if any(column in (own.settings.linked or {}) for own in adapters):
-        raise ValueError(f"{column!r} is recomputed by linked=, so it cannot be the feature.")
-    taken = [name for own in adapters for name in own.needs if name not in own.ignored]
-    if models and column not in taken:
-        raise ValueError(
-            f"{either(model.name for model in models)} does not take {listing([column])}, so its "
-            f"curve would be flat. {hint(column, dict.fromkeys(taken))} For a column that the "
-            "model sees only through others, use linked= or dummies=."
-        )
+        elif name != "dummies":  # its keys name features that need not be columns
+            for key in value:
+                require(key, [*features, *frame.columns], f"The key of {name}=")

@@ -1,43 +1,142 @@
-"""`at=`: the rows once for each combination of the values that other inputs are set to."""
+"""Prepares the rows of a call: `sample=`, then weights and `per=`, then `at=`."""
 
 import math
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, floats
+from geom_ice._utils.frames import FrameKind, UserFrame, view
 from geom_ice._utils.messages import as_list, require
-from geom_ice.effects.base.effect import points_of
+from geom_ice.calls.cache import Cache
 from geom_ice.features.feature import Feature
+from geom_ice.settings.values import Settings
 
-MOST_COMBINATIONS = 100
+MAX_COMBINATIONS = 100
 
 
-def combinations_of(
-    at: Mapping[Hashable, object], data: pd.DataFrame, known: pd.DataFrame
-) -> pd.DataFrame:
-    """Every combination of the values, in their columns' dtypes. Levels may be the reference's."""
-    features, axes = [], []
-    for name, given in at.items():
-        require(name, data.columns, "The key of at=")
-        features.append(Feature(name, data[name], known.get(name, data[name])))
-        axes.append(features[-1].exactly(list(dict.fromkeys(as_list(given))), "at="))
-    if (count := math.prod(map(len, axes))) > MOST_COMBINATIONS:
+class Reference(NamedTuple):
+    """The data that grids, rugs and support come from."""
+
+    frame: pd.DataFrame
+    weights: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows:
+    """The rows that a call explains.
+
+    Attributes
+    ----------
+    full
+        All of the data, with its index. With `at=`, it is stacked once for each combination.
+    positions
+        Where in `full` the rows in use are.
+    frame, weights
+        The rows in use, numbered from 0, and their weights.
+    kind
+        The library of the user's frame, if it was not pandas.
+    set_inputs
+        The columns that `at=` has set, each with its values.
+    """
+
+    full: pd.DataFrame
+    positions: Array
+    frame: pd.DataFrame
+    weights: Array | None = None
+    kind: FrameKind | None = None
+    set_inputs: Mapping[Hashable, list[object]] = field(default_factory=dict)
+
+    def labels(self, rows: Array) -> pd.Index:
+        """Return the index labels that some rows of `frame` have in the user's data."""
+        return self.full.index[self.positions[rows]].to_flat_index()
+
+
+def prepare_rows(
+    data: UserFrame,
+    weights: Array | None,
+    settings: Settings,
+    reference: Reference | None,
+    cache: Cache,
+) -> tuple[Rows, Reference]:
+    """Return the rows to explain and the reference data, which is by default all of `data`."""
+    full, kind = cache.read(data)
+    if settings["per"] is not None:
+        weights = _times_exposure(weights, full, settings["per"])
+    if settings["reference"] is not None:
+        reference = Reference(cache.read(settings["reference"], "reference=")[0])
+    reference = reference or Reference(full, weights)
+
+    size, seed = settings["sample"], settings["random_state"]
+    positions, frame = cache.get(("sample", full, size, seed), lambda: _sample(full, size, seed))
+    if weights is not None:
+        weights = weights[positions]
+        if not weights.any():
+            raise ValueError(
+                "Every row of the sample has a weight of 0. Raise sample=, or drop those rows."
+            )
+    rows = Rows(full=full, positions=positions, frame=frame, weights=weights, kind=kind)
+    if settings["at"]:
+        rows = _set_inputs(rows, settings["at"], reference, cache)
+    return rows, reference
+
+
+def read_weights(values: pd.Series, role: str = "Weights") -> Array:
+    """Return row weights, refusing any that cannot weight a mean."""
+    weights = floats(values)
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError(
-            f"at= has {count:,} combinations; the limit is {MOST_COMBINATIONS}. For a fine grid of "
-            "a second feature, use pdp2d or stat_pdp2d."
+            f"{role} must be finite, not negative and not all zero. Fill or drop the other rows."
         )
-    return points_of(tuple(features), axes)
+    return weights
 
 
-def stacked(
-    whole: pd.DataFrame, rows: Array, combinations: pd.DataFrame
-) -> tuple[pd.DataFrame, Array, pd.DataFrame]:
-    """The stacked data, the positions in it of the rows in use, and those rows."""
-    count, copies = len(whole), np.arange(len(combinations))
-    whole = whole.iloc[np.tile(np.arange(count), len(copies))].copy(deep=False)
-    for name, values in combinations.items():
-        whole[name] = values.array.take(copies.repeat(count))
-    rows = (count * copies[:, None] + rows).ravel()
-    return whole, rows, whole.iloc[rows].reset_index(drop=True)
+def _times_exposure(weights: Array | None, data: pd.DataFrame, per: Hashable) -> Array:
+    require(per, data.columns, "per")
+    exposure = read_weights(data[per], f"per={per!r}")
+    # Weights that are the exposure itself must not count twice.
+    if weights is None or np.array_equal(weights, exposure):
+        return exposure
+    return weights * exposure
+
+
+def _sample(data: pd.DataFrame, size: int | None, seed: int | None) -> tuple[Array, pd.DataFrame]:
+    if size is None or size >= len(data):
+        return np.arange(len(data)), view(data, data.columns)
+    positions = np.sort(np.random.default_rng(seed).choice(len(data), size, replace=False))
+    return positions, data.iloc[positions].reset_index(drop=True)
+
+
+def _set_inputs(
+    rows: Rows, at: Mapping[Hashable, object], reference: Reference, cache: Cache
+) -> Rows:
+    """Stack the rows once for each combination of the values in `at`."""
+    set_inputs = {name: list(dict.fromkeys(as_list(values))) for name, values in at.items()}
+    columns = {}
+    for name, values in set_inputs.items():
+        require(name, rows.full.columns, "The key of at=")
+        column = rows.full[name]
+        feature = Feature(name, column, reference.frame.get(name, column))
+        columns[name] = feature.exactly(values, "at=")
+    sizes = [len(values) for values in columns.values()]
+    n_copies = math.prod(sizes)
+    if n_copies > MAX_COMBINATIONS:
+        raise ValueError(
+            f"at= has {n_copies:,} combinations; the limit is {MAX_COMBINATIONS}. For a fine grid "
+            "of a second feature, use pdp2d or stat_pdp2d."
+        )
+
+    def stack() -> Rows:
+        n_rows = len(rows.full)
+        full = rows.full.iloc[np.tile(np.arange(n_rows), n_copies)].copy(deep=False)
+        for (name, values), codes in zip(columns.items(), np.indices(sizes), strict=True):
+            full[name] = values.array.take(codes.ravel().repeat(n_rows))
+        positions = (n_rows * np.arange(n_copies)[:, None] + rows.positions).ravel()
+        frame = full.iloc[positions].reset_index(drop=True)
+        return replace(rows, full=full, positions=positions, frame=frame, set_inputs=set_inputs)
+
+    weights = None if rows.weights is None else np.tile(rows.weights, n_copies)
+    return replace(cache.get(("at", rows.frame, at), stack), weights=weights)

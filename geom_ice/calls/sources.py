@@ -1,133 +1,169 @@
-"""The `model` setting, read as named models: each one fit, or several refits."""
+"""Where a statistic gets its predictions: a model, a stored result, or nowhere."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
+import numpy as np
 import pandas as pd
 
-from geom_ice._utils.frames import FrameKind, view
-from geom_ice._utils.messages import listing
+from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import view
+from geom_ice._utils.groups import Groups
+from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
+from geom_ice.engine.batches import cross
 from geom_ice.engine.engine import Engine
-from geom_ice.models.model import Fitted, Model, ModelSettings
-from geom_ice.models.outputs import Output, Quantity, shown_by_default
-from geom_ice.models.registry import adapt, fits_in, innermost
-from geom_ice.settings.values import Settings
-
-FEW_COLUMNS, MOST_COPIED = 16, 10_000_000
-
-
-class Refits(list[Fitted]):
-    """What `bootstrap` returns: fits whose spread is that of a new sample, unlike that of folds."""
+from geom_ice.features.feature import Feature
+from geom_ice.features.grids import GridRule, make_grid
+from geom_ice.features.points import Features, Grids
+from geom_ice.features.splits import find_splits
+from geom_ice.features.support import Plausibility
+from geom_ice.models.model import Model
+from geom_ice.models.outputs import Output
 
 
-@dataclass(eq=False)
-class NamedModel:
-    """A model as the user named it, the outputs asked for, and an engine for each of its fits."""
+class CurveSet(Protocol):
+    """The curves of a call's rows over some points. Rows go by position."""
 
-    name: str
+    def hold(self, rows: Array) -> None:
+        """Compute the curves of some rows in one pass, ahead of several calls of `take`."""
+
+    def take(self, rows: Array) -> Array:
+        """Return curves as (rows, points, outputs)."""
+
+    def lacks(self, rows: Array) -> Array:
+        """Return a mask of the rows, already computed, that had a NaN prediction."""
+
+    def means(self, groups: Groups, weights: Array | None) -> Array:
+        """Return each group's mean curve."""
+
+    def moments(
+        self, groups: Groups, weights: Array | None, reshape: Callable[[Array], Array]
+    ) -> tuple[Array, Array]:
+        """Return the mean and the variance of each group's reshaped curves."""
+
+
+class Fit(Protocol):
+    """One fit of a model, on the rows of a call."""
+
+    def curves(self, points: pd.DataFrame) -> CurveSet:
+        """Return the rows' curves over some points."""
+
+    def cells(self, points: pd.DataFrame, rows: Array, point_indices: Array) -> Array:
+        """Predict row `rows[i]` at point `point_indices[i]`, as (cells, outputs)."""
+
+    def as_observed(self, rows: Array) -> Array:
+        """Predict some of the rows as they are, as (rows, outputs)."""
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        """Predict any other rows, as (rows, outputs)."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source:
+    """A name and outputs. This base has no fits, and serves statistics that need no model."""
+
+    name: str = ""
     outputs: tuple[Output, ...]
-    engines: list[Engine]
-    spread_of: int = 0  # the number of fits, if their spread is no confidence interval
+    fits: Sequence[Fit] = ()
+    spread_of: int = 0  # the number of fits, if their spread is not a confidence interval
 
-    @property
-    def adapter(self) -> Model:
-        """The first fit, which speaks for the others."""
-        return self.engines[0].model
+    def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
+        """Return the values of a feature that the grid settings ask for."""
+        return make_grid(feature, rule, self.splits)
+
+    def splits(self, feature: Feature, low: float, high: float) -> Array:
+        """Return the values on either side of a tree model's steps, within a range."""
+        raise ValueError('spacing="splits" needs a tree model. Leave spacing unset.')
+
+    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
+        """Return how plausible each point is for some rows, as (rows, points)."""
+        raise NotImplementedError
+
+    def sensitivity(self) -> tuple[Fit, float]:
+        """Return a fit whose outputs are slopes for the delta method, and degrees of freedom."""
+        raise NotImplementedError
+
+    def other_inputs(self, features: Features) -> list[Hashable]:
+        """Return the inputs that stay as they are while some features move."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFit:
+    """A fit that is asked through its engine."""
+
+    engine: Engine
+    cache: Cache
+
+    def curves(self, points: pd.DataFrame) -> CurveSet:
+        return self.cache.curves(self.engine, points)
+
+    def cells(self, points: pd.DataFrame, rows: Array, point_indices: Array) -> Array:
+        return self.engine.cells(points, rows, point_indices)
+
+    def as_observed(self, rows: Array) -> Array:
+        return self.engine.as_observed(rows)
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        model = self.engine.model
+        for name in model.needs:
+            require(name, frame.columns, f"The input of {model.name}", "in the rows to predict")
+        engine = replace(self.engine, rows=view(frame, model.needs))
+        return engine.as_observed(np.arange(len(frame)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelSource(Source):
+    """A model as the user named it: one fit, or several refits."""
+
+    fits: Sequence[ModelFit]
+    reference: pd.DataFrame
+    target: Hashable
 
     @cached_property
-    def sensitivity(self) -> tuple[Engine, float]:
-        """An engine for the delta method, and the degrees of freedom."""
-        slopes, freedom = self.adapter.sensitivity()
-        engine, width = self.engines[0], len(self.adapter.outputs)
-        starts = range(0, len(slopes.outputs), width)
-        outputs = [start + position for start in starts for position in engine.outputs]
-        return replace(engine, model=slopes, outputs=outputs), freedom
+    def model(self) -> Model:
+        """The first fit, which stands for the others."""
+        return self.fits[0].engine.model
 
+    def splits(self, feature: Feature, low: float, high: float) -> Array:
+        return np.concatenate([find_splits(fit.engine, feature, low, high) for fit in self.fits])
 
-# Stands in for the model of a statistic that needs none.
-NO_MODEL = NamedModel("", (Output(quantity=Quantity("value")),), [])
+    def sensitivity(self) -> tuple[Fit, float]:
+        fit = self.fits[0]
 
+        def make() -> tuple[Fit, float]:
+            slopes, freedom = self.model.sensitivity()
+            # The slopes repeat the model's outputs once for each parameter.
+            starts = range(0, len(slopes.outputs), len(self.model.outputs))
+            outputs = [start + position for start in starts for position in fit.engine.outputs]
+            return ModelFit(replace(fit.engine, model=slopes, outputs=outputs), fit.cache), freedom
 
-def name_models(
-    given: Fitted,
-    frame: pd.DataFrame,
-    kind: FrameKind | None,
-    settings: Settings,
-    cache: Cache,
-    labels_met: tuple[Hashable, ...] = (),
-) -> list[NamedModel]:
-    """Adapt every model, and line up their outputs."""
-    asked = ModelSettings(
-        settings["columns"],
-        settings["output"],
-        settings["response"],
-        settings["times"],
-        settings["offset"],
-        settings["exposure"],
-        settings["linked"],
-        per=settings["per"],
-        frame_kind=kind,
-        labels_met=labels_met,
-    )
+        return fit.cache.get(("sensitivity", fit), make)
 
-    def adapted(fitted: Fitted) -> Model:
-        return cache.once(lambda: adapt(fitted, frame, asked), "model", fitted, frame, vars(asked))
+    def other_inputs(self, features: Features) -> list[Hashable]:
+        moved = {column for feature in features for column in feature.columns}
+        # A function is sent every column, so the target may be among its inputs.
+        excluded = {*moved, *self.model.ignored, self.target}
+        return [name for name in self.model.inputs if name not in excluded]
 
-    def engine(model: Model, names: list[Hashable]) -> Engine:
-        def make() -> Engine:
-            rows = cache.once(lambda: _gathered(frame, model.needs), "rows", frame, model.needs)
-            outputs = model.positions_of(names)
-            return Engine(model, rows, outputs, cache.log, settings["n_jobs"], settings["progress"])
+    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
+        frame = self.fits[0].engine.rows
+        first, others = features[0], self.other_inputs(features)
+        support = self._plausibility(first, others).support(frame[others].iloc[rows], grids[0])
+        if len(features) == 1:
+            return support
+        # The first value must suit the row, and the second must suit the row with the first.
+        others = [*others, *first.columns]
+        moved = cross(frame.reindex(columns=others).iloc[rows], first.points(grids[0]))
+        second_support = self._plausibility(features[1], others).support(moved, grids[1])
+        return np.minimum(support.reshape(-1, 1), second_support).reshape(len(rows), -1)
 
-        return cache.once(make, "engine", model, names)
-
-    by_name = given if isinstance(given, Mapping) else {None: given}
-    fits = {name: [adapted(one) for one in fits_in(fitted)] for name, fitted in by_name.items()}
-    if not fits or not all(fits.values()):
-        raise ValueError("model= is empty. Pass a fitted model.")
-    models: list[NamedModel] = []
-    for name, refits in fits.items():
-        first = refits[0]
-        if len(kinds := {refit.name: None for refit in refits}) > 1:
-            raise ValueError(
-                f"A list of models is averaged as refits of one, but this has {listing(kinds)}. "
-                "To compare models, pass a dict of names and models."
-            )
-        names = _output_names(first, models)
-        engines = [engine(refit, names) for refit in refits]
-        outputs = [first.outputs[position] for position in engines[0].outputs]
-        is_interval = len(refits) == 1 or isinstance(innermost(by_name[name]), Refits)
-        spread_of = 0 if is_interval else len(refits)
-        if settings["observed"] not in first.inputs or first.takes_any_column:
-            outputs = with_target(outputs, settings["observed"])
-        models.append(
-            NamedModel(
-                first.name if name is None else str(name), tuple(outputs), engines, spread_of
-            )
-        )
-    return models
-
-
-def _gathered(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
-    """Some columns. A copy joins those of one dtype, which makes taking rows far faster."""
-    rows = view(frame, names)
-    return rows.copy() if len(names) > FEW_COLUMNS and rows.size <= MOST_COPIED else rows
-
-
-def _output_names(model: Model, earlier: list[NamedModel]) -> list[Hashable]:
-    if model.settings.output is not None:
-        return model.shown()
-    # Two models may list the same two classes in different orders.
-    names = {output.name for output in model.outputs}
-    if earlier and names == {output.name for output in earlier[0].adapter.outputs}:
-        return [output.name for output in earlier[0].outputs]
-    return shown_by_default(model.outputs)
-
-
-def with_target(outputs: Sequence[Output], observed: Hashable) -> list[Output]:
-    """Name the target, for the outputs that do not know it."""
-    if observed is None:
-        return list(outputs)
-    return [replace(own, target=str(observed)) if own.target is None else own for own in outputs]
+    def _plausibility(self, feature: Feature, others: list[Hashable]) -> Plausibility:
+        for name in others:
+            role = "fade=True needs every input, but"
+            require(name, self.reference.columns, role, "in the reference data")
+        key = "support", self.reference, feature.name, feature.kind, others
+        return self.fits[0].cache.get(key, lambda: Plausibility(feature, self.reference[others]))

@@ -1,1 +1,1 @@
-"""The statistics, one a file, with their settings and their result."""
+"""The statistics, one a file, and the result that they share."""

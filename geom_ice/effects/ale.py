@@ -1,28 +1,41 @@
 """Accumulated local effects (Apley and Zhu 2020): rows move only across their own bin."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.groups import Groups, rows_of, split_rows
-from geom_ice.effects.base.effect import Effect, check_pair_size, points_of, product_of
+from geom_ice._utils.groups import split_rows
+from geom_ice.calls.call import Call
+from geom_ice.calls.sources import Fit
+from geom_ice.effects.base.bands import FitResult
+from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.explain import compute_result
+from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.engine.engine import Engine
-from geom_ice.features.bins import Bins, make_bins, no_rows_inside, shown_range
+from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside
+from geom_ice.features.feature import Feature
+from geom_ice.features.points import points_of, product_indices
+from geom_ice.features.similarity import order_by_similarity
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, BINS, SHAPE, Keywords, Names
 from geom_ice.settings.values import Settings
+
+
+class LocalChanges(NamedTuple):
+    """How each row's prediction changes over the steps next to it."""
+
+    steps: Array  # (rows, steps of a row), as flat indices; -1 for none
+    changes: Array  # (rows, steps of a row, outputs)
+    unpredicted: Array
 
 
 class AccumulatedEffect(Statistic):
@@ -31,49 +44,51 @@ class AccumulatedEffect(Statistic):
     name = "ALE"
     reading = "Differences along the curve are the feature's own effect, measured on real rows."
     settings = BINS | SHAPE | BAND | {"add_mean", "weights"}
-    leaves_out = "no bin or no prediction"
+    left_out_reason = "no bin or no prediction"
 
     def compute(self, question: Question) -> Effect:
-        features, weights = question.features, question.weights
-        bins = [make_bins(question, feature) for feature in features]
-        axes = tuple(own.values for own in bins)
-        check_pair_size(axes)
-        points = points_of(features, axes)
-        shaping = question.shaping(axes, exact=False)[0]
-        for own in bins:
-            question.skip(np.flatnonzero(own.of_row < 0))
-        if not question.in_use.any():
+        bins = [_make_bins(question, feature) for feature in question.features]
+        axes = tuple(feature_bins.values for feature_bins in bins)
+        points = points_of(question.features, axes)
+        shaping = question.shaping(axes[0], interpolate=True)
+        for feature_bins in bins:
+            question = question.without(np.flatnonzero(feature_bins.codes < 0))
+        if not len(question.rows):
             raise no_rows_inside()
 
-        def accumulated(engine: Engine) -> Array:
-            steps, changes, lacking = _local_changes(engine, points, bins, question.in_use)
-            question.leave_out(lacking)
-            groups = question.kept_groups()
-            means = [_step_means(steps, changes, bins, rows, weights) for rows in groups]
-            if len(bins) == 1:
-                _bridge_gaps(means, engine, points, bins[0], groups, weights)
-            accumulate = _main_effect if len(bins) == 1 else _interaction
-            effects = [
-                accumulate(own, _bin_totals(bins, rows, weights), *bins)
-                for own, rows in zip(means, groups, strict=True)
-            ]
+        def compute_fit(fit: Fit) -> FitResult:
+            local = _local_changes(fit, points, bins, question.rows)
+            remaining = question.without(local.unpredicted)
+            means = [_step_means(local, bins, rows, question.weights) for rows in remaining.groups]
+            effects = self.accumulate(means, bins, fit, remaining)
             stacked = np.reshape(effects, (len(effects), len(points), -1))
             if question.settings["add_mean"]:
-                stacked += _mean_predictions(engine, groups, weights)[:, None]
-            return shaping(stacked)
+                stacked += _mean_predictions(fit, remaining)[:, None]
+            return FitResult(shaping(stacked), local.unpredicted)
 
-        columns = question.estimate(accumulated)
-        # A bin's count stands at its upper edge.
-        padding = [(0, 0), *[(int(own.places is not None), 0) for own in bins]]
-        for name, amounts in {"n": None, "weight": weights}.items():
-            totals = np.array([_bin_totals(bins, rows, amounts) for rows in question.kept_groups()])
+        columns, unpredicted = question.estimator.linear(compute_fit)
+        remaining = question.without_unpredicted(unpredicted)
+        # A bin's count stands at its upper edge, so the first edge has none.
+        padding = [(0, 0), *[(len(each.values) - len(each), 0) for each in bins]]
+        for name, weights in {"n": None, "weight": question.weights}.items():
+            totals = np.array([bin_totals(bins, rows, weights) for rows in remaining.groups])
             columns[name] = np.pad(totals, padding).reshape(len(totals), -1, 1)
-        return question.effect(axes, columns)
+        return remaining.effect(axes, columns)
 
-    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
-        for position, feature in enumerate(effect.features):
+    def accumulate(
+        self, step_means: list[Array], bins: Sequence[Bins], fit: Fit, question: Question
+    ) -> list[Array]:
+        """Sum each group's mean changes into its centred effect."""
+        _fill_gaps(step_means, bins[0], fit, question)
+        return [
+            _main_effect(means, bin_totals(bins, rows, question.weights), bins[0])
+            for means, rows in zip(step_means, question.groups, strict=True)
+        ]
+
+    def as_drawn(self, effect: Effect, call: Call) -> Effect:
+        for axis, feature in enumerate(effect.features):
             if feature.kind != "level":
-                effect = _cut_to(effect, position, *shown_range(feature, settings))
+                effect = _cut(effect, axis, *call.bin_rule(feature).drawn_range(feature))
         return effect
 
     def wording(self, quantity: str, settings: Settings) -> str:
@@ -83,205 +98,168 @@ class AccumulatedEffect(Statistic):
         return super().no_effect_at(settings) if settings["add_mean"] else 0
 
 
-class AccumulatedInteraction(AccumulatedEffect):
-    """The interaction of two features, without their main effects."""
-
-    reading = "Values are the interaction alone: 0 means that the two effects simply add up."
-    settings = BINS | {"weights"}
-    n_features = 2
-    geoms = ("pdp_tile", "pdp_tile")
-    at_upper_edges = True
-
-    def wording(self, quantity: str, settings: Settings) -> str:
-        return f"interaction effect on {quantity}"
-
-    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
-        """The surface's mean in each bin, at the bin's upper edges; NaN where it has no rows."""
-        effect = super().as_drawn(effect, settings)
-        surface = effect.prediction.reshape(len(effect.units), *map(len, effect.axes), -1)
-        for axis, feature in enumerate(effect.features, start=1):
-            if feature.kind != "level":
-                surface = (surface + np.roll(surface, 1, axis)) / 2
-        is_bin = effect.columns["n"] > 0
-        for along, feature in zip(product_of(effect.axes), effect.features, strict=True):
-            if feature.kind != "level":  # no bin ends at the first edge
-                is_bin = is_bin & (along > 0)[:, None]
-        means = np.where(is_bin, surface.reshape(effect.prediction.shape), np.nan)
-        return replace(effect, columns=effect.columns | {"prediction": means})
-
-
-def _cut_to(effect: Effect, position: int, low: float, high: float) -> Effect:
-    """The part of an effect that lies in a range of one feature. It is straight between edges."""
-    feature, shape = effect.features[position], [len(axis) for axis in effect.axes]
-    edges = feature.numbers(effect.axes[position])
-    kept = np.unique(edges.clip(low, high))
-    if np.array_equal(kept, edges) or len(kept) < 2:
-        return effect
-    place = np.interp(kept, edges, np.arange(len(edges)))
-    before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
-    share = np.expand_dims(
-        place - before, [axis for axis in range(len(shape) + 2) if axis != position + 1]
-    )
-    columns = {}
-    for name, values in effect.columns.items():
-        table = values.reshape(len(values), *shape, -1)
-        start, end = table.take(before, position + 1), table.take(after, position + 1)
-        cut = end if name in ("n", "weight") else start + share * (end - start)
-        columns[name] = cut.reshape(len(values), -1, table.shape[-1])
-    axes = (*effect.axes[:position], feature.values(kept), *effect.axes[position + 1 :])
-    return replace(effect, axes=axes, columns=columns)
+def _make_bins(question: Question, feature: Feature) -> Bins:
+    rule = question.call.bin_rule(feature)
+    if feature.kind != "level":
+        return edge_bins(feature, rule)
+    bins = level_bins(feature, rule, question.given_weights)
+    has_order = getattr(feature.like.dtype, "ordered", False) or feature.holds != "level"
+    if has_order or len(bins) == 2 or rule.grid.grid is not None:
+        return bins
+    others = question.data[question.source.other_inputs((feature,))]
+    return bins.reordered(order_by_similarity(bins.codes, others, question.weights))
 
 
 def _local_changes(
-    engine: Engine, points: pd.DataFrame, bins: Sequence[Bins], usable: Array
-) -> tuple[Array, Array, Array]:
-    """For every row, the steps it takes (-1 for none) and its change in prediction over each.
-
-    Also returns the rows that had a NaN prediction.
-    """
-    corners, sizes = [own.corners for own in bins], [len(own.values) for own in bins]
+    fit: Fit, points: pd.DataFrame, bins: Sequence[Bins], rows: Array
+) -> LocalChanges:
+    """Predict each row at the values around it, and take the differences."""
+    n_rows = len(bins[0].codes)
+    is_used = np.zeros(n_rows, dtype=bool)
+    is_used[rows] = True
     if len(bins) == 1:
-        which, valid = corners[0], (corners[0] >= 0) & usable[:, None]
-        steps = np.where(valid[:, 1:] & valid[:, :-1], which[:, :-1], -1)
+        point_indices = bins[0].neighbors
+        is_valid = (point_indices >= 0) & is_used[:, None]
+        steps = np.where(is_valid[:, 1:] & is_valid[:, :-1], point_indices[:, :-1], -1)
     else:
-        first, second = corners[0][:, :, None], corners[1][:, None, :]
-        which = first * sizes[1] + second
-        valid = (first >= 0) & (second >= 0) & usable[:, None, None]
-        whole = valid[:, 1:, 1:] & valid[:, :-1, :-1]
-        steps = np.where(whole, first[:, :-1] * (sizes[1] - 1) + second[:, :, :-1], -1)
-    rows = np.nonzero(valid)[0]
-    predicted = engine.cells(points, rows, which[valid])
-    if valid.all():
-        changes = predicted.reshape(*valid.shape, -1)
+        first, second = bins[0].neighbors[:, :, None], bins[1].neighbors[:, None, :]
+        width = len(bins[1].values)
+        point_indices = first * width + second
+        is_valid = (first >= 0) & (second >= 0) & is_used[:, None, None]
+        has_corners = is_valid[:, 1:, 1:] & is_valid[:, :-1, :-1]
+        steps = np.where(has_corners, first[:, :-1] * (width - 1) + second[:, :, :-1], -1)
+
+    cell_rows = np.nonzero(is_valid)[0]
+    predicted = fit.cells(points, cell_rows, point_indices[is_valid])
+    if is_valid.all():
+        changes = predicted.reshape(*is_valid.shape, -1)
     else:
-        changes = np.zeros((*valid.shape, predicted.shape[1]))
-        changes[valid] = predicted
-    for axis in range(1, changes.ndim - 1):
+        changes = np.zeros((*is_valid.shape, predicted.shape[1]))
+        changes[is_valid] = predicted
+    for axis in range(1, 1 + len(bins)):
         changes = np.diff(changes, axis=axis)
-    steps = steps.reshape(len(usable), -1)
-    return steps, changes.reshape(*steps.shape, -1), rows[np.isnan(predicted).any(axis=1)]
+    steps = steps.reshape(n_rows, -1)
+    unpredicted = cell_rows[np.isnan(predicted).any(axis=1)]
+    return LocalChanges(steps, changes.reshape(*steps.shape, -1), unpredicted)
 
 
-def _step_means(
-    steps: Array, changes: Array, bins: Sequence[Bins], rows: Array, weights: Array
-) -> Array:
+def _step_means(local: LocalChanges, bins: Sequence[Bins], rows: Array, weights: Array) -> Array:
     """The mean change of some rows over each step; NaN where none of them takes it."""
-    shape = [len(own.values) - 1 for own in bins]
-    slots, amounts = steps[rows].ravel() + 1, weights[rows].repeat(steps.shape[1])
-    totals, *sums = (
-        np.bincount(slots, amounts * values, np.prod(shape) + 1)[1:]
-        for values in (1, *changes[rows].reshape(len(slots), changes.shape[2]).T)
-    )
-    return (np.array(sums) / np.where(totals > 0, totals, np.nan)).T.reshape(*shape, -1)
+    shape = [len(feature_bins.values) - 1 for feature_bins in bins]
+    slots = local.steps[rows].ravel() + 1
+    step_weights = weights[rows].repeat(local.steps.shape[1])
+
+    def total(values: Array | int) -> Array:
+        return np.bincount(slots, step_weights * values, math.prod(shape) + 1)[1:]
+
+    changes = local.changes[rows].reshape(len(slots), local.changes.shape[2])
+    sums, totals = np.array([total(output) for output in changes.T]), total(1)
+    return (sums / np.where(totals > 0, totals, np.nan)).T.reshape(*shape, -1)
 
 
-def _bridge_gaps(
-    means: list[Array],
-    engine: Engine,
-    points: pd.DataFrame,
-    bins: Bins,
-    groups: Groups,
-    weights: Array,
-) -> None:
-    """Fill in the steps among a group's rows that none takes, by moving the nearest rows across."""
+def _fill_gaps(step_means: list[Array], bins: Bins, fit: Fit, question: Question) -> None:
+    """Fill the steps that lie among a group's rows but have none, by moving the nearest rows."""
+    weights = question.weights
     gaps = [
-        (own, step, movers)
-        for own, rows in zip(means, groups, strict=True)
-        for step, movers in _gaps(own, bins, rows[weights[rows] > 0])
+        (means, step, movers)
+        for means, rows in zip(step_means, question.groups, strict=True)
+        for step, movers in _gaps(means, bins, rows[weights[rows] > 0])
     ]
     if not gaps:
         return
     _, steps, movers = zip(*gaps, strict=True)
-    rows, sizes = np.concatenate(movers), [len(own) for own in movers]
-    ends = engine.cells(points, rows.repeat(2), (np.repeat(steps, sizes)[:, None] + [0, 1]).ravel())
-    starts, amounts = np.cumsum(sizes) - sizes, weights[rows, None]
-    sums = np.add.reduceat((ends[1::2] - ends[::2]) * amounts, starts)
-    for (own, step, _), mean in zip(gaps, sums / np.add.reduceat(amounts, starts), strict=True):
-        own[step] = mean
+    rows, sizes = np.concatenate(movers), list(map(len, movers))
+    ends = np.repeat(steps, sizes)[:, None] + [0, 1]
+    predicted = fit.cells(
+        points_of(question.features, (bins.values,)), rows.repeat(2), ends.ravel()
+    )
+    starts = np.cumsum(sizes) - sizes
+    sums = np.add.reduceat((predicted[1::2] - predicted[::2]) * weights[rows, None], starts)
+    filled = sums / np.add.reduceat(weights[rows, None], starts)
+    for (means, step, _), mean in zip(gaps, filled, strict=True):
+        means[step] = mean
 
 
 def _gaps(means: Array, bins: Bins, rows: Array) -> list[tuple[int, Array]]:
-    """Each step among the rows that has no mean, and the rows of the nearest bin."""
+    """Each step among the rows that has no mean, with the rows of the nearest bin."""
     steps = np.flatnonzero(np.isnan(means[:, 0]))
     if not len(rows) or not len(steps):
         return []
-    occupied, codes = np.unique(bins.of_row[rows], return_inverse=True)
+    occupied, codes = np.unique(bins.codes[rows], return_inverse=True)
     steps = steps[(occupied[0] < steps) & (steps < occupied[-1])]
-    places = steps + 0.5 * (bins.places is None)
+    # A step between levels lies halfway between two bins. One between edges is a bin.
+    places = steps + 0.5 if bins.edges is None else steps
     nearest = np.searchsorted((occupied[1:] + occupied[:-1]) / 2, places)
     members = split_rows(codes)
-    return [(step, rows[members[own]]) for step, own in zip(steps, nearest, strict=True)]
+    return [(step, rows[members[i]]) for step, i in zip(steps, nearest, strict=True)]
 
 
-def _bin_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
-    shape = [len(own.values) - (own.places is not None) for own in bins]
-    places = np.ravel_multi_index([own.of_row[rows] for own in bins], shape)
-    amounts = None if weights is None else weights[rows]
-    return np.bincount(places, amounts, np.prod(shape)).reshape(shape)
+def bin_totals(bins: Sequence[Bins], rows: Array, weights: Array | None) -> Array:
+    """Count some rows, or sum their weights, in each bin or pair of bins."""
+    shape = list(map(len, bins))
+    flat = np.ravel_multi_index([feature_bins.codes[rows] for feature_bins in bins], shape)
+    totals = np.bincount(flat, None if weights is None else weights[rows], math.prod(shape))
+    return totals.reshape(shape)
 
 
-def _running(steps: Array, axis: int = 0) -> Array:
-    """Sums of the steps so far, starting from zero."""
+def running_sum(steps: Array, axis: int = 0) -> Array:
+    """Return the sums of the steps so far, starting from zero."""
     return np.insert(steps.cumsum(axis), 0, 0, axis)
 
 
 def _main_effect(steps: Array, totals: Array, bins: Bins) -> Array:
-    filled = np.flatnonzero(totals)
+    occupied = np.flatnonzero(totals)
     effect = np.full((len(bins.values), steps.shape[1]), np.nan)
-    if not len(filled):
+    if not len(occupied):
         return effect
     # A group's curve spans only its own rows.
-    shown = filled if bins.places is None else np.arange(filled[0], filled[-1] + 2)
+    shown = occupied if bins.edges is None else np.arange(occupied[0], occupied[-1] + 2)
     first, last = shown[0], shown[-1]
     running = np.zeros_like(effect)
-    running[first : last + 1] = _running(steps[first:last])
-    effect[shown] = (running - totals @ (bins.averaging @ running) / totals.sum())[shown]
+    running[first : last + 1] = running_sum(steps[first:last])
+    mean = totals @ (bins.values_to_bins @ running) / totals.sum()
+    effect[shown] = running[shown] - mean
     return effect
 
 
-def _interaction(steps: Array, totals: Array, first: Bins, second: Bins) -> Array:
-    from scipy.spatial import KDTree
-
-    empty = np.isnan(steps[:, :, 0])
-    if empty.all():
-        return np.full((len(first.values), len(second.values), steps.shape[2]), np.nan)
-    if empty.any():
-        middles = np.array(list(product(_middles(first), _middles(second)))).reshape(
-            *empty.shape, 2
-        )
-        steps[empty] = steps[~empty][KDTree(middles[~empty]).query(middles[empty])[1]]
-    effect = _running(_running(steps), axis=1)
-    main_first = _main_part(effect, totals, first, second)
-    main_second = _main_part(effect.swapaxes(0, 1), totals.T, second, first)
-    effect = effect - main_first[:, None] - main_second[None]
-    at_values = first.averaging.T @ totals @ second.averaging
-    return effect - np.einsum("ij,ijk->k", at_values, effect) / totals.sum()
+def _mean_predictions(fit: Fit, question: Question) -> Array:
+    weights = question.weights
+    observed = fit.as_observed(question.rows)
+    predicted = np.zeros((len(weights), observed.shape[1]))
+    predicted[question.rows] = observed
+    return np.array(
+        [
+            weights[rows] @ predicted[rows] / (weights[rows].sum() or np.nan)
+            for rows in question.groups
+        ]
+    )
 
 
-def _middles(bins: Bins) -> Array:
-    """Where each step lies, on a scale from 0 to 1."""
-    places = np.arange(len(bins.values)) if bins.places is None else bins.places
-    return ((places[1:] + places[:-1]) / 2 - places[0]) / np.ptp(places)
+def _cut(effect: Effect, axis: int, low: float, high: float) -> Effect:
+    """Keep the part of an effect within a range of one feature. It is linear between edges."""
+    feature = effect.features[axis]
+    edges = feature.numbers(effect.axes[axis])
+    kept = np.unique(edges.clip(low, high))
+    if np.array_equal(kept, edges) or len(kept) < 2:
+        return effect
+    places = np.interp(kept, edges, np.arange(len(edges)))
+    before = effect.take_values(axis, np.floor(places).astype(int))
+    after = effect.take_values(axis, np.ceil(places).astype(int))
+    fractions = (places % 1)[product_indices(after.axes)[axis], None]
+    columns = {
+        name: before.columns[name] + fractions * (values - before.columns[name])
+        for name, values in after.columns.items()
+    }
+    columns |= {name: after.columns[name] for name in ("n", "weight")}
+    axes = list(effect.axes)
+    axes[axis] = feature.values(kept)
+    return replace(effect, axes=tuple(axes), columns=columns)
 
 
-def _main_part(effect: Array, totals: Array, along: Bins, across: Bins) -> Array:
-    """The ALE main effect that a surface has along its first axis."""
-    weights = along.pooling @ totals @ across.averaging
-    sums = np.einsum("ij,ijk->ik", weights, np.diff(effect, axis=0))
-    return _running(sums / weights.sum(axis=1, keepdims=True).clip(1e-300))
+ALE = AccumulatedEffect()
 
 
-def _mean_predictions(engine: Engine, groups: Groups, weights: Array) -> Array:
-    rows = rows_of(groups)
-    predicted = np.zeros((len(weights), len(engine.outputs)))
-    predicted[rows] = engine.as_observed(rows)
-    return np.array([weights[g] @ predicted[g] / (weights[g].sum() or np.nan) for g in groups])
-
-
-ALE, ALE2D = AccumulatedEffect(), AccumulatedInteraction()
-
-
-@documented(ALE.takes())
+@documented(ALE.accepted_settings())
 def ale(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute accumulated local effects, which hold up when features are correlated.
 
@@ -300,19 +278,4 @@ def ale(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     >>> ale(lambda d: 6 * d.x + d.z, data, "x").to_frame()["prediction"].tolist()
     [-5.0, 1.0, 7.0]
     """
-    return compute_result("ale", ALE, model, data, feature, settings)
-
-
-@documented(ALE2D.takes())
-def ale2d(
-    model: Fitted, data: UserFrame, features: Names, **settings: Unpack[Keywords]
-) -> Dependence:
-    """Compute the accumulated local interaction of two features, without their main effects.
-
-    Examples
-    --------
-    {setup}
-    >>> result = ale2d(forest, titanic, ("age", "embarked"), observed="survived")
-    >>> autoplot(result).show()
-    """
-    return compute_result("ale2d", ALE2D, model, data, features, settings)
+    return compute_result("ale", ALE, Arguments(model, data, feature, settings))

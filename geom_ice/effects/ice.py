@@ -6,15 +6,15 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.groups import rows_of
-from geom_ice.effects.base.effect import Effect, Predicted
+from geom_ice.calls.sources import Fit
+from geom_ice.effects.base.bands import FitResult
+from geom_ice.effects.base.effect import RawCurves, RowCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.explain import compute_result
+from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.engine.engine import Engine
+from geom_ice.features.points import points_of
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import GRID, SHAPE, Keywords, Names
@@ -32,50 +32,56 @@ class IndividualCurves(Statistic):
     per_row = True
     geoms = ("ice", "ice_violin")
 
-    def compute(self, question: Question) -> Effect:
-        (feature,), (usual,) = question.features, question.grids()
-        rows = np.flatnonzero(question.in_use)
-        grid = _through_rows(question, usual) if question.picks_rows else usual
-        shaping, points = question.shaping((grid,), centred_on=usual)
+    def compute(self, question: Question) -> RowCurves:
+        (grid,), rows = question.grids(), question.rows
+        question = question.anchored(grid)  # before the rows' own values can extend the grid
+        if question.call.picks_rows and len(question.data) <= FEW_ROWS:
+            grid = _with_own_values(grid, question)
+        shaping = question.shaping(grid)
+        points = points_of(question.features, (shaping.values,))
 
-        def predict(engine: Engine) -> Array:
-            curves = question.curves(engine, points)
-            taken = curves.take(rows)
-            question.leave_out(rows[curves.lacks(rows)])
-            return taken
+        def compute_fit(fit: Fit) -> FitResult:
+            curves = fit.curves(points)
+            return FitResult(curves.take(rows), rows[curves.lacks(rows)])
 
-        predicted = question.estimate(predict)["prediction"]
-        columns = {"prediction": shaping(predicted)}
+        estimate = question.estimator.nonlinear(compute_fit)
+        raw = estimate.columns["prediction"]
+        columns = {"prediction": shaping(raw)}
         if question.settings["fade"]:
-            columns["support"] = question.support(feature, grid, rows)[:, :, None]
-        effect = question.effect((grid,), columns, rows)
-        if len(effect.left_out):
-            effect = effect.take(np.flatnonzero(question.in_use[rows]))
-        return replace(effect, predicted=Predicted(points, rows, predicted))
+            support = question.source.support(question.features, (grid,), rows)
+            columns["support"] = support[:, :, None]
+        remaining = question.without_unpredicted(estimate.unpredicted)
+        effect = remaining.build(RowCurves, (grid,), columns, rows)
+        if len(estimate.unpredicted):
+            effect = effect.take(np.searchsorted(rows, remaining.rows))
+        return replace(effect, raw=RawCurves(points, rows, raw))
 
-    def size(self, question: Question) -> int:
-        return len(rows_of(question.groups)) * len(question.grids()[0]) * len(question.outputs)
+    def n_values(self, question: Question) -> int:
+        return len(question.rows) * len(question.grids()[0]) * len(question.outputs)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
 
 
-def _through_rows(question: Question, grid: pd.Series) -> pd.Series:
-    """The grid with the rows' own values, as far as the range that the user chose allows."""
+def _with_own_values(grid: pd.Series, question: Question) -> pd.Series:
+    """Add the rows' values to a grid, as far as the range that the user chose allows."""
     (feature,) = question.features
-    rule, present = question.rule(feature), grid.dropna()
-    if feature.kind == "level" or rule.grid is not None or len(question.data) > FEW_ROWS:
+    rule = question.call.grid_rule(feature)
+    if feature.kind == "level" or rule.grid is not None:
         return grid
-    numbers, ends = feature.numbers(feature.own), feature.numbers(present)[[0, -1]]
-    wanted = (ends[0] <= numbers) & (numbers <= ends[1]) if rule.has_range else np.isfinite(numbers)
-    values = pd.concat([present, feature.own[wanted].astype(grid.dtype)]).drop_duplicates()
+    present, numbers = grid.dropna(), feature.numbers(feature.own)
+    is_added = np.isfinite(numbers)
+    if rule.has_range:
+        low, high = feature.numbers(present)[[0, -1]]
+        is_added = (low <= numbers) & (numbers <= high)
+    values = pd.concat([present, feature.own[is_added].astype(grid.dtype)]).drop_duplicates()
     return pd.concat([values.sort_values(), grid[grid.isna()]], ignore_index=True)
 
 
 ICE = IndividualCurves()
 
 
-@documented(ICE.takes())
+@documented(ICE.accepted_settings())
 def ice(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute each row's prediction as one feature moves and its other inputs stay.
 
@@ -96,4 +102,4 @@ def ice(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     2    1      1        20.0
     3    1      2        40.0
     """
-    return compute_result("ice", ICE, model, data, feature, settings)
+    return compute_result("ice", ICE, Arguments(model, data, feature, settings))

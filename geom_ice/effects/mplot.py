@@ -9,15 +9,15 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.groups import picked, those_of, totals_by_code
-from geom_ice.effects.base.bands import mean_of_fits
+from geom_ice._utils.groups import Groups, picked, those_of, totals_by_code
+from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.intervals import BinnedSample, mean_interval
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.base.target import mean_interval, target_values
-from geom_ice.effects.explain import compute_result
+from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.features.bins import row_bins, shown_range
+from geom_ice.features.bins import Bins, mean_bins
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, BINS, Keywords, Names
@@ -30,64 +30,58 @@ class BinnedMean(Statistic):
     name = "M-plot"
     reading = "Each value is the mean over a bin's rows, so it includes correlated features."
     settings = BINS | BAND | {"weights"}
-    leaves_out = "no bin or no prediction"
+    left_out_reason = "no bin or no prediction"
     moves_feature = False
 
     def compute(self, question: Question) -> Effect:
-        settings, weights = question.settings, question.given_weights
-        shown = self.target_column(settings)
-        if settings["observed"] is None and (shown or settings["se"]):
+        (feature,), settings = question.features, question.settings
+        target_column = self.target_column(settings)
+        if settings["observed"] is None and (target_column or settings["se"]):
             raise ValueError(
                 "The observed mean and its interval need observed=, or in a plot a mapped y."
             )
-        bins = row_bins(question, *question.features)
-        question.skip(np.flatnonzero(bins.of_row < 0))
-        tables = {"prediction": _predicted(question)} if self.needs_model else {}
-        if shown:
-            tables[shown] = target_values(
-                question.model, question.data, settings, question.is_weighted
+        bins = mean_bins(feature, question.call.bin_rule(feature), question.given_weights)
+        question = question.without(np.flatnonzero(bins.codes < 0))
+        question, by_row = self.row_values(question)
+
+        columns = {
+            name: _by_group(partial(_means, question.given_weights, bins), table, question.groups)
+            for name, table in by_row.items()
+        }
+        if target_column and settings["se"]:
+            intervals = partial(_intervals, question, bins)
+            columns["lower"], columns["upper"] = _by_group(
+                intervals, by_row[target_column], question.groups
             )
-        if not self.needs_model:
-            unknown = np.flatnonzero(np.isnan(tables["prediction"][:, 0]))
-            question.skip(unknown if weights is None else unknown[weights[unknown] > 0])
-        groups, size = question.kept_groups(), len(bins.values)
-        total = partial(totals_by_code, bins.of_row, size=size)
-
-        def mean(values: Array, rows: Array) -> Array:
-            totals = total(rows, weights)
-            amounts = picked(values, rows) if weights is None else values[rows] * weights[rows]
-            sums = np.bincount(picked(bins.of_row, rows), amounts, size)
-            return sums / np.where(totals > 0, totals, np.nan)
-
-        def interval(values: Array, rows: Array) -> Array:
-            is_rate = settings["per"] is not None
-            return mean_interval(
-                values, rows, bins.of_row, question.weights, size, settings["level"], is_rate
-            )
-
-        def by_group(summary: Callable[[Array, Array], Array], table: Array) -> Array:
-            """With groups, bins and outputs as the last three axes."""
-            pairs = list(zip(table.T, ~np.isnan(table.T), strict=True))
-            found = [
-                [summary(own, those_of(rows, known)) for own, known in pairs] for rows in groups
-            ]
-            return np.moveaxis(np.array(found), (0, 1), (-3, -1))
-
-        columns = {name: by_group(mean, table) for name, table in tables.items()}
-        if shown and settings["se"]:
-            columns["lower"], columns["upper"] = by_group(interval, tables[shown])
-        columns["n"] = np.array([total(rows, None) for rows in groups])[:, :, None]
-        columns["weight"] = columns["n"].astype(float)
-        if weights is not None:
-            columns["weight"] = np.array([total(rows, weights) for rows in groups])[:, :, None]
+        columns["n"] = _totals(bins, question.groups, None)
+        if question.given_weights is None:
+            columns["weight"] = columns["n"].astype(float)
+        else:
+            columns["weight"] = _totals(bins, question.groups, question.given_weights)
+        # The band is the target's interval, however many fits the model has.
         return replace(question.effect((bins.values,), columns), spread_of=0)
 
-    def as_drawn(self, effect: Effect, settings: Settings) -> Effect:
+    def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
+        """Return the question less any rows to leave out, and the (rows, outputs) to average."""
+        rows = question.rows
+        predicted = question.estimator.mean(lambda fit: fit.as_observed(rows))
+        unpredicted = rows[np.isnan(predicted).any(axis=1)]
+        by_row = {"prediction": predicted}
+        if len(rows) < len(question.data):
+            by_row["prediction"] = np.full((len(question.data), predicted.shape[1]), np.nan)
+            by_row["prediction"][rows] = predicted
+        if question.settings["observed"] is not None:
+            by_row["observed"] = question.observed()
+        return question.without_unpredicted(unpredicted), by_row
+
+    def as_drawn(self, effect: Effect, call: Call) -> Effect:
         (feature,), (values,) = effect.features, effect.axes
         if feature.kind == "level":
             return effect
-        (low, high), numbers = shown_range(feature, settings), feature.numbers(values)
-        return effect.along(0, np.flatnonzero(~((numbers < low) | (numbers > high))))
+        low, high = call.bin_rule(feature).drawn_range(feature)
+        numbers = feature.numbers(values)
+        is_beyond = (numbers < low) | (numbers > high)
+        return effect.take_values(0, np.flatnonzero(~is_beyond))
 
     def target_column(self, settings: Settings) -> str | None:
         return None if settings["observed"] is None else "observed"
@@ -98,22 +92,38 @@ class BinnedMean(Statistic):
         return {"prediction": "predicted"}
 
 
-def _predicted(question: Question) -> Array:
-    """Each row's prediction as it is: the mean of the model's fits."""
-    rows = np.flatnonzero(question.in_use)
-    found = mean_of_fits(question.model, lambda engine: engine.as_observed(rows))
-    question.leave_out(rows[np.isnan(found).any(axis=1)])
-    if len(rows) == len(question.data):
-        return found
-    predicted = np.full((len(question.data), len(question.outputs)), np.nan)
-    predicted[rows] = found
-    return predicted
+def _by_group(summary: Callable[[Array, Array], Array], table: Array, groups: Groups) -> Array:
+    """Summarise each output's known values, with groups, bins and outputs as the last axes."""
+    outputs = [(values, ~np.isnan(values)) for values in table.T]
+    summaries = [
+        [summary(values, those_of(rows, is_known)) for values, is_known in outputs]
+        for rows in groups
+    ]
+    return np.moveaxis(np.array(summaries), (0, 1), (-3, -1))
+
+
+def _totals(bins: Bins, groups: Groups, weights: Array | None) -> Array:
+    totals = [totals_by_code(bins.codes, rows, weights, len(bins)) for rows in groups]
+    return np.array(totals)[:, :, None]
+
+
+def _means(weights: Array | None, bins: Bins, values: Array, rows: Array) -> Array:
+    amounts = picked(values, rows) if weights is None else values[rows] * weights[rows]
+    sums = np.bincount(picked(bins.codes, rows), amounts, len(bins))
+    totals = totals_by_code(bins.codes, rows, weights, len(bins))
+    return sums / np.where(totals > 0, totals, np.nan)
+
+
+def _intervals(question: Question, bins: Bins, values: Array, rows: Array) -> Array:
+    sample = BinnedSample(values[rows], question.weights[rows], bins.codes[rows], len(bins))
+    is_rate = question.settings["per"] is not None
+    return mean_interval(sample, values, question.settings["level"], is_rate=is_rate)
 
 
 MPLOT = BinnedMean()
 
 
-@documented(MPLOT.takes())
+@documented(MPLOT.accepted_settings())
 def mplot(
     model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]
 ) -> Dependence:
@@ -128,4 +138,4 @@ def mplot(
     >>> result = mplot(forest, titanic, "embarked", observed="survived", se=True)
     >>> autoplot(result).show()
     """
-    return compute_result("mplot", MPLOT, model, data, feature, settings)
+    return compute_result("mplot", MPLOT, Arguments(model, data, feature, settings))

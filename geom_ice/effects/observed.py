@@ -3,8 +3,12 @@
 from collections.abc import Set
 from typing import Unpack
 
+import numpy as np
+
+from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice.effects.explain import compute_result
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.mplot import BinnedMean
 from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
@@ -13,20 +17,26 @@ from geom_ice.settings.values import Settings
 
 
 class ObservedMean(BinnedMean):
-    """`prediction` holds the mean."""
+    """An M-plot of the target alone. Its column `prediction` holds the mean."""
 
     name = "observed mean"
     reading = "Each value is the mean of the target over a bin's rows."
     needs_model = False
     geoms = ("pdp_point", "pdp_point")
-    leaves_out = "no bin, or no prediction to compare with"
+    left_out_reason = "no bin, or no prediction to compare with"
 
     @property
-    def topic(self) -> str:
+    def comparison(self) -> str:
         return BinnedMean.name
 
-    def takes(self) -> Set[str]:
-        return {*super().takes(), "observed", "output"}
+    def accepted_settings(self) -> Set[str]:
+        return {*super().accepted_settings(), "observed", "output"}
+
+    def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
+        target = question.observed()
+        # A row without exposure has no rate, but no weight either, so it is not reported.
+        is_unknown = np.isnan(target[:, 0]) & (question.weights > 0)
+        return question.without(np.flatnonzero(is_unknown)), {"prediction": target}
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": "observed"}
@@ -38,7 +48,7 @@ class ObservedMean(BinnedMean):
 OBSERVED = ObservedMean()
 
 
-@documented(OBSERVED.takes())
+@documented(OBSERVED.accepted_settings())
 def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute the mean of `observed=` by level, or in the bins of an M-plot.
 
@@ -61,4 +71,4 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
     0     A         0.5     6.0
     1     B         0.2     5.0
     """
-    return compute_result("observed_mean", OBSERVED, None, data, feature, settings)
+    return compute_result("observed_mean", OBSERVED, Arguments(None, data, feature, settings))

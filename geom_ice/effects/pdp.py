@@ -10,17 +10,22 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import quantiles
+from geom_ice.calls.sources import Fit
+from geom_ice.effects.base.bands import FitResult
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.explain import compute_result
+from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.effects.support import supported_share
-from geom_ice.engine.engine import Engine
+from geom_ice.features.points import Grids, points_of
+from geom_ice.features.support import SUPPORTED
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, GRID, SHAPE, Keywords, Names
 from geom_ice.settings.values import Settings
+
+# The most rows of a group whose support is looked at, by the number of features.
+MAX_SUPPORT_ROWS = {1: 2_000, 2: 300}
 
 
 class PartialDependence(Statistic):
@@ -35,10 +40,11 @@ class PartialDependence(Statistic):
         if summary in ("mean", "sd"):
             effect = _from_moments(question)
         else:
-            effect = question.summarise(partial(_at_each_point, summary, question.is_weighted))
+            is_weighted = question.given_weights is not None
+            effect = question.summarise(partial(_at_each_point, summary, is_weighted))
         if not question.settings["fade"]:
             return effect
-        columns = effect.columns | {"support": supported_share(question, effect.axes)[:, :, None]}
+        columns = effect.columns | {"support": _supported_share(question, effect.axes)[:, :, None]}
         for name in ("n", "weight"):  # they come last in frames
             columns[name] = columns.pop(name)
         return replace(effect, columns=columns)
@@ -65,24 +71,43 @@ class PairDependence(PartialDependence):
 
 
 def _from_moments(question: Question) -> Effect:
-    axes, rows = question.grids(), np.flatnonzero(question.in_use)
-    shaping, points = question.shaping(axes)
-    is_mean = question.settings["summary"] == "mean"
-    ratio = shaping if is_mean and shaping.is_ratio else None
-    weights = question.weights if question.is_weighted else None
+    axes, rows = question.grids(), question.rows
+    shaping = question.shaping(axes[0])
+    points = points_of(question.features, (shaping.values, *axes[1:]))
 
-    def summarised(engine: Engine) -> Array:
-        curves = question.curves(engine, points)
-        if is_mean:
-            result = curves.means(question.groups, weights)
-            result = result if ratio else shaping(result)
-        else:
-            result = np.sqrt(curves.moments(question.groups, weights, shaping)[1])
-        question.leave_out(rows[curves.lacks(rows)])
-        return result
+    def means(fit: Fit) -> FitResult:
+        curves = fit.curves(points)
+        values = curves.means(question.groups, question.given_weights)
+        return FitResult(values, rows[curves.lacks(rows)])
 
-    columns = question.estimate(summarised, is_mean, is_mean and shaping.is_plain, ratio)
-    return question.effect(axes, columns | question.sizes())
+    def shaped_means(fit: Fit) -> FitResult:
+        values, unpredicted = means(fit)
+        return FitResult(shaping(values), unpredicted)
+
+    def deviations(fit: Fit) -> FitResult:
+        curves = fit.curves(points)
+        _, variances = curves.moments(question.groups, question.given_weights, shaping)
+        return FitResult(np.sqrt(variances), rows[curves.lacks(rows)])
+
+    if question.settings["summary"] == "sd":
+        estimate = question.estimator.nonlinear(deviations)
+    elif shaping.is_ratio:
+        estimate = question.estimator.ratio(means, shaping)
+    else:
+        estimate = question.estimator.linear(shaped_means, keep_limits=shaping.is_identity)
+    remaining = question.without_unpredicted(estimate.unpredicted)
+    return remaining.effect(axes, estimate.columns | remaining.group_sizes())
+
+
+def _supported_share(question: Question, axes: Grids) -> Array:
+    """The share of each group's rows for which each point is realistic, as (groups, points)."""
+    shares = []
+    for group in question.groups:
+        rows = np.random.default_rng(0).permutation(group)[: MAX_SUPPORT_ROWS[len(axes)]]
+        is_supported = question.source.support(question.features, axes, rows) > SUPPORTED
+        weights = question.weights[rows]
+        shares.append(weights @ is_supported / (weights.sum() or np.nan))
+    return np.array(shares)
 
 
 def _at_each_point(
@@ -102,7 +127,7 @@ def _at_each_point(
 PDP, PDP2D = PartialDependence(), PairDependence()
 
 
-@documented(PDP.takes())
+@documented(PDP.accepted_settings())
 def pdp(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
     """Compute partial dependence: the mean of all rows' ICE curves.
 
@@ -119,10 +144,10 @@ def pdp(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     >>> pdp(lambda d: d.x * d.z, data, "x").to_frame()["prediction"].tolist()
     [15.0, 30.0]
     """
-    return compute_result("pdp", PDP, model, data, feature, settings)
+    return compute_result("pdp", PDP, Arguments(model, data, feature, settings))
 
 
-@documented(PDP2D.takes())
+@documented(PDP2D.accepted_settings())
 def pdp2d(
     model: Fitted, data: UserFrame, features: Names, **settings: Unpack[Keywords]
 ) -> Dependence:
@@ -134,4 +159,4 @@ def pdp2d(
     >>> result = pdp2d(forest, titanic, ("sex", "pclass"), observed="survived")
     >>> autoplot(result).show()
     """
-    return compute_result("pdp2d", PDP2D, model, data, features, settings)
+    return compute_result("pdp2d", PDP2D, Arguments(model, data, features, settings))

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,15 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.messages import either, listing
-from geom_ice._utils.mixed import mixed
-from geom_ice.effects.base.bands import band_wording
-from geom_ice.effects.base.effect import VALUES, Effect
+from geom_ice.calls.rows import Rows
+from geom_ice.effects.base.effect import VALUES, Effect, RowCurves, output_keys
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.base.wording import quantity_of, set_inputs, shaped
+from geom_ice.effects.base.wording import (
+    describe_band,
+    describe_outputs,
+    describe_set_inputs,
+    describe_shaping,
+)
 from geom_ice.settings.values import Settings
 
 
@@ -43,8 +48,8 @@ class Diagnostics:
     Examples
     --------
     {setup}
-    >>> took = ale(forest, titanic, "age").diagnostics
-    >>> took.rows, took.left_out
+    >>> diagnostics = ale(forest, titanic, "age").diagnostics
+    >>> diagnostics.rows, diagnostics.left_out
     (1309, 263)
     """
 
@@ -58,7 +63,7 @@ class Diagnostics:
 
 
 @with_setup
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dependence:
     """The result of `ice`, `pdp`, `pdp2d`, `ale`, `ale2d`, `mplot`, `observed_mean` or `explain`.
 
@@ -86,21 +91,23 @@ class Dependence:
     diagnostics: Diagnostics
     statistic: Statistic
     effects: list[Effect]  # for each model, one for each feature
-    settings: Settings  # but for the model's and the reference data
+    settings: Settings  # except those of the model, and the reference data
     by: list[Hashable]
-    # The `by` columns of each group. With a curve a row: those and the inputs, of each row.
-    units: pd.DataFrame
+    rows: Rows  # their labels, positions and weights, but no columns
+    units: pd.DataFrame  # see `Effect.describe_units`
     reference: pd.DataFrame  # the `by` columns of the reference data
-    # The data's index, and the positions and weights of the rows used.
-    index: pd.Index
-    rows: Array
-    weights: Array | None
     other_inputs: list[Hashable]  # of the first model, beside the first feature
 
     @property
+    def weights(self) -> Array | None:
+        """The weight of each row that was used."""
+        return self.rows.weights
+
+    @property
     def has_curves(self) -> bool:
-        """Whether it holds every row's predictions, from which other statistics can be had."""
-        return self.effects[0].predicted is not None
+        """Whether it holds every row's predictions, from which other statistics can be computed."""
+        effect = self.effects[0]
+        return isinstance(effect, RowCurves) and effect.raw is not None
 
     def to_frame(self) -> pd.DataFrame:
         """The result as a tidy frame, with a row for each point.
@@ -111,70 +118,84 @@ class Dependence:
         one of these names gets a trailing underscore.
         """
         parts = [(effect, i) for effect in self.effects for i in range(len(effect.outputs))]
-        frames = [self._frame(effect, output) for effect, output in parts]
-        for position, name in enumerate(VALUES[: self.statistic.n_features]):
-            all_numbers = all(e.features[position].kind == "number" for e in self.effects)
-            if len({str(frame[name].dtype) for frame in frames}) > 1 and not all_numbers:
+        frames = [self._output_frame(effect, output) for effect, output in parts]
+        value_columns = VALUES[: self.statistic.n_features]
+        for axis, name in enumerate(value_columns):
+            are_numbers = all(effect.features[axis].kind == "number" for effect in self.effects)
+            if len({str(frame[name].dtype) for frame in frames}) > 1 and not are_numbers:
                 frames = [frame.astype({name: object}) for frame in frames]
-        frame = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-        keys: dict[str, list[Hashable]] = {}
-        if self.statistic.needs_model:
-            keys["model"] = [effect.model for effect, _ in parts]
-        if self.statistic.needs_model or len(self.effects[0].outputs) > 1:
-            keys["output"] = [effect.outputs[output].name for effect, output in parts]
-        for position, key in enumerate(("feature", "feature2")[: self.statistic.n_features]):
-            keys[key] = [effect.features[position].name for effect, _ in parts]
-        for position, (key, labels) in enumerate(keys.items()):
-            levels = pd.Categorical(labels, categories=list(dict.fromkeys(labels)))
-            codes = levels.codes.repeat([len(part) for part in frames])
-            frame.insert(position, key, pd.Categorical.from_codes(codes, dtype=levels.dtype))
-        for name in frame.columns.intersection([*keys, *VALUES]):
-            values = frame[name].cat.categories if name in keys else frame[name]
-            if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
-                frame[name] = mixed(frame[name])
-        return frame
+        table = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
-    def _frame(self, effect: Effect, output: int) -> pd.DataFrame:
-        positions, computed = effect.long(output)
-        columns: dict[Hashable, object] = {}
-        if self.statistic.per_row:
-            columns["row"] = self.index[self.rows[effect.units]].to_flat_index().take(positions)
+        keys = pd.DataFrame([self._keys(effect, output) for effect, output in parts], dtype=object)
+        for position, (name, labels) in enumerate(keys.items()):
+            column = pd.Categorical(labels, categories=list(dict.fromkeys(labels)))
+            codes = column.codes.repeat([len(frame) for frame in frames])
+            table.insert(position, name, pd.Categorical.from_codes(codes, dtype=column.dtype))
+        for name in (*keys, *value_columns):
+            values = table[name].cat.categories if name in keys else table[name]
+            if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
+                table[name] = MixedArray(np.asarray(table[name], dtype=object))
+        return table
+
+    def _keys(self, effect: Effect, output: int) -> dict[str, Hashable]:
+        names = (feature.name for feature in effect.features)
+        keys = output_keys(effect.model, effect.outputs, output)
+        return keys | dict(zip(("feature", "feature2"), names, strict=False))
+
+    def _output_frame(self, effect: Effect, output: int) -> pd.DataFrame:
+        unit_indices, computed = effect.to_long(output)
+        labels = effect.unit_labels(self.rows)
+        columns: dict[Hashable, object] = {n: v.take(unit_indices) for n, v in labels.items()}
         # Copied, so that writing to the frame cannot change the result.
         columns.update({name: column.copy() for name, column in computed.items()})
-        taken = {*columns, "model", "output", "feature", "feature2"}
+        reserved = {*columns, "model", "output", "feature", "feature2"}
         for name in self.by:
-            values = self.units[name].array.take(effect.units[positions])
-            columns[f"{name}_" if name in taken else name] = values
+            values = self.units[name].array.take(effect.units[unit_indices])
+            columns[f"{name}_" if name in reserved else name] = values
         frame = pd.DataFrame(columns, copy=False)
-        gaps = np.isnan(computed["prediction"])
-        return frame[~gaps].reset_index(drop=True) if gaps.any() else frame
+        is_missing = np.isnan(computed["prediction"])
+        return frame[~is_missing].reset_index(drop=True) if is_missing.any() else frame
 
     def __repr__(self) -> str:
-        found = self.diagnostics
-        features = {feature.name: feature for e in self.effects for feature in e.features}
-        heading, names = self.statistic.name, self.settings["labels"] or {}
+        settings, labels = self.settings, self.settings["labels"] or {}
+        features = {f.name: f for effect in self.effects for f in effect.features}
+        heading = self.statistic.name
         if self.statistic.needs_model:
-            quantity = quantity_of([effect.outputs for effect in self.effects], names)
-            heading += f" of {shaped(quantity, self.settings, list(features.values()), names)}"
-        facts = [f"{found.rows - found.left_out:,} rows", f"{found.grid:,} points"]
+            quantity = describe_outputs([effect.outputs for effect in self.effects], labels)
+            heading += f" of {describe_shaping(quantity, settings, [*features.values()], labels)}"
+        models = either(labels.get(effect.model, effect.model) for effect in self.effects)
+        lines = [
+            f"{heading} over {listing(labels.get(name, name) for name in features)}",
+            "; ".join(filter(None, [models, self._describe_rows()])),
+            self.statistic.how_to_read(settings),
+            describe_set_inputs(settings, labels),
+        ]
+        if settings["se"]:
+            bands = (describe_band(settings["level"], e.spread_of) for e in self.effects)
+            lines += dict.fromkeys(bands)
+        lines.append("Use .to_frame(), .diagnostics or autoplot(result).")
+        return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)
+
+    def _describe_rows(self) -> str:
+        left_out = self.diagnostics.left_out
+        facts = [f"{self.diagnostics.rows - left_out:,} rows", f"{self.diagnostics.grid:,} points"]
         if self.by:
             facts.append(f"by {listing(self.by)}")
-        if weighting := [
-            self.settings.get(name)
-            for name in ("weights", "per")
-            if self.settings.get(name) is not None
-        ]:
-            facts.append(f"weighted by {listing(dict.fromkeys(weighting))}")
-        if found.left_out:
-            facts.append(f"{found.left_out:,} rows left out")
-        models = either(names.get(effect.model, effect.model) for effect in self.effects)
-        banded = self.effects if self.settings["se"] else []
-        lines = [
-            f"{heading} over {listing(names.get(name, name) for name in features)}",
-            "; ".join(filter(None, [models, ", ".join(facts)])),
-            self.statistic.how_to_read(self.settings),
-            set_inputs(self.settings, names),
-            *dict.fromkeys(band_wording(e.spread_of, self.settings["level"]) for e in banded),
-            "Use .to_frame(), .diagnostics or autoplot(result).",
-        ]
-        return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)
+        weighting = dict.fromkeys([self.settings["weights"], self.settings["per"]])
+        weighting.pop(None, None)
+        if weighting:
+            facts.append(f"weighted by {listing(weighting)}")
+        if left_out:
+            facts.append(f"{left_out:,} rows left out")
+        return ", ".join(facts)
+
+
+class MixedArray(pd.arrays.NumpyExtensionArray):
+    """A column of values of several types. Arrow has no such column, so Parquet gets their text."""
+
+    _typ = "extension"  # or pandas would unwrap it
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        import pyarrow as pa
+
+        return pa.array([None if pd.isna(value) else str(value) for value in self], pa.string())

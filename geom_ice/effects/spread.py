@@ -1,68 +1,79 @@
 """How the ICE curves of a group spread out at each point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import picked, those_of
 from geom_ice._utils.quantiles import quantiles
-from geom_ice.effects.base.effect import Effect
+from geom_ice.effects.base.alignment import no_predictions
+from geom_ice.effects.base.effect import Effect, GroupCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import ICE
 from geom_ice.settings.values import Settings
 
-DENSITY_POINTS, RUNS = 200, 1_000
+DENSITY_POINTS = 200
+N_RUNS = 1_000  # into which a violin's sorted values are condensed
 
 
 def central_bands(
     values: Array, weights: Array | None, widths: Sequence[float]
 ) -> dict[str, Array]:
-    """For each width along a new first axis: the median, and the bounds of that middle share."""
+    """Return the median and the bounds of each middle share, with a new first axis for `widths`."""
     tails = (1 - np.asarray(widths)) / 2
-    found = quantiles(values, weights, [0.5, *tails, *(1 - tails)])
-    lower, upper = np.split(found[1:], 2)
-    median = np.broadcast_to(found[0], lower.shape)
-    coverage = np.multiply.outer(widths, np.ones(values.shape[1:]))
-    return {"prediction": median, "lower": lower, "upper": upper, "coverage": coverage}
+    median, *bounds = quantiles(values, weights, [0.5, *tails, *(1 - tails)])
+    lower, upper = np.split(np.array(bounds), 2)
+    return {
+        "prediction": np.broadcast_to(median, lower.shape),
+        "lower": lower,
+        "upper": upper,
+        "coverage": np.multiply.outer(widths, np.ones(values.shape[1:])),
+    }
 
 
-class OfGroups(Statistic):
-    """A few lines that stand for each group's ICE curves."""
+class CurveDistribution(Statistic):
+    """The base of statistics that replace each group's ICE curves with a few lines."""
 
     name = "spread"
     settings = ICE.settings
 
     def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
-        """From the columns of a group's curves to those of its lines."""
+        """Turn the columns of a group's curves into those of its lines."""
         raise NotImplementedError
 
     def compute(self, question: Question) -> Effect:
         curves = ICE.compute(question)
-        position = np.full(len(question.data), -1)
-        position[curves.units] = np.arange(len(curves.units))
-        usable = (position >= 0) & (question.weights > 0)
-        found, units = [], []
+        curve_of_row = np.full(len(question.data), -1)
+        curve_of_row[curves.units] = np.arange(len(curves.units))
+        is_usable = (curve_of_row >= 0) & (question.weights > 0)
+        by_group, units = [], []
         for number, group in enumerate(question.groups):
-            if len(rows := those_of(group, usable)):
-                own = {name: picked(all_, position[rows]) for name, all_ in curves.columns.items()}
-                found.append(
-                    self.lines(own, question.weights[rows] if question.is_weighted else None)
-                )
-                units += [number] * len(found[-1]["prediction"])
-        if not found:
-            return curves
-        columns = {name: np.concatenate([own[name] for own in found]) for name in found[0]}
-        return question.effect(curves.axes, columns, np.array(units))
+            rows = those_of(group, is_usable)
+            if not len(rows):
+                continue
+            columns = {
+                n: picked(values, curve_of_row[rows]) for n, values in curves.columns.items()
+            }
+            weights = None if question.given_weights is None else question.weights[rows]
+            by_group.append(self.lines(columns, weights))
+            units += [number] * len(by_group[-1]["prediction"])
+        if not by_group:
+            raise no_predictions(curves)
+        columns = {
+            name: np.concatenate([lines[name] for lines in by_group]) for name in by_group[0]
+        }
+        remaining = replace(question, anchor=curves.anchor).without_unpredicted(curves.unpredicted)
+        return remaining.build(GroupCurves, curves.axes, columns, np.array(units))
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
 
 
 @dataclass(frozen=True)
-class Spread(OfGroups):
+class Spread(CurveDistribution):
     """The median of each group's curves, and a band for each of the `widths`."""
 
     widths: Sequence[float]
@@ -72,49 +83,45 @@ class Spread(OfGroups):
 
 
 @dataclass(frozen=True)
-class Condensed(OfGroups):
+class Condensed(CurveDistribution):
     """At each point, runs of the sorted values, each as its middle value with the run's weight.
 
-    The extremes and the values around the `marked` quantiles stay apart, so those are exact. Unlike
-    a density, the result can still go through any scale.
+    The extremes and the values around the `marked` quantiles get runs of their own, so those stay
+    exact. Unlike a density, the result can still go through any scale.
     """
 
     marked: Sequence[float]
 
     def lines(self, curves: dict[str, Array], weights: Array | None) -> dict[str, Array]:
         values = curves["prediction"]
-        amounts = np.ones(len(values)) if weights is None else weights
-        if len(values) <= 2 * RUNS:
-            amounts = np.broadcast_to(amounts[:, None, None], values.shape)
-            middles = values
+        n_rows, *shape = values.shape
+        weights = np.ones(n_rows) if weights is None else weights
+        if n_rows <= 2 * N_RUNS:
+            weights = np.broadcast_to(weights[:, None, None], values.shape)
         else:
-            runs = [self._runs(own, amounts) for own in values.reshape(len(values), -1).T]
-            middles, amounts = np.stack(runs, axis=-1).reshape(2, -1, *values.shape[1:])
-        lines = {
-            "prediction": middles,
-            "weight": amounts,
-            "n": np.full((len(middles), 1, 1), len(values)),
-        }
+            runs = [self._runs(column, weights) for column in values.reshape(n_rows, -1).T]
+            values, weights = np.stack(runs, axis=-1).reshape(2, -1, *shape)
+        lines = {"prediction": values, "weight": weights, "n": np.full((len(values), 1, 1), n_rows)}
         if "support" in curves:
-            lines["support"] = np.median(curves["support"], axis=0)[None].repeat(
-                len(middles), axis=0
-            )
+            median = np.median(curves["support"], axis=0, keepdims=True)
+            lines["support"] = median.repeat(len(values), axis=0)
         return lines
 
     def _runs(self, values: Array, weights: Array) -> Array:
-        order, count = np.argsort(values), len(values)
-        running = np.r_[0, np.cumsum(weights[order])]
-        marks = np.searchsorted(running, np.r_[0, self.marked, 1] * running[-1])
-        apart = np.add.outer(marks, np.arange(-3, 4)).ravel().clip(0, count)
-        ends = np.sort(np.r_[np.arange(RUNS + 1) * count // RUNS, apart])
-        middles = ((ends[1:] + ends[:-1]) // 2).clip(max=count - 1)
-        return np.array([values[order[middles]], np.diff(running[ends])])
+        """The middle value and the weight of each run, as (2, runs)."""
+        order, n_rows = np.argsort(values), len(values)
+        cumulative = np.r_[0, np.cumsum(weights[order])]
+        marks = np.searchsorted(cumulative, np.r_[0, self.marked, 1] * cumulative[-1])
+        near_marks = np.add.outer(marks, np.arange(-3, 4)).ravel().clip(0, n_rows)
+        ends = np.sort(np.r_[np.arange(N_RUNS + 1) * n_rows // N_RUNS, near_marks])
+        middles = ((ends[1:] + ends[:-1]) // 2).clip(max=n_rows - 1)
+        return np.array([values[order[middles]], np.diff(cumulative[ends])])
 
 
 def density(
     values: Array, weights: Array, span: tuple[float, float] | None = None, rows: int = 0
 ) -> tuple[Array, Array]:
-    """A Gaussian kernel estimate over the values' own range, as positions and densities.
+    """Estimate a Gaussian kernel density over the values' range, as positions and densities.
 
     `rows` is how many the values stand for, if they are condensed.
     """

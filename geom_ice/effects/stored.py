@@ -1,147 +1,181 @@
-"""A result in the place of a model: statistics read its curves, and nothing is predicted."""
+"""Lets layers draw a stored result, and compute from its curves, without predicting anything."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import Groups, group_codes
-from geom_ice._utils.messages import as_list, listing
-from geom_ice.calls.cache import Cache
-from geom_ice.calls.call import FeatureNames, Study
-from geom_ice.calls.features import Reference
-from geom_ice.calls.sources import NamedModel, with_target
-from geom_ice.effects.base.alignment import arranged
-from geom_ice.effects.base.effect import Effect, Features, Grids
+from geom_ice._utils.groups import Groups, group_codes, picked, those_of
+from geom_ice._utils.messages import as_list, listing, require
+from geom_ice.calls.call import Call
+from geom_ice.calls.features import FeatureNames
+from geom_ice.calls.models import with_target
+from geom_ice.calls.rows import Reference, Rows
+from geom_ice.calls.sources import Source
+from geom_ice.effects.base.effect import Effect, RawCurves, RowCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.engine.curves import Curves
-from geom_ice.engine.engine import Engine
-from geom_ice.engine.paths import PredictPath
 from geom_ice.features.feature import Feature
-from geom_ice.models.model import Model, ModelSettings
+from geom_ice.features.grids import GridRule
+from geom_ice.features.points import Features, Grids, points_of
 from geom_ice.settings.keywords import DISPLAY, SHAPE
 from geom_ice.settings.values import Settings
 
-# What a layer may choose anew: from any result, and from one that holds every row's curve.
-OF_ANY_RESULT = {"output", "observed", "random_state", "max_levels", *DISPLAY}
-OF_CURVES = OF_ANY_RESULT | SHAPE | {"ratio", "grid", "summary", "fade"}
+# What a layer may choose anew: for any result, and for one that holds every row's curve.
+FREE_SETTINGS = {"output", "observed", "random_state", *DISPLAY}
+FREE_WITH_CURVES = FREE_SETTINGS | SHAPE | {"ratio", "grid", "summary", "fade"}
 
 
 def cannot_give(what: str) -> ValueError:
-    """The error for anything that would take new predictions."""
+    """Return the error for anything that would take new predictions."""
     return ValueError(
         f"A stored result cannot give {what}. Compute it again that way, or give the layer the "
         "model and the data."
     )
 
 
-class StoredModel(Model):
-    """Has a result's outputs, and none of the means to predict them."""
+def cannot_pool(result: Dependence) -> ValueError:
+    """Return the error for a panel or a mapping that would join the groups of a summary."""
+    return ValueError(
+        f"A result's groups cannot be pooled. Map or facet by {listing(result.by)}, without "
+        "margins, or compute it again without by=."
+    )
 
-    def describe(self, data: pd.DataFrame) -> None:
-        self.inputs = list(data.columns)
+
+@dataclass(frozen=True, eq=False)
+class StoredCurves:
+    """A curve for each row, all NaN for the rows that had none."""
+
+    values: Array
+
+    def hold(self, rows: Array) -> None:
+        pass
+
+    def take(self, rows: Array) -> Array:
+        return picked(self.values, rows)
+
+    def lacks(self, rows: Array) -> Array:
+        return np.isnan(self.values.sum(axis=(1, 2)))[rows]
+
+    def means(self, groups: Groups, weights: Array | None) -> Array:
+        return self.moments(groups, weights, lambda curves: curves)[0]
+
+    def moments(
+        self, groups: Groups, weights: Array | None, reshape: Callable[[Array], Array]
+    ) -> tuple[Array, Array]:
+        curves = reshape(self.values)
+        weights = np.ones(len(curves)) if weights is None else weights
+        is_usable = ~self.lacks(np.arange(len(curves))) & (weights > 0)
+        means, variances = np.full((2, len(groups), *curves.shape[1:]), np.nan)
+        for i, group in enumerate(groups):
+            rows = those_of(group, is_usable)
+            if len(rows):
+                shares = weights[rows] / weights[rows].sum()
+                means[i] = np.tensordot(shares, picked(curves, rows), 1)
+                variances[i] = np.tensordot(shares, (picked(curves, rows) - means[i]) ** 2, 1)
+        return means, variances
 
 
-class StoredEngine(Engine):
-    """Every prediction starts by choosing a path, so this is where it is refused."""
+@dataclass(frozen=True, eq=False)
+class StoredFit:
+    """The stored curves of one model, for each of the result's features."""
 
-    def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
+    curves_by_columns: Mapping[tuple[Hashable, ...], RawCurves]
+    n_rows: int
+    outputs: list[int]
+
+    def curves(self, points: pd.DataFrame) -> StoredCurves:
+        raw = self.curves_by_columns[tuple(points.columns)]
+        values, positions = raw.values, _positions(points, raw.points)
+        # Each selection copies the curves, so it is made only if it changes them.
+        if positions.tolist() != list(range(values.shape[1])):
+            values = values[:, positions]
+        if self.outputs != list(range(values.shape[2])):
+            values = values[:, :, self.outputs]
+        return StoredCurves(_for_every_row(values, raw.rows, self.n_rows))
+
+    def predict(self, *_: object) -> NoReturn:
         raise cannot_give("a statistic that needs other predictions than its curves")
 
-
-@dataclass(eq=False)
-class StoredQuestion(Question):
-    """Answers from the curves of a stored effect."""
-
-    stored: Effect
-
-    def grids(self) -> Grids:
-        (feature,) = self.features
-        return self.stored.axes if self.setting("grid", feature) is None else super().grids()
-
-    def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
-        assert self.stored.predicted is not None
-        known, rows, values = self.stored.predicted
-        if len(rows) < len(self.data):
-            values = np.full((len(self.data), *values.shape[1:]), np.nan)
-            values[rows] = self.stored.predicted.values
-        wanted = self._positions(points, known)
-        if wanted.tolist() != list(range(len(known))):
-            values = values[:, wanted]
-        if engine.outputs != list(range(values.shape[2])):
-            values = values[:, :, engine.outputs]
-        return Curves.known(engine, points, values)
-
-    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
-        stored = self.stored
-        if "support" not in stored.columns:
-            raise cannot_give("fade=True")
-        support = np.full((len(self.data), len(stored.axes[0])), np.nan)
-        support[stored.units] = stored.columns["support"][:, :, 0]
-        return support[rows][:, self._positions(grid.to_frame(0), stored.axes[0].to_frame(0))]
-
-    def _positions(self, wanted: pd.DataFrame, known: pd.DataFrame) -> Array:
-        codes = group_codes(pd.concat([known, wanted], ignore_index=True))
-        positions = pd.Index(codes[: len(known)]).get_indexer(codes[len(known) :])
-        if (positions < 0).any():
-            raise cannot_give(f"a value of {self.features[0].name!r} that is off its grid")
-        return positions
+    cells = as_observed = predict
 
 
-@dataclass(eq=False)
-class StoredStudy(Study):
-    """Its rows are the result's curves: one for each row of the data, or for each group."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoredSource(Source):
+    """One model of a result. Its rows are the result's units."""
 
     result: Dependence
+    output_positions: list[int]
 
-    def _stored(self, model: NamedModel, features: Features) -> Effect:
+    def effect(self, features: Features) -> Effect:
+        """Return the stored effect of some features."""
         effects = self.result.effects
-        return next(e for e in effects if e.model == model.name and e.features == features)
+        return next(e for e in effects if e.model == self.name and e.features == features)
 
-    def question(
-        self, model: NamedModel, features: Features, groups: Groups | None = None
-    ) -> Question:
-        plain = super().question(model, features, groups)
-        given = {own.name: getattr(plain, own.name) for own in fields(plain)}
-        return StoredQuestion(**given, stored=self._stored(model, features))
+    def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
+        if rule.grid is None:
+            return self.effect((feature,)).axes[0]
+        return super().grid(feature, rule)
 
-    def compute(
-        self, statistic: Statistic, model: NamedModel, features: Features, groups: Groups
-    ) -> Effect:
+    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
+        effect = self.effect(features)
+        if "support" not in effect.columns:
+            raise cannot_give("fade=True")
+        positions = _positions(points_of(features, grids), points_of(features, effect.axes))
+        support = effect.columns["support"][:, positions, 0]
+        return _for_every_row(support, effect.units, len(self.result.units))[rows]
+
+    def answer(self, statistic: Statistic, question: Question) -> Effect:
+        """Compute a statistic from the stored curves, or else pick out the stored effect."""
         if self.result.has_curves:
-            effect = super().compute(statistic, model, features, groups)
+            effect = statistic.compute(question)
+        elif type(statistic) is type(self.result.statistic):
+            effect = self._pick(question)
         else:
-            effect = self._as_stored(statistic, model, features, groups)
-            effect = arranged(effect, self.settings, self.cache)
-        return replace(effect, left_out=effect.left_out[:0])  # the result has counted them
-
-    def _as_stored(
-        self, statistic: Statistic, model: NamedModel, features: Features, groups: Groups
-    ) -> Effect:
-        if type(statistic) is not type(self.result.statistic):
             raise cannot_give(f"{statistic.name} from {self.result.statistic.name}")
-        effect = self._stored(model, features)
-        if statistic.needs_model:
-            shape, kept = effect.prediction.shape, model.engines[0].outputs
-            columns = {k: np.broadcast_to(v, shape)[:, :, kept] for k, v in effect.columns.items()}
-            effect = replace(effect, outputs=model.outputs, columns=columns)
-        if statistic.per_row:
+        # The result has reported the rows that it left out, and its models agree on them.
+        no_rows = np.empty(0, dtype=int)
+        return replace(effect, left_out=no_rows, unpredicted=no_rows)
+
+    def _pick(self, question: Question) -> Effect:
+        effect = self.effect(question.features)
+        columns = {
+            name: np.broadcast_to(values, effect.prediction.shape)[:, :, self.output_positions]
+            for name, values in effect.columns.items()
+        }
+        effect = replace(effect, outputs=self.outputs, columns=columns)
+        if effect.UNIT == "row":
             return effect
-        if any(len(group) > 1 for group in groups):
-            raise ValueError(
-                "A result's groups cannot be pooled. Map or facet by "
-                f"{listing(self.result.by)}, or compute it again without by=."
-            )
-        return replace(effect.take(np.concatenate(groups)), units=np.arange(len(groups)))
+        if any(len(group) > 1 for group in question.groups):
+            raise cannot_pool(self.result)
+        picked_groups = effect.take(np.concatenate(question.groups))
+        return replace(picked_groups, units=np.arange(len(question.groups)))
+
+
+def _positions(wanted: pd.DataFrame, stored: pd.DataFrame) -> Array:
+    """Find some points among the stored ones."""
+    codes = group_codes(pd.concat([stored, wanted], ignore_index=True))
+    positions = pd.Index(codes[: len(stored)]).get_indexer(codes[len(stored) :])
+    if (positions < 0).any():
+        raise cannot_give(f"a value of {listing(wanted.columns)} that is off its grid")
+    return positions
+
+
+def _for_every_row(values: Array, rows: Array, n_rows: int) -> Array:
+    if len(rows) == n_rows:
+        return values
+    filled = np.full((n_rows, *values.shape[1:]), np.nan)
+    filled[rows] = values
+    return filled
 
 
 def stored_features(result: Dependence) -> dict[tuple[Hashable, ...], Features]:
-    """The features, or pairs, that a result is about, by their names."""
+    """Return the features, or pairs, that a result is about, by their names."""
     return {tuple(f.name for f in effect.features): effect.features for effect in result.effects}
 
 
@@ -151,54 +185,78 @@ def reopen(
     names: FeatureNames,
     given: Mapping[str, object],
     weights: Array | None,
-    cache: Cache,
-) -> StoredStudy:
-    """A study of a result, with the settings of a layer in place of its own."""
-    known = stored_features(result)
-    for own in names:
-        if own not in known:
-            has = listing(name for features in known for name in features)
-            raise cannot_give(f"{listing(own)}, since it is about {has}")
-    free = OF_CURVES | set(statistic.defaults) if result.has_curves else OF_ANY_RESULT
-    for name, value in given.items():
-        if name not in free and repr(value) != repr(result.settings.get(name)):
-            raise cannot_give(f"another {name}=")
+) -> Call:
+    """Make a call of a result, with a layer's settings and weights in place of its own."""
+    features = stored_features(result)
+    for pair in names:
+        if pair not in features:
+            known = listing(name for stored in features for name in stored)
+            raise cannot_give(f"{listing(pair)}, since it is about {known}")
     if weights is not None and not result.has_curves:
         raise cannot_give("other weights")
+    settings = _layer_settings(result, statistic, given)
 
-    # Its curves stand on its grid already, and only its own statistic fades unasked.
-    dropped = {"grid"} if result.has_curves else set()
-    if type(statistic) is not type(result.statistic):
-        dropped.add("fade")
-    kept = {name: value for name, value in result.settings.items() if name not in dropped}
-    settings = Settings(kept | dict(given), statistic.defaults)
-    if is_shaped(settings) and not SHAPE & statistic.takes():
-        raise cannot_give(f"{statistic.name} on the scale of its centred curves or slopes")
-    frame = whole = result.units
-    if result.statistic.per_row:
-        whole = frame.set_axis(result.index[result.rows])
-        weights = result.weights if weights is None else weights
-    first = {effect.model: effect for effect in result.effects}
-    models = [_stored_model(effect, frame, settings, cache) for effect in first.values()]
-    rows, features = np.arange(len(frame)), [known[own] for own in names]
-    reference = Reference(result.reference, features[0][0].weights)
-    return StoredStudy(
-        settings, whole, whole, rows, frame, weights, reference, models, features, cache, result
+    units = result.units
+    rows = Rows(
+        full=units, positions=np.arange(len(units)), frame=units, set_inputs=result.rows.set_inputs
+    )
+    if result.statistic.shape.UNIT == "row":
+        labeled = units.set_axis(result.rows.labels(rows.positions))
+        rows = replace(rows, full=labeled, weights=result.weights if weights is None else weights)
+    models = dict.fromkeys(effect.model for effect in result.effects)
+    return Call(
+        settings=settings,
+        rows=rows,
+        reference=Reference(result.reference, features[names[0]][0].weights),
+        sources=[_stored_source(result, model, settings) for model in models],
+        feature_sets=[features[pair] for pair in names],
     )
 
 
-def _stored_model(
-    effect: Effect, frame: pd.DataFrame, settings: Settings, cache: Cache
-) -> NamedModel:
-    model = StoredModel(effect, frame, ModelSettings())
-    model.name, model.outputs = effect.model, list(effect.outputs)
-    asked = settings["output"]
-    names = [output.name for output in effect.outputs] if asked is None else as_list(asked)
-    kept = model.positions_of(names)
-    outputs = with_target([effect.outputs[position] for position in kept], settings["observed"])
-    return NamedModel(
-        effect.model,
-        tuple(outputs),
-        [StoredEngine(model, frame, kept, cache.log)],
-        effect.spread_of,
+def _layer_settings(
+    result: Dependence, statistic: Statistic, given: Mapping[str, object]
+) -> Settings:
+    free = FREE_WITH_CURVES | statistic.defaults.keys() if result.has_curves else FREE_SETTINGS
+    for name, value in given.items():
+        if name not in free and not _is_same(value, result.settings.get(name)):
+            raise cannot_give(f"another {name}=")
+    kept = dict(result.settings)
+    if result.has_curves:  # the curves stand on their grid already
+        del kept["grid"]
+    if type(statistic) is not type(result.statistic):  # only its own statistic fades unasked
+        del kept["fade"]
+    settings = Settings(kept | dict(given), statistic.defaults)
+    if is_shaped(settings) and not SHAPE & statistic.accepted_settings():
+        raise cannot_give(f"{statistic.name} on the scale of its centred curves or slopes")
+    return settings
+
+
+def _is_same(first: object, second: object) -> bool:
+    """Whether two values of a setting mean the same, as a list and a tuple may."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(_is_same(first[k], second[k]) for k in first)
+    if isinstance(first, Mapping) or isinstance(second, Mapping):
+        return False
+    if first is None or second is None:  # which a frame given as reference= never equals
+        return first is second
+    return as_list(first) == as_list(second)
+
+
+def _stored_source(result: Dependence, model: str, settings: Settings) -> StoredSource:
+    effects = [effect for effect in result.effects if effect.model == model]
+    outputs = effects[0].outputs
+    known = [output.name for output in outputs]
+    asked = known if settings["output"] is None else as_list(settings["output"])
+    for name in asked:
+        require(name, known, "output", f"an output of {model or 'the result'}")
+    positions = [known.index(name) for name in asked]
+    raw = [effect.raw for effect in effects if isinstance(effect, RowCurves) and effect.raw]
+    fit = StoredFit({tuple(r.points.columns): r for r in raw}, len(result.units), positions)
+    return StoredSource(
+        name=model,
+        outputs=tuple(with_target([outputs[i] for i in positions], settings["observed"])),
+        fits=[fit],
+        spread_of=effects[0].spread_of,
+        result=result,
+        output_positions=positions,
     )

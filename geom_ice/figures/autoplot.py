@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
-from geom_ice._utils.messages import as_list
-from geom_ice.effects.base.alignment import text_by_effect
 from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.result import Dependence
+from geom_ice.figures.panels import order_text_by_effect
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.bases import Stat
 from geom_ice.settings.docs import documented
@@ -39,14 +38,16 @@ def autoplot(result: Dependence) -> ggplot:
             f"autoplot() takes the result of ice(), pdp() or ale(), not a {type(result).__name__}."
         )
     result = _with_discrete_groups(result)
-    single = [name for name, own in (result.settings["at"] or {}).items() if len(as_list(own)) == 1]
-    by = [str(name) for name in result.by if name not in single]  # the caption has those
+    # The caption names an input that at= sets to a single value.
+    constant = [name for name, values in result.rows.set_inputs.items() if len(values) == 1]
+    by = [str(name) for name in result.by if name not in constant]
     mapping = aes(color=by.pop(0)) if by and result.statistic.n_features == 1 else aes()
-    shown: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     # Centred values are relative to the result's own first level, which must stay first.
     if result.settings["order"] is None and not is_shaped(result.settings):
-        shown["order"] = text_by_effect(f for effect in result.effects for f in effect.features)
-    plot = ggplot(result.units, mapping) + Stat(model=result, **shown)
+        features = [feature for effect in result.effects for feature in effect.features]
+        options["order"] = order_text_by_effect(features)
+    plot = ggplot(result.units, mapping) + Stat(model=result, **options)
     if result.has_curves:
         plot += stat_pdp()
     if by:

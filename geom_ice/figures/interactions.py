@@ -1,5 +1,6 @@
 """A matrix of how much features matter, alone and in pairs."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Unpack
 
@@ -10,23 +11,23 @@ import plotnine as p9
 from geom_ice._utils.columns import with_levels
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.progress import track
-from geom_ice.analysis.interactions import TAKEN as TAKEN_FOR_H
-from geom_ice.analysis.interactions import h_statistic
-from geom_ice.analysis.ranking import ranking, varying_by_rank
-from geom_ice.calls.call import check_labels
-from geom_ice.effects.base.wording import quantity_of, shaped
-from geom_ice.effects.explain import open_call
+from geom_ice.analysis import interactions
+from geom_ice.analysis.ranking import by_rank, ranking
+from geom_ice.calls.call import Call, Request
+from geom_ice.calls.checks import open_function_call
+from geom_ice.effects.base.wording import describe_outputs, describe_shaping
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import Keywords
 from geom_ice.settings.rules import whole_number
 
-TAKEN = TAKEN_FOR_H | {"labels"}
-MOST_FEATURES, ROWS = 20, 500
+ACCEPTED = interactions.ACCEPTED | {"labels"}
+MAX_FEATURES = 20
+N_ROWS = 500  # for the interactions, unless sample= is given
 
 
-@documented(TAKEN)
+@documented(ACCEPTED)
 def plot_interactions(
     model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[Keywords]
 ) -> p9.ggplot:
@@ -46,77 +47,85 @@ def plot_interactions(
     {setup}
     >>> plot_interactions(forest, titanic, top=5, observed="survived").show()
     """
-    whole_number(2, MOST_FEATURES).check("top", top)
-    study = open_call("plot_interactions", TAKEN, model, data, None, settings)
-    given: dict[str, Any] = dict(settings)
-    names = given.pop("labels", None) or {}
-    check_labels(names, [study])
+    whole_number(2, MAX_FEATURES).check("top", top)
+    request = Request(model=model, data=data, names=None, settings=settings)
+    call = open_function_call("plot_interactions", ACCEPTED, request)
+    importances, strengths = track(_measure(call, request, top), 2, call.settings["progress"])
+    cells = _cells(call, importances, strengths)
 
-    def steps() -> Iterator[Any]:
-        yield (ranks := ranking(study, importance_only=True))
-        shown = [feature.name for feature in varying_by_rank(study, ranks)[:top]]
-        if len(shown) < 2:
-            raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
-        yield (
-            shown,
-            h_statistic(model, data, shown, **given | {"sample": given.get("sample") or ROWS}),
-        )
-
-    ranks, (shown, pairs) = track(steps(), 2, study.settings["progress"])
-    pairs = pairs.dropna(subset="feature2").rename(columns={"strength": "size"})
-    alone = ranks[ranks["feature"].isin(shown)].rename(columns={"importance": "size"})
-    mirrored = pairs.rename(columns={"feature": "feature2", "feature2": "feature"})
-    cells = pd.concat([alone.assign(feature2=alone["feature"]), pairs, mirrored], ignore_index=True)
-    for name in ("feature", "feature2"):
-        cells[name] = pd.Categorical.from_codes([shown.index(own) for own in cells[name]], shown)
-    is_pair = cells["feature"] != cells["feature2"]
-    cells["strength"] = cells["size"].where(is_pair)
-    strongest = cells["strength"].max() or 1
-    # One number of decimals for all, so that tiny strengths read as tiny.
-    digits = 2 - int(np.floor(np.log10(cells["size"].max() or 1)))
-    cells["text"] = [
-        abbreviated(own, 2) if own >= 1000 else f"{own:.{max(digits, 0)}f}" for own in cells["size"]
-    ]
-    cells["ink"] = np.where(cells["strength"] > 0.6 * strongest, "white", "black")
-    texts = [literal(names.get(name, name)) for name in shown]
-    quantity = quantity_of([own.outputs for own in study.models], names)
-    quantity = shaped(quantity, study.settings, [], names)
-    panels = [key for key in ("model", "output") if key in cells]
-    in_order: dict[str, list[Any]] = {
-        "model": [own.name for own in study.models],
-        "output": [out.name for own in study.models for out in own.outputs],
-    }
-    for key in panels:
-        cells[key] = with_levels(
-            cells[key], list(dict.fromkeys(in_order[key]))
-        ).remove_unused_categories()
-    count = len(cells) // len(shown) ** 2
-    columns, side = min(count, 3), 0.55 * max(len(shown), 3) + 0.4
+    labels = call.settings["labels"] or {}
+    names = list(cells["feature"].cat.categories)
+    texts = [literal(labels.get(name, name)) for name in names]
+    quantity = describe_outputs([source.outputs for source in call.sources], labels)
+    caption = (
+        f"Standard deviations of {describe_shaping(quantity, call.settings, [], labels)}: due to "
+        "each feature on the diagonal, and to each pair's interaction off it."
+    )
+    panel_keys = [key for key in ("model", "output") if key in cells]
+    n_panels = len(cells) // len(names) ** 2
+    n_columns = min(n_panels, 3)
+    side = 0.55 * max(len(names), 3) + 0.4  # of a panel, in inches
+    width, height = side * n_columns, side * math.ceil(n_panels / n_columns)
+    caption_width = min(60, int(14 * (width + 1)))  # the characters that fit under the panels
     return (
         p9.ggplot(cells, p9.aes("feature", "feature2"))
         + p9.geom_tile(p9.aes(fill="strength"), color="white")
         + p9.geom_text(p9.aes(label="text", color="ink"), size=8)
         + p9.scale_color_identity(guide=None)
         + p9.scale_fill_gradient(
-            low="#FFFFFF", high="#00477E", limits=(0, strongest), na_value="#F2D59B"
+            low="#FFFFFF",
+            high="#00477E",
+            limits=(0, cells["strength"].max() or 1),
+            na_value="#F2D59B",
         )
-        + p9.scale_x_discrete(limits=shown, labels=texts, expand=(0, 0))
-        + p9.scale_y_discrete(limits=shown[::-1], labels=texts[::-1], expand=(0, 0))
-        + (p9.facet_wrap(panels, ncol=columns) if panels else p9.facet_null())
+        + p9.scale_x_discrete(limits=names, labels=texts, expand=(0, 0))
+        + p9.scale_y_discrete(limits=names[::-1], labels=texts[::-1], expand=(0, 0))
+        + (p9.facet_wrap(panel_keys, ncol=n_columns) if panel_keys else p9.facet_null())
         + p9.labs(
             x="",
             y="",
             fill="Interaction\nstrength",
-            caption=literal(
-                wrapped(
-                    f"Standard deviations of {quantity}: due to each feature on the diagonal, and "
-                    "to each pair's interaction off it.",
-                    min(60, int(14 * (side * columns + 1))),  # letters that fit under the panels
-                )
-            ),
+            caption=literal(wrapped(caption, caption_width)),
         )
         + p9.theme(
             axis_text_x=p9.element_text(rotation=45, ha="right"),
-            figure_size=(side * columns + 2.6, side * -(-count // columns) + 1.4),
+            figure_size=(width + 2.6, height + 1.4),
         )
     )
+
+
+def _measure(call: Call, request: Request, top: int) -> Iterator[pd.DataFrame]:
+    """Yield the importances of the top features, and then the strengths of their pairs."""
+    ranks = ranking(call, importance_only=True)
+    names: list[Any] = [feature.name for feature in by_rank(call, ranks)[:top]]
+    if len(names) < 2:
+        raise ValueError("Interactions need two inputs that vary in the data. Pass more rows.")
+    yield ranks[ranks["feature"].isin(names)]
+    settings = {name: value for name, value in request.settings.items() if name != "labels"}
+    settings["sample"] = settings.get("sample") or N_ROWS
+    table = interactions.h_statistic(request.model, request.data, names, **settings)
+    yield table.dropna(subset="feature2")
+
+
+def _cells(call: Call, importances: pd.DataFrame, strengths: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell of the matrices. The diagonal has no `strength`."""
+    diagonal = importances.assign(feature2=importances["feature"], size=importances["importance"])
+    upper = strengths.assign(size=strengths["strength"])
+    lower = upper.rename(columns={"feature": "feature2", "feature2": "feature"})
+    cells = pd.concat([diagonal, upper, lower], ignore_index=True)
+    orders: dict[str, Any] = {
+        "feature": importances["feature"],
+        "feature2": importances["feature"],
+        "model": [source.name for source in call.sources],
+        "output": [output.name for output in call.outputs],
+    }
+    for key in cells.columns.intersection(orders):
+        levels = list(dict.fromkeys(orders[key]))
+        cells[key] = with_levels(cells[key], levels).remove_unused_categories()
+    # One number of decimals for all, so that tiny strengths read as tiny.
+    decimals = max(0, 2 - math.floor(math.log10(cells["size"].max() or 1)))
+    cells["text"] = [
+        abbreviated(size, 2) if size >= 1000 else f"{size:.{decimals}f}" for size in cells["size"]
+    ]
+    is_dark = cells["strength"] > 0.6 * (cells["strength"].max() or 1)
+    return cells.assign(ink=np.where(is_dark, "white", "black"))

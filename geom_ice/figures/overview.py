@@ -1,31 +1,32 @@
 """A model's most influential features in one figure."""
 
-import math
-from typing import Any, Unpack
+from typing import Unpack
 
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from geom_ice._utils.frames import UserFrame
-from geom_ice.analysis.ranking import TAKEN as TAKEN_IN_RANKING
-from geom_ice.analysis.ranking import counts_missing, most_important
-from geom_ice.effects.base.alignment import text_by_effect
-from geom_ice.effects.explain import open_call
-from geom_ice.features.feature import Feature
+from geom_ice.analysis import ranking
+from geom_ice.calls.call import Request
+from geom_ice.calls.checks import for_suited_features, open_function_call
+from geom_ice.figures.panels import (
+    MAX_LEVELS_A_PANEL,
+    MAX_PANELS,
+    order_text_by_effect,
+    panel_layout,
+)
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
-from geom_ice.grammar.build.legend import key_column
+from geom_ice.grammar.build.keys import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords
 from geom_ice.settings.rules import whole_number
 from geom_ice.stats import stat_pdp
 
-TAKEN = TAKEN_IN_RANKING | DISPLAY | {"center"}
-MOST_LEVELS = 12
-MAX_PANELS = 48
+ACCEPTED = ranking.ACCEPTED | DISPLAY | {"center"}
 
 
-@documented(TAKEN)
+@documented(ACCEPTED)
 def plot_overview(
     model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[Keywords]
 ) -> ggplot:
@@ -47,36 +48,25 @@ def plot_overview(
     >>> plot_overview(forest, titanic, top=4, observed="survived").show()
     """
     whole_number(1, MAX_PANELS).check("top", top)
-    study = open_call("plot_overview", TAKEN, model, data, None, settings)
-    features = {feature.name: feature for feature in most_important(study, top)}
-    shown, (columns, size) = list(features), panel_layout(list(features.values()))
-    given: dict[str, Any] = {"order": text_by_effect(features[name] for name in shown), **settings}
+    request = Request(model=model, data=data, names=None, settings=settings)
+    call = open_function_call("plot_overview", ACCEPTED, request)
+    features = ranking.most_important(call, top)
+
+    options = for_suited_features(settings, features)
+    options.setdefault("order", order_text_by_effect(features))
     if settings.get("missing") is None:
-        given["missing"] = {name: True for name in shown if counts_missing(study, features[name])}
-    if len(study.models) * len(study.models[0].outputs) > 1:
-        given |= {"widths": 0.5, "alpha": 0.1}  # strong bands of several colours would make mud
-    weights = given.pop("weights", None)
+        options["missing"] = {f.name: True for f in features if ranking.missing_has_effect(call, f)}
+    if len(call.outputs) > 1:  # strong bands in several colours would hide each other
+        options |= {"widths": 0.5, "alpha": 0.1}
+    weights = options.pop("weights", None)
+    names = [feature.name for feature in features]
+    n_columns, size = panel_layout(features)
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
-        + geom_ice_ribbon(model=model, feature=shown, max_levels=MOST_LEVELS, **given)
+        + geom_ice_ribbon(model=model, feature=names, max_levels=MAX_LEVELS_A_PANEL, **options)
         + stat_pdp()
         + geom_feature_rug()
-        + facet_wrap(key_column("feature", study.frame), ncol=columns, scales="free_x")
+        + facet_wrap(key_column("feature", call.rows.frame), ncol=n_columns, scales="free_x")
         + labs(x="")
         + theme(figure_size=size)
-    )
-
-
-def panel_layout(features: list[Feature]) -> tuple[int, tuple[float, float]]:
-    """The columns of panels, and the figure's size, for a panel a feature."""
-    count = len(features)
-    columns = min(count, 2 if count == 4 else 3 if count <= 9 else 4)
-    height = 2.9 if any(map(_has_long_labels, features)) else 2.3
-    return columns, (max(5.0, 2.5 * columns + 0.6), height * math.ceil(count / columns) + 1.1)
-
-
-def _has_long_labels(feature: Feature) -> bool:
-    return (
-        feature.kind == "level"
-        and sum(len(str(level)) for level in feature.commonest(MOST_LEVELS)) > 36
     )

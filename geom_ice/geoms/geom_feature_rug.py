@@ -5,7 +5,7 @@ import pandas as pd
 from plotnine import geom_rug
 
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.distribution import Volume
+from geom_ice.effects.distribution import BinCounts
 from geom_ice.geoms.extents import (
     is_on_levels,
 )
@@ -65,7 +65,7 @@ class geom_feature_rug(Geom, geom_rug):
 
     @classmethod
     def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
-        return Volume() if style.get("kind") == "bins" else statistic
+        return BinCounts() if style.get("kind") == "bins" else statistic
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         """Melt x and y into `axis` and `position`, so that the scales are not trained on them."""

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
-from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.statistic import PointStatistic, Statistic
 from geom_ice.effects.ice import IndividualCurves
-from geom_ice.effects.ice_points import OwnPoints
+from geom_ice.effects.ice_points import IcePoints
 from geom_ice.geoms.base import CanvasGeom
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
@@ -45,11 +45,13 @@ class geom_ice_point(CanvasGeom, geom_point):
 
     @classmethod
     def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:
+        if isinstance(statistic, PointStatistic):
+            return statistic
         if not isinstance(statistic, IndividualCurves):
             raise ValueError(
                 "geom_ice_point marks rows on ICE curves. For a summary, use geom_pdp_point."
             )
-        return OwnPoints()
+        return IcePoints()
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         is_computed = "on_levels" in data  # rather than drawn from a result's frame

@@ -10,13 +10,13 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.grammar.build.layer import EffectLayer
-from geom_ice.grammar.build.spec import find_class, make_spec
+from geom_ice.grammar.build.layer import BaseLayer, EffectLayer
+from geom_ice.grammar.build.spec import LayerSpec, find_class, with_arguments
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.plotnine_compat import PlotnineGeom, PlotnineStat
 from geom_ice.grammar.render.context import LayerContext
-from geom_ice.grammar.traits import GeomTraits, color_aesthetic, traits_of
+from geom_ice.grammar.traits import GeomTraits, color_aesthetic
 from geom_ice.settings.keywords import SETTINGS
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS, LayerArguments
 from geom_ice.settings.values import check_values
@@ -37,6 +37,7 @@ class Stat(PlotnineStat):
     """
 
     STATISTIC: ClassVar[Statistic | None] = None
+    LAYER: ClassVar[type[BaseLayer]] = EffectLayer
     # Listed so that geom_line(stat="ice", model=m) gets as far as the advice in setup_params.
     DEFAULT_PARAMS = dict.fromkeys([*SETTINGS, "model", "feature", "features"]) | {
         "geom": "blank",
@@ -46,27 +47,26 @@ class Stat(PlotnineStat):
     def __init_subclass__(cls) -> None:
         if not isinstance(cls.STATISTIC, Statistic):
             raise TypeError(f"{cls.__name__}.STATISTIC must be an instance of a Statistic.")
-        document_stat(cls, cls.STATISTIC)
+        document_stat(cls)
 
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
     ) -> None:
         super().__init__()
-        given: dict[str, Any] = dict(settings)
-        chosen, model = given.pop("geom", None), given.get("model")
-        # plotnine 0.15 is making us the stat of one of its geoms.
-        if isinstance(chosen, PlotnineGeom):
+        arguments: dict[str, Any] = dict(settings)
+        geom, model = arguments.pop("geom", None), arguments.get("model")
+        if isinstance(geom, PlotnineGeom):  # plotnine 0.15 is making us the stat of its own geom
             raise self._needs_own_layer()
         statistic = self.STATISTIC or (model.statistic if isinstance(model, Dependence) else None)
         if statistic is None:
             raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
-        geom = None if chosen is None else find_class("geom", chosen)
-        if geom:
-            given = {**traits_of(geom).PRESETS, **given}
-        self.spec = make_spec(type(self).__name__, statistic, geom, (mapping, data), given)
+        geom_class = None if geom is None else find_class("geom", geom)
+        spec = LayerSpec(caller=type(self).__name__, statistic=statistic, geom=geom_class)
+        accepted = self.LAYER.accepted_settings(statistic)
+        self.spec = with_arguments(spec, (mapping, data), arguments, accepted)
 
     def __radd__(self, other: ggplot) -> ggplot:
-        return EffectLayer(self.spec).__radd__(other)
+        return self.LAYER(self.spec).__radd__(other)
 
     def setup_params(self, data: pd.DataFrame) -> None:
         raise self._needs_own_layer()
@@ -119,7 +119,8 @@ class Geom(GeomTraits, PlotnineGeom):
             params |= vars(base).get("DEFAULT_PARAMS", {})
         cls.DEFAULT_PARAMS = params | {"stat": "identity"}
         if hasattr(cls, "STAT"):  # a base for other geoms may have none
-            document_geom(cls, _statistic_of(cls.STAT, cls.__name__))
+            _statistic_of(cls.STAT, cls.__name__)
+            document_geom(cls)
 
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
@@ -134,9 +135,12 @@ class Geom(GeomTraits, PlotnineGeom):
         self.spec = None
         if issubclass(stat_class, Stat):
             arguments.pop("stat", None)
-            statistic = _statistic_of(stat_class, name)
-            arguments = {**self.PRESETS, **arguments}
-            self.spec = make_spec(name, statistic, type(self), (mapping, data), arguments)
+            self.layer_class = stat_class.LAYER
+            spec = LayerSpec(
+                caller=name, statistic=_statistic_of(stat_class, name), geom=type(self)
+            )
+            accepted = stat_class.LAYER.accepted_settings(spec.statistic)
+            self.spec = with_arguments(spec, (mapping, data), arguments, accepted)
             super().__init__(**self._params_among(self.spec.style))
         else:  # as with stat="identity", this is an ordinary plotnine geom
             check_values(self._params_among(arguments), LAYER_SETTINGS)
@@ -144,7 +148,7 @@ class Geom(GeomTraits, PlotnineGeom):
 
     def __radd__(self, other: ggplot) -> ggplot:
         if self.spec:
-            return EffectLayer(self.spec).__radd__(other)
+            return self.layer_class(self.spec).__radd__(other)
         group_by_curve = self.GROUP_BY_CURVE or isinstance(self, geom_path)
         return FrameLayer(self, self.FRAME_MAPPING, group_by_curve=group_by_curve).__radd__(other)
 

@@ -1,12 +1,10 @@
 """The signature and the docstring of a layer: its settings, aesthetics and computed variables."""
 
 import inspect
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from geom_ice.effects.base.statistic import Statistic
-from geom_ice.grammar.build.spec import asked_of
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
 from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
@@ -27,20 +25,21 @@ LEADING = ("model", "feature", "features", "geom", "stat")
 COMPUTED = "Computed variables"
 
 
-def document_stat(stat: Any, statistic: Statistic) -> None:
-    """Its looks are those of whichever geom draws it."""
-    geoms = " or ".join(f"`geom_{name}`" for name in dict.fromkeys(statistic.geoms))
+def document_stat(stat: Any) -> None:
+    """List a stat's settings in its signature and docstring. Its looks are those of its geom."""
+    geoms = " or ".join(f"`geom_{name}`" for name in dict.fromkeys(stat.STATISTIC.geoms))
     looks = {"alpha, color, fill, size, ...": f"Those of its geom, such as {geoms}."}
-    _document(stat, statistic, {"geom": None}, set(), _aesthetics(statistic, looks))
+    _document(stat, _settings(stat, {"geom": None}), _aesthetics(stat, looks))
 
 
-def document_geom(geom: Any, statistic: Statistic) -> None:
-    """Its computed variables are its stat's, unless it lists its own."""
+def document_geom(geom: Any) -> None:
+    """Do the same for a geom. Its computed variables are its stat's, unless it lists its own."""
+    stat = geom.STAT
+    defaults = {**geom.DEFAULT_PARAMS, **geom.PRESETS, "stat": stat.__name__.removeprefix("stat_")}
+    settings = {k: v for k, v in _settings(stat, defaults).items() if k not in geom.HIDDEN_SETTINGS}
     looks = {name: _default_look(geom, name) for name in sorted(geom.DEFAULT_AES)}
-    more = _aesthetics(statistic, looks) | {COMPUTED: sections_of(geom.STAT).get(COMPUTED, "")}
-    stat = geom.STAT.__name__.removeprefix("stat_")
-    parameters = {**geom.DEFAULT_PARAMS, **geom.PRESETS, "stat": stat}
-    _document(geom, statistic, parameters, geom.HIDDEN_SETTINGS, more)
+    computed = {COMPUTED: sections_of(stat).get(COMPUTED, "")}
+    _document(geom, settings, _aesthetics(stat, looks) | computed)
 
 
 def _default_look(geom: Any, name: str) -> str:
@@ -55,28 +54,39 @@ def _default_look(geom: Any, name: str) -> str:
     return "By default chosen to suit the data." if default is None else f"By default {default!r}."
 
 
-def _aesthetics(statistic: Statistic, looks: Mapping[str, str]) -> dict[str, str]:
+def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
     texts = {
         "x": "The feature, in place of `feature=`; or an `after_stat()` expression.",
         "y": "The target, in place of `observed=`; or an `after_stat()` expression.",
     }
-    if statistic.n_features == 2 or statistic.is_marginal:
+    if "features" in stat.LAYER.accepted_settings(stat.STATISTIC):
         texts = {"x, y": "The features, unless named; or `after_stat()` expressions."}
     texts["group"] = "Splits the rows, as any discrete aesthetic does."
-    if "weights" in statistic.takes() or statistic.is_marginal:
+    if "weights" in stat.STATISTIC.settings:
         texts["weight"] = "Weights the rows."
     texts |= looks
     return {"Aesthetics": listed({name: Setting(text=text) for name, text in texts.items()})}
 
 
-def _document(
-    layer: Any,
-    statistic: Statistic,
-    parameters: Mapping[str, object],
-    unlisted: Set[str],
-    more: Mapping[str, str],
-) -> None:
-    """Give a class an __init__ of its own, whose signature lists its settings."""
+def _settings(stat: Any, defaults: Mapping[str, object]) -> dict[str, Setting]:
+    """Every parameter of a layer, those without a section first."""
+    statistic = stat.STATISTIC
+    accepted = stat.LAYER.accepted_settings(statistic) | EVERY_LAYER
+    settings = {name: setting for name, setting in LAYER_SETTINGS.items() if name in accepted}
+    other = Setting(
+        text="A parameter of the geom that draws the marks.", type="object", section="Looks"
+    )
+    for name, default in defaults.items():
+        settings[name] = replace(LAYER_SETTINGS.get(name, other), default=default)
+    leading = {name: replace(settings[name], section="") for name in LEADING if name in settings}
+    for name, default in statistic.defaults.items():
+        text = f"A setting of {type(statistic).__name__}."
+        leading[name] = Setting(text=text, type=type(default).__name__, default=default)
+    return POSITIONAL | leading | {k: v for k, v in settings.items() if k not in leading}
+
+
+def _document(layer: Any, settings: Mapping[str, Setting], sections: Mapping[str, str]) -> None:
+    """A signature belongs to a function, so each class gets an __init__ of its own."""
     inherited = layer.__init__
 
     def __init__(
@@ -84,27 +94,9 @@ def _document(
     ) -> None:
         inherited(self, mapping, data, **aesthetics)
 
-    wanted = (asked_of(statistic) | EVERY_LAYER | parameters.keys()) - unlisted
-    settings = {
-        name: replace(setting, default=parameters[name]) if name in parameters else setting
-        for name, setting in LAYER_SETTINGS.items()
-        if name in wanted
-    }
-    leading = POSITIONAL | {
-        name: replace(settings.pop(name), section="") for name in LEADING if name in settings
-    }
-    for name, default in statistic.defaults.items():
-        text = f"A setting of {type(statistic).__name__}."
-        leading[name] = Setting(text=text, type=type(default).__name__, default=default)
-        settings.pop(name, None)
-    for name, default in parameters.items():
-        if name not in LAYER_SETTINGS:
-            text = "A parameter of the geom that draws the marks."
-            leading[name] = Setting(text=text, type="object", default=default)
-    signature = signature_with(__init__, leading | settings)
+    signature = signature_with(__init__, settings)
     aesthetics = inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)
-    __init__.__signature__ = signature.replace(  # type: ignore[attr-defined]
-        parameters=[*signature.parameters.values(), aesthetics]
-    )
+    parameters = [*signature.parameters.values(), aesthetics]
+    __init__.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     layer.__init__ = __init__
-    layer.__doc__ = docstring_with(layer, leading | settings, more)
+    layer.__doc__ = docstring_with(layer, settings, sections)

@@ -96,10 +96,14 @@ def scale_positions(plot: ggplot, axis: Axis) -> dict[int, int]:
     return dict(zip(panels["PANEL"], panels[f"SCALE_{axis.upper()}"] - 1, strict=True))
 
 
-def replace_facet(plot: ggplot, facet: Facet) -> None:
-    """Change the facet in place, since plotnine 0.16 keeps a reference from before layer setup."""
+def replace_facet(plot: ggplot, facet: Facet, facet_class: type | None = None) -> None:
+    """Turn the plot's facet into another, optionally of another class.
+
+    This changes the object in place, since plotnine 0.16 keeps a reference to it from before layers
+    are set up. It is the only place where the class of an object changes.
+    """
     current: Any = plot.facet
-    current.__class__ = type(facet)
+    current.__class__ = facet_class or type(facet)
     current.__dict__ = vars(facet)
     current.environment = plot.environment
 

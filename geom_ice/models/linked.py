@@ -1,45 +1,43 @@
-"""`linked=`: recomputes some inputs from other columns before each prediction."""
+"""A model some of whose inputs are recomputed from the others before each prediction."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
-from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.predictions import in_row_order
-from geom_ice.models.sensitivity import wrapped_sensitivity
 
 
 class Linked(Model):
-    """Takes the inner model's inputs, less the linked ones, plus the columns that those read."""
+    """Its inputs are the inner model's, less those recomputed and with those that they read."""
 
     fitted: Model
 
     def describe(self, data: pd.DataFrame) -> None:
-        model = self.fitted
-        self.functions = self.settings.linked or {}
+        model, self.functions = self.fitted, self.settings.linked or {}
         for name in self.functions:
             require(name, model.needs, "linked column", f"an input of {model.name}")
-        self.describe_like(model)
+        self.name, self.outputs, self.response = model.name, model.outputs, model.response
+        self.categorical, self.takes_any_column = model.categorical, model.takes_any_column
+        self.can_be_pickled = model.can_be_pickled
         self.may_give_other_labels = model.may_give_other_labels
         self.columns = list(data.columns)
+        taken = [name for name in model.inputs if name not in model.ignored]
+        trial = model.trial_rows(data, 2)
+        read = [name for name in data.columns if name not in taken and self._reads(trial, name)]
+        self.inputs = [name for name in taken + read if name not in self.functions]
+        self.ignored = set(data.columns) - {*self.inputs, *model.needs} | model.ignored - set(read)
 
-        rows = trial_rows(data, model.inputs, 2)
-        used = [name for name in model.inputs if name not in model.ignored]
-        sources = [name for name in data.columns if name not in used and self._reads(rows, name)]
-        self.inputs = [name for name in used + sources if name not in self.functions]
-        unused = set(data.columns) - {*self.inputs, *model.needs}
-        self.ignored = unused | (model.ignored - set(sources))
-
-    def _reads(self, rows: pd.DataFrame, name: Hashable) -> bool:
-        """Whether any function reads a column, judged by whether it fails without that column."""
-        other_columns = self.as_given(rows.drop(columns=[name]))
+    def _reads(self, trial: pd.DataFrame, name: Hashable) -> bool:
+        """Whether a function reads the column, which shows when it is taken away."""
+        without = self.as_given(trial.drop(columns=[name]))
         try:
             for function in self.functions.values():
-                function(other_columns)
+                function(without)
         except Exception:
             return True
         return False
@@ -51,10 +49,11 @@ class Linked(Model):
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
             values = function(self.as_given(frame))
-            if isinstance(values, pd.Series):
-                frame[name] = in_row_order(values, len(frame)).array
-            else:
-                frame[name] = np.asarray(values)
+            frame[name] = (
+                in_row_order(values, len(frame)).array
+                if isinstance(values, pd.Series)
+                else np.asarray(values)
+            )
         return self.fitted.checked_predict(frame[self.fitted.needs])
 
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
@@ -64,4 +63,7 @@ class Linked(Model):
         return self.fitted.computed_target(data)
 
     def sensitivity(self) -> tuple[Model, float]:
-        return wrapped_sensitivity(self, "fitted")
+        slopes = copy(self)
+        slopes.fitted, freedom = self.fitted.sensitivity()
+        slopes.outputs = slopes.fitted.outputs
+        return slopes, freedom

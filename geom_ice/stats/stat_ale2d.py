@@ -1,4 +1,4 @@
-from geom_ice.effects.ale import ALE2D
+from geom_ice.effects.ale2d import ALE2D
 from geom_ice.grammar.bases import Stat
 
 

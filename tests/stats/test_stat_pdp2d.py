@@ -20,4 +20,4 @@ def test_a_pair_as_lines():
         expected.prediction.to_numpy().reshape(6, 6),
     )
     assert {"Prediction", "b", "k"} <= drawn.words
-    assert set(drawn.layers[1].along) == {"x"}
+    assert set(drawn.layers[1].axis) == {"x"}

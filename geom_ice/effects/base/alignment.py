@@ -1,90 +1,199 @@
-"""Which levels of a feature are shown, and in what order. All effects of a call agree on it."""
+"""Computes the effects of a call or a plot, and makes them agree with each other.
 
-from collections.abc import Hashable, Iterable
-from typing import cast
+Effects that are shown together leave out the same rows, list levels in the same order, and are
+centred on the same anchor. Each depends on predictions, so the effects are first computed
+separately. Then those three are settled, and any effect that they change is computed again.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes
-from geom_ice.calls.cache import Cache
-from geom_ice.effects.base.effect import Effect
-from geom_ice.features.feature import Feature
-from geom_ice.settings.values import Settings
+from geom_ice._utils.messages import listing
+from geom_ice._utils.progress import track
+from geom_ice.calls.call import Call
+from geom_ice.effects.base.effect import VALUES, Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import center_rule, rule_anchor
+from geom_ice.effects.base.statistic import Statistic
+from geom_ice.engine.curves import check_held
+
+LevelOrders = Mapping[Hashable, pd.Series]  # by the name of the feature
 
 
-def arranged(effect: Effect, settings: Settings, cache: Cache) -> Effect:
-    """The effect on the levels shown, in their order. The first effect of a feature sets that."""
-    for position, feature in enumerate(effect.features):
-        order = settings.for_feature("order", feature.name)
-        if feature.kind != "level" or effect.at_own_values or not (order or cache.is_plot):
-            continue
-        if feature.name not in cache.level_orders:
-            cache.level_orders[feature.name] = _order_of(effect, position, order, settings)
-        levels, known = effect.axes[position], cache.level_orders[feature.name]
-        shown = _sorting(levels, known)
-        if is_cut(feature, settings):
-            kept = levels.isin(feature.commonest(max_levels(settings, feature))) | levels.isna()
-            shown = shown[kept.to_numpy()[shown]]
-        effect = effect.along(position, shown)
-        present = effect.axes[position].dropna()
-        cache.move_anchors(feature.name, known[known.isin(present)])
+class Task(NamedTuple):
+    """One effect to compute. `compute` replaces the statistic's own, for a stored result."""
+
+    statistic: Statistic
+    question: Question
+    compute: Callable[[Question], Effect] | None = None
+
+
+class Aligned(NamedTuple):
+    """An effect for each task, and the order of the levels that they share."""
+
+    effects: list[Effect]
+    level_orders: LevelOrders
+
+
+def compute_aligned(tasks: Sequence[Task], plot_orders: LevelOrders | None = None) -> Aligned:
+    """Compute every task, in agreement with the others.
+
+    A plot passes the orders that its scales fix, even if there are none. Its other levels then
+    stand in their declared order, where a function leaves them as its statistic has them.
+    """
+    if len(tasks) > 1:  # a single task checks its own size
+        check_held(sum(task.statistic.n_values(task.question) for task in tasks))
+    effects = _compute_all(tasks)
+
+    orders = _level_orders(tasks, effects, plot_orders)
+    dropped_rows = _rows_to_drop(tasks, effects)
+    anchors = _anchors(tasks, effects, orders)
+    changed = {}
+    for i, (task, effect) in enumerate(zip(tasks, effects, strict=True)):
+        if len(dropped_rows[i]) or _values(anchors[i]) != _values(effect.anchor):
+            question = replace(task.question, anchor=anchors[i]).without(dropped_rows[i])
+            changed[i] = task._replace(question=question)
+    recomputed = dict(zip(changed, _compute_all(list(changed.values())), strict=True))
+
+    arranged = [
+        _arrange_levels(recomputed.get(i, effect), tasks[i].question.call, orders)
+        for i, effect in enumerate(effects)
+    ]
+    return Aligned(arranged, orders)
+
+
+def _compute_all(tasks: Sequence[Task]) -> list[Effect]:
+    if not tasks:
+        return []
+    wishes = (task.question.settings["progress"] for task in tasks)
+    progress = next((wish for wish in wishes if wish is not None), None)
+    return list(track(map(_compute, tasks), len(tasks), progress))
+
+
+def _compute(task: Task) -> Effect:
+    statistic, question, compute = task
+    effect = (compute or statistic.compute)(question)
+    if type(effect) is not statistic.shape:
+        raise TypeError(
+            f"{type(statistic).__name__}.compute() must return {statistic.shape.__name__}. Use "
+            "question.points() in a PointStatistic, and give question.effect() units if per_row."
+        )
+    if len(effect.left_out) and np.isnan(effect.prediction).all():
+        raise no_predictions(effect)
     return effect
 
 
-def max_levels(settings: Settings, feature: Feature) -> int | None:
-    """The most levels that a layer draws; None if the user has listed them, or in a function."""
-    is_listed = settings.for_feature("grid", feature.name) is not None
-    return None if is_listed else cast(int | None, settings.get("max_levels"))
-
-
-def is_cut(feature: Feature, settings: Settings) -> bool:
-    """Whether only the commonest levels are drawn."""
-    most = max_levels(settings, feature)
-    return feature.kind == "level" and most is not None and len(feature.all_levels) > most
-
-
-def _order_of(effect: Effect, position: int, order: str | None, settings: Settings) -> pd.Series:
-    feature, levels = effect.features[position], effect.axes[position]
-    declared = level_codes(levels, feature.all_levels)
-    if settings.for_feature("grid", feature.name) is not None:
-        declared = np.arange(len(levels))
-    first_key = np.zeros(len(levels))
-    if order == "count":
-        first_key = -feature.level_weights.to_numpy()[level_codes(levels, feature.all_levels)]
-    elif order == "effect":
-        first_key = _mean_by_level(effect, position)
-    return levels.iloc[np.lexsort([declared, first_key])].dropna().reset_index(drop=True)
-
-
-def _mean_by_level(effect: Effect, position: int) -> Array:
-    """Of the first output, over all groups and any other feature."""
-    values = effect.prediction[:, :, 0]
-    weights = effect.columns.get("weight", np.ones((1, 1, 1)))[:, :, 0] * ~np.isnan(values)
-    shape = (-1, *map(len, effect.axes))
-    others = tuple(axis for axis in range(len(shape)) if axis != position + 1)
-    sums, totals = (
-        own.reshape(shape).sum(others) for own in (np.nan_to_num(values) * weights, weights)
+def no_predictions(effect: Effect) -> ValueError:
+    """Return the error for an effect that has no row left."""
+    return ValueError(
+        f"{effect.model} predicts NaN for every row somewhere on the grid of "
+        f"{listing(feature.name for feature in effect.features)}. Fill missing inputs, or narrow "
+        "the grid with limits=, grid= or missing=False."
     )
+
+
+def _rows_to_drop(tasks: Sequence[Task], effects: Sequence[Effect]) -> list[Array]:
+    """For each task, the rows that any fit it is compared with could not predict."""
+    comparisons = defaultdict(list)
+    for i, (statistic, question, _) in enumerate(tasks):
+        names = tuple(feature.name for feature in question.features)
+        comparisons[statistic.comparison, id(question.data), names].append(i)
+    dropped = [np.empty(0, dtype=int)] * len(tasks)
+    for members in comparisons.values():
+        # stat_observed has no model. None stands in, so that it drops the same rows.
+        by_task: list[Sequence[object]] = [tasks[i].question.source.fits or [None] for i in members]
+        fits = set(chain(*by_task))
+        if len(fits) > 1:
+            rows = np.unique(np.concatenate([effects[i].unpredicted for i in members]))
+            for i in members:
+                # A single fit that has left them all out already need not be computed again.
+                has_refits = len(tasks[i].question.source.fits) > 1
+                if has_refits or not np.isin(rows, effects[i].left_out).all():
+                    dropped[i] = rows
+    return dropped
+
+
+def _anchors(
+    tasks: Sequence[Task], effects: Sequence[Effect], orders: LevelOrders
+) -> list[pd.Series | None]:
+    """For each task, the anchor of the first effect that centres its feature by the same rule."""
+    by_rule: dict[Hashable, pd.Series | None] = {}
+    anchors = []
+    for (_, question, _), effect in zip(tasks, effects, strict=True):
+        feature, settings = question.features[0], question.settings
+        rule = center_rule(settings, feature)
+        anchor = effect.anchor
+        if rule in ("first", "last") and feature.name in orders:
+            shown = _arrange_levels(effect, question.call, orders).axes[0]
+            anchor = rule_anchor(settings, feature, shown[shown.isin(orders[feature.name])])
+        anchors.append(by_rule.setdefault((feature.name, rule), anchor))
+    return anchors
+
+
+def _values(anchor: pd.Series | None) -> list[object]:
+    return [] if anchor is None else anchor.tolist()
+
+
+def _level_orders(
+    tasks: Sequence[Task], effects: Sequence[Effect], plot_orders: LevelOrders | None
+) -> LevelOrders:
+    """The first effect of a feature sets the order of its levels."""
+    orders = dict(plot_orders or {})
+    for (_, question, _), effect in zip(tasks, effects, strict=True):
+        for axis, feature in enumerate(effect.features):
+            is_ordered = plot_orders is not None or question.setting("order", feature)
+            if feature.kind == "level" and is_ordered and feature.name not in orders:
+                orders[feature.name] = _level_order(effect, axis, question)
+    return orders
+
+
+def _level_order(effect: Effect, axis: int, question: Question) -> pd.Series:
+    feature, levels = effect.features[axis], effect.axes[axis]
+    codes = level_codes(levels, feature.all_levels)
+    is_listed = question.setting("grid", feature) is not None
+    sort_keys = [np.arange(len(levels)) if is_listed else codes]
+    order = question.setting("order", feature)
+    if order == "count":
+        sort_keys.append(-feature.level_weights.to_numpy()[codes])
+    elif order == "effect":
+        sort_keys.append(_mean_by_level(effect, axis))
+    return levels.iloc[np.lexsort(sort_keys)].dropna().reset_index(drop=True)
+
+
+def _mean_by_level(effect: Effect, axis: int) -> Array:
+    """Average the first output over all units and any other feature."""
+    _, columns = effect.to_long(0)
+    levels = effect.axes[axis]
+    codes = level_codes(columns[VALUES[axis]], levels)
+    weights = columns.get("weight", 1.0) * ~np.isnan(columns["prediction"])
+    sums = np.bincount(codes, np.nan_to_num(columns["prediction"]) * weights, len(levels))
+    totals = np.bincount(codes, weights, len(levels))
     return sums / np.where(totals > 0, totals, np.nan)
 
 
-def in_order_of(levels: pd.Series, order: pd.Series | None) -> pd.Series:
-    """Some levels in a feature's order, if it has one."""
-    return levels if order is None else levels.iloc[_sorting(levels, order)]
+def _arrange_levels(effect: Effect, call: Call, orders: LevelOrders) -> Effect:
+    """Put the levels in order, and keep only the commonest if a layer has too many."""
+    for axis, feature in enumerate(effect.features):
+        if feature.kind != "level" or feature.name not in orders:
+            continue
+        levels = effect.axes[axis]
+        shown = argsort_levels(levels, orders[feature.name])
+        if limit := call.max_levels(feature):
+            is_kept = levels.isin(feature.commonest(limit)) | levels.isna()
+            shown = shown[is_kept.to_numpy()[shown]]
+        effect = effect.take_values(axis, shown)
+    return effect
 
 
-def _sorting(levels: pd.Series, order: pd.Series) -> Array:
-    """Levels that the order lacks come after the others, and missing last."""
+def argsort_levels(levels: pd.Series, order: pd.Series) -> Array:
+    """Sort levels by an order. Those that it lacks come after the others, and missing last."""
     ranks = level_codes(levels, order)
     ranks = np.where(ranks >= 0, ranks, len(order) + levels.isna().to_numpy())
     return np.argsort(ranks, kind="stable")
-
-
-def text_by_effect(features: Iterable[Feature]) -> dict[Hashable, str]:
-    """The `order` of ready-made figures. Unlike categories, text has none of its own."""
-    return {
-        feature.name: "effect"
-        for feature in features
-        if pd.api.types.infer_dtype(feature.like) == "string"
-    }

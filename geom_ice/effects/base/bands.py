@@ -1,108 +1,145 @@
-"""A statistic of a model that has several fits, or a covariance: its estimate and its band."""
+"""Combines the results of a model's fits into an estimate and, with `se=True`, a band."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
-from geom_ice.calls.sources import NamedModel
+from geom_ice.calls.sources import Fit, Source
 from geom_ice.effects.base.shaping import Shaping
-from geom_ice.engine.engine import Engine
+
+T = TypeVar("T")
 
 
-def estimate(
-    model: NamedModel,
-    compute: Callable[[Engine], Array],
-    level: float | None,
-    is_linear: bool,
-    is_mean: bool,
-    ratio: Shaping | None = None,
-) -> dict[str, Array]:
-    """`prediction` and, at a confidence level, `lower` and `upper`; of a `ratio`, if given."""
-    if ratio is not None:
-        if level is not None and len(model.engines) == 1:
-            return _ratio_by_delta_method(model, compute, level, ratio)
-        return estimate(model, lambda engine: ratio(compute(engine)), level, False, False)
-    if level is None:
-        return {"prediction": mean_of_fits(model, compute)}
-    if len(model.engines) > 1:
-        return _from_refits(model, compute, level)
-    if not is_linear:
-        raise ValueError("The delta method gives a band for the mean only. Pass refits as model=.")
-    return _by_delta_method(model, compute, level, is_mean)
+class FitResult(NamedTuple):
+    """A statistic of one fit, as (units, points, outputs), and the rows that had no prediction."""
+
+    values: Array
+    unpredicted: Array
 
 
-def mean_of_fits(model: NamedModel, compute: Callable[[Engine], Array]) -> Array:
-    """The mean of a result over a model's fits, of which one is held at a time."""
-    if len(model.engines) == 1:
-        return compute(model.engines[0])
-    results = track(map(compute, model.engines), len(model.engines), model.engines[0].progress)
-    return sum(results, np.zeros(1)) / len(model.engines)
+class Estimate(NamedTuple):
+    """`prediction` and perhaps `lower` and `upper`, and the rows that any fit could not predict."""
+
+    columns: dict[str, Array]
+    unpredicted: Array
 
 
-def _from_refits(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float
-) -> dict[str, Array]:
-    refits = np.stack(
-        list(track(map(compute, model.engines), len(model.engines), model.engines[0].progress))
-    )
-    lower, upper = np.quantile(refits, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    return {"prediction": refits.mean(axis=0), "lower": lower, "upper": upper}
+Compute = Callable[[Fit], FitResult]
 
 
-def _by_delta_method(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float, is_mean: bool
-) -> dict[str, Array]:
-    engine, freedom = model.sensitivity
-    prediction = compute(model.engines[0])
-    reach = _reach(compute(engine), len(model.outputs), level, freedom)
-    lower, upper = prediction - reach, prediction + reach
-    for position, output in enumerate(model.outputs if is_mean else []):
-        own = np.s_[:, :, position]
-        lower[own], upper[own] = within_limits(prediction[own], reach[own], output.limits)
-    return {"prediction": prediction, "lower": lower, "upper": upper}
+@dataclass(frozen=True)
+class Estimator:
+    """Several fits give a band by their spread, and a single fit by the delta method."""
+
+    source: Source
+    confidence: float | None  # None for no band
+    progress: bool | None
+
+    def mean(self, compute: Callable[[Fit], Array]) -> Array:
+        """Average an array over the fits, holding one at a time."""
+        results = self._for_each_fit(compute)
+        total = sum(results, next(results))
+        return total if self._n_fits == 1 else total / self._n_fits
+
+    def nonlinear(self, compute: Compute) -> Estimate:
+        """Estimate any statistic. Only refits can give it a band."""
+        if self._uses_delta_method:
+            raise ValueError(
+                "The delta method gives a band for the mean only. Pass refits as model=."
+            )
+        unpredicted = []
+
+        def values_of(fit: Fit) -> Array:
+            result = compute(fit)
+            unpredicted.append(result.unpredicted)
+            return result.values
+
+        if self.confidence is None:
+            columns = {"prediction": self.mean(values_of)}
+        else:
+            refits = np.stack(list(self._for_each_fit(values_of)))
+            tail = (1 - self.confidence) / 2
+            lower, upper = np.quantile(refits, [tail, 1 - tail], axis=0)
+            columns = {"prediction": refits.mean(axis=0), "lower": lower, "upper": upper}
+        return Estimate(columns, np.unique(np.concatenate(unpredicted)))
+
+    def linear(self, compute: Compute, keep_limits: bool = False) -> Estimate:
+        """Estimate a statistic that is linear in the predictions.
+
+        With `keep_limits`, it is a mean prediction, whose band stays within the possible values.
+        """
+        if not self._uses_delta_method:
+            return self.nonlinear(compute)
+        slope_fit, freedom = self.source.sensitivity()
+        prediction, unpredicted = compute(self.source.fits[0])
+        half_width = self._half_width(compute(slope_fit).values, freedom)
+        lower, upper = prediction - half_width, prediction + half_width
+        if keep_limits:
+            for i, output in enumerate(self.source.outputs):
+                lower[..., i], upper[..., i] = within_limits(
+                    prediction[..., i], half_width[..., i], output.limits
+                )
+        return Estimate({"prediction": prediction, "lower": lower, "upper": upper}, unpredicted)
+
+    def ratio(self, compute_means: Compute, shaping: Shaping) -> Estimate:
+        """Estimate mean curves divided by their value at the anchor."""
+
+        def compute_ratio(fit: Fit) -> FitResult:
+            means, unpredicted = compute_means(fit)
+            return FitResult(shaping(means), unpredicted)
+
+        if not self._uses_delta_method:
+            return self.nonlinear(compute_ratio)
+        slope_fit, freedom = self.source.sensitivity()
+        means, unpredicted = compute_means(self.source.fits[0])
+        slopes = compute_means(slope_fit).values
+        # The band is symmetric on the log of the ratio.
+        tiled = np.tile(means, slopes.shape[2] // means.shape[2])
+        log_slopes = (slopes / tiled)[:, : shaping.n_shown]
+        log_slopes -= shaping.at_anchor(slopes) / shaping.at_anchor(tiled)
+        ratio, factor = shaping(means), np.exp(self._half_width(log_slopes, freedom))
+        columns = {"prediction": ratio, "lower": ratio / factor, "upper": ratio * factor}
+        return Estimate(columns, unpredicted)
+
+    @property
+    def _n_fits(self) -> int:
+        return len(self.source.fits)
+
+    @property
+    def _uses_delta_method(self) -> bool:
+        return self.confidence is not None and self._n_fits == 1
+
+    def _for_each_fit(self, compute: Callable[[Fit], T]) -> Iterator[T]:
+        return track(map(compute, self.source.fits), self._n_fits, self.progress)
+
+    def _half_width(self, slopes: Array, freedom: float) -> Array:
+        """`slopes` has the outputs once for each independent direction of parameter error."""
+        from scipy.stats import t
+
+        assert self.confidence is not None
+        by_direction = slopes.reshape(*slopes.shape[:2], -1, len(self.source.outputs))
+        return t.ppf((1 + self.confidence) / 2, freedom) * np.linalg.norm(by_direction, axis=2)
 
 
-def _ratio_by_delta_method(
-    model: NamedModel, compute: Callable[[Engine], Array], level: float, ratio: Shaping
-) -> dict[str, Array]:
-    engine, freedom = model.sensitivity
-    means, slopes = compute(model.engines[0]), compute(engine)
-    repeated = np.tile(means, slopes.shape[2] // means.shape[2])
-    of_log = (slopes / repeated)[:, : ratio.shown] - ratio.base(slopes) / ratio.base(repeated)
-    prediction, factor = ratio(means), np.exp(_reach(of_log, len(model.outputs), level, freedom))
-    return {"prediction": prediction, "lower": prediction / factor, "upper": prediction * factor}
-
-
-def _reach(slopes: Array, n_outputs: int, level: float, freedom: float) -> Array:
-    """Half the width of a band, from the slopes along each direction of parameter error."""
-    from scipy.stats import t
-
-    by_direction = slopes.reshape(*slopes.shape[:2], -1, n_outputs)
-    return t.ppf((1 + level) / 2, freedom) * np.linalg.norm(by_direction, axis=2)
-
-
-def within_limits(mean: Array, reach: Array, limits: tuple[float, float]) -> tuple[Array, Array]:
-    """`mean` ± `reach`, taken on the logit of a share or the log of a positive mean."""
+def within_limits(
+    mean: Array, half_width: Array, limits: tuple[float, float]
+) -> tuple[Array, Array]:
+    """Return `mean` ± `half_width`, taken on the logit of a share or the log of a positive mean."""
     from scipy.special import expit, logit
 
-    plain = np.array([mean - reach, mean + reach])
-    sides = np.multiply.outer([-1, 1], reach)
+    shifts = np.multiply.outer([-1, 1], half_width)
+    symmetric = mean + shifts
     with np.errstate(all="ignore"):
         if limits == (0, 1):
-            bent = expit(logit(mean) + sides / (mean * (1 - mean)))
+            bounded = expit(logit(mean) + shifts / (mean * (1 - mean)))
         elif limits == (0, np.inf):
-            bent = mean * np.exp(sides / mean)
+            bounded = mean * np.exp(shifts / mean)
         else:
-            bent = plain
+            bounded = symmetric
     # A model may itself leave the limits, as a probability with an identity link can.
-    lower, upper = np.where((limits[0] < mean) & (mean < limits[1]), bent, plain)
+    lower, upper = np.where((limits[0] < mean) & (mean < limits[1]), bounded, symmetric)
     return lower, upper
-
-
-def band_wording(spread_of: int, level: float) -> str:
-    """What a band is, as a sentence."""
-    if spread_of:
-        return f"Bands hold the middle {100 * level:g}% of {spread_of} fits."
-    return f"{100 * level:g}% confidence intervals."

@@ -1,45 +1,39 @@
-"""What a statistic returns: arrays for one model and one feature, or one pair of features."""
+"""What a statistic returns, in one of three shapes: a curve a group or a row, or a point a row."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, level_codes
 from geom_ice._utils.examples import with_setup
-from geom_ice.features.feature import Feature
-from geom_ice.features.grids import MAX_PAIR_POINTS
+from geom_ice._utils.groups import Groups
+from geom_ice.calls.call import Call
+from geom_ice.calls.rows import Rows
+from geom_ice.features.points import Features, Grids, product_indices
 from geom_ice.models.outputs import Output
 
-Features = tuple[Feature, ...]
-Grids = tuple[pd.Series, ...]  # the values of each feature
+VALUES = ("value", "value2")  # the columns of a frame that hold the features' values
 
-VALUES = ("value", "value2")  # what frames call them
-
-
-class Predicted(NamedTuple):
-    """The model's predictions for some rows at some points, before any centring."""
-
-    points: pd.DataFrame
-    rows: Array
-    values: Array
+Columns = dict[str, Array | pd.Series | pd.Index]
 
 
 @with_setup
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Effect:
     """What a `Statistic` computes for one model and one feature or pair.
 
-    Make one with `question.effect` or `question.summarise`.
+    Make one with `question.summarise`, `question.effect` or `question.points`.
 
     Attributes
     ----------
     axes
         The values of each feature. The points are every combination, the last changing fastest.
     units
-        Row positions if there is a curve a row; otherwise group numbers.
+        Row positions if there is a curve or a point a row; otherwise group numbers.
     columns
         `prediction` as (units, points, outputs), and other arrays that broadcast to it.
     left_out
@@ -48,15 +42,11 @@ class Effect:
     Examples
     --------
     {setup}
-    >>> class Ones(Statistic):
-    ...     name = "ones"
-    ...     def compute(self, question):
-    ...         axes = question.grids()
-    ...         values = [[[1.0]] * len(axes[0])] * len(question.groups)
-    ...         return question.effect(axes, {"prediction": values})
-    >>> explain(Ones(), forest, titanic, "age", n_grid=5).effects[0].prediction.shape
-    (1, 5, 1)
+    >>> pdp(forest, titanic, "age", n_grid=5, by="sex").effects[0].prediction.shape
+    (2, 5, 1)
     """
+
+    UNIT: ClassVar[str]  # "group" or "row"
 
     model: str
     outputs: tuple[Output, ...]
@@ -65,65 +55,125 @@ class Effect:
     units: Array
     columns: dict[str, Array]
     left_out: Array
-    # What other statistics can start from.
-    predicted: Predicted | None = None
-    spread_of: int = 0  # if the band is no confidence interval, the number of fits that it spans
-    at_own_values: bool = False  # then each row has one point, at its own value of the feature
+    unpredicted: Array  # those of `left_out` that had a NaN prediction
+    anchor: pd.Series | None = None  # where a rule such as center="first" put zero
+    spread_of: int = 0  # the number of fits that the band spans, if it is no confidence interval
 
     @property
     def prediction(self) -> Array:
         """The main result."""
         return self.columns["prediction"]
 
-    def take(self, positions: Array) -> "Effect":
-        """The same for some of the units."""
+    def take(self, positions: Array) -> Self:
+        """Keep some of the units."""
         columns = {name: values[positions] for name, values in self.columns.items()}
         return replace(self, units=self.units[positions], columns=columns)
 
-    def along(self, axis: int, positions: Array) -> "Effect":
-        """The same at some of one feature's values, in that order."""
+    def take_values(self, axis: int, positions: Array) -> Self:
+        """Keep some of one feature's values, in the order given."""
         shape = [len(values) for values in self.axes]
         columns = dict(self.columns)
         for name, values in self.columns.items():
-            if values.shape[1] == np.prod(shape):  # and not one value for all points
-                table = values.reshape(len(values), *shape, values.shape[2]).take(
-                    positions, axis + 1
-                )
-                columns[name] = table.reshape(len(values), -1, values.shape[2])
-        kept = self.axes[axis].iloc[positions].reset_index(drop=True)
-        return replace(
-            self, axes=(*self.axes[:axis], kept, *self.axes[axis + 1 :]), columns=columns
-        )
+            n_units, n_points, n_outputs = values.shape
+            if n_points == math.prod(shape):  # otherwise one value serves all points
+                table = values.reshape(n_units, *shape, n_outputs).take(positions, axis + 1)
+                columns[name] = table.reshape(n_units, -1, n_outputs)
+        axes = list(self.axes)
+        axes[axis] = axes[axis].iloc[positions].reset_index(drop=True)
+        return replace(self, axes=tuple(axes), columns=columns)
 
-    def long(self, output: int) -> tuple[Array, dict[str, Array | pd.Series]]:
-        """One output with an entry a point: the position of each one's unit, and the columns."""
+    def to_long(self, output: int) -> tuple[Array, Columns]:
+        """Flatten one output to an entry a point: the index of each one's unit, and the columns."""
         n_units, n_points, _ = shape = self.prediction.shape
-        columns: dict[str, Array | pd.Series] = {}
-        for name, axis, along in zip(VALUES, self.axes, product_of(self.axes), strict=False):
-            values = axis.array.take(np.tile(along, n_units))
-            columns[name] = pd.Series(values, dtype=axis.dtype, copy=False)
-        if self.at_own_values:
-            columns["value"] = self.features[0].own.iloc[self.units].reset_index(drop=True)
+        columns = self.feature_values()
         for name, values in self.columns.items():
             columns[name] = np.broadcast_to(values, shape)[:, :, output].ravel()
         return np.arange(n_units).repeat(n_points), columns
 
+    def feature_values(self) -> Columns:
+        """Return each feature's value for every unit and point."""
+        columns: Columns = {}
+        for name, axis, indices in zip(VALUES, self.axes, product_indices(self.axes), strict=False):
+            values = axis.array.take(np.tile(indices, len(self.units)))
+            columns[name] = pd.Series(values, dtype=axis.dtype, copy=False)
+        return columns
 
-def product_of(axes: Sequence[pd.Series]) -> Array:
-    """For each axis, the position along it of every combination."""
-    return np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
+    def units_in(self, group: int, rows: Array) -> tuple[Array, Array]:
+        """Return the units to draw for a group of rows, and the row that gives each its looks."""
+        raise NotImplementedError
+
+    def unit_labels(self, rows: Rows) -> dict[str, pd.Index]:
+        """Return the columns of a frame that identify each unit."""
+        return {}
+
+    @staticmethod
+    def describe_units(call: Call, by: list[Hashable], groups: Groups) -> pd.DataFrame:
+        """Return the columns that a result keeps, with a row for each possible unit."""
+        raise NotImplementedError
 
 
-def points_of(features: Features, axes: Sequence[pd.Series]) -> pd.DataFrame:
-    """The model's columns at every combination of the axes."""
-    parts = zip(features, axes, product_of(axes), strict=True)
-    return pd.concat([feature.points(axis.iloc[at]) for feature, axis, at in parts], axis=1)
+def output_keys(model: str, outputs: Sequence[Output], position: int) -> dict[str, Hashable]:
+    """Return the keys of an output. With no model, whose name is empty, a lone output has none."""
+    keys: dict[str, Hashable] = {"model": model} if model else {}
+    if model or len(outputs) > 1:
+        keys["output"] = outputs[position].name
+    return keys
 
 
-def check_pair_size(axes: Grids) -> None:
-    """Refuse a pair of grids past the limit."""
-    if (size := np.prod([len(axis) for axis in axes])) > MAX_PAIR_POINTS:
-        raise ValueError(
-            f"The pair's grid would have {size:,} points; the limit is {MAX_PAIR_POINTS:,}. "
-            "Use a smaller n_grid, n_bins or grid."
-        )
+class GroupCurves(Effect):
+    """A curve for each group of rows, such as partial dependence. A group may have several."""
+
+    UNIT = "group"
+
+    def units_in(self, group: int, rows: Array) -> tuple[Array, Array]:
+        return np.array([group]), rows[:1]
+
+    @staticmethod
+    def describe_units(call: Call, by: list[Hashable], groups: Groups) -> pd.DataFrame:
+        return call.rows.frame[by].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
+
+
+class RawCurves(NamedTuple):
+    """The model's predictions for some rows at some points, before any centring."""
+
+    points: pd.DataFrame
+    rows: Array
+    values: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowCurves(Effect):
+    """A curve for each row, such as ICE. Other statistics can be computed from its `raw` curves."""
+
+    UNIT = "row"
+
+    raw: RawCurves | None = None
+
+    def units_in(self, group: int, rows: Array) -> tuple[Array, Array]:
+        return rows, rows
+
+    def unit_labels(self, rows: Rows) -> dict[str, pd.Index]:
+        return {"row": rows.labels(self.units)}
+
+    @staticmethod
+    def describe_units(call: Call, by: list[Hashable], groups: Groups) -> pd.DataFrame:
+        # The inputs are kept too, so that curves can be split by them later.
+        others = call.sources[0].other_inputs(call.feature_sets[0])
+        moved = [column for feature in call.features for column in feature.columns]
+        return call.rows.frame[list(dict.fromkeys(by + others + moved))]
+
+
+class RowPoints(RowCurves):
+    """A point for each row, at the row's own value of the feature. `axes` only orders levels."""
+
+    def feature_values(self) -> Columns:
+        pairs = zip(VALUES, self.features, strict=False)
+        return {
+            name: feature.own.iloc[self.units].reset_index(drop=True) for name, feature in pairs
+        }
+
+    def take_values(self, axis: int, positions: Array) -> Self:
+        axes = list(self.axes)
+        axes[axis] = axes[axis].iloc[positions].reset_index(drop=True)
+        codes = level_codes(self.features[axis].own.iloc[self.units], axes[axis])
+        return replace(self.take(np.flatnonzero(codes >= 0)), axes=tuple(axes))

@@ -1,41 +1,43 @@
 """What a statistic is asked, and the means to answer it."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, sorted_levels
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups, rows_of, those_of
-from geom_ice._utils.messages import require
-from geom_ice.calls.cache import Cache
-from geom_ice.calls.sources import NamedModel
-from geom_ice.effects.base.alignment import max_levels
-from geom_ice.effects.base.bands import estimate
-from geom_ice.effects.base.effect import Effect, Features, Grids, check_pair_size, points_of
-from geom_ice.effects.base.shaping import Shaping, anchor_of, centring_rule, make_shaping
-from geom_ice.engine.curves import Curves
-from geom_ice.engine.engine import Engine
+from geom_ice.calls.call import Call
+from geom_ice.calls.sources import Fit, Source
+from geom_ice.effects.base.bands import Estimator, FitResult
+from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
+from geom_ice.effects.base.shaping import Shaping, make_shaping, rule_anchor
+from geom_ice.effects.base.target import target_values
 from geom_ice.features.feature import Feature
-from geom_ice.features.grids import GridRule, make_grid
-from geom_ice.features.splits import find_splits
-from geom_ice.features.support import Plausibility
-from geom_ice.settings.keywords import GRID
-from geom_ice.settings.rules import as_duration, is_number
+from geom_ice.features.points import Features, Grids, points_of
+from geom_ice.models.outputs import Output
 from geom_ice.settings.values import Settings
+
+Shape = TypeVar("Shape", bound=Effect)
+
+
+def _no_rows() -> Array:
+    return np.empty(0, dtype=int)
 
 
 @with_setup
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Question:
     """One model, one feature or pair, and groups of rows: what `Statistic.compute` is given.
 
-    Most statistics need only `summarise`. Others call `grids`, then `effect`.
+    A summary of ICE curves needs only `summarise`. Other curves come from `grids`, `predict` and
+    `effect`, and a point a row from `predict`, `observed` and `points`.
 
     Attributes
     ----------
@@ -53,38 +55,76 @@ class Question:
     Examples
     --------
     {setup}
-    >>> class LikelyShare(Statistic):
-    ...     name = "share above a half"
+    >>> class Least(Statistic):
+    ...     name = "least"
     ...     def compute(self, question):
-    ...         return question.summarise(lambda curves, weights: (curves > 0.5).mean(axis=0))
-    ...     def wording(self, quantity, settings):
-    ...         return f"share with {quantity} > 0.5"
-    >>> autoplot(explain(LikelyShare(), forest, titanic, "age")).show()
+    ...         return question.summarise(lambda curves, weights: curves.min(axis=0))
+    >>> autoplot(explain(Least(), forest, titanic, "age", by="sex")).show()
     """
 
-    settings: Settings
-    data: pd.DataFrame
-    given_weights: Array | None
-    reference: pd.DataFrame
-    cache: Cache
-    model: NamedModel
+    call: Call
+    source: Source
     features: Features
     groups: Groups
-    picks_rows: bool  # whether the rows are a layer's own, among those of the plot
+    anchor: pd.Series | None = None  # where to centre, if that has been settled with other layers
+    # Rows that have been taken out of the groups, and those of them that had no prediction.
+    left_out: Array = field(default_factory=_no_rows)
+    unpredicted: Array = field(default_factory=_no_rows)
 
-    def __post_init__(self) -> None:
-        self.is_weighted = self.given_weights is not None
-        self.outputs = self.model.outputs
-        self._asked = np.zeros(len(self.data), dtype=bool)
-        for group in self.groups:
-            self._asked[slice(None) if len(group) == len(self.data) else group] = True
-        self.in_use = self._asked.copy()
-        self.unpredicted = np.zeros(len(self.data), dtype=bool)
+    @property
+    def settings(self) -> Settings:
+        """Every setting by name."""
+        return self.call.settings
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The rows, as pandas."""
+        return self.call.rows.frame
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        """The outputs to compute."""
+        return self.source.outputs
+
+    @property
+    def given_weights(self) -> Array | None:
+        """Each row's weight, or None if all count the same."""
+        return self.call.rows.weights
 
     @cached_property
     def weights(self) -> Array:
         """Each row's weight."""
         return np.ones(len(self.data)) if self.given_weights is None else self.given_weights
+
+    @cached_property
+    def rows(self) -> Array:
+        """The positions of the rows that are in any group."""
+        return self.groups[0] if len(self.groups) == 1 else rows_of(self.groups)
+
+    @property
+    def estimator(self) -> Estimator:
+        """Combines the results of the model's fits, with a band if `se=True`."""
+        confidence = self.settings["level"] if self.settings["se"] else None
+        return Estimator(self.source, confidence, self.settings["progress"])
+
+    def grids(self) -> Grids:
+        """Return the values of each feature that the grid settings ask for."""
+        rule_of = self.call.grid_rule
+        return tuple(self.source.grid(feature, rule_of(feature)) for feature in self.features)
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        """Predict any rows that have the model's inputs, as (rows, outputs).
+
+        For a list of fits, this is their mean.
+        """
+        return self.estimator.mean(lambda fit: fit.predict(frame))
+
+    def observed(self) -> Array:
+        """Return the target for each row of `data`, on the scale of the outputs: (rows, outputs).
+
+        It is an error if `observed=` was not given, or cannot be compared with the predictions.
+        """
+        return target_values(self.source, self.call)
 
     def summarise(self, summary: Callable[[Array, Array], ArrayLike]) -> Effect:
         """Reduce each group's ICE curves to one curve.
@@ -93,157 +133,137 @@ class Question:
         (points, outputs). It is given no row that lacks a prediction or has no weight.
         """
         axes = self.grids()
-        shaping, points = self.shaping(axes)
+        shaping = self.shaping(axes[0])
+        points = points_of(self.features, (shaping.values, *axes[1:]))
 
-        def of_group(curves: Curves, rows: Array) -> ArrayLike:
-            values = shaping(curves.take(rows))
-            self.leave_out(rows[curves.lacks(rows)])
-            usable = self.in_use[rows] & (self.weights[rows] > 0)
+        def summarise_group(curves: Array, weights: Array) -> ArrayLike:
+            shape = curves.shape[1:]
+            usable = (weights > 0) & ~np.isnan(curves).any(axis=(1, 2))
             if not usable.any():
-                return np.full(values.shape[1:], np.nan)
-            found = summary(values[usable], self.weights[rows[usable]])
-            if np.shape(found) != values.shape[1:]:
+                return np.full(shape, np.nan)
+            result = summary(curves[usable], weights[usable])
+            if np.shape(result) != shape:
                 raise ValueError(
-                    f"A summary of curves must have the shape (points, outputs), here "
-                    f"{values.shape[1:]}, not {np.shape(found)}. Reduce along axis=0."
+                    f"A summary of curves must have the shape (points, outputs), here {shape}, "
+                    f"not {np.shape(result)}. Reduce along axis=0."
                 )
-            return found
+            return result
 
-        def of_groups(engine: Engine) -> Array:
-            curves = self.curves(engine, points)
-            curves.hold(rows_of(self.groups))
-            return np.array([of_group(curves, rows) for rows in self.groups], dtype=float)
+        def summarise_fit(fit: Fit) -> FitResult:
+            curves = fit.curves(points)
+            curves.hold(self.rows)
+            by_group = [
+                summarise_group(shaping(curves.take(rows)), self.weights[rows])
+                for rows in self.groups
+            ]
+            return FitResult(np.array(by_group, dtype=float), self.rows[curves.lacks(self.rows)])
 
-        columns = self.estimate(of_groups, is_linear=False)
-        return self.effect(axes, columns | self.sizes())
-
-    def grids(self) -> Grids:
-        """The values of each feature that the grid settings ask for."""
-
-        axes = tuple(make_grid(own, self.rule(own), self.splits) for own in self.features)
-        check_pair_size(axes)
-        return axes
-
-    def splits(self, feature: Feature, low: float, high: float) -> Array:
-        """The values on either side of a tree model's steps, within a range."""
-        return np.concatenate(
-            [find_splits(engine, feature, low, high) for engine in self.model.engines]
-        )
+        columns, unpredicted = self.estimator.nonlinear(summarise_fit)
+        remaining = self.without_unpredicted(unpredicted)
+        return remaining.effect(axes, columns | remaining.group_sizes())
 
     def effect(
         self, axes: Grids, columns: Mapping[str, ArrayLike], units: Array | None = None
     ) -> Effect:
-        """The answer. `columns` holds `prediction` and any others as (groups, points, outputs).
+        """Return curves. `columns` holds `prediction` and any others as (groups, points, outputs).
 
         A statistic with a curve a row has rows for groups, and gives their positions as `units`.
         """
-        units = np.arange(len(self.groups)) if units is None else units
+        if units is None:
+            return self.build(GroupCurves, axes, columns, np.arange(len(self.groups)))
+        return self.build(RowCurves, axes, columns, units)
+
+    def points(self, prediction: ArrayLike, **columns: ArrayLike) -> Effect:
+        """Return a point for each row, at its own value of the feature.
+
+        `prediction` and any other columns hold (rows, outputs), for every row of `data`. Rows
+        whose `prediction` is NaN are left out, and counted.
+        """
+        shape = len(self.data), len(self.outputs)
+        if np.shape(prediction) not in (shape, shape[:1]):
+            raise ValueError(f"points() needs (rows, outputs), here {shape}.")
+        tables = {
+            name: np.reshape(values, (len(self.data), 1, -1))
+            for name, values in {"prediction": prediction, **columns}.items()
+        }
+        is_unknown = np.isnan(tables["prediction"]).any(axis=(1, 2))
+        remaining = self.without_unpredicted(np.flatnonzero(is_unknown))
+        kept = {name: table[remaining.rows] for name, table in tables.items()}
+        axes = tuple(map(_levels_or_nothing, self.features))
+        return remaining.build(RowPoints, axes, kept, remaining.rows)
+
+    def build(
+        self, shape: type[Shape], axes: Grids, columns: Mapping[str, ArrayLike], units: Array
+    ) -> Shape:
+        """Make an effect of any shape, with the rows that have been left out so far."""
         arrays = {name: np.asarray(values) for name, values in columns.items()}
-        shape = (len(units), int(np.prod([len(axis) for axis in axes])), len(self.outputs))
-        if "prediction" not in arrays or arrays["prediction"].shape != shape:
-            raise ValueError(f'An effect needs a column "prediction" of the shape {shape}.')
-        left_out = np.flatnonzero(self._asked & ~self.in_use)
-        return Effect(
-            self.model.name,
-            self.outputs,
-            self.features,
-            axes,
-            units,
-            arrays,
-            left_out,
-            spread_of=self.model.spread_of,
+        n_points = 1 if shape is RowPoints else math.prod(map(len, axes))
+        expected = len(units), n_points, len(self.outputs)
+        if "prediction" not in arrays or arrays["prediction"].shape != expected:
+            raise ValueError(f'An effect needs a column "prediction" of the shape {expected}.')
+        return shape(
+            model=self.source.name,
+            outputs=self.outputs,
+            features=self.features,
+            axes=axes,
+            units=units,
+            columns=arrays,
+            left_out=self.left_out,
+            unpredicted=self.unpredicted,
+            anchor=self.anchored(axes[0]).anchor,
+            spread_of=self.source.spread_of,
         )
 
-    def leave_out(self, rows: Array) -> None:
-        """Take out rows that have no prediction. Models shown beside this one lose them too."""
-        self.in_use[rows], self.unpredicted[rows] = False, True
+    def without(self, rows: Array) -> "Question":
+        """Return the same question, less some rows that the statistic has no use for."""
+        if not len(rows):
+            return self
+        is_kept = np.ones(len(self.data), dtype=bool)
+        is_kept[rows] = False
+        return replace(
+            self,
+            groups=[those_of(group, is_kept) for group in self.groups],
+            left_out=np.r_[self.left_out, self.rows[~is_kept[self.rows]]],
+        )
 
-    def skip(self, rows: Array) -> None:
-        """Take out rows that the statistic has no use for. The result counts these too."""
-        self.in_use[rows] = False
+    def without_unpredicted(self, rows: Array) -> "Question":
+        """As `without`, for rows with no prediction. Models shown beside this one lose them too."""
+        remaining = self.without(rows)
+        newly_left_out = remaining.left_out[len(self.left_out) :]
+        return replace(remaining, unpredicted=np.r_[self.unpredicted, newly_left_out])
 
-    def kept_groups(self) -> Groups:
-        """The groups, less the rows left out so far."""
-        return [those_of(group, self.in_use) for group in self.groups]
-
-    def sizes(self) -> dict[str, Array]:
-        """The columns `n` and `weight`: the rows still in each group, and their summed weight."""
-        groups = self.kept_groups()
-        sizes = {
-            "n": [len(own) for own in groups],
-            "weight": [self.weights[own].sum() for own in groups],
-        }
-        return {name: np.reshape(own, (-1, 1, 1)) for name, own in sizes.items()}
+    def group_sizes(self) -> dict[str, Array]:
+        """Return the columns `n` and `weight`: each group's rows, and their summed weight."""
+        counts = [len(rows) for rows in self.groups]
+        weights = [self.weights[rows].sum() for rows in self.groups]
+        return {"n": np.reshape(counts, (-1, 1, 1)), "weight": np.reshape(weights, (-1, 1, 1))}
 
     def setting(self, name: str, feature: Feature) -> Any:
-        """A setting that may be a dict by feature."""
+        """Return one feature's value of a setting that may be a dict by feature."""
         return self.settings.for_feature(name, feature.name)
 
-    def rule(self, feature: Feature) -> GridRule:
-        """The grid settings of one feature."""
-        own = {name: self.setting(name, feature) for name in GRID}
-        own["n_grid"] = own["n_grid"] or (50 if len(self.features) == 1 else 30)
-        if own["step"] is not None and not is_number(own["step"]):
-            own["step"] = as_duration(own["step"])
-        return GridRule(**own, most_levels=max_levels(self.settings, feature))
+    def anchored(self, grid: pd.Series) -> "Question":
+        """Return the same question, centred by its rule on this grid unless that is settled."""
+        if self.anchor is not None:
+            return self
+        return replace(self, anchor=rule_anchor(self.settings, self.features[0], grid))
 
-    def shaping(
-        self, axes: Grids, exact: bool = True, centred_on: pd.Series | None = None
-    ) -> tuple[Shaping, pd.DataFrame]:
-        """How to centre or differentiate curves over the axes, and the points that this needs.
+    def shaping(self, grid: pd.Series, interpolate: bool = False) -> Shaping:
+        """Return how to centre, divide or differentiate curves over the first feature's grid.
 
-        "first", "last" and "mean" are those of `centred_on`, by default the grid; but the layers of
-        a plot all use the first layer's.
+        An anchor that is off the grid is added to it, unless the statistic has to `interpolate`.
         """
-        if self.settings["ratio"] and self.outputs[0].quantity.scale in ("link", "difference"):
+        quantity = self.outputs[0].quantity
+        if self.settings["ratio"] and quantity.scale in ("link", "difference"):
             raise ValueError(
-                f"A ratio of the {self.outputs[0].quantity.name} means nothing. Use center= alone, "
-                "or leave out response=."
+                f"A ratio of the {quantity.name} means nothing. Use center= alone, or leave out "
+                "response=."
             )
-        feature, usual = self.features[0], axes[0] if centred_on is None else centred_on
-        anchors = [anchor_of(self.settings, feature, usual)]
-        if rule := centring_rule(self.settings, feature):
-            anchors.insert(0, self.cache.anchor(feature, rule, anchors[0]))
-        shaping = make_shaping(self.settings, feature, axes[0], anchors, exact)
-        return shaping, points_of(self.features, (shaping.asked, *axes[1:]))
+        return make_shaping(self.settings, self.features[0], grid, self.anchor, interpolate)
 
-    def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
-        """Every row's curve over the points, computed as it is asked for."""
-        return self.cache.curves(engine, points)
 
-    def estimate(
-        self,
-        compute: Callable[[Engine], Array],
-        is_linear: bool = True,
-        is_mean: bool = False,
-        ratio: Shaping | None = None,
-    ) -> dict[str, Array]:
-        """`prediction` from each of the model's fits and, with `se=True`, `lower` and `upper`.
-
-        A mean of predictions, as they are, gets a band within their limits. With `ratio`, it is
-        divided by its own value at the anchor.
-        """
-        level = self.settings["level"] if self.settings["se"] else None
-        return estimate(self.model, compute, level, is_linear, is_mean, ratio)
-
-    def other_inputs(self, features: Sequence[Feature]) -> list[Hashable]:
-        """The inputs that stay as they are while some features move."""
-        model = self.model.adapter
-        moving = {column for feature in features for column in feature.columns}
-        skipped = {*moving, *model.ignored, self.settings["observed"]}  # a function gets the target
-        return [name for name in model.inputs if name not in skipped]
-
-    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
-        """How plausible each point of the rows' curves is, as (rows, points)."""
-        names = self.other_inputs([feature])
-        return self.plausibility(feature, names).support(self.data[names].iloc[rows], grid)
-
-    def plausibility(self, feature: Feature, given: list[Hashable]) -> Plausibility:
-        """What the reference data says of a feature, given other columns."""
-        known = self.reference
-        for name in given:
-            require(
-                name, known.columns, "fade=True needs every input, but", "in the reference data"
-            )
-        key = "support", known, feature.name, feature.kind, given
-        return self.cache.once(lambda: Plausibility(feature, known[given]), *key)
+def _levels_or_nothing(feature: Feature) -> pd.Series:
+    if feature.kind != "level":
+        return feature.own.iloc[:0]
+    levels = sorted_levels(feature.own)
+    return feature.with_missing(levels) if feature.own.hasnans else levels

@@ -1,67 +1,83 @@
-"""Words for what was computed, shared by axis titles and by the repr of a result."""
+"""Words for what was computed, shared by figures and by the repr of a result."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from geom_ice._utils.messages import as_list, either
-from geom_ice.effects.base.shaping import CENTRES, is_centred
+from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, in_words
 from geom_ice.settings.values import Settings
 
-
-def quantity_of(models: Sequence[Sequence[Output]], names: Mapping[Hashable, str]) -> str:
-    """What the outputs of some models are, in lower case: `P(survived = 1)`, `predicted price`."""
-    named = [output for outputs in models for output in outputs if output.target is not None]
-    # Models in one figure share a target, so one that recorded its name speaks for the others;
-    # but its log(y) is its own, and so is a target that has other classes.
-    levels = {output.level for output in named} - {None}
-    others = {own.level for outputs in models for own in outputs} - {None} - levels
-    is_shared = len({output.target for output in named}) == 1 and not (levels and others)
-    if is_shared and not named[0].made_from:
-        models = [[replace(own, target=named[0].target) for own in outputs] for outputs in models]
-    return either(in_words([_renamed(own, names) for own in outputs]) for outputs in models)
+Labels = Mapping[Hashable, str]  # the user's `labels=`
 
 
-def _renamed(output: Output, names: Mapping[Hashable, str]) -> Output:
-    target = {str(name): text for name, text in names.items()}.get(
-        str(output.target), output.target
-    )
-    if output.name not in names:
-        return replace(output, target=target)
-    # A class that has a name of its own needs no target before it.
-    text = names[output.name]
-    return (
-        replace(output, target=None, level=text)
-        if output.is_class
-        else replace(output, target=text)
-    )
+def describe_outputs(by_model: Sequence[Sequence[Output]], labels: Labels) -> str:
+    """Say what the outputs of some models are, in lower case: `predicted price`."""
+    target = _shared_target([output for outputs in by_model for output in outputs])
+    descriptions = []
+    for outputs in by_model:
+        named = [replace(output, target=output.target or target) for output in outputs]
+        descriptions.append(in_words([_relabeled(output, labels) for output in named]))
+    return either(descriptions)
 
 
-def shaped(
-    quantity: str, settings: Settings, features: Sequence[Feature], names: Mapping[Hashable, str]
+def _shared_target(outputs: Sequence[Output]) -> str | None:
+    """Models in one figure share a target, so one that recorded its name speaks for the others."""
+    named = [output for output in outputs if output.target is not None]
+    if len({output.target for output in named}) != 1:
+        return None
+    if named[0].made_from:  # the others need not predict its log(y)
+        return None
+    classes = {output.level for output in named} - {None}
+    other_classes = {output.level for output in outputs} - {None} - classes
+    return None if classes and other_classes else named[0].target
+
+
+def _relabeled(output: Output, labels: Labels) -> Output:
+    if output.name in labels and output.is_class:  # a class with a label needs no target before it
+        return replace(output, target=None, level=labels[output.name])
+    if output.name in labels:
+        return replace(output, target=labels[output.name])
+    by_text = {str(name): text for name, text in labels.items()}
+    return replace(output, target=by_text.get(str(output.target), output.target))
+
+
+def describe_shaping(
+    quantity: str, settings: Settings, features: Sequence[Feature], labels: Labels
 ) -> str:
-    """The quantity as a rate, and after centring, dividing or differentiating."""
-    if (per := settings["per"]) is not None:
-        quantity += f" per {names[per]}" if per in names else f" per unit of {per}"
-    only = names.get(features[0].name, features[0].name) if len(features) == 1 else None
+    """Say what a quantity is as a rate, and after centring, dividing or differentiating."""
+    per, center = settings["per"], settings["center"]
+    if per is not None:
+        quantity += f" per {labels[per]}" if per in labels else f" per unit of {per}"
+    name = labels.get(features[0].name, features[0].name) if len(features) == 1 else None
     if settings["derivative"]:
         if all(feature.kind in ("date", "duration") for feature in features):
             return f"change in {quantity} per day"
-        return f"change in {quantity} per unit" + ("" if only is None else f" of {only}")
-    center = settings["center"]
-    is_named = is_centred(center) and not (
-        only is None or center is True or isinstance(center, Mapping) or center in CENTRES
+        return f"change in {quantity} per unit" + ("" if name is None else f" of {name}")
+    is_rule = center is True or isinstance(center, Mapping) or center in CENTER_RULES
+    anchor = (
+        f"{name} = {center}" if name is not None and is_centered(center) and not is_rule else ""
     )
     if settings["ratio"]:
-        return f"{quantity}, relative to {only} = {center}" if is_named else f"relative {quantity}"
-    if not is_centred(center):
+        return f"{quantity}, relative to {anchor}" if anchor else f"relative {quantity}"
+    if not is_centered(center):
         return quantity
-    return f"change in {quantity}" + (f" from {only} = {center}" if is_named else "")
+    return f"change in {quantity} from {anchor}" if anchor else f"change in {quantity}"
 
 
-def set_inputs(settings: Settings, names: Mapping[Hashable, str]) -> str:
-    """A sentence on the inputs that `at=` sets to one value, which no legend or panel shows."""
-    single = {name: as_list(own) for name, own in (settings["at"] or {}).items()}
-    parts = [f"{names.get(name, name)} = {own[0]}" for name, own in single.items() if len(own) == 1]
+def describe_set_inputs(settings: Settings, labels: Labels) -> str:
+    """Name the inputs that `at=` sets to a single value, which no legend or panel shows."""
+    parts = [
+        f"{labels.get(name, name)} = {as_list(values)[0]}"
+        for name, values in (settings["at"] or {}).items()
+        if len(as_list(values)) == 1
+    ]
     return f"With {' and '.join(parts)}." if parts else ""
+
+
+def describe_band(confidence: float, spread_of: int = 0) -> str:
+    """Say what a band is, in a sentence."""
+    if spread_of:
+        return f"Bands hold the middle {100 * confidence:g}% of {spread_of} fits."
+    return f"{100 * confidence:g}% confidence intervals."

@@ -1,63 +1,119 @@
-"""A layer's study: of a model and the layer's rows, of a stored result, or of reference data."""
+"""Checks each layer of a plot against its data, which gives it a `Call`."""
 
-from collections.abc import Hashable
-from contextlib import suppress
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
-import numpy as np
 import pandas as pd
-from plotnine import ggplot
-from plotnine.exceptions import PlotnineError
+from plotnine import coord_flip, ggplot
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
-from geom_ice.calls.call import Study, open_study, read_weights
-from geom_ice.calls.features import Reference
-from geom_ice.calls.sources import NO_MODEL
+from geom_ice.calls.call import Call, Request, open_call
+from geom_ice.calls.checks import check_settings_apply
+from geom_ice.calls.rows import Reference, read_weights
+from geom_ice.effects.base.effect import GroupCurves
 from geom_ice.effects.result import Dependence
-from geom_ice.effects.stored import cannot_give, reopen
-from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.expressions import named_by
+from geom_ice.effects.stored import cannot_give, cannot_pool, reopen
+from geom_ice.grammar.build.expressions import any_mentions, mapped_column
+from geom_ice.grammar.build.facets import margin_variables
+from geom_ice.grammar.build.inheritance import resolve
 from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import evaluate_mapping
-from geom_ice.settings.keywords import BINS
-from geom_ice.settings.values import Settings
+from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
+from geom_ice.settings.layer_keywords import LAYER_SETTINGS
+
+MIN_MAX_LEVELS = 12  # however small the figure is
 
 
-def study_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) -> Study:
-    """The study of a layer whose inheritance is resolved."""
-    statistic = spec.statistic
-    given = {name: own for name, own in spec.settings.items() if name in statistic.takes()}
-    if statistic.is_marginal:
-        of_bins = {name: own for name, own in spec.settings.items() if name in BINS}
-        return _of_reference(spec, Settings(of_bins | given), plot, parent, cache)
-    model = spec.settings.get("model")
+class CheckedLayer(NamedTuple):
+    """A layer with all that it inherits, its call, and the data that it was given."""
+
+    spec: LayerSpec
+    call: Call
+    data: UserFrame
+
+
+def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list[CheckedLayer]:
+    """Resolve the layers of statistics in order, and open their calls."""
+    first = leading_layer(specs)
+    by_position: dict[int, CheckedLayer] = {}
+    for position in [*range(first, len(specs)), *range(first)]:
+        spec = specs[position]
+        parent = by_position.get(position - 1 if position >= first else first)
+        if spec.settings.get("model") is not None:
+            parent = None
+        spec = resolve(spec, parent and parent.spec, plot.mapping)
+        by_position[position] = _open(spec, parent, plot, cache)
+    layers = [by_position[position] for position in range(len(specs))]
+    if len({layer.spec.is_pair for layer in layers}) > 1:
+        raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
+
+    shared = _level_settings(plot, layers)
+    calls = [
+        replace(layer.call, settings=layer.call.settings.replace(**shared)) for layer in layers
+    ]
+    for spec in specs:
+        check_settings_apply(spec.settings, calls)
+    return [
+        CheckedLayer(layer.spec, call, layer.data)
+        for layer, call in zip(layers, calls, strict=True)
+    ]
+
+
+def leading_layer(specs: Sequence[LayerSpec]) -> int:
+    """Return the position of the first layer with a model. Layers before it inherit from it."""
+    return next((i for i, spec in enumerate(specs) if spec.statistic.needs_model), 0)
+
+
+def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cache) -> CheckedLayer:
+    statistic, model = spec.statistic, spec.settings.get("model")
+    accepted = statistic.accepted_settings()
+    settings = {name: value for name, value in spec.settings.items() if name in accepted}
     if isinstance(model, Dependence) and model.statistic.needs_model == statistic.needs_model:
-        if spec.data is not None:
-            raise cannot_give("the curves of other data=")
-        weights = _weights(spec, model.units, plot)
-        return reopen(model, statistic, spec.names, given, weights, cache)
-    model = model if statistic.needs_model else NO_MODEL
-    data = _data_of(spec, plot, parent, cache)
-    frame = cache.read(data)[0]
-    target = named_by(spec.mapping.get("y")) if statistic.n_features == 1 else None
-    if target and target[0] in frame.columns and given.get("observed") is None:
-        given["observed"] = target[0]
-    if not statistic.needs_model and parent and parent.models[0].outputs[0].is_class:
-        given.setdefault("output", [output.name for output in parent.models[0].outputs])
-    # Inheriting the reference keeps the grids alike, even if only one layer has weights.
-    reference = parent.reference if parent else _plot_as_reference(spec, frame, plot, cache)
-    settings = Settings(given, statistic.defaults)
-    weights = _weights(spec, frame, plot)
-    study = open_study(
-        model, data, spec.names, settings, weights, cache, reference, statistic.moves_feature
+        _check_stored(model, spec, plot)
+        call = reopen(model, statistic, spec.names, settings, _weights(spec, model.units, plot))
+        return CheckedLayer(spec, call, call.rows.full)
+
+    data = layer_data(spec, parent, plot, cache)
+    frame, _ = cache.read(data)
+    target = None if spec.is_pair else mapped_column(spec.mapping.get("y"))
+    if target and target.name in frame.columns and settings.get("observed") is None:
+        settings["observed"] = target.name
+    if parent and not statistic.needs_model and parent.call.outputs[0].is_class:
+        settings.setdefault("output", [output.name for output in parent.call.sources[0].outputs])
+    request = Request(
+        model=model,
+        data=data,
+        names=spec.names,
+        settings=settings,
+        defaults=statistic.defaults,
+        weights=_weights(spec, frame, plot),
+        # Inheriting the reference keeps the grids alike, even if only one layer has weights.
+        reference=parent.call.reference if parent else _plot_reference(spec, frame, plot, cache),
+        needs_model=statistic.needs_model,
+        moves_feature=statistic.moves_feature,
     )
-    study.picks_rows = spec.data is not None and study.reference.frame is not frame
-    return study
+    call = open_call(request, cache)
+    picks_rows = spec.data is not None and call.reference.frame is not frame
+    return CheckedLayer(spec, replace(call, picks_rows=picks_rows), data)
 
 
-def _data_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) -> UserFrame:
+def _check_stored(result: Dependence, spec: LayerSpec, plot: ggplot) -> None:
+    if spec.data is not None:
+        raise cannot_give("the curves of other data=")
+    # A margin's panel joins the groups of the other panels, which takes their rows.
+    pooled = any(any_mentions(margin_variables(plot), str(name)) for name in result.by)
+    if pooled and result.statistic.shape is GroupCurves:
+        raise cannot_pool(result)
+
+
+def layer_data(
+    spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cache
+) -> UserFrame:
+    """Return the layer's own data, or else the plot's, or else its parent's."""
     if callable(spec.data):
         return spec.data(cache.read(plot.data)[0].copy(deep=False))
     for data in (spec.data, plot.data, parent and parent.data):
@@ -69,57 +125,48 @@ def _data_of(spec: LayerSpec, plot: ggplot, parent: Study | None, cache: Cache) 
 def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array | None:
     if "weight" not in spec.mapping:
         return None
-    if "weights" not in spec.statistic.takes():
+    if "weights" not in spec.statistic.accepted_settings():
         raise TypeError(f"{spec.caller}() takes no weights. Map weight in the layers that do.")
-    return _mapped_weights(spec, frame, plot)
+    return mapped_weights(spec, frame, plot)
 
 
-def _mapped_weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array:
+def mapped_weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array:
+    """Evaluate the aesthetic `weight`."""
     return read_weights(evaluate_mapping({"weight": spec.mapping["weight"]}, frame, plot)["weight"])
 
 
-def _plot_as_reference(
-    spec: LayerSpec, own: pd.DataFrame, plot: ggplot, cache: Cache
+def _plot_reference(
+    spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache
 ) -> Reference | None:
-    """A layer with data of its own keeps to the grid of the plot's, if that has the features."""
+    """A layer with its own data takes its grid from the plot's, if that has the features."""
     if spec.data is None or plot.data is None:
         return None
-    whole = cache.read(plot.data)[0]
-    has_features = all(name in whole or name not in own for names in spec.names for name in names)
-    return Reference(whole) if has_features and whole is not own else None
+    plot_frame, _ = cache.read(plot.data)
+    # The name of a set of dummies is in neither frame.
+    columns = [name for pair in spec.names for name in pair if name in frame]
+    has_features = all(name in plot_frame for name in columns)
+    return Reference(plot_frame) if has_features and plot_frame is not frame else None
 
 
-def _of_reference(
-    spec: LayerSpec, settings: Settings, plot: ggplot, parent: Study | None, cache: Cache
-) -> Study:
-    """A rug shows the reference data, or its own, with features of the kinds already drawn."""
-    if spec.data is None and settings["reference"] is not None:
-        frame = cache.read(settings["reference"], "reference=")[0]
-    elif spec.data is None and parent is not None:
-        frame = parent.reference.frame
-    else:
-        frame = cache.read(_data_of(spec, plot, parent, cache))[0]
-    drawn = {f.name: f for features in (parent.feature_sets if parent else []) for f in features}
+def _level_settings(plot: ggplot, layers: Sequence[CheckedLayer]) -> dict[str, Any]:
+    """`order` and `max_levels` hold for every layer, as the first to give them has them."""
+    shared: dict[str, Any] = {}
+    for layer in reversed(layers):
+        settings = layer.spec.settings
+        shared |= {name: settings[name] for name in ("order", "max_levels") if name in settings}
+    return {"max_levels": _legible_levels(plot, layers)} | shared
 
-    def feature(name: Hashable) -> Feature:
-        if name in drawn and parent and frame is parent.reference.frame:
-            return drawn[name]
-        require(name, frame.columns, "feature")
-        is_level = (
-            drawn[name].kind == "level"
-            if name in drawn
-            else settings.for_feature("categorical", name)
-        )
-        return Feature(name, frame[name], frame[name], categorical=bool(is_level))
 
-    features = [tuple(map(feature, names)) for names in spec.names]
-    rows = np.arange(len(frame))
-    weights = parent.reference.weights if parent and frame is parent.reference.frame else None
-    if weights is None and "weight" in spec.mapping:
-        with suppress(PlotnineError):  # the reference data may lack them
-            weights = _mapped_weights(spec, frame, plot)
-    # Its own values of a column that at= sets would add colours and panels.
-    whole = frame.drop(columns=list(spec.settings.get("at") or ()), errors="ignore")
-    return Study(
-        settings, frame, whole, rows, frame, weights, Reference(frame), [NO_MODEL], features, cache
+def _legible_levels(plot: ggplot, layers: Sequence[CheckedLayer]) -> int:
+    """How many levels have room for their names, up to the default."""
+    theme = ThemeColors.of(plot)
+    width, height = theme.figure_size
+    inches = height if isinstance(plot.coordinates, coord_flip) else width
+    has_legend = any(
+        spec.is_pair or len(spec.statistic.series(call.settings)) > 1 for spec, call, _ in layers
     )
+    margins = (18 if has_legend else 7) * theme.text_size  # in points
+    n_panels = max(1, len({pair[0] for layer in layers for pair in layer.spec.names}))
+    n_columns = n_panels if n_panels <= 3 else math.ceil(math.sqrt(n_panels))
+    legible = int((72 * inches - margins) / n_columns / (1.1 * MIN_TEXT_SIZE))
+    return min(cast(int, LAYER_SETTINGS["max_levels"].default), max(MIN_MAX_LEVELS, legible))

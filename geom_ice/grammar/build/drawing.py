@@ -1,199 +1,152 @@
-"""What one build draws for a layer: its study, its geom and its series."""
+"""What one build draws for a layer: its call, its geom and its series."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-import pandas as pd
 from plotnine import ggplot
 
 from geom_ice._utils.messages import as_list
-from geom_ice.calls.call import Study
-from geom_ice.calls.sources import NamedModel
-from geom_ice.effects.base.effect import VALUES, Features
-from geom_ice.effects.ice import FEW_ROWS
+from geom_ice.calls.call import Call
+from geom_ice.calls.sources import Source
+from geom_ice.effects.base.effect import VALUES
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.expressions import at_stage, mentions, named_by
-from geom_ice.grammar.build.spec import LayerSpec, default_geom
+from geom_ice.features.points import Features
+from geom_ice.grammar.build.expressions import (
+    Stage,
+    any_mentions,
+    at_stage,
+    mapped_column,
+    mentions,
+)
+from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import AXES, Axis, DiscreteScale, PlotnineGeom
-from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.traits import traits_of
 from geom_ice.models.outputs import legend_title
 
-LEVEL = "geom_ice level"  # the feature's value, as a category
-# How often a layer with models draws the observed mean.
-TargetShown = Literal["none", "once", "each"]
-MOST_KEYS = 7
 KEYS = ("feature", "model", "output", "statistic")
+MAX_VALUES_IN_LEGEND = 7
 
 
 class Series(NamedTuple):
     """One column of one output of one effect, and the `keys` that tell it from the others."""
 
-    model: NamedModel
+    source: Source
     features: Features
-    variables: tuple[str, ...]  # what the features' values are called in the long frame
-    axes: tuple[Axis, ...]  # on which it has a position
     output: int
     column: str
     keys: dict[str, Hashable]
+    variables: tuple[str, ...] = VALUES  # what the long frame calls the features' values
+    axes: tuple[Axis, ...] = AXES  # on which it has a position
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Drawing:
-    """A layer has two drawings when its features need two geoms."""
+    """One layer of plotnine's. A layer as written has two, if its features need two geoms."""
 
     plot: ggplot
     spec: LayerSpec
-    study: Study
+    call: Call
     geom: type[PlotnineGeom]
-    series: list[Series]
-    automatic: dict[str, str] = field(default_factory=dict)  # aesthetic: the key it shows
-    # Filled in as the build goes on.
-    rows: list[pd.DataFrame] = field(default_factory=list)  # for each series, its rows' aesthetics
-    frames: list[pd.DataFrame] = field(default_factory=list)  # the statistic, for each feature
-    n_left_out: int = 0
-    marks: pd.DataFrame = field(default_factory=pd.DataFrame)  # those as one frame, on the scales
-    context: LayerContext = field(default_factory=LayerContext)
-    share_of_room: tuple[float, float] = (0, 1)  # its part of each level's room
-    slots: dict[Axis, dict[int, tuple[float, float]]] = field(default_factory=dict)  # of "missing"
+    series: Sequence[Series]
+    automatic: Mapping[str, str] = field(default_factory=dict)  # by aesthetic, the key it shows
 
-    def __post_init__(self) -> None:
-        self.traits = traits_of(self.geom)
-        self.statistic = self.traits.choose_statistic(self.spec.statistic, self.spec.style)
-        self.is_pair = len(self.spec.names[0]) == 2
+    @cached_property
+    def statistic(self) -> Statistic:
+        """The statistic that is computed, which for some geoms is not that of the stat."""
+        return traits_of(self.geom).choose_statistic(self.spec.statistic, self.spec.style)
+
+    @property
+    def is_about_rows(self) -> bool:
+        """Whether it shows individual rows or how they are distributed, and not a summary."""
+        return self.spec.statistic.shape.UNIT == "row"
+
+    @property
+    def draws_each_row(self) -> bool:
+        """Whether each row has a mark, with aesthetics of its own."""
+        return self.statistic.shape.UNIT == "row" and not traits_of(self.geom).POOLS_ROWS
+
+    @property
+    def is_surface(self) -> bool:
+        """Whether it shows a pair's predictions by its fill."""
         is_filled = self.statistic.n_features == 2 and "fill" in self.geom.DEFAULT_AES
-        self.is_surface = is_filled and self.position("y") != "prediction"
-        # Then rows keep their own aesthetics, and `max_curves` limits them.
-        self.draws_each_row = self.statistic.per_row and not self.traits.POOLS_ROWS
-        self.no_effect_at = self.statistic.no_effect_at(self.study.settings)
-        scales = {output.quantity.scale for model in self.study.models for output in model.outputs}
-        if self.no_effect_at is None and "difference" in scales:
-            self.no_effect_at = 0
-        self.by_level = self._mapped_to_the_feature()
-        self.along_outputs = outputs_on_x(self.spec, self.study)
-        self.names_values = self.along_outputs is not None and self._has_few_curves()
+        return is_filled and self.spec.position("y") != "prediction"
 
-    def _has_few_curves(self) -> bool:
-        """Whether the feature's values can each have a key in the legend."""
-        (feature,), *_ = self.study.feature_sets
-        grid = self.study.settings.for_feature("grid", feature.name)
-        is_few = feature.has_few_values if grid is None else len(as_list(grid)) <= MOST_KEYS
-        scale = self.plot.scales.get_scales("color")
-        return feature.kind == "level" or (is_few and isinstance(scale, DiscreteScale | None))
+    @property
+    def target_column(self) -> str | None:
+        """The column of its effect that holds the observed target, if any."""
+        return self.statistic.target_column(self.call.settings)
 
-    def _mapped_to_the_feature(self) -> list[str]:
-        """In a summary of one categorical feature, a mapping of it shows the level that is set."""
-        (feature, *second), *others = self.study.feature_sets
-        if (
-            second
-            or others
-            or feature.kind != "level"
-            or self.draws_each_row
-            or self.statistic.is_marginal
-        ):
+    @property
+    def no_effect_at(self) -> float | None:
+        """The value that means no effect, if one does."""
+        value = self.statistic.no_effect_at(self.call.settings)
+        is_difference = any(output.quantity.scale == "difference" for output in self.call.outputs)
+        return 0 if value is None and is_difference else value
+
+    @cached_property
+    def level_aesthetics(self) -> list[str]:
+        """The aesthetics mapped to a summary's one categorical feature, which show its level."""
+        feature, *others = self.call.features
+        if others or feature.kind != "level" or self.draws_each_row:
             return []
-        named = {
-            name: named_by(own) for name, own in self.mapped("start").items() if name not in AXES
-        }
-        return [name for name, own in named.items() if own and own[0] == feature.name]
+        columns = {name: mapped_column(value) for name, value in self.mapped("start").items()}
+        return [
+            name
+            for name, column in columns.items()
+            if name not in AXES and column and column.name == feature.name
+        ]
 
-    def __deepcopy__(self, memo: object) -> None:
-        """Copies of a plot start without it."""
+    @cached_property
+    def outputs_on_x(self) -> Literal["number", "level"] | None:
+        """See the function `outputs_on_x`."""
+        return outputs_on_x(self.spec, self.call)
 
-    def values(self, key: str) -> list[Hashable]:
-        """The values that a key takes here."""
-        return list(dict.fromkeys(own.keys[key] for own in self.series if key in own.keys))
+    @cached_property
+    def lists_values(self) -> bool:
+        """Whether the feature is on no axis, and each of its values has a key in the legend."""
+        if self.outputs_on_x is None:
+            return False
+        feature = self.call.features[0]
+        grid = self.call.settings.for_feature("grid", feature.name)
+        are_few = (
+            feature.has_few_values if grid is None else len(as_list(grid)) <= MAX_VALUES_IN_LEGEND
+        )
+        can_be_discrete = isinstance(self.plot.scales.get_scales("color"), DiscreteScale | None)
+        return feature.kind == "level" or (are_few and can_be_discrete)
 
-    def mapped(self, when: Literal["start", "after_stat", "after_scale"]) -> dict[str, Any]:
-        """The expressions of one stage, less the aesthetics that were given a fixed value."""
+    def key_values(self, key: str) -> list[Hashable]:
+        """Return the values that a key takes in its series."""
+        values = (series.keys[key] for series in self.series if key in series.keys)
+        return list(dict.fromkeys(values))
+
+    def mapped(self, when: Stage) -> dict[str, Any]:
+        """Return the expressions of one stage, less the aesthetics that have a fixed value."""
+        fixed = self.spec.style.keys() - {"group"}
         expressions = at_stage(self.spec.mapping, when)
-        return {
-            name: own
-            for name, own in expressions.items()
-            if name not in self.spec.style or name == "group"
-        }
+        return {name: value for name, value in expressions.items() if name not in fixed}
 
     def reads(self, variable: str) -> bool:
         """Whether the mapping uses a computed variable."""
-        stages = *self.mapped("after_stat").values(), *self.mapped("after_scale").values()
-        return any(mentions(expression, variable) for expression in stages)
+        late = [*self.mapped("after_stat").values(), *self.mapped("after_scale").values()]
+        return any_mentions(late, variable)
 
-    def position(self, axis: Axis) -> Any:
-        """The expression of computed variables that an axis shows."""
-        return position_of(self.spec, axis)
-
-    def feature_on(self, axis: Axis, features: Features) -> Feature | None:
-        """Which of a set of features an axis shows as it is, if any."""
-        by_variable = dict(zip(VALUES, features, strict=False))
-        expression = self.position(axis)
-        return by_variable.get(expression) if isinstance(expression, str) else None
+    def feature_on(self, axis: Axis, series: Series) -> Feature | None:
+        """Return the feature of a series that an axis shows as it is, if any."""
+        by_variable = dict(zip(series.variables, series.features, strict=False))
+        return by_variable.get(str(self.spec.position(axis))) if axis in series.axes else None
 
 
-def make_drawings(
-    plot: ggplot,
-    spec: LayerSpec,
-    study: Study,
-    model_names: list[str],
-    is_alone: bool,
-    target: TargetShown,
-) -> list[Drawing]:
-    """Split a layer's series by the geom that suits their feature."""
-    # A few picked rows have no distribution to show, so each keeps its line across levels.
-    is_few = spec.statistic.per_row and study.picks_rows and len(study.frame) <= FEW_ROWS
-    by_geom: dict[type[PlotnineGeom], list[Series]] = {}
-    for series in _series(spec, study, model_names, target):
-        is_level = (outputs_on_x(spec, study) or series.features[0].kind) == "level"
-        geom = spec.geom or default_geom(spec.statistic, is_level and not is_few, is_alone)
-        by_geom.setdefault(geom, []).append(series)
-    return [Drawing(plot, spec, study, geom, series) for geom, series in by_geom.items()]
-
-
-def position_of(spec: LayerSpec, axis: Axis) -> Any:
-    """The expression of computed variables that an axis shows."""
-    default = "value" if axis == "x" else "value2" if len(spec.names[0]) == 2 else "prediction"
-    return at_stage(spec.mapping, "after_stat").get(axis, default)
-
-
-def outputs_on_x(spec: LayerSpec, study: Study) -> Literal["number", "level"] | None:
-    """What the outputs are if x shows them in the feature's place, as times of survival curves."""
-    shown = position_of(spec, "x")
-    if not mentions(shown, "output") or mentions(shown, "value") or len(spec.names[0]) == 2:
+def outputs_on_x(spec: LayerSpec, call: Call) -> Literal["number", "level"] | None:
+    """Return the kind of the outputs, if x shows them in place of the feature, as with times."""
+    expression = spec.position("x")
+    if spec.is_pair or not mentions(expression, "output") or mentions(expression, "value"):
         return None
-    outputs = [output for model in study.models for output in model.outputs]
-    return "number" if legend_title(outputs) in ("time", "quantile") else "level"
+    return "number" if legend_title(call.outputs) in ("time", "quantile") else "level"
 
 
 def feature_key(features: Features) -> Hashable:
-    """The value of the key `feature`."""
+    """Return the value of the key `feature`."""
     return features[0].name if len(features) == 1 else " and ".join(str(f.name) for f in features)
-
-
-def _series(
-    spec: LayerSpec, study: Study, model_names: list[str], target: TargetShown
-) -> Iterator[Series]:
-    statistic = spec.statistic
-    columns = statistic.series(study.settings).items()
-    for model, name in zip(study.models, model_names, strict=True):
-        combinations = product(enumerate(model.outputs), study.feature_sets, columns)
-        for (position, output), features, (column, label) in combinations:
-            keys = {"feature": feature_key(features)}
-            if statistic.needs_model:
-                keys["model"] = name
-            if statistic.needs_model or len(model.outputs) > 1:
-                keys["output"] = output.name
-            if statistic.needs_model and column == statistic.target_column(study.settings):
-                if target == "none" or (target == "once" and model is not study.models[0]):
-                    continue
-                if target == "once" and len(study.models) > 1:
-                    keys["model"] = label
-            if label is not None:
-                keys["statistic"] = label
-            if not statistic.is_marginal:
-                yield Series(model, features, VALUES[: len(features)], AXES, position, column, keys)
-                continue
-            for axis, (variable, feature) in product(AXES, zip(VALUES, features, strict=False)):
-                names = variable, variable.replace("value", "quantile")
-                if any(mentions(position_of(spec, axis), name) for name in names):
-                    yield Series(model, (feature,), (variable,), (axis,), position, column, keys)

@@ -1,19 +1,29 @@
-"""Reads a mapping without evaluating it."""
+"""Reads the expressions of a mapping without evaluating them."""
 
 import re
-from collections.abc import Hashable, Mapping
-from typing import Any, Literal
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from plotnine import stage
 
+Stage = Literal["start", "after_stat", "after_scale"]
 
-def at_stage(
-    mapping: Mapping[str, Any], when: Literal["start", "after_stat", "after_scale"]
-) -> dict[str, Any]:
-    """The expressions that are evaluated at one stage of the build."""
-    staged = {name: own if isinstance(own, stage) else stage(own) for name, own in mapping.items()}
-    found = {name: getattr(own, when) for name, own in staged.items()}
-    return {name: expression for name, expression in found.items() if expression is not None}
+
+class MappedColumn(NamedTuple):
+    """The column that an aesthetic is mapped to, and whether it is wrapped in `factor()`."""
+
+    name: Hashable
+    is_factor: bool = False
+
+
+def at_stage(mapping: Mapping[str, Any], when: Stage) -> dict[str, Any]:
+    """Return the expressions that are evaluated at one stage of the build."""
+    expressions = {}
+    for name, value in mapping.items():
+        expression = getattr(value if isinstance(value, stage) else stage(value), when)
+        if expression is not None:
+            expressions[name] = expression
+    return expressions
 
 
 def mentions(expression: object, name: str) -> bool:
@@ -28,11 +38,17 @@ def mentions(expression: object, name: str) -> bool:
     return expression == name or re.search(pattern, expression) is not None
 
 
-def named_by(expression: object) -> tuple[Hashable, bool] | None:
-    """The column that a position is mapped to, and whether it is wrapped in factor()."""
+def any_mentions(expressions: Iterable[object], name: str) -> bool:
+    """Whether any of some expressions reads a column."""
+    return any(mentions(expression, name) for expression in expressions)
+
+
+def mapped_column(expression: object) -> MappedColumn | None:
+    """Return the column that an expression, or a Series, names. A later stage names none."""
     if expression is None or isinstance(expression, stage):
         return None
     name = getattr(expression, "name", expression)
-    if isinstance(name, str) and (wrapped := re.fullmatch(r"factor\((\w+)\)", name)):
-        return wrapped[1], True
-    return (name if isinstance(name, Hashable) else "?"), False
+    factor = re.fullmatch(r"factor\((\w+)\)", name) if isinstance(name, str) else None
+    if factor:
+        return MappedColumn(factor[1], is_factor=True)
+    return MappedColumn(name if isinstance(name, Hashable) else "?")

@@ -1,34 +1,57 @@
-"""Reads and extends a plot's facet."""
+"""Reads and extends a plot's facet, and labels its strips."""
 
-from copy import copy
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import pandas as pd
-from plotnine import coord_flip, facet_grid, facet_null, facet_wrap, ggplot
+from plotnine import (
+    coord_flip,
+    facet_grid,
+    facet_null,
+    facet_wrap,
+    ggplot,
+    label_both,
+    label_context,
+    label_value,
+)
 
+from geom_ice._utils.messages import as_list
+from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.plotnine_compat import evaluate_facets, replace_facet
 from geom_ice.grammar.render.panels import page_axis
+from geom_ice.grammar.render.text import MISSING
 
 
 def facet_variables(plot: ggplot) -> list[str]:
-    """The columns and expressions that panels are split by."""
-    return [name for side in ("vars", "rows", "cols") for name in getattr(plot.facet, side, ())]
+    """Return the columns and expressions that panels are split by."""
+    return _variables(plot.facet)
+
+
+def _variables(facet: object) -> list[str]:
+    return [name for side in ("vars", "rows", "cols") for name in getattr(facet, side, ())]
+
+
+def margin_variables(plot: ggplot) -> list[str]:
+    """Return the facet variables that also have a panel of all their values."""
+    margins = getattr(plot.facet, "margins", False)
+    return facet_variables(plot) if margins is True else as_list(margins or [])
 
 
 def add_panels(plot: ggplot, columns: list[str]) -> None:
     """Split the panels further. The first of `columns` runs across."""
-    facet = plot.facet
-    new = [*facet_variables(plot), *reversed(columns)]
+    facet, added = plot.facet, columns[::-1]
+    is_flipped = isinstance(plot.coordinates, coord_flip)
     if isinstance(facet, facet_null):
         # Under coord_flip, a grid would tie the feature's axis to its rows.
-        wraps = len(new) == 1 or isinstance(plot.coordinates, coord_flip)
-        replace_facet(plot, facet_wrap(new) if wraps else facet_grid(new[:-1], new[-1:]))
+        wraps = len(added) == 1 or is_flipped
+        replace_facet(plot, facet_wrap(added) if wraps else facet_grid(added[:-1], added[-1:]))
     elif isinstance(facet, facet_wrap):
-        facet.vars = new
+        facet.vars = [*facet.vars, *added]
     elif isinstance(facet, facet_grid):
-        side = "rows" if isinstance(plot.coordinates, coord_flip) else "cols"
-        setattr(facet, side, [*getattr(facet, side), *reversed(columns)])
+        side = "rows" if is_flipped else "cols"
+        setattr(facet, side, [*getattr(facet, side), *added])
     else:
         raise ValueError(
             f"Map {columns[0].strip()!r} in aes() or in the facet, to tell them apart."
@@ -36,7 +59,7 @@ def add_panels(plot: ggplot, columns: list[str]) -> None:
 
 
 def free_feature_axis(plot: ggplot) -> None:
-    """Let each panel have its own x scale. plotnine frees the axes of the page."""
+    """Give each panel its own x scale. plotnine frees the page's axes, which may be flipped."""
     plot.facet.free = plot.facet.free | {page_axis(plot, "x"): True}
 
 
@@ -45,48 +68,87 @@ def has_free_feature_axis(plot: ggplot) -> bool:
     return bool(facet_variables(plot)) and plot.facet.free[page_axis(plot, "x")]
 
 
-class OncePerPanel:
-    """Mixed into a facet, for the sake of other packages' layers, which know nothing of keys.
-
-    plotnine repeats panels if a layer has only some of their variables, and forgets their order if
-    it has one as plain text.
-    """
-
-    environment: Any
-
-    def compute_layout(self, data: list[pd.DataFrame], *more: Any) -> pd.DataFrame:
-        variables = [name for side in ("vars", "rows", "cols") for name in getattr(self, side, ())]
-        frames = [evaluate_facets(variables, own, self).drop_duplicates().copy() for own in data]
-        for name in variables:
-            _share_categories([own for own in frames if name in own], name)
-        whole = [own for own in frames if own.shape[1] == len(variables)]
-        if not whole:
-            return super().compute_layout(data, *more)  # type: ignore[misc]
-        known = pd.concat(whole)
-        for own in frames:
-            if 0 < own.shape[1] < len(variables):
-                rest = known.drop(columns=own.columns).drop_duplicates()
-                whole.append(own.merge(rest, how="cross")[variables])
-        return super().compute_layout(whole, *more)  # type: ignore[misc]
-
-
-def _share_categories(frames: list[pd.DataFrame], name: str) -> None:
-    ordered = [
-        own[name].dtype for own in frames if isinstance(own[name].dtype, pd.CategoricalDtype)
-    ]
-    if ordered and all(own[name].dropna().isin(ordered[0].categories).all() for own in frames):
-        for own in frames:
-            own[name] = own[name].astype(ordered[0])
-
-
-def lay_out_once(plot: ggplot) -> None:
-    """Have the facet lay out each panel once, and in order."""
-    facet: Any = copy(plot.facet)
-    if facet_variables(plot) and not isinstance(facet, OncePerPanel):
-        facet.__class__ = _once_per_panel(facet.__class__)
-        replace_facet(plot, facet)
+def lay_out_panels_once(plot: ggplot) -> None:
+    """Mix `OncePerPanel` into the plot's facet."""
+    if facet_variables(plot) and not isinstance(plot.facet, OncePerPanel):
+        facet_class: type = type(plot.facet)
+        replace_facet(plot, plot.facet, _once_per_panel(facet_class))
 
 
 @cache
 def _once_per_panel(facet: type) -> type:
     return type(facet.__name__, (OncePerPanel, facet), {})
+
+
+class OncePerPanel:
+    """Corrects a facet's layout for other packages' layers, whose data have no keys.
+
+    plotnine repeats panels if a layer has only some of their variables, and forgets their order if
+    a layer has one as plain text.
+    """
+
+    environment: Any
+
+    def compute_layout(self, data: list[pd.DataFrame], *args: Any) -> pd.DataFrame:
+        variables = _variables(self)
+        frames = [evaluate_facets(variables, each, self).drop_duplicates().copy() for each in data]
+        for name in variables:
+            _share_categories([frame for frame in frames if name in frame], name)
+        complete = [frame for frame in frames if frame.shape[1] == len(variables)]
+        if not complete:
+            return super().compute_layout(data, *args)  # type: ignore[misc]
+        panels = pd.concat(complete)
+        for frame in frames:
+            if 0 < frame.shape[1] < len(variables):
+                lacking = panels.drop(columns=frame.columns).drop_duplicates()
+                complete.append(frame.merge(lacking, how="cross")[variables])
+        return super().compute_layout(complete, *args)  # type: ignore[misc]
+
+
+def _share_categories(frames: list[pd.DataFrame], name: str) -> None:
+    dtypes = (frame[name].dtype for frame in frames)
+    dtype = next((dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)), None)
+    if dtype is not None and all(f[name].dropna().isin(dtype.categories).all() for f in frames):
+        for frame in frames:
+            frame[name] = frame[name].astype(dtype)
+
+
+def label_strips(plot: ggplot, keys: Keys) -> None:
+    """Put labels in the strips, unless the user has written a labeller."""
+    labeller: Any = plot.facet.labeller
+    for side in ("cols_labeller", "rows_labeller"):
+        function = getattr(labeller, side)
+        if isinstance(function, StripLabeller):  # from an earlier build of the same plot
+            function = function.labeller
+        if function in (label_value, label_both, label_context):
+            setattr(labeller, side, StripLabeller(function, keys))
+
+
+@dataclass
+class StripLabeller:
+    """Calls one of plotnine's labellers, after giving names and keys their text."""
+
+    labeller: Callable[[Any], Any]
+    keys: Keys
+
+    def __call__(self, details: Any) -> Any:
+        details = details.copy()
+        details.variables = {
+            self.keys.labels.get(name, name): self._text(name, str(value))
+            for name, value in details.variables.items()
+        }
+        details = self.labeller(details)
+        # The strip is one text, in which the dollar signs of different variables could pair up.
+        if "".join(details.variables.values()).count("$") > 1:
+            details.variables = {k: v.replace("$", r"\$") for k, v in details.variables.items()}
+        return details
+
+    def _text(self, name: str, value: str) -> str:
+        keys = self.keys
+        if name in keys.set_inputs and self.labeller is label_value:
+            return f"{keys.labels.get(name, name)} = {value}"
+        for key, column in keys.columns.items():
+            if column == name:  # plotnine has turned the key's values into text
+                levels = {str(level): level for level in keys.levels[key]}
+                return keys.text(key, levels.get(value, value))
+        return MISSING if value == "nan" else value

@@ -1,27 +1,52 @@
 """Evaluates a layer's mapping for each row, and splits the rows by series, panel and group.
 
 plotnine does slow work for every row that it is given, and facet margins write into them. So it
-lays out the panels from one row for each combination of the facet's variables.
+is given only one row for each combination of the facet's variables, to lay out the panels from.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from plotnine.exceptions import PlotnineError
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows, group_codes, split_rows
+from geom_ice.effects.base.effect import RowCurves
 from geom_ice.grammar.build.drawing import KEYS, Drawing
-from geom_ice.grammar.build.expressions import mentions
+from geom_ice.grammar.build.expressions import any_mentions, mentions
 from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.legend import Legend
+from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 COMBINATION = "geom_ice combination"
+
+
+class RowAesthetics(NamedTuple):
+    """For each row: its aesthetics, its group, and the number of its combination of facets."""
+
+    aesthetics: pd.DataFrame
+    groups: Array
+    combinations: Array
+
+
+class EvaluatedRows(NamedTuple):
+    """The rows' aesthetics in each series, and the combinations of facet variables they have."""
+
+    by_series: list[RowAesthetics]
+    combinations: pd.DataFrame
+
+
+class RowGroup(NamedTuple):
+    """The rows of one series in one panel and group."""
+
+    series: int
+    panel: int
+    group: int
+    rows: Array
 
 
 def is_discrete(column: pd.Series) -> bool:
@@ -29,112 +54,120 @@ def is_discrete(column: pd.Series) -> bool:
     return column.dtype.kind in "ObUS"
 
 
-def evaluate_rows(drawing: Drawing, legend: Legend) -> pd.DataFrame:
-    """Fill in `drawing.rows`, and return the combinations of facet variables that they have."""
-    skipped = ("x", "y", "weight", *drawing.by_level)
-    mapping = {name: own for name, own in drawing.mapped("start").items() if name not in skipped}
+def evaluate_rows(drawing: Drawing, keys: Keys) -> EvaluatedRows:
+    """Evaluate a drawing's mapping and the plot's facet variables, with keys as columns."""
+    skipped = ("x", "y", "weight", *drawing.level_aesthetics)
+    mapping = {k: v for k, v in drawing.mapped("start").items() if k not in skipped}
     variables = facet_variables(drawing.plot)
-    expressions = [*mapping.values(), *variables]
-    read = [key for key in KEYS if any(mentions(own, legend.columns[key]) for own in expressions)]
+    used = [key for key in KEYS if any_mentions([*mapping.values(), *variables], keys.columns[key])]
     combinations: list[pd.DataFrame] = []
-    made: dict[object, pd.DataFrame] = {}  # series share their rows, unless a key read differs
-    for series in drawing.series:
-        keys = tuple((key, series.keys[key]) for key in read if key in series.keys)
-        if keys not in made:
-            data = _with_set_values_as_levels(drawing, mapping)
-            for key, value in keys:
-                data[legend.columns[key]] = legend.column(key, [value]).repeat(len(data))
-            facets = _in_use(drawing, evaluate_facets(variables, data, drawing.plot))
-            codes = group_codes(facets)
-            made[keys] = _aesthetics(drawing, mapping, data)
-            made[keys][COMBINATION] = codes + sum(map(len, combinations))
-            combinations.append(facets.iloc[first_rows(codes)])
-        drawing.rows.append(made[keys])
+
+    @cache  # series share their rows, unless a key that is used differs between them
+    def evaluate(key_values: tuple[tuple[str, Hashable], ...]) -> RowAesthetics:
+        data = _with_set_inputs_as_levels(drawing, mapping)
+        for key, value in key_values:
+            data[keys.columns[key]] = keys.column(key, value, len(data))
+        facets = _in_use(drawing, evaluate_facets(variables, data, drawing.plot))
+        codes = group_codes(facets)
+        first_code = sum(map(len, combinations))
+        combinations.append(facets.iloc[first_rows(codes)])
+        return RowAesthetics(*_aesthetics(drawing, mapping, data), first_code + codes)
+
+    by_series = [
+        evaluate(tuple((key, series.keys[key]) for key in used if key in series.keys))
+        for series in drawing.series
+    ]
     frame = pd.concat(combinations, ignore_index=True)
     frame[COMBINATION] = np.arange(len(frame))
-    return frame
+    return EvaluatedRows(by_series, frame)
 
 
-def _with_set_values_as_levels(drawing: Drawing, mapping: dict[str, Any]) -> pd.DataFrame:
-    """The rows. Each value of `at=` is a key of a legend, unless the plot computes with it."""
-    data = drawing.study.whole.copy(deep=False)
-    for name in drawing.study.settings["at"] or {}:
-        uses = {k: own for k, own in mapping.items() if mentions(own, str(name))}
+def _with_set_inputs_as_levels(drawing: Drawing, mapping: dict[str, Any]) -> pd.DataFrame:
+    """The data, in which each value of `at=` is a level, unless the plot computes with it."""
+    data = drawing.call.rows.full.copy(deep=False)
+    for name in drawing.call.rows.set_inputs:
+        uses = {key: value for key, value in mapping.items() if mentions(value, str(name))}
         scales = [drawing.plot.scales.get_scales(aesthetic) for aesthetic in uses]
-        is_plain = all(own == name for own in uses.values())
-        if is_plain and all(isinstance(own, DiscreteScale | None) for own in scales):
+        is_used_as_is = all(expression == name for expression in uses.values())
+        if is_used_as_is and all(isinstance(scale, DiscreteScale | None) for scale in scales):
             data[name] = pd.Categorical(data[name], data[name].drop_duplicates().tolist())
     return data
 
 
-def row_aesthetics(drawing: Drawing) -> pd.DataFrame:
-    """The aesthetics that the first series' rows are drawn with."""
-    return drawing.rows[0].drop(columns=["group", COMBINATION])
-
-
-def _aesthetics(drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame) -> pd.DataFrame:
-    looks = pd.DataFrame()
-    if not drawing.statistic.is_marginal:
-        looks = evaluate_mapping(mapping, data, drawing.plot) if mapping else looks
-    elif paints := [name for name in ("color", "fill") if name in mapping]:
-        with suppress(PlotnineError):  # a rug follows them if the reference data has what they need
-            looks = evaluate_mapping({paints[0]: mapping[paints[0]]}, data, drawing.plot)
-    looks = _in_use(drawing, looks)
-    splitting = ["group"] if "group" in looks else [n for n in looks if is_discrete(looks[n])]
-    groups = group_codes(looks[splitting])
-    if at := list(drawing.study.settings["at"] or {}):  # their curves are never pooled
-        groups = group_codes(pd.DataFrame({0: groups, 1: group_codes(drawing.study.frame[at])}))
-    if not drawing.draws_each_row:  # a summary keeps only what its rows agree on
-        for name in looks.columns.difference(splitting):
-            if looks[name].groupby(groups).nunique(dropna=False).max() > 1:
-                del looks[name]
-    return looks.assign(group=groups)
+def _aesthetics(
+    drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame
+) -> tuple[pd.DataFrame, Array]:
+    """The aesthetics of the rows in use, and their groups."""
+    evaluated = evaluate_mapping(mapping, data, drawing.plot) if mapping else pd.DataFrame()
+    aesthetics = _in_use(drawing, evaluated)
+    discrete = [name for name, column in aesthetics.items() if is_discrete(column)]
+    splitting = ["group"] if "group" in aesthetics else discrete
+    groups = group_codes(aesthetics[splitting])
+    rows = drawing.call.rows
+    if rows.set_inputs:  # curves for different values of at= are never pooled
+        by_value = group_codes(rows.frame[list(rows.set_inputs)])
+        groups = group_codes(pd.DataFrame({"group": groups, "value": by_value}))
+    dropped = ["group"]
+    if not drawing.draws_each_row:  # a summary keeps only the aesthetics that its rows agree on
+        for name in aesthetics.columns.difference(splitting):
+            if aesthetics[name].groupby(groups).nunique(dropna=False).max() > 1:
+                dropped.append(name)
+    return aesthetics.drop(columns=dropped, errors="ignore"), groups
 
 
 def _in_use(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
-    rows = drawing.study.rows
+    positions = drawing.call.rows.positions
     if frame.columns.empty:
-        return pd.DataFrame(index=range(len(rows)))
-    return frame.iloc[rows].reset_index(drop=True)
+        return pd.DataFrame(index=range(len(positions)))
+    return frame.iloc[positions].reset_index(drop=True)
 
 
-def split_into_groups(drawing: Drawing, placed: pd.DataFrame) -> pd.DataFrame:
-    """The `rows` of each `series`, `PANEL` and `group`, once the combinations are `placed`."""
-    in_panel = placed.groupby("PANEL", observed=True)[COMBINATION].unique()
-    split: dict[int, list[tuple[int, int, Array]]] = {}  # series that share rows share the arrays
-    records = []
-    for number, table in enumerate(drawing.rows):
-        if id(table) not in split:
-            split[id(table)] = list(_split(table, in_panel))
-        records += [(number, *found) for found in split[id(table)]]
-    groups = pd.DataFrame(records, columns=["series", "PANEL", "group", "rows"])
-    return _thinned(drawing, groups) if drawing.draws_each_row else groups
+def split_into_groups(
+    drawing: Drawing, rows: EvaluatedRows, with_panels: pd.DataFrame
+) -> list[RowGroup]:
+    """Split the rows, once plotnine has given each of their combinations its panels."""
+    by_panel = with_panels.groupby("PANEL", observed=True)[COMBINATION].unique()
+    splits: dict[int, list[tuple[int, int, Array]]] = {}  # series that share rows share the arrays
+    groups = []
+    for series, table in enumerate(rows.by_series):
+        if id(table) not in splits:
+            splits[id(table)] = list(_split(table, by_panel))
+        groups += [RowGroup(series, *split) for split in splits[id(table)]]
+    draws_curves = drawing.draws_each_row and drawing.spec.statistic.shape is RowCurves
+    return _thin(drawing, groups) if draws_curves else groups
 
 
-def _split(table: pd.DataFrame, in_panel: pd.Series) -> Iterator[tuple[int, int, Array]]:
-    codes, groups = table[COMBINATION].to_numpy(), table["group"].to_numpy()
-    members = dict(enumerate(split_rows(codes - codes.min()), start=codes.min()))
-    for panel, combinations in in_panel.items():
-        if found := [members[code] for code in combinations if code in members]:
-            rows = found[0] if len(found) == 1 else np.sort(np.concatenate(found))
-            for group, own in enumerate(split_rows(groups[rows])):
-                if len(own):
-                    yield panel, group, rows[own]
+def _split(table: RowAesthetics, by_panel: pd.Series) -> Iterator[tuple[int, int, Array]]:
+    first = table.combinations.min()
+    rows_by_code = dict(enumerate(split_rows(table.combinations - first), start=first))
+    for panel, codes in by_panel.items():
+        parts = [rows_by_code[code] for code in codes if code in rows_by_code]
+        if not parts:
+            continue
+        rows = parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts))
+        for group, members in enumerate(split_rows(table.groups[rows])):
+            if len(members):
+                yield panel, group, rows[members]
 
 
-def _thinned(drawing: Drawing, groups: pd.DataFrame) -> pd.DataFrame:
-    """At most `max_curves` curves a panel, the same rows in every layer and series."""
-    most = drawing.spec.settings.get("max_curves", LAYER_SETTINGS["max_curves"].default)
-    if most is None:
+def _thin(drawing: Drawing, groups: list[RowGroup]) -> list[RowGroup]:
+    """Keep at most `max_curves` curves a panel, of the same rows in every layer and series."""
+    limit = drawing.spec.settings.get("max_curves", LAYER_SETTINGS["max_curves"].default)
+    if limit is None:
         return groups
-    random = np.random.default_rng(drawing.study.settings["random_state"])
-    turn = random.permutation(len(drawing.study.rows))
-    n_series = groups.groupby("PANEL")["series"].nunique()
-    kept = list(groups["rows"])
-    for (panel, _), own in groups.groupby(["PANEL", "series"]).indices.items():
-        turns = np.sort(turn[np.concatenate([kept[i] for i in own])])
-        last = turns[: max(1, most // n_series[panel])][-1]
-        for i in own:
-            kept[i] = kept[i][turn[kept[i]] <= last]
-    groups = groups.assign(rows=pd.Series(kept, dtype=object))
-    return groups[[len(rows) > 0 for rows in kept]].reset_index(drop=True)
+    random = np.random.default_rng(drawing.call.settings["random_state"])
+    ranks = random.permutation(len(drawing.call.rows.frame))
+    candidates = defaultdict(list)
+    for group in groups:
+        candidates[group.panel, group.series].append(ranks[group.rows])
+    n_series = Counter(panel for panel, _ in candidates)
+    last_rank = {}
+    for (panel, series), parts in candidates.items():
+        n_kept = max(1, limit // n_series[panel])
+        last_rank[panel, series] = np.sort(np.concatenate(parts))[:n_kept][-1]
+    thinned = []
+    for series, panel, number, rows in groups:
+        kept = rows[ranks[rows] <= last_rank[panel, series]]
+        if len(kept):
+            thinned.append(RowGroup(series, panel, number, kept))
+    return thinned

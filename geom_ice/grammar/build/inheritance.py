@@ -1,92 +1,115 @@
 """What a layer takes from the plot's mapping, and from the layer before it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from plotnine import aes
 
 from geom_ice._utils.messages import listing
-from geom_ice.calls.call import FeatureNames, feature_names
-from geom_ice.effects.base.shaping import CENTRES, is_centred
+from geom_ice.calls.features import FeatureNames, feature_names
+from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import stored_features
-from geom_ice.grammar.build.expressions import at_stage, named_by
+from geom_ice.grammar.build.expressions import at_stage, mapped_column
 from geom_ice.grammar.build.spec import LayerSpec
-from geom_ice.grammar.plotnine_compat import AXES
+from geom_ice.grammar.plotnine_compat import AXES, Axis
 from geom_ice.settings.keywords import BINS, GRID
 
 NOT_INHERITED = {"summary", "se", "fade"}
-OF_ONE_FEATURE = GRID | BINS | {"categorical", "dummies"}
+# These are not handed on to a layer about another feature, unless they are dicts by feature.
+ABOUT_ONE_FEATURE = GRID | BINS | {"categorical", "dummies"}
+# These change what the y axis shows, so a layer that follows must take them too.
+CHANGE_THE_SCALE = ("center", "derivative", "ratio", "at")
 
 
-def resolved(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> LayerSpec:
-    """The layer with all that it inherits. `parent` is None if the layer names its own model."""
+def resolve(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> LayerSpec:
+    """Return a statistic's layer with all that it inherits. With a model, it has no `parent`."""
+    statistic = spec.statistic
+    # A percentile axis is also the axis of the layers that follow.
+    resolved = inherit(spec, parent, plot_mapping, [statistic.n_features], axes=["x"])
+    if statistic.needs_model and "model" not in resolved.settings:
+        raise ValueError(f"{spec.caller}() needs model=, or a layer before it that has one.")
+    for name in CHANGE_THE_SCALE:
+        if is_centered(resolved.settings.get(name)) and name not in statistic.accepted_settings():
+            raise ValueError(
+                f"{spec.caller}() cannot follow a layer with {name}=: their values would not be "
+                "on one scale. Draw it in a plot of its own."
+            )
+    return resolved
+
+
+def inherit(
+    spec: LayerSpec,
+    parent: LayerSpec | None,
+    plot_mapping: aes,
+    n_features: Sequence[int],
+    axes: Sequence[Axis],
+) -> LayerSpec:
+    """Fill in a layer's features, mapping and settings.
+
+    `n_features` lists how many features it can be about, and `axes` those whose `after_stat`
+    expressions it takes from its parent.
+    """
     mapping = spec.mapping.inherit(plot_mapping if spec.style.get("inherit_aes", True) else {})
-    names = _names(spec, parent, mapping)
-    settings = {
-        name: own for name, own in spec.settings.items() if name != "model" or own is not None
-    }
+    names = _feature_names(spec, parent, mapping, n_features)
+    settings = dict(spec.settings)
+    if settings.get("model") is None:
+        settings.pop("model", None)
     if parent is not None:
-        settings = _inherited(spec, parent, names) | settings
-        # A percentile axis is the axis of the layers that follow too.
-        # A rug goes wherever the features went.
-        for axis in AXES if spec.statistic.is_marginal else ["x"]:
+        settings = _inherited_settings(spec, parent, names) | settings
+        for axis in axes:
             if axis not in spec.mapping and axis in at_stage(parent.mapping, "after_stat"):
                 mapping[axis] = parent.mapping[axis]
-    if spec.statistic.needs_model and "model" not in settings:
-        raise ValueError(f"{spec.caller}() needs model=, or a layer before it that has one.")
+
     for position, axis in enumerate(AXES[: len(names[0])]):
-        if (named := named_by(mapping.get(axis))) is None:
+        column = mapped_column(mapping.get(axis))
+        if column is None:
             continue
-        column, is_factor = named
-        if any(own[position] != column for own in names):
+        drawn = [pair[position] for pair in names]
+        if any(name != column.name for name in drawn):
             raise ValueError(
-                f"{axis} is mapped to {column!r}, but {spec.caller}() draws "
-                f"{listing(own[position] for own in names)} there. Move that mapping to the layer "
-                "that needs it, or pass inherit_aes=False."
+                f"{axis} is mapped to {column.name!r}, but {spec.caller}() draws {listing(drawn)} "
+                "there. Move that mapping to the layer that needs it, or pass inherit_aes=False."
             )
-        if is_factor and not isinstance(settings.get("categorical"), bool):
-            settings["categorical"] = {column: True} | (settings.get("categorical") or {})
+        if column.is_factor and not isinstance(settings.get("categorical"), bool):
+            settings["categorical"] = {column.name: True} | (settings.get("categorical") or {})
     if "group" in spec.style:
         mapping["group"] = 1  # one value, whatever it is, makes one group
     return replace(spec, mapping=mapping, settings=settings, names=names)
 
 
-def _names(spec: LayerSpec, parent: LayerSpec | None, mapping: aes) -> FeatureNames:
-    counts = [1, 2] if spec.statistic.is_marginal else [spec.statistic.n_features]
-    for count in counts:
-        if (given := spec.settings.get("feature" if count == 1 else "features")) is not None:
+def _feature_names(
+    spec: LayerSpec, parent: LayerSpec | None, mapping: aes, n_features: Sequence[int]
+) -> FeatureNames:
+    """The first of: those named, the layer's own x, the parent's, a result's, the plot's x."""
+    for count in n_features:
+        given = spec.settings.get("feature" if count == 1 else "features")
+        if given is not None:
             return feature_names(given, count)
-    if not named_by(spec.mapping.get("x")):
-        if parent and len(parent.names[0]) in counts:
+    if not mapped_column(spec.mapping.get("x")):
+        if parent and len(parent.names[0]) in n_features:
             return parent.names
         result = spec.settings.get("model")
-        if isinstance(result, Dependence) and result.statistic.n_features in counts:
+        if isinstance(result, Dependence) and result.statistic.n_features in n_features:
             return list(stored_features(result))
-    mapped = [named_by(mapping.get(axis)) for axis in AXES[: counts[0]]]
-    if not all(mapped):
-        example = 'feature="age"' if counts[0] == 1 else 'features=("age", "fare")'
+    columns = [mapped_column(mapping.get(axis)) for axis in AXES[: n_features[0]]]
+    if not all(columns):
+        example = 'feature="age"' if n_features[0] == 1 else 'features=("age", "fare")'
         raise ValueError(f"{spec.caller}() needs to be told what to move, as in {example}.")
-    return [tuple(named[0] for named in mapped if named)]
+    return [tuple(column.name for column in columns if column)]
 
 
-def _inherited(spec: LayerSpec, parent: LayerSpec, names: FeatureNames) -> dict[str, Any]:
-    """The parent's settings, even those that this layer only hands on to the next."""
-    settings = {k: v for k, v in parent.settings.items() if k not in NOT_INHERITED}
+def _inherited_settings(spec: LayerSpec, parent: LayerSpec, names: FeatureNames) -> dict[str, Any]:
+    """The parent's settings, including those that this layer only hands on to the next."""
+    dropped = set(NOT_INHERITED)
+    changed = {}
     if names != parent.names:
-        by_feature = {name for name, value in settings.items() if isinstance(value, Mapping)}
-        settings = {k: v for k, v in settings.items() if k not in OF_ONE_FEATURE - by_feature}
-        center = settings.get("center")
-        if is_centred(center) and "center" not in by_feature and center not in CENTRES:
-            settings["center"] = True  # a value of the other feature means nothing here
+        by_feature = {name for name, value in parent.settings.items() if isinstance(value, Mapping)}
+        dropped |= ABOUT_ONE_FEATURE - by_feature
+        center = parent.settings.get("center")
+        if is_centered(center) and "center" not in by_feature and center not in CENTER_RULES:
+            changed["center"] = True  # a value of the other feature means nothing here
     if spec.settings.keys() & (GRID | BINS) - {"missing"}:
-        settings.pop("grid", None)
-    for name in ("center", "derivative", "ratio", "at"):
-        is_lost = is_centred(settings.get(name)) and name not in spec.statistic.takes()
-        if is_lost and not spec.statistic.is_marginal:
-            raise ValueError(
-                f"{spec.caller}() cannot follow a layer with {name}=: their values would not be "
-                "on one scale. Draw it in a plot of its own."
-            )
-    return settings
+        dropped.add("grid")  # which would override the layer's own grid settings
+    return {name: value for name, value in parent.settings.items() if name not in dropped} | changed

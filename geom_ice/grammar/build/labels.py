@@ -1,20 +1,29 @@
 """Axis titles, legend titles and a caption that say what is drawn."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 
 from plotnine import ggplot
 
 from geom_ice._utils.messages import capitalised, either
-from geom_ice.effects.base.bands import band_wording
 from geom_ice.effects.base.effect import VALUES
-from geom_ice.effects.base.wording import quantity_of, set_inputs, shaped
+from geom_ice.effects.base.wording import (
+    Labels,
+    describe_band,
+    describe_outputs,
+    describe_set_inputs,
+    describe_shaping,
+)
 from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.expressions import named_by
-from geom_ice.grammar.build.legend import Legend
+from geom_ice.grammar.build.expressions import mapped_column
+from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.plotnine_compat import AXES, Axis
+from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.text import literal, wrapped
+from geom_ice.grammar.traits import traits_of
 from geom_ice.models.outputs import legend_title
+
+LEGEND_TITLE_WIDTH = 14  # characters
 
 
 class Automatic(str):
@@ -22,125 +31,106 @@ class Automatic(str):
 
 
 def reserve_labels(plot: ggplot) -> None:
-    """Keep plotnine from naming the axes after mappings. labs() overwrites these later."""
-    for name in ("x", "y"):
-        if getattr(plot.labels, name) is None:
-            setattr(plot.labels, name, Automatic())
+    """Keep plotnine from naming the axes after the mapping. labs() can still overwrite these."""
+    for axis in AXES:
+        if getattr(plot.labels, axis) is None:
+            setattr(plot.labels, axis, Automatic())
 
 
-def set_labels(plot: ggplot, drawings: Sequence[Drawing], legend: Legend) -> None:
-    """Fill in the labels that the user has not set."""
-    main = [own for own in drawings if not own.statistic.is_marginal]
-    labels = {"caption": _caption(drawings, legend), "x": _title(main or drawings, "x", legend)}
-    if main or drawings[0].is_pair:
-        labels["y"] = _title(main or drawings, "y", legend)
-    titles = {"statistic": " ", "output": _variable(main, "output", legend)}
-    for own in main:
-        labels |= {aesthetic: titles.get(key, key) for aesthetic, key in own.automatic.items()}
-        late = {"fill": "prediction"} if own.is_surface else {}
-        for aesthetic, expression in (late | own.mapped("after_stat")).items():
+def set_label(plot: ggplot, name: str, text: str) -> None:
+    """Set a label, unless the user has."""
+    if text and isinstance(getattr(plot.labels, name, ""), Automatic | None):
+        setattr(plot.labels, name, Automatic(literal(text)))
+
+
+def set_axis_titles(
+    plot: ggplot, drawings: Sequence[Drawing], keys: Keys, axes: Sequence[Axis]
+) -> None:
+    """Name what the first drawing shows on some axes."""
+    for axis in axes:
+        expression = str(drawings[0].spec.position(axis))
+        reordered = re.fullmatch(r"(?:reorder|factor)\((value2?)\b.*\)", expression)
+        set_label(plot, axis, _describe(reordered[1] if reordered else expression, drawings, keys))
+
+
+def set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
+    """Name the keys, computed variables and labelled columns that legends show."""
+    titles = {}
+    for drawing in drawings:
+        for aesthetic, key in drawing.automatic.items():
+            titles[aesthetic] = " " if key == "statistic" else _describe(key, drawings, keys)
+        late = {"fill": "prediction"} if drawing.is_surface else {}
+        for aesthetic, expression in (late | drawing.mapped("after_stat")).items():
             if aesthetic not in AXES and str(expression) in (*VALUES, "prediction"):
-                title = _variable(main, expression, legend)
-                labels[aesthetic] = wrapped(title, 14)
+                title = _describe(expression, drawings, keys)
+                titles[aesthetic] = wrapped(title, LEGEND_TITLE_WIDTH)
                 _release(plot, aesthetic, expression)
-        for aesthetic, expression in own.spec.mapping.items():
-            column, _ = named_by(expression) or (None, False)
-            if (
-                aesthetic not in AXES
-                and isinstance(column, str)
-                and (column in {*legend.names, *legend.set_inputs} or "$" in column)
-            ):
-                labels[aesthetic] = legend.names.get(column, column)
+        for aesthetic, expression in drawing.spec.mapping.items():
+            column = mapped_column(expression)
+            if aesthetic in AXES or column is None or not isinstance(column.name, str):
+                continue
+            if column.name in {*keys.labels, *keys.set_inputs} or "$" in column.name:
+                titles[aesthetic] = keys.labels.get(column.name, column.name)
                 _release(plot, aesthetic, expression)
-    for name, text in labels.items():
-        if text and isinstance(getattr(plot.labels, name, ""), Automatic | None):
-            setattr(plot.labels, name, Automatic(literal(text)))
+    for aesthetic, title in titles.items():
+        set_label(plot, aesthetic, title)
 
 
 def _release(plot: ggplot, aesthetic: str, expression: object) -> None:
-    """Let go of a title that plotnine has only copied from the mapping."""
+    """Clear a title that plotnine has only copied from the mapping."""
     if isinstance(expression, str) and getattr(plot.labels, aesthetic, None) == expression:
         setattr(plot.labels, aesthetic, None)
 
 
-def _title(drawings: Sequence[Drawing], axis: Axis, legend: Legend) -> str:
-    expression = str(drawings[0].position(axis))
-    if reordered := re.fullmatch(r"(?:reorder|factor)\((value2?)\b.*\)", expression):
-        expression = reordered[1]
-    return _variable(drawings, expression, legend)
-
-
-def _variable(drawings: Sequence[Drawing], expression: str, legend: Legend) -> str:
-    """The name of a computed variable; any other expression speaks for itself."""
+def _describe(expression: str, drawings: Sequence[Drawing], keys: Keys) -> str:
+    """The name of a computed variable. Any other expression speaks for itself."""
     if expression == "prediction":
-        return _quantity(drawings, legend.names)
+        return _describe_prediction(drawings, keys.labels)
     if expression == "output":
-        outputs = [
-            own for drawing in drawings for model in drawing.study.models for own in model.outputs
-        ]
-        title = legend_title(outputs)
-        return legend.names.get(title, title)
+        title = legend_title([output for drawing in drawings for output in drawing.call.outputs])
+        return keys.labels.get(title, title)
     if expression not in (*VALUES, "quantile", "quantile2"):
         return expression
-    position = int(expression.endswith("2"))
-    names = {own[position] for drawing in drawings for own in drawing.spec.names if own[position:]}
-    name = legend.feature_text(names.pop()) if len(names) == 1 else ""
+    position = 1 if expression.endswith("2") else 0
+    pairs = [pair for drawing in drawings for pair in drawing.spec.names]
+    names = {pair[position] for pair in pairs if position < len(pair)}
+    name = keys.text("feature", names.pop()) if len(names) == 1 else ""
     return name if expression in VALUES else f"Quantile of {name or 'the feature'}"
 
 
-def _quantity(drawings: Sequence[Drawing], names: Mapping[Hashable, str]) -> str:
-    """What the statistics' numbers are."""
-    modelled = [own for own in drawings if own.statistic.needs_model] or drawings
-    models = [model.outputs for own in modelled for model in own.study.models]
-    quantity = quantity_of(models, names)
-    if any(own.statistic.target_column(own.study.settings) for own in drawings):
+def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
+    described = [drawing for drawing in drawings if drawing.statistic.needs_model] or drawings
+    by_model = [source.outputs for drawing in described for source in drawing.call.sources]
+    quantity = describe_outputs(by_model, labels)
+    if any(drawing.target_column for drawing in drawings):  # the axis has observed means too
         quantity = re.sub("^predicted ", "mean ", quantity)
-    features = list({f[0].name: f[0] for own in drawings for f in own.study.feature_sets}.values())
-    label = either(
-        own.statistic.wording(
-            shaped(quantity, own.study.settings, features, names), own.study.settings
-        )
-        for own in modelled
-    )
-    summary, *others = {own.statistic.summary_name(own.study.settings) for own in drawings}
+    features = {pair[0].name: pair[0] for each in drawings for pair in each.call.feature_sets}
+
+    def wording(drawing: Drawing) -> str:
+        shaped = describe_shaping(quantity, drawing.call.settings, [*features.values()], labels)
+        return drawing.statistic.wording(shaped, drawing.call.settings)
+
+    title = either(map(wording, described))
+    summary, *others = {each.statistic.summary_name(each.call.settings) for each in drawings}
     if summary and not others:
-        label = f"{summary} of {label}"
-    given = tuple(output.label for outputs in models for output in outputs if output.label)
-    return label if label.startswith(given) else capitalised(label)
+        title = f"{summary} of {title}"
+    user_labels = tuple(output.label for outputs in by_model for output in outputs if output.label)
+    return title if title.startswith(user_labels) else capitalised(title)
 
 
-def _rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
-    """Say what the rug shows, unless it is simply the rows of the plot's data."""
-    studies = [drawing.study for drawing in drawings if not drawing.statistic.is_marginal]
-    is_reference = rug.spec.data is None and any(
-        study.settings["reference"] is not None and study.reference.frame is not study.whole
-        for study in studies
-    )
-    source = "the reference data" if is_reference else "the data"
-    if rug.study.weights is not None:
-        quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
-        return f"The margin shows the {quantity} of {source}."
-    if rug.spec.style.get("kind") == "bins":
-        return f"The margin counts the rows of {source}."
-    return f"The margin shows {source}." if is_reference else ""
-
-
-def _caption(drawings: Sequence[Drawing], legend: Legend) -> str:
-    """Explain the marks that have no legend."""
-    notes = []
-    for own in drawings:
-        settings = own.study.settings
-        if own.statistic.is_marginal:
-            notes.append(_rug_caption(own, drawings))
-        notes.append(own.traits.caption(own.spec.style, own.context))
-        notes.append(set_inputs(settings, legend.names))
-        if settings["se"] and own.statistic.target_column(settings):
-            notes.append(f"Observed means have {band_wording(0, settings['level'])}")
-        elif settings["se"]:
-            notes += [
-                band_wording(model.spread_of, settings["level"]) for model in own.study.models
-            ]
-        if settings["fade"]:
-            how = "Faded and hatched" if own.is_surface else "Faded"
-            notes.append(f"{how} where far from the data.")
-    return " ".join(dict.fromkeys(filter(None, notes)))
+def caption_notes(drawing: Drawing, context: LayerContext, keys: Keys) -> list[str]:
+    """Explain the marks of a drawing that have no legend. Some notes may be empty."""
+    settings = drawing.call.settings
+    notes = [
+        traits_of(drawing.geom).caption(drawing.spec.style, context),
+        describe_set_inputs(settings, keys.labels),
+    ]
+    if settings["se"] and drawing.target_column:
+        notes.append(f"Observed means have {describe_band(settings['level'])}")
+    elif settings["se"]:
+        sources = drawing.call.sources
+        notes += [describe_band(settings["level"], source.spread_of) for source in sources]
+    if settings["fade"]:
+        how = "Faded and hatched" if drawing.is_surface else "Faded"
+        notes.append(f"{how} where far from the data.")
+    return notes

@@ -1,5 +1,9 @@
-"""A drawing's statistic as long frames: a row a point, with computed variables and aesthetics."""
+"""Turns a drawing's groups into tasks, and their effects into frames with a row for each point."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 from warnings import warn
 
 import numpy as np
@@ -7,122 +11,153 @@ import pandas as pd
 from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
-from geom_ice._utils.groups import first_rows
-from geom_ice.calls.call import Asked
-from geom_ice.calls.sources import NamedModel
-from geom_ice.effects.base.effect import VALUES, Effect, Features
-from geom_ice.grammar.build.drawing import LEVEL, Drawing
-from geom_ice.grammar.build.groups import COMBINATION
-from geom_ice.grammar.build.legend import Legend
-from geom_ice.grammar.plotnine_compat import AXES, Axis
+from geom_ice.effects.base.alignment import Task
+from geom_ice.effects.base.effect import VALUES, Columns, Effect
+from geom_ice.effects.base.question import Question
+from geom_ice.effects.stored import StoredSource
+from geom_ice.grammar.build.drawing import Drawing, Series
+from geom_ice.grammar.build.groups import EvaluatedRows, RowAesthetics, RowGroup
+from geom_ice.grammar.build.keys import Keys
+from geom_ice.grammar.plotnine_compat import AXES
 
-SERIES = "geom_ice series"
-
-
-def compute_frames(drawing: Drawing, groups: pd.DataFrame, legend: Legend) -> None:
-    """Fill in `drawing.frames`: one for each feature, since the types of their values differ."""
-    statistic, study = drawing.statistic, drawing.study
-    lines = groups["series"].map(_line_numbers(drawing))
-    groups = groups.assign(number=groups.groupby(["group", lines]).ngroup())
-    together: dict[tuple[NamedModel, Features, tuple[Axis, ...]], list[int]] = {}
-    for number, series in enumerate(drawing.series):
-        together.setdefault((series.model, series.features, series.axes), []).append(number)
-    # Each model and feature is computed once, for all its outputs, panels and groups.
-    asked: list[Asked] = []
-    places: list[tuple[object, pd.DataFrame]] = []
-    for (model, features, axes), numbers in together.items():
-        own = groups[groups["series"].isin(numbers)]
-        if len(own):  # or else the facet has no panel for these
-            codes = pd.factorize(own["rows"].map(id))[0]
-            asked.append((model, features, list(own["rows"].iloc[first_rows(codes)])))
-            places.append(((features, axes), own.assign(unit=codes)))
-    frames: dict[object, list[pd.DataFrame]] = {}
-    left_out = np.zeros(len(study.frame), dtype=bool)
-    for computed, (key, own) in zip(study.compute_all(statistic, asked), places, strict=True):
-        effect = statistic.as_drawn(computed, study.settings)
-        left_out[effect.left_out] = True
-        for number, of_series in own.groupby("series"):
-            frame = _series_frame(drawing, number, of_series, effect, legend)
-            frames.setdefault(key, []).append(frame)
-    joined = (pd.concat(parts, ignore_index=True) for parts in frames.values())
-    drawing.frames = [frame for frame in joined if len(frame)]
-    drawing.n_left_out = int(left_out.sum())
+LEVEL = "geom_ice level"  # the column that holds the feature's value as a category
 
 
-def _line_numbers(drawing: Drawing) -> dict[int, int]:
-    """By series. Outputs that stand along x are joined into one line."""
-    if not drawing.along_outputs:
-        return {number: number for number in range(len(drawing.series))}
-    lines: dict[object, int] = {}
-    return {
-        number: lines.setdefault((own.model, own.features, own.column), len(lines))
-        for number, own in enumerate(drawing.series)
-    }
+class Job(NamedTuple):
+    """A task, and the groups that are drawn from its effect, each with its number in the task."""
+
+    task: Task
+    groups: list[tuple[RowGroup, int]]
 
 
-def warn_of_rows_left_out(drawing: Drawing) -> None:
-    """As plotnine's layers do."""
-    if drawing.n_left_out and not drawing.spec.style.get("na_rm"):
-        removed = f"Removed {drawing.n_left_out} rows with {drawing.statistic.leaves_out}"
-        warn(f"{drawing.spec.caller}: {removed}.", PlotnineWarning, stacklevel=2)
+class FeatureFrame(NamedTuple):
+    """The points of one feature. Each feature has its own frame, as their types may differ."""
+
+    series: Series  # the first of the frame's, which all have the same features and axes
+    data: pd.DataFrame
+
+
+def make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
+    """Ask about each model and feature once, for all its outputs, panels and groups."""
+    by_question = defaultdict(list)
+    for group in groups:
+        series = drawing.series[group.series]
+        by_question[series.source, series.features, series.axes].append(group)
+    jobs = []
+    for (source, features, _), members in by_question.items():
+        distinct = {id(group.rows): group.rows for group in members}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        question = Question(drawing.call, source, features, list(distinct.values()))
+        compute = None
+        if isinstance(source, StoredSource):
+            compute = partial(source.answer, drawing.statistic)
+        task = Task(drawing.statistic, question, compute)
+        jobs.append(Job(task, [(group, numbers[id(group.rows)]) for group in members]))
+    return jobs
+
+
+def long_frames(
+    drawing: Drawing, rows: EvaluatedRows, keys: Keys, computed: Sequence[tuple[Job, Effect]]
+) -> list[FeatureFrame]:
+    """Return each feature's points, with their computed variables, keys and rows' aesthetics."""
+    parts: dict[object, list[FeatureFrame]] = defaultdict(list)
+    for job, effect in computed:
+        effect = drawing.statistic.as_drawn(effect, drawing.call)
+        by_series = defaultdict(list)
+        for group, number in job.groups:
+            by_series[group.series].append((group, number))
+        for index, groups in by_series.items():
+            series, curves = drawing.series[index], _curves(drawing, groups, effect)
+            frame = _series_frame(drawing, series, effect, curves, rows.by_series[index])
+            for key, value in series.keys.items():
+                if key not in frame:  # outputs that stand along x are there as numbers
+                    frame[key] = keys.column(key, value, len(frame))
+            parts[series.features, series.axes].append(FeatureFrame(series, frame))
+    frames = [
+        FeatureFrame(same[0].series, pd.concat([part.data for part in same], ignore_index=True))
+        for same in parts.values()
+    ]
+    return [frame for frame in frames if len(frame.data)]
+
+
+def warn_of_rows_left_out(drawing: Drawing, effects: Sequence[Effect]) -> None:
+    """Warn as plotnine's layers do."""
+    left_out = [effect.left_out for effect in effects if len(effect.left_out)]
+    if left_out:
+        count = len(np.unique(np.concatenate(left_out)))
+        warn_of_removal(drawing, f"{count} rows with {drawing.statistic.left_out_reason}")
+
+
+def warn_of_removal(drawing: Drawing, what: str) -> None:
+    """Warn that something is not drawn, unless the layer has `na_rm=True`."""
+    if not drawing.spec.style.get("na_rm"):
+        warn(f"{drawing.spec.caller}: Removed {what}.", PlotnineWarning, stacklevel=2)
+
+
+def _curves(drawing: Drawing, groups: list[tuple[RowGroup, int]], effect: Effect) -> pd.DataFrame:
+    """For each curve: its `PANEL`, its `group`, its `position` in the effect, and a `row` of it."""
+    members = [effect.units_in(number, group.rows) for group, number in groups]
+    units, rows = map(np.concatenate, zip(*members, strict=True))
+    places = np.repeat([group[:3] for group, _ in groups], [len(u) for u, _ in members], axis=0)
+    series, panels, numbers = places.T
+    # plotnine's groups are ours, split by line, and by row if each is drawn.
+    numbers = numbers * len(drawing.series) + _line(drawing, series[0])
+    if drawing.draws_each_row:
+        numbers = numbers * len(drawing.call.rows.frame) + rows
+    curves = pd.DataFrame({"PANEL": panels, "group": numbers, "unit": units, "row": rows})
+    positions = pd.DataFrame({"unit": effect.units, "position": np.arange(len(effect.units))})
+    return curves.merge(positions, on="unit")
+
+
+def _line(drawing: Drawing, index: int) -> int:
+    """Each series is a line, except that outputs which stand along x are joined into one."""
+    if not drawing.outputs_on_x:
+        return index
+    lines = [(series.source, series.features, series.column) for series in drawing.series]
+    return lines.index(lines[index])
 
 
 def _series_frame(
-    drawing: Drawing, number: int, groups: pd.DataFrame, effect: Effect, legend: Legend
+    drawing: Drawing, series: Series, effect: Effect, curves: pd.DataFrame, table: RowAesthetics
 ) -> pd.DataFrame:
-    series, study = drawing.series[number], drawing.study
-    curves = _curves(drawing, groups, effect)
     effect = effect.take(curves["position"].to_numpy())
-    of_curve, computed = effect.long(series.output)
-    rows = curves["row"].to_numpy()[of_curve]
+    curve_indices, computed = effect.to_long(series.output)
+    columns: dict[Any, object] = {k: v for k, v in computed.items() if k not in VALUES}
+    columns["prediction"] = computed[series.column]
+    if "lower" in columns and drawing.target_column not in (None, series.column):
+        columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
+    columns |= _feature_columns(drawing, series, effect, computed)
 
-    columns: dict[str, object] = {**computed, "prediction": computed[series.column]}
-    if "lower" in columns and drawing.statistic.target_column(study.settings) not in (
-        None,
-        series.column,
-    ):
-        columns["lower"] = columns["upper"] = np.full(len(rows), np.nan)  # the target has the band
-    for position, (name, feature) in enumerate(zip(series.variables, series.features, strict=True)):
-        columns[name] = values = columns.pop(VALUES[position])
-        if drawing.reads(name.replace("value", "quantile")):
-            columns[name.replace("value", "quantile")] = feature.quantile(
-                computed[VALUES[position]]
-            )
-        if drawing.statistic.at_upper_edges and feature.kind != "level":
-            edges = effect.axes[position]
-            columns[f"{AXES[position]}min"] = edges.shift().iloc[edges.searchsorted(values)].array
-    if drawing.by_level:
-        columns[LEVEL] = with_levels(computed["value"], series.features[0].all_levels.tolist())
-    for name, column in drawing.rows[number].drop(columns=["group", COMBINATION]).items():
-        columns[name] = column.array.take(rows)
-    for key, value in series.keys.items():
-        columns[key] = legend.column(key, [value]).repeat(len(rows))
-    if drawing.along_outputs == "number":
-        output = series.model.outputs[series.output]
-        columns["output"] = float(output.time if output.quantile is None else output.quantile)  # type: ignore[arg-type]
-    if drawing.names_values:
-        columns["value"] = with_levels(computed["value"], effect.axes[0].dropna().tolist())
-    group = curves["number"].to_numpy()[of_curve]
-    columns["group"] = group * len(study.rows) + rows if drawing.draws_each_row else group
-    columns["PANEL"], columns[SERIES] = curves["PANEL"].to_numpy()[of_curve], number
-    if drawing.statistic.per_row:
-        columns["row"] = study.whole.index[study.rows[effect.units]].to_flat_index().take(of_curve)
-        if study.weights is not None:
-            columns["weight"] = study.weights[rows]
+    rows = curves["row"].to_numpy()[curve_indices]
+    columns |= {name: column.array.take(rows) for name, column in table.aesthetics.items()}
+    columns |= {name: curves[name].to_numpy()[curve_indices] for name in ("group", "PANEL")}
+    labels = effect.unit_labels(drawing.call.rows)
+    columns |= {name: values.take(curve_indices) for name, values in labels.items()}
+    if labels and drawing.call.rows.weights is not None:
+        columns["weight"] = drawing.call.rows.weights[rows]
+    if drawing.outputs_on_x == "number":
+        output = series.source.outputs[series.output]
+        columns["output"] = np.float64(output.time if output.quantile is None else output.quantile)  # type: ignore[arg-type]
     frame = pd.DataFrame(columns, copy=False)
-    gaps = frame["prediction"].isna()
-    return frame[~gaps] if gaps.any() else frame
+    return frame.dropna(subset="prediction") if frame["prediction"].hasnans else frame
 
 
-def _curves(drawing: Drawing, groups: pd.DataFrame, effect: Effect) -> pd.DataFrame:
-    """For each curve: its panel and group, its `position` in the effect, and a `row` of its own."""
-    curves = groups[["PANEL", "number", "unit"]]
-    if drawing.statistic.per_row:
-        rows = np.concatenate(list(groups["rows"]))
-        curves = curves.loc[curves.index.repeat(groups["rows"].map(len))].assign(
-            unit=rows, row=rows
-        )
-    else:
-        curves = curves.assign(row=[rows[0] for rows in groups["rows"]])
-    units = pd.DataFrame({"unit": effect.units, "position": np.arange(len(effect.units))})
-    return curves.merge(units, on="unit")
+def _feature_columns(
+    drawing: Drawing, series: Series, effect: Effect, computed: Columns
+) -> dict[str, object]:
+    """The features' values, and the forms of them that the drawing needs."""
+    columns: dict[str, object] = {}
+    for axis, feature in enumerate(series.features):
+        name, values = series.variables[axis], computed[VALUES[axis]]
+        columns[name] = values
+        quantile = name.replace("value", "quantile")
+        if drawing.reads(quantile):
+            columns[quantile] = feature.quantile(values)
+        if drawing.statistic.fills_bins and feature.kind != "level":
+            edges = effect.axes[axis]
+            columns[f"{AXES[axis]}min"] = edges.shift().iloc[edges.searchsorted(values)].array
+    if drawing.level_aesthetics:
+        columns[LEVEL] = with_levels(computed["value"], series.features[0].all_levels.tolist())
+    if drawing.lists_values:
+        columns["value"] = with_levels(computed["value"], effect.axes[0].dropna().tolist())
+    return columns

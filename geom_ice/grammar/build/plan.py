@@ -1,232 +1,155 @@
-"""Plans all of a plot's geom_ice layers at once, since each depends on the others."""
+"""Decides what a plot's layers draw: their series, their geoms, and what each knows of the rest."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import product
-from typing import Any, cast
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count, product
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from plotnine import aes, after_stat, coord_flip, ggplot
+from plotnine import ggplot
 
-from geom_ice._utils.messages import as_list
-from geom_ice.calls.cache import Cache
-from geom_ice.calls.call import Study
+from geom_ice.calls.call import Call
+from geom_ice.effects.base.effect import RowCurves, output_keys
 from geom_ice.effects.base.target import target_values
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
-from geom_ice.effects.stored import StoredStudy
-from geom_ice.grammar.build.calls import study_of
-from geom_ice.grammar.build.drawing import KEYS, Drawing, TargetShown, make_drawings, outputs_on_x
-from geom_ice.grammar.build.expressions import at_stage, mentions
-from geom_ice.grammar.build.facets import add_panels, facet_variables
-from geom_ice.grammar.build.groups import is_discrete, row_aesthetics
-from geom_ice.grammar.build.inheritance import resolved
+from geom_ice.effects.stored import StoredSource
+from geom_ice.grammar.build.calls import CheckedLayer
+from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, outputs_on_x
+from geom_ice.grammar.build.expressions import any_mentions
+from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.scales.axes import positions
-from geom_ice.grammar.build.spec import LayerSpec
-from geom_ice.grammar.plotnine_compat import Layer
+from geom_ice.grammar.build.spec import LayerSpec, default_geom
 from geom_ice.grammar.render.context import LayerContext
-from geom_ice.grammar.render.theme import (
-    MIN_TEXT_SIZE,
-    ThemeColors,
-    discrete_scale,
-    diverging_scale,
-)
-from geom_ice.settings.layer_keywords import LAYER_SETTINGS
+from geom_ice.grammar.render.theme import ThemeColors
+
+# How often a layer with models draws the observed mean: never, once, or for each model.
+TargetRepeats = Literal["never", "once", "each"]
 
 
 def plan_drawings(
-    plot: ggplot, specs: Sequence[LayerSpec], mappings: Sequence[Mapping[str, Any]]
+    plot: ggplot, layers: Sequence[CheckedLayer], other_mappings: Sequence[Mapping[str, Any]]
 ) -> list[list[Drawing]]:
-    """For each layer in order, what it draws. `mappings` are those of other packages' layers."""
-    studies = _studies(plot, specs)
-    main = [(spec, study) for spec, study in studies if not spec.statistic.is_marginal]
-    if len({spec.statistic.n_features for spec, _ in main}) > 1:
-        raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
-    _agree_on_levels(plot, main)
-    is_alone = _shows_a_lone_share(plot, main) and not any("y" in own for own in mappings)
-    names: dict[int, str] = {}
-    target: TargetShown = "once"
-    if any(
-        not spec.statistic.needs_model and spec.statistic.target_column(study.settings)
-        for spec, study in main
-    ):
-        target = "none"  # it has a layer of its own
-    elif any(mentions(variable, "model") for variable in facet_variables(plot)):
-        target = "each"
-    return [
-        make_drawings(plot, spec, study, _model_names(spec, study, names), is_alone, target)
-        for spec, study in studies
-    ]
+    """Return each layer's drawings: its series, split by the geom that suits their feature."""
+    others_use_y = any("y" in mapping for mapping in other_mappings)
+    allow_bars = _shows_one_share(plot, layers) and not others_use_y
+    target_repeats = _target_repeats(plot, layers)
+    by_layer = []
+    for (spec, call, _), model_names in zip(layers, _model_names(layers), strict=True):
+        # A few picked rows have no distribution to show, so each keeps its line across levels.
+        keeps_lines = (
+            spec.statistic.shape is RowCurves
+            and call.picks_rows
+            and len(call.rows.frame) <= FEW_ROWS
+        )
+        by_geom = defaultdict(list)
+        for series in _series(spec, call, model_names, target_repeats):
+            x_kind = outputs_on_x(spec, call) or series.features[0].kind
+            on_levels = x_kind == "level" and not keeps_lines
+            geom = spec.geom or default_geom(
+                spec.statistic, on_levels=on_levels, allow_bars=allow_bars
+            )
+            by_geom[geom].append(series)
+        by_layer.append([Drawing(plot, spec, call, *item) for item in by_geom.items()])
+    return by_layer
 
 
-def _shows_a_lone_share(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) -> bool:
-    """Whether all is one statistic of one feature, as a probability on a plain axis from zero."""
-    outputs = [output for _, study in layers for model in study.models for output in model.outputs]
+def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
+    """Whether all is one statistic of one feature, as a probability on an axis that has zero."""
+    shown = {(type(spec.statistic), *pair) for spec, _, _ in layers for pair in spec.names}
     scale = plot.scales.get_scales("y")
     return (
-        len({(type(spec.statistic), *names) for spec, _ in layers for names in spec.names}) == 1
-        and all(output.limits == (0, 1) for output in outputs)
-        and all(spec.statistic.no_effect_at(study.settings) is None for spec, study in layers)
+        len(shown) == 1
+        and all(output.limits == (0, 1) for layer in layers for output in layer.call.outputs)
+        and all(spec.statistic.no_effect_at(call.settings) is None for spec, call, _ in layers)
         and (scale is None or bool(np.isfinite(positions(scale, pd.Series([0.0]))).all()))
     )
 
 
-def _agree_on_levels(plot: ggplot, layers: Sequence[tuple[LayerSpec, Study]]) -> None:
-    """The order and the number of levels are said once, for every layer."""
-    given = {
-        name: spec.settings[name]
-        for spec, _ in layers[::-1]
-        for name in ("order", "max_levels")
-        if name in spec.settings
-    }
-    features = {names[0] for spec, _ in layers for names in spec.names}
-    has_legend = any(
-        spec.statistic.n_features == 2 or len(spec.statistic.series(study.settings)) > 1
-        for spec, study in layers
-    )
-    given.setdefault("max_levels", _legible_levels(plot, len(features), has_legend))
-    limits = getattr(plot.scales.get_scales("x"), "limits", None)
-    for _, study in layers:
-        study.settings = study.settings.replace(**given)
-        if isinstance(limits, list) and len(features) == 1:
-            study.cache.level_orders[study.feature_sets[0][0].name] = pd.Series(
-                limits, dtype=object
-            )
+def _target_repeats(plot: ggplot, layers: Sequence[CheckedLayer]) -> TargetRepeats:
+    for spec, call, _ in layers:
+        if spec.statistic.target_column(call.settings) and not spec.statistic.needs_model:
+            return "never"  # since this layer draws it
+    return "each" if any_mentions(facet_variables(plot), "model") else "once"
 
 
-def _legible_levels(plot: ggplot, n_features: int, has_legend: bool) -> int:
-    """As many as have room for their names, up to the default."""
-    theme = ThemeColors.of(plot)
-    inches = theme.figure_size[isinstance(plot.coordinates, coord_flip)]
-    room = 72 * inches - (7 + 11 * has_legend) * theme.text_size
-    columns = n_features if n_features <= 3 else math.ceil(math.sqrt(n_features))
-    return min(
-        cast(int, LAYER_SETTINGS["max_levels"].default),
-        max(12, int(room / max(1, columns) / (1.1 * MIN_TEXT_SIZE))),
-    )
-
-
-def _studies(plot: ggplot, specs: Sequence[LayerSpec]) -> list[tuple[LayerSpec, Study]]:
-    predicting = [position for position, spec in enumerate(specs) if spec.statistic.needs_model]
-    cache = Cache(is_plot=True, reuse=len(predicting) > 1)
-    # Layers that come before any model follow the first layer that has one.
-    first = predicting[0] if predicting else 0
-    done: dict[int, tuple[LayerSpec, Study]] = {}
-    latest: tuple[LayerSpec, Study] | None = None
-    for position in [*range(first, len(specs)), *range(first)]:
-        spec = specs[position]
-        before = latest if position >= first else done[first]
-        inherits = before is not None and spec.settings.get("model") is None
-        parent_spec, parent_study = before if before and inherits else (None, None)
-        spec = resolved(spec, parent_spec, plot.mapping)
-        study = study_of(spec, plot, parent_study, cache)
-        spec = _with_values_shown(spec) if outputs_on_x(spec, study) else spec
-        done[position] = _with_set_inputs_shown(plot, spec, study), study
-        if not spec.statistic.is_marginal:
-            latest = done[position]
-    return [done[position] for position in range(len(specs))]
-
-
-def _with_values_shown(spec: LayerSpec) -> LayerSpec:
-    """A feature that is on no axis tells its curves apart by colour, or else by line type."""
-    if any(mentions(own, "value") for own in at_stage(spec.mapping, "after_stat").values()):
-        return spec
-    free = "linetype" if "color" in {*spec.mapping, *spec.style} else "color"
-    return replace(spec, mapping=aes(**{**spec.mapping, free: after_stat("value")}))
-
-
-def _with_set_inputs_shown(plot: ggplot, spec: LayerSpec, study: Study) -> LayerSpec:
-    """The values of `at=` get the colour if it is free and can be read, and otherwise panels."""
-    for name, values in (study.settings["at"] or {}).items():
-        expressions = [*spec.mapping.values(), *facet_variables(plot)]
-        if len(as_list(values)) == 1 or any(mentions(own, str(name)) for own in expressions):
+def _model_names(layers: Sequence[CheckedLayer]) -> Iterator[list[str]]:
+    """Unnamed models go by their class, and are numbered if another layer has one of that class."""
+    by_model: dict[int, str] = {}
+    for spec, call, _ in layers:
+        model, names = spec.settings.get("model"), [source.name for source in call.sources]
+        if isinstance(model, Mapping | Dependence) or not call.models:
+            yield names
             continue
-        is_cloud = spec.statistic.per_row and len(study.frame) > FEW_ROWS * len(as_list(values))
-        is_taken = {"color", "fill"} & {*spec.mapping, *spec.style}
-        if is_cloud or is_taken or spec.statistic.n_features == 2:
-            add_panels(plot, [str(name)])
-        else:
-            spec = replace(spec, mapping=aes(**spec.mapping, color=name))
-    return spec
+        if id(model) not in by_model:
+            candidates = chain(names, (f"{names[0]} {number}" for number in count(2)))
+            by_model[id(model)] = next(name for name in candidates if name not in by_model.values())
+        yield [by_model[id(model)]]
 
 
-def _model_names(spec: LayerSpec, study: Study, given: dict[int, str]) -> list[str]:
-    """Unnamed models go by their class, numbered if another layer has one of that class."""
-    model, names = spec.settings.get("model"), [own.name for own in study.models]
-    if isinstance(model, Mapping | Dependence) or not spec.statistic.needs_model:
-        return names
-    if id(model) not in given:
-        taken = set(given.values())
-        numbered = (f"{names[0]} {number}" for number in range(2, len(taken) + 2))
-        given[id(model)] = next(name for name in (names[0], *numbered) if name not in taken)
-    return [given[id(model)]]
+def _series(
+    spec: LayerSpec, call: Call, model_names: list[str], target_repeats: TargetRepeats
+) -> Iterator[Series]:
+    columns = spec.statistic.series(call.settings).items()
+    target_column = spec.statistic.target_column(call.settings)
+    for source, model_name in zip(call.sources, model_names, strict=True):
+        outputs = range(len(source.outputs))
+        for output, features, (column, label) in product(outputs, call.feature_sets, columns):
+            keys = {"feature": feature_key(features)}
+            keys |= output_keys(model_name, source.outputs, output)
+            if label is not None:
+                keys["statistic"] = label
+            if "model" in keys and column == target_column and target_repeats != "each":
+                if target_repeats == "never" or source is not call.sources[0]:
+                    continue
+                if len(call.sources) > 1:  # it belongs to none of the models
+                    keys["model"] = label
+            yield Series(source, features, output, column, keys)
 
 
-def mapping_of(layer: Layer, plot: ggplot) -> dict[str, Any]:
-    """What another package's layer maps."""
-    mapping = layer.mapping.inherit(plot.mapping if layer.inherit_aes else {})
-    return {name: value for name, value in mapping.items() if name not in layer.geom.aes_params}
+def layer_context(
+    drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors
+) -> LayerContext:
+    """Return what a drawing's marks and caption depend on."""
+    below = drawings[: drawings.index(drawing)]
+    tiles = [other for other in below if other.is_surface and other.no_effect_at is None]
+    return LayerContext(
+        theme=theme,
+        over_curves=any(other.is_about_rows for other in below),
+        over_dark_tiles=any(not other.call.settings["fade"] for other in tiles),
+        is_observed=not drawing.statistic.needs_model and len(drawings) > 1,
+        has_summary=not all(other.is_about_rows for other in drawings),
+        is_plain_mean=drawing.statistic.is_plain_mean(drawing.call.settings),
+    )
 
 
-def check_observations(drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]) -> None:
-    """Refuse to draw predictions over observations that are on another scale."""
-    for own, other in product(drawings, drawings):
-        if own.statistic.target_column(own.study.settings) and not own.statistic.needs_model:
-            _check_beside_target(own.study, other)
-    columns = [mapping["y"] for mapping in mappings if isinstance(mapping.get("y"), str)]
-    for drawing in drawings:
-        if drawing.position("y") != "prediction":
-            continue
-        for output in (own for model in drawing.study.models for own in model.outputs):
-            if raw := next((name for name in columns if name in output.made_from), None):
+def check_observations(
+    drawings: Sequence[Drawing], other_mappings: Sequence[Mapping[str, Any]]
+) -> None:
+    """Refuse to draw predictions together with observations that are on another scale."""
+    predicting = [drawing for drawing in drawings if drawing.statistic.needs_model]
+    for observed in drawings:
+        if observed.target_column and observed not in predicting:
+            for drawing in predicting:
+                _check_against_observed_mean(drawing, observed.call)
+    raw_columns = [mapping["y"] for mapping in other_mappings if isinstance(mapping.get("y"), str)]
+    for drawing, column in product(drawings, raw_columns):
+        for output in drawing.call.outputs:
+            if column in output.made_from and drawing.spec.position("y") == "prediction":
                 raise ValueError(
-                    f"The model predicts {output.target}, but another layer draws {raw}. Map y to "
-                    "the same expression, or pass a function that undoes it as the model."
+                    f"The model predicts {output.target}, but another layer draws {column}. Map y "
+                    "to the same expression, or pass a function that undoes it as the model."
                 )
 
 
-def _check_beside_target(study: Study, other: Drawing) -> None:
-    if not other.statistic.needs_model or isinstance(study, StoredStudy):
+def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
+    if isinstance(observed.sources[0], StoredSource):
         return
-    if other.no_effect_at is not None or other.study.settings["per"] != study.settings["per"]:
+    if drawing.no_effect_at is not None or drawing.call.settings["per"] != observed.settings["per"]:
         raise ValueError(
-            f"{other.spec.caller}() is not on the scale of the observed mean. Give both the same "
+            f"{drawing.spec.caller}() is not on the scale of the observed mean. Give both the same "
             "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
         )
-    for model in [] if isinstance(other.study, StoredStudy) else other.study.models:
-        target_values(model, study.frame, study.settings, study.weights is not None)
-
-
-def tell_geoms(plot: ggplot, drawings: Sequence[Drawing]) -> None:
-    """Give each drawing the `context` that its marks and its caption depend on."""
-    theme = ThemeColors.of(plot)
-    main = [own for own in drawings if not own.statistic.is_marginal]
-    summaries = [own for own in main if not own.spec.statistic.per_row]
-    for position, drawing in enumerate(drawings):
-        below, study = drawings[:position], drawing.study
-        tiles = [own for own in below if own.is_surface and own.no_effect_at is None]
-        drawing.context = LayerContext(
-            theme=theme,
-            over_curves=any(own.spec.statistic.per_row for own in below),
-            over_dark_tiles=any(not own.study.settings["fade"] for own in tiles),
-            is_observed=not drawing.statistic.needs_model and len(main) > 1,
-            has_summary=bool(summaries),
-            is_plain_mean=drawing.statistic.is_plain_mean(study.settings),
-        )
-
-
-def add_colour_scales(plot: ggplot, drawings: Sequence[Drawing], foreign: set[str]) -> None:
-    """Choose palettes for colours that have no scale, unless another package's layer maps them."""
-    for drawing in drawings:
-        looks, late = row_aesthetics(drawing), drawing.mapped("after_stat")
-        for name in {"color", "fill"} - foreign:
-            by_key = name in (*drawing.automatic, *drawing.by_level) or str(late.get(name)) in KEYS
-            by_key |= drawing.names_values and str(late.get(name)) == "value"
-            discrete = by_key or (name in looks and is_discrete(looks[name]))
-            if discrete and not plot.scales.get_scales(name):
-                plot.scales.append(discrete_scale(name, drawing.context.theme))
-        is_signed = drawing.is_surface and drawing.no_effect_at is not None
-        if is_signed and not plot.scales.get_scales("fill"):
-            plot.scales.append(diverging_scale())
+    for source in drawing.call.models:
+        target_values(source, observed)  # which raises if they cannot be compared

@@ -1,7 +1,7 @@
 """What the user wrote for one layer, sorted and checked as far as it can be without data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -9,10 +9,11 @@ from plotnine import aes
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
-from geom_ice.calls.call import FeatureNames
+from geom_ice.calls.features import FeatureNames
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.grammar.plotnine_compat import PlotnineGeom, parameters_of, registered
+from geom_ice.grammar.build.expressions import at_stage
+from geom_ice.grammar.plotnine_compat import Axis, PlotnineGeom, parameters_of, registered
 from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 from geom_ice.settings.values import check_names, check_values
@@ -35,25 +36,69 @@ REPLACEMENT_GEOMS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LayerSpec:
-    """Never copied: every `+` copies a plot, and a model may be large or impossible to copy."""
+    """A layer's arguments. `settings` go to the statistic, and `style` to the geom."""
 
     caller: str
     statistic: Statistic
     geom: type[PlotnineGeom] | None  # None to choose by the feature
-    mapping: aes
-    data: UserFrame
-    settings: dict[str, Any]  # for the statistic
-    style: dict[str, Any]  # for the geom
+    mapping: aes = field(default_factory=aes)
+    data: UserFrame = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    style: Mapping[str, Any] = field(default_factory=dict)
     names: FeatureNames = field(default_factory=list)  # its features, once it has inherited
 
     def __deepcopy__(self, memo: object) -> "LayerSpec":
+        # Every `+` copies a plot, and a model may be large or impossible to copy.
         return self
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it is about two features at once."""
+        return len(self.names[0]) == 2
+
+    def position(self, axis: Axis) -> Any:
+        """Return the expression of computed variables that an axis shows."""
+        defaults = {"x": "value", "y": "value2" if self.is_pair else "prediction"}
+        return at_stage(self.mapping, "after_stat").get(axis, defaults[axis])
+
+
+def with_arguments(
+    spec: LayerSpec, positional: tuple[Any, Any], keywords: Mapping[str, Any], accepted: Set[str]
+) -> LayerSpec:
+    """Check a layer's arguments, and sort them into a spec. `accepted` go to its statistic."""
+    # As in plotnine, the mapping and the data come in either order.
+    mapping, data = positional if isinstance(positional[0], aes | None) else positional[::-1]
+    if not isinstance(mapping, aes | None) or hasattr(data, "predict"):
+        raise TypeError(f'Name the arguments, as in {spec.caller}(model=m, feature="age").')
+    mapping = mapping or aes()
+    keywords = {name.replace("colour", "color"): value for name, value in keywords.items()}
+    if spec.geom:
+        keywords = {**traits_of(spec.geom).PRESETS, **keywords}
+    # A stat that needs no model can still draw a stored result of its own kind.
+    result = keywords.get("model")
+    if isinstance(result, Dependence) and type(result.statistic) is type(spec.statistic):
+        accepted = {*accepted, "model"}
+
+    known = set(accepted).union(*map(style_of, _possible_geoms(spec)))
+    _check_common_mistakes(spec, keywords, known)
+    check_names(keywords, known, LAYER_SETTINGS, f"{spec.caller}()")
+    settings = {name: value for name, value in keywords.items() if name in accepted}
+    style = {name: value for name, value in keywords.items() if name not in accepted}
+    # plotnine checks the parameters of its geoms, and a statistic's own settings have no rules.
+    checked = keywords if spec.geom is None or is_native(spec.geom) else settings
+    shared = {name: checked[name] for name in checked if name not in spec.statistic.defaults}
+    check_values(shared, LAYER_SETTINGS)
+
+    draws_only_band = spec.geom and "ymin" in spec.geom.REQUIRED_AES and "ymin" not in mapping
+    if draws_only_band and "se" in accepted:
+        settings.setdefault("se", True)
+    return replace(spec, mapping=mapping, data=data, settings=settings, style=style)
 
 
 def find_class(kind: str, given: object) -> Any:
-    """A geom or stat class, from the class or its name."""
+    """Return a "geom" or "stat" class, given the class or its name."""
     if isinstance(given, str):
         name, known = given.removeprefix(f"{kind}_"), registered(kind)
         require(name, known, kind, "known")
@@ -63,79 +108,46 @@ def find_class(kind: str, given: object) -> Any:
     return given
 
 
-def default_geom(statistic: Statistic, is_level: bool, is_alone: bool) -> type[PlotnineGeom]:
-    """The geom for a kind of feature, in a plot of one share alone or in any other."""
-    name = statistic.geoms[is_level]
-    if name == "pdp_bar" and not is_alone:  # bars would hide the other layers
-        name = "pdp_point"
-    return find_class("geom", name)
+def default_geom(statistic: Statistic, *, on_levels: bool, allow_bars: bool) -> type[PlotnineGeom]:
+    """Return the geom that suits a statistic and a kind of feature."""
+    for_numbers, for_levels = statistic.geoms
+    name = for_levels if on_levels else for_numbers
+    return find_class("geom", "pdp_point" if name == "pdp_bar" and not allow_bars else name)
 
 
 def style_of(geom: type[PlotnineGeom]) -> set[str]:
-    """The parameters and fixed aesthetics that a layer can give a geom."""
+    """Return the parameters and fixed aesthetics that a layer can give a geom."""
     return {*geom.aesthetics(), *parameters_of(geom), *EVERY_LAYER} - {"x", "y", "stat"}
 
 
-def make_spec(
-    caller: str,
-    statistic: Statistic,
-    geom: type[PlotnineGeom] | None,
-    positional: tuple[Any, Any],
-    given: Mapping[str, Any],
-) -> LayerSpec:
-    """Sort a layer's arguments. As in plotnine, the mapping and the data come in either order."""
-    mapping, data = positional if isinstance(positional[0], aes | None) else positional[::-1]
-    if not isinstance(mapping, aes | None) or hasattr(data, "predict"):
-        raise TypeError(f'Name the arguments, as in {caller}(model=m, feature="age").')
-    given = {name.replace("colour", "color"): value for name, value in given.items()}
-    choices = product([False, True], repeat=2)
-    geoms = [geom] if geom else [default_geom(statistic, *choice) for choice in choices]
-    asked = asked_of(statistic)
-    if isinstance(given.get("model"), Dependence) and not statistic.is_marginal:
-        asked.add("model")
-    taken = asked.union(*map(style_of, geoms))
-    _check_slips(caller, geom, given, taken)
-    check_names(given, taken, LAYER_SETTINGS, f"{caller}()")
-    settings = {name: value for name, value in given.items() if name in asked}
-    style = {name: value for name, value in given.items() if name not in asked}
-    if geom and "ymin" in geom.REQUIRED_AES and "se" in asked and "ymin" not in (mapping or {}):
-        settings.setdefault("se", True)  # such a geom draws nothing but the band
-    is_ours = geom is None or is_native(geom)
-    check_values(given if is_ours else settings, LAYER_SETTINGS)
-    return LayerSpec(caller, statistic, geom, mapping or aes(), data, settings, style)
+def _possible_geoms(spec: LayerSpec) -> list[type[PlotnineGeom]]:
+    if spec.geom:
+        return [spec.geom]
+    return [
+        default_geom(spec.statistic, on_levels=on_levels, allow_bars=allow_bars)
+        for on_levels, allow_bars in product([False, True], repeat=2)
+    ]
 
 
-def _check_slips(
-    caller: str, geom: type[PlotnineGeom] | None, given: Mapping[str, Any], taken: set[str]
-) -> None:
-    """Refuse what is right elsewhere, saying how it is done here."""
+def _check_common_mistakes(spec: LayerSpec, keywords: Mapping[str, Any], known: set[str]) -> None:
+    """Refuse what would be right elsewhere, and say how it is done here."""
     from matplotlib.colors import is_color_like
 
-    for name in given:
-        if name in ADVICE and name not in taken:
-            raise TypeError(f"{caller}() takes no {name}=. {ADVICE[name]}")
+    for name in keywords:
+        if name in ADVICE and name not in known:
+            raise TypeError(f"{spec.caller}() takes no {name}=. {ADVICE[name]}")
     for name in ("color", "fill"):
-        if isinstance(value := given.get(name), str) and value and not is_color_like(value):
+        value = keywords.get(name)
+        if isinstance(value, str) and value and not is_color_like(value):
             raise ValueError(f"{value!r} is not a colour. For a column, use aes({name}={value!r}).")
-    if geom is None:
+    if spec.geom is None:
         return
-    for name, message in traits_of(geom).UNSUPPORTED_SETTINGS.items():
-        if given.get(name):
+    for name, message in traits_of(spec.geom).UNSUPPORTED_SETTINGS.items():
+        if keywords.get(name):
             raise ValueError(message)
-    if geom.__name__ in REPLACEMENT_GEOMS:
+    geom_name = spec.geom.__name__
+    if geom_name in REPLACEMENT_GEOMS:
         raise ValueError(
-            f"{geom.__name__} needs its own stat. Use {REPLACEMENT_GEOMS[geom.__name__]}, or draw "
-            "it from a result's to_frame()."
+            f"{geom_name} needs its own stat. Use {REPLACEMENT_GEOMS[geom_name]}, or draw it from "
+            "a result's to_frame()."
         )
-
-
-def asked_of(statistic: Statistic) -> set[str]:
-    """The settings of a layer that go to its statistic, rather than to its geom."""
-    taken = set(statistic.takes()) - {"by", "weights"}
-    if statistic.needs_model:
-        taken.add("model")
-    if statistic.per_row:
-        taken.add("max_curves")
-    if statistic.is_marginal:
-        return taken | {"feature", "features"}
-    return taken | {"max_levels", "feature" if statistic.n_features == 1 else "features"}

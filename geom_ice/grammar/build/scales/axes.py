@@ -1,7 +1,7 @@
 """Position scales: the kind that each panel's feature needs, and values as positions on one."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -34,7 +34,7 @@ SCALE_NAMES = {
 
 
 def kind_of_scale(scale: Scale) -> Kind:
-    """The kind of feature that a scale is for."""
+    """Return the kind of feature that a scale is for."""
     if isinstance(scale, DiscreteScale):
         return "level"
     if isinstance(transform_of(scale), datetime_trans):
@@ -43,42 +43,43 @@ def kind_of_scale(scale: Scale) -> Kind:
     return "duration" if is_duration else "number"
 
 
-def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, crowded: bool) -> Scale:
-    """A scale for features of one kind. A `crowded` one gets fewer breaks."""
-    make = getattr(plotnine, f"scale_{axis}_{SCALE_NAMES[kind]}")
+def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, *, crowded: bool) -> Scale:
+    """Make a scale for features of one kind. A `crowded` one gets fewer breaks."""
+    make_scale = getattr(plotnine, f"scale_{axis}_{SCALE_NAMES[kind]}")
     if kind == "date":
-        return make(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
-    if kind == "number":
-        whole = all(feature.holds == "number" and feature.resolution for feature in features)
-        few = len(features) == 1 and features[0].has_few_values
-        values = tuple(features[0].distribution[0]) if few else ()
-        return make(breaks=DefaultBreaks(4 if crowded else 5, whole, values), minor_breaks=not few)
-    return make()
+        return make_scale(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
+    if kind != "number":
+        return make_scale()
+    are_whole = all(feature.holds == "number" and feature.resolution for feature in features)
+    has_few_values = len(features) == 1 and features[0].has_few_values
+    values = tuple(features[0].distribution[0]) if has_few_values else ()
+    breaks = DefaultBreaks(4 if crowded else 5, are_whole=are_whole, values=values)
+    return make_scale(breaks=breaks, minor_breaks=not has_few_values)
 
 
 @dataclass(frozen=True)
 class DefaultBreaks:
-    """Round dates or numbers; and for a count or a rank, whole ones."""
+    """Round dates or numbers; whole numbers for a count; or the few values of a feature."""
 
     count: int
-    whole: bool = False
-    values: tuple[float, ...] = ()  # of a feature that has few
+    are_whole: bool = False
+    values: tuple[float, ...] = ()
 
     def __call__(self, limits: tuple[Any, Any]) -> Sequence[datetime] | Array:
         if isinstance(limits[0], datetime):
             return breaks_date(self.count)(limits)
-        inside = np.array([own for own in self.values if limits[0] <= own <= limits[1]])
-        is_short = all(float(f"{own:.4g}") == own for own in inside)
-        if len(inside) > 1 and is_short and np.diff(inside).min() > np.ptp(limits) / 14:
-            return inside
+        values = np.array([value for value in self.values if limits[0] <= value <= limits[1]])
+        are_short = all(float(f"{value:.4g}") == value for value in values)
+        if len(values) > 1 and are_short and np.diff(values).min() > np.ptp(limits) / 14:
+            return values
         breaks = np.asarray(breaks_extended(self.count)(limits))
-        if not self.whole or not (breaks % 1).any():
+        if not self.are_whole or not (breaks % 1).any():
             return breaks
         return np.arange(np.ceil(limits[0]), limits[1], max(1, np.round(breaks[1] - breaks[0])))
 
 
 def _date_labels(dates: Sequence[datetime]) -> list[str]:
-    """As short as the breaks allow."""
+    """Format dates as briefly as the breaks allow."""
     if any(date.hour or date.minute or date.second for date in dates):
         pattern = "%H:%M:%S" if any(date.second for date in dates) else "%H:%M\n%Y-%m-%d"
     elif any(date.day > 1 for date in dates):
@@ -89,49 +90,48 @@ def _date_labels(dates: Sequence[datetime]) -> list[str]:
 
 
 def rows_by_scale(plot: ggplot, axis: Axis, frame: pd.DataFrame) -> Iterator[tuple[Scale, Array]]:
-    """Each scale that a frame's panels use, with the positions of its rows."""
-    of_panel = scale_positions(plot, axis)
-    if len(frame) and not any(of_panel.values()):
+    """Yield each scale that a frame's panels use, with the positions of its rows."""
+    scale_of_panel = scale_positions(plot, axis)
+    if len(frame) and not any(scale_of_panel.values()):  # all panels share the first
         yield panel_scales(plot, axis)[0], np.arange(len(frame))
         return
-    lookup = np.array([of_panel.get(panel, 0) for panel in range(max(of_panel) + 1)])
-    for position, rows in enumerate(split_rows(lookup[frame["PANEL"].to_numpy(int)])):
+    lookup = np.array([scale_of_panel.get(panel, 0) for panel in range(max(scale_of_panel) + 1)])
+    for i, rows in enumerate(split_rows(lookup[frame["PANEL"].to_numpy(int)])):
         if len(rows):
-            yield panel_scales(plot, axis)[position], rows
+            yield panel_scales(plot, axis)[i], rows
 
 
-@dataclass
-class LevelOrder:
+@dataclass(frozen=True)
+class LevelLimits:
     """The limits of a discrete scale: our levels in our order, then those of other layers."""
 
-    rearrange: Callable[[list[Hashable]], Iterable[Hashable]] | None  # the user's own limits
-    levels: list[Hashable] = field(default_factory=list)
+    user_limits: Callable[[list[Hashable]], Iterable[Hashable]] | None
+    levels: tuple[Hashable, ...] = ()
 
     def __call__(self, trained: Iterable[Hashable]) -> list[Hashable]:
         levels = list(dict.fromkeys([*self.levels, *filter(pd.notna, trained)]))
-        return list(self.rearrange(levels)) if self.rearrange else levels
+        return list(self.user_limits(levels)) if self.user_limits else levels
 
 
 def add_levels(scale: Scale, values: pd.Series) -> None:
-    """Put distinct values on a discrete scale, in their order."""
-    if scale.limits is None or (
-        callable(scale.limits) and not isinstance(scale.limits, LevelOrder)
-    ):
-        scale.limits = LevelOrder(scale.limits)
+    """Put distinct values on a discrete scale, in their order unless the user has listed limits."""
     labels = pd.Index(_labels(values), dtype=object, tupleize_cols=False)
     scale.train(pd.Series(pd.Categorical.from_codes(range(len(labels)), labels)))
-    if isinstance(scale.limits, LevelOrder):
-        scale.limits.levels += list(labels)
+    if isinstance(scale.limits, LevelLimits):
+        scale.limits = replace(scale.limits, levels=(*scale.limits.levels, *labels))
+    elif scale.limits is None or callable(scale.limits):
+        scale.limits = LevelLimits(scale.limits, tuple(labels))
 
 
 def _labels(values: pd.Series) -> list[Hashable]:
-    present = [int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values.tolist()]
-    label = f"({MISSING})" if MISSING in values.dropna().tolist() else MISSING
-    return [label if gap else value for value, gap in zip(present, values.isna(), strict=True)]
+    """Levels as a scale has them. 1.0 is 1, and "missing" differs from a level of that name."""
+    labels = [int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values.tolist()]
+    missing = f"({MISSING})" if MISSING in values.dropna().tolist() else MISSING
+    return [missing if is_na else label for label, is_na in zip(labels, values.isna(), strict=True)]
 
 
 def positions(scale: Scale, values: pd.Series) -> Array:
-    """Values as numbers on the scale; NaN where it has no place for them."""
+    """Return values as numbers on a scale; NaN where it has no place for them."""
     kind = kind_of_scale(scale)
     if kind == "number":
         return _transformed(scale, floats(values))
@@ -139,16 +139,16 @@ def positions(scale: Scale, values: pd.Series) -> Array:
     distinct = values.iloc[first_rows(codes)]
     if kind == "level":
         limits = [] if scale.is_empty() else scale.final_limits
-        places = {level: place for place, level in enumerate(limits, start=1)}
-        return np.array([places.get(label, np.nan) for label in _labels(distinct)], float)[codes]
-    found, present = np.full(len(distinct), np.nan), distinct.notna().to_numpy()
-    if present.any():
+        place_of = {level: place for place, level in enumerate(limits, start=1)}
+        return np.array([place_of.get(label, np.nan) for label in _labels(distinct)], float)[codes]
+    places, is_present = np.full(len(distinct), np.nan), distinct.notna().to_numpy()
+    if is_present.any():
         convert = pd.to_datetime if kind == "date" else pd.to_timedelta
-        found[present] = _transformed(scale, list(convert(distinct[present].astype(object))))
-    return found[codes]
+        places[is_present] = _transformed(scale, list(convert(distinct[is_present].astype(object))))
+    return places[codes]
 
 
 def _transformed(scale: Scale, values: Array | list[object]) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
-        found = np.asarray(scale.transform(values), dtype=float)
-    return np.where(np.isfinite(found), found, np.nan)
+        places = np.asarray(scale.transform(values), dtype=float)
+    return np.where(np.isfinite(places), places, np.nan)

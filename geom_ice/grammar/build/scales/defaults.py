@@ -1,76 +1,75 @@
-"""Tick labels, legend keys and strips: users' text stays text, and large numbers are short."""
+"""Default palettes, and the labels of the breaks of every scale."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotnine import ggplot, label_both, label_context, label_value
+from plotnine import ggplot
 
-from geom_ice.grammar.build.legend import Legend
+from geom_ice.grammar.build.drawing import KEYS, Drawing
+from geom_ice.grammar.build.groups import EvaluatedRows, is_discrete
+from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.build.scales.axes import kind_of_scale
-from geom_ice.grammar.plotnine_compat import AXES, DiscreteScale, panel_scales, transform_of
+from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
+from geom_ice.grammar.render.theme import ThemeColors, discrete_scale, diverging_scale
 
 
-def _numbers(usual: Callable[[Any], Sequence[str]], breaks: Sequence[float]) -> Sequence[str]:
-    """Abbreviated from five figures up, so that years stay whole, and only if nothing is lost."""
-    values = np.asarray(breaks, dtype=float)
-    is_round = all(np.isclose(float(f"{own:.4g}"), own, rtol=1e-9) for own in values)
-    is_large = 1e4 <= np.abs(values).max(initial=0) < 1e15
-    return list(map(abbreviated, values)) if is_large and is_round else usual(breaks)
+def add_color_scales(
+    drawing: Drawing, rows: EvaluatedRows, other_aesthetics: Set[str], theme: ThemeColors
+) -> None:
+    """Add our palettes for colours that have no scale, unless another package's layer maps them."""
+    scales = drawing.plot.scales
+    for name in ("color", "fill"):
+        is_free = name not in other_aesthetics and not scales.get_scales(name)
+        if is_free and _maps_to_levels(drawing, rows, name):
+            scales.append(discrete_scale(name, theme))
+    is_signed = drawing.is_surface and drawing.no_effect_at is not None
+    if is_signed and not scales.get_scales("fill"):
+        scales.append(diverging_scale())
 
 
-def _levels(names: Mapping[Hashable, str], breaks: Sequence[Hashable]) -> list[str]:
-    return [MISSING if pd.isna(own) is True else literal(names.get(own, own)) for own in breaks]
+def _maps_to_levels(drawing: Drawing, rows: EvaluatedRows, aesthetic: str) -> bool:
+    if aesthetic in (*drawing.automatic, *drawing.level_aesthetics):
+        return True
+    late = str(drawing.mapped("after_stat").get(aesthetic))
+    if late in KEYS or (late == "value" and drawing.lists_values):
+        return True
+    aesthetics = rows.by_series[0].aesthetics
+    return aesthetic in aesthetics and is_discrete(aesthetics[aesthetic])
 
 
-def label_scales(plot: ggplot, legend: Legend) -> None:
+def label_scales(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
     """Label the breaks of every scale that the user has not labelled."""
-    for scale in (*plot.scales, *(own for axis in AXES for own in panel_scales(plot, axis))):
+    key_of_aesthetic: dict[str, str] = {}
+    for drawing, key in product(drawings, KEYS):
+        key_of_aesthetic |= {
+            **drawing.automatic,
+            **dict.fromkeys(keys.mapped_to(drawing, key), key),
+        }
+    for scale in (*plot.scales, *panel_scales(plot, "x"), *panel_scales(plot, "y")):
         if scale.labels is not True:
             continue
         if isinstance(scale, DiscreteScale):
-            key = legend.shown_by.get(scale.aesthetics[0])
-            scale.labels = partial(_levels, legend.texts(key) if key else {})
+            shown = key_of_aesthetic.get(scale.aesthetics[0])
+            texts = {v: keys.text(shown, v) for v in keys.levels[shown]} if shown else {}
+            scale.labels = partial(_level_labels, texts)
         elif kind_of_scale(scale) == "number":
-            scale.labels = partial(_numbers, transform_of(scale).format)
+            scale.labels = partial(_number_labels, transform_of(scale).format)
 
 
-@dataclass
-class StripLabeller:
-    """One of plotnine's labellers, after names and keys have been given their text."""
-
-    labeller: Callable[[Any], Any]
-    legend: Legend
-
-    def __call__(self, details: Any) -> Any:
-        details, keys = details.copy(), {column: key for key, column in self.legend.columns.items()}
-        variables = {}
-        for name, value in details.variables.items():
-            texts = self.legend.texts(keys[name]) if name in keys else {}
-            text = {str(own): text for own, text in texts.items()}.get(str(value), str(value))
-            if name in self.legend.set_inputs and self.labeller is label_value:
-                text = f"{self.legend.names.get(name, name)} = {text}"
-            variables[self.legend.names.get(name, name)] = MISSING if text == "nan" else text
-        details.variables = variables
-        details = self.labeller(details)
-        # The strip is one text, in which the dollar signs of different variables could pair up.
-        dollars = sum(text.count("$") for text in details.variables.values())
-        escaped = (
-            own.replace("$", r"\$") if dollars > 1 else own for own in details.variables.values()
-        )
-        details.variables = dict(zip(details.variables, escaped, strict=True))
-        return details
+def _level_labels(texts: Mapping[Hashable, str], breaks: Sequence[Hashable]) -> list[str]:
+    return [
+        MISSING if pd.isna(level) is True else literal(texts.get(level, level)) for level in breaks
+    ]
 
 
-def label_strips(plot: ggplot, legend: Legend) -> None:
-    """Unless the user has written a labeller of their own."""
-    labeller: Any = plot.facet.labeller
-    for side in ("cols_labeller", "rows_labeller"):
-        given = getattr(labeller, side)
-        given = given.labeller if isinstance(given, StripLabeller) else given
-        if given in (label_value, label_both, label_context):
-            setattr(labeller, side, StripLabeller(given, legend))
+def _number_labels(usual: Callable[[Any], Sequence[str]], breaks: Sequence[float]) -> Sequence[str]:
+    """Abbreviate from five figures up, so that years stay whole, and only if nothing is lost."""
+    values = np.asarray(breaks, dtype=float)
+    are_round = all(np.isclose(float(f"{value:.4g}"), value, rtol=1e-9) for value in values)
+    are_large = 1e4 <= np.abs(values).max(initial=0) < 1e15
+    return list(map(abbreviated, values)) if are_large and are_round else usual(breaks)

@@ -1,96 +1,136 @@
 """Gives each panel a position scale that can show its feature."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from plotnine import ggplot
 
 from geom_ice._utils.messages import require
+from geom_ice.effects.base.alignment import LevelOrders
 from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.expressions import named_by
-from geom_ice.grammar.build.facets import has_free_feature_axis
+from geom_ice.grammar.build.expressions import mapped_column
+from geom_ice.grammar.build.facets import (
+    add_panels,
+    free_feature_axis,
+    has_free_feature_axis,
+    label_strips,
+    lay_out_panels_once,
+)
+from geom_ice.grammar.build.groups import RowGroup
+from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.build.scales.axes import default_scale, kind_of_scale
 from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale, panel_scales, scale_positions
 
 
+def lay_out_panels(
+    plot: ggplot, drawings: Sequence[Drawing], keys: Keys, panel_keys: list[str]
+) -> None:
+    """Add the panels of some keys, and free their x scales if their features need that."""
+    if panel_keys:
+        add_panels(plot, [keys.columns[key] for key in panel_keys])
+    kinds = {pair[0].kind for drawing in drawings for pair in drawing.call.feature_sets}
+    has_scale_by_feature = isinstance(plot.scales.get_scales("x"), scale_x_feature)
+    needs_free_scales = "feature" in panel_keys or kinds != {"number"} or has_scale_by_feature
+    if len(keys.levels["feature"]) > 1 and needs_free_scales:
+        free_feature_axis(plot)
+    lay_out_panels_once(plot)
+    label_strips(plot, keys)
+
+
 def add_position_scales(
-    plot: ggplot, drawings: Sequence[Drawing], mappings: Sequence[Mapping[str, Any]]
+    plot: ggplot, drawings: Sequence[Drawing], other_mappings: Sequence[Mapping[str, Any]]
 ) -> None:
     """Give the axes that show features a scale of their kind, unless the user has."""
     for axis in AXES:
-        shown = [own.feature_on(axis, f) for own in drawings for f in own.study.feature_sets]
+        shown = [each.feature_on(axis, series) for each in drawings for series in each.series]
         features = {feature.name: feature for feature in shown if feature}
-        given = plot.scales.get_scales(axis)
-        if isinstance(given, scale_x_feature):
-            for name in given.scales:
+        scale = plot.scales.get_scales(axis)
+        if isinstance(scale, scale_x_feature):
+            for name in scale.scales:
                 require(name, features, "The key of scale_x_feature()", "a feature on the x axis")
         if not features:
             continue
         if axis == "x" and len(features) > 1 and has_free_feature_axis(plot):
-            if not isinstance(given, scale_x_feature):
+            if not isinstance(scale, scale_x_feature):
                 by_panel = scale_x_feature({})
-                by_panel.of_numbers = given
-                plot.scales[:] = [*(own for own in plot.scales if own is not given), by_panel]
-        elif given is None:
-            plot.scales.append(_default_for(axis, list(features.values()), mappings))
-        elif isinstance(given, scale_x_feature):
+                by_panel.fallback = scale
+                plot.scales[:] = [*(other for other in plot.scales if other is not scale), by_panel]
+        elif scale is None:
+            plot.scales.append(_shared_scale(axis, list(features.values()), other_mappings))
+        elif isinstance(scale, scale_x_feature):  # but all panels share one scale
             first = next(iter(features.values()))
-            own = given.scales.get(first.name) or _default_for(axis, [first], mappings)
-            plot.scales[plot.scales.index(given)] = own.clone()
+            chosen = scale.scales.get(first.name) or _shared_scale(axis, [first], other_mappings)
+            plot.scales[plot.scales.index(scale)] = chosen.clone()
 
 
-def _default_for(
-    axis: Axis, features: list[Feature], mappings: Sequence[Mapping[str, Any]]
+def _shared_scale(
+    axis: Axis, features: list[Feature], other_mappings: Sequence[Mapping[str, Any]]
 ) -> Scale:
     kinds = {feature.kind for feature in features}
-    for column, is_factor in filter(None, (named_by(own.get(axis)) for own in mappings)):
-        if column == features[0].name:  # points of the raw column decide its kind of axis
-            kinds = {"level" if is_factor else features[0].holds}
-    return default_scale(
-        axis, features, kinds.pop() if len(kinds) == 1 else "number", crowded=False
-    )
+    for mapping in other_mappings:
+        column = mapped_column(mapping.get(axis))
+        if column and column.name == features[0].name:  # the raw column decides its kind of axis
+            kinds = {"level" if column.is_factor else features[0].holds}
+    kind = kinds.pop() if len(kinds) == 1 else "number"
+    return default_scale(axis, features, kind, crowded=False)
 
 
-def fit_scales(plot: ggplot, axis: Axis, shown: Iterable[tuple[int, Feature]]) -> None:
-    """Make the panels' scales, for the features that come as (panel, feature)."""
-    by_scale: dict[int, list[Feature]] = {}
-    of_panel = scale_positions(plot, axis)
-    for panel, feature in shown:
-        by_scale.setdefault(of_panel[panel], []).append(feature)
-    if not by_scale:
-        return
-    template, scales = plot.scales.get_scales(axis), panel_scales(plot, axis)
-    if isinstance(template, scale_x_feature):
-        scales[:] = [_scale_for(template, by_scale.get(i, [])) for i in range(len(scales))]
-        template.of_panels = {panel: scales[position] for panel, position in of_panel.items()}
-    for position, features in by_scale.items():
-        for feature in features:
-            _check_fit(scales[position], axis, feature, len({own.name for own in features}) > 1)
+def fit_panel_scales(plot: ggplot, groups: Mapping[Drawing, Sequence[RowGroup]]) -> None:
+    """Make the panels' scales, and refuse any that cannot show its feature."""
+    for axis in AXES:
+        scale_of_panel = scale_positions(plot, axis)
+        by_scale: dict[int, list[Feature]] = defaultdict(list)
+        for drawing, members in groups.items():
+            for series, panel in dict.fromkeys((group.series, group.panel) for group in members):
+                if feature := drawing.feature_on(axis, drawing.series[series]):
+                    by_scale[scale_of_panel[panel]].append(feature)
+        if not by_scale:
+            continue
+        template, scales = plot.scales.get_scales(axis), panel_scales(plot, axis)
+        if isinstance(template, scale_x_feature):
+            scales[:] = [_panel_scale(template, by_scale.get(i, [])) for i in range(len(scales))]
+            template.by_panel = {panel: scales[i] for panel, i in scale_of_panel.items()}
+        for i, features in by_scale.items():
+            _check_kinds(scales[i], axis, features)
 
 
-def _scale_for(template: scale_x_feature, features: list[Feature]) -> Scale:
-    kind = features[0].kind if features else "number"
+def _panel_scale(template: scale_x_feature, features: list[Feature]) -> Scale:
     if features and features[0].name in template.scales:
         return template.scales[features[0].name].clone()
-    shared = template.of_numbers
-    if shared is not None and kind_of_scale(shared) == kind:
-        return shared.clone()
+    kind = features[0].kind if features else "number"
+    fallback = template.fallback
+    if fallback is not None and kind_of_scale(fallback) == kind:
+        return fallback.clone()
     scale = default_scale("x", features, kind, crowded=True)
-    scale.name = shared and shared.name
+    scale.name = fallback and fallback.name
     return scale
 
 
-def _check_fit(scale: Scale, axis: Axis, feature: Feature, is_shared: bool) -> None:
+def _check_kinds(scale: Scale, axis: Axis, features: list[Feature]) -> None:
     kind = kind_of_scale(scale)
-    if kind == feature.kind or (kind in ("level", feature.holds) and not is_shared):
-        return
-    if is_shared:
-        raise ValueError(
-            f"{feature.name!r} cannot share an axis with a feature of another type. Use "
-            'facet_wrap("feature"), or put the features in the columns of a facet_grid.'
-        )
-    raise ValueError(
-        f"{feature.name!r} holds {feature.kind}s, but the {axis} scale is for {kind}s."
-    )
+    is_shared = len({feature.name for feature in features}) > 1
+    for feature in features:
+        if kind == feature.kind:
+            continue
+        if is_shared:
+            raise ValueError(
+                f"{feature.name!r} cannot share an axis with a feature of another type. Use "
+                'facet_wrap("feature"), or put the features in the columns of a facet_grid.'
+            )
+        if kind not in ("level", feature.holds):
+            raise ValueError(
+                f"{feature.name!r} holds {feature.kind}s, but the {axis} scale is for {kind}s."
+            )
+
+
+def fixed_level_order(plot: ggplot, drawings: Sequence[Drawing]) -> LevelOrders:
+    """Return the order that the limits of the x scale give the levels of a lone feature."""
+    names = {pair[0] for drawing in drawings for pair in drawing.spec.names}
+    limits = getattr(plot.scales.get_scales("x"), "limits", None)
+    if len(names) == 1 and isinstance(limits, list):
+        return {names.pop(): pd.Series(limits, dtype=object)}
+    return {}

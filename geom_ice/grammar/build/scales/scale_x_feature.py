@@ -44,44 +44,44 @@ class scale_x_feature(scale_x_continuous):
                 'scale_x_feature() takes x scales by feature, as in {"fare": scale_x_log10()}.'
             )
         self.scales = dict(scales)
-        self.of_numbers: Scale = None  # the plot's own x scale, for the numeric features not named
-        self.of_panels: dict[int, Scale] = {}
+        self.fallback: Scale = None  # the plot's own x scale, for the features that are not named
+        self.by_panel: dict[int, Scale] = {}
 
     def transform_df(self, df: pd.DataFrame) -> pd.DataFrame:
         """Put another layer's positions on their panels' scales, as numbers."""
-        return self._by_panel(df, _placed)
+        return self._convert(df, _to_positions)
 
     def inverse_df(self, df: pd.DataFrame) -> pd.DataFrame:
-        return self._by_panel(df, _unplaced)
+        return self._convert(df, _to_values)
 
-    def _by_panel(
+    def _convert(
         self, df: pd.DataFrame, convert: Callable[[Scale, pd.Series], Array]
     ) -> pd.DataFrame:
         if "PANEL" not in df:
             return df
         for name in df.columns.intersection(self.aesthetics):
-            found = np.empty(len(df))
+            converted = np.empty(len(df))
             for panel, rows in df.groupby("PANEL", observed=True).indices.items():
-                found[rows] = convert(self.of_panels[panel], df[name].iloc[rows].infer_objects())
-            df[name] = found
+                converted[rows] = convert(self.by_panel[panel], df[name].iloc[rows].infer_objects())
+            df[name] = converted
         return df
 
 
-def _placed(scale: Scale, values: pd.Series) -> Array:
+def _to_positions(scale: Scale, values: pd.Series) -> Array:
     """A value of another type than the panel's feature has no place in it."""
-    kind, given = kind_of_scale(scale), kind_of(values)
-    if given == "number" and kind != "number":  # it is a position already
+    kind, value_kind = kind_of_scale(scale), kind_of(values)
+    if value_kind == "number" and kind != "number":  # it is a position already
         return floats(values)
-    if given != kind:
+    if value_kind != kind:
         return np.full(len(values), np.nan)
     if kind == "level":
         scale.train(values)
-    placed = positions(scale, values)
-    return (
-        np.where(np.isinf(floats(values)), floats(values), placed) if kind == "number" else placed
-    )
+    if kind != "number":
+        return positions(scale, values)
+    numbers = floats(values)  # infinity stands for the edge of the panel
+    return np.where(np.isinf(numbers), numbers, positions(scale, values))
 
 
-def _unplaced(scale: Scale, values: pd.Series) -> Array:
+def _to_values(scale: Scale, values: pd.Series) -> Array:
     is_number = kind_of_scale(scale) == "number"
     return np.asarray(scale.inverse(floats(values))) if is_number else floats(values)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from plotnine import ggplot
 
 from geom_ice._utils.columns import Array, as_numbers, kind_of
 from geom_ice._utils.groups import first_rows
@@ -16,60 +17,62 @@ from geom_ice.grammar.build.scales.axes import kind_of_scale, rows_by_scale
 from geom_ice.grammar.plotnine_compat import AXES, Scale, panel_scales
 from geom_ice.grammar.traits import is_native
 
-# Limits would blank these. Our geoms keep them, and let the panel clip the shape instead.
+# A scale's limits would blank these. Our geoms keep them, and let the panel clip the shape instead.
 EXTENTS = {"xmin", "xmax", "ymin", "ymax", "lower", "middle", "upper"}
 
 
-def outline(drawing: Drawing) -> pd.DataFrame:
-    """The rows that hold each panel's extremes, and each aesthetic's extremes or levels."""
-    marks = drawing.marks
+def extreme_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that hold each panel's extremes, and each aesthetic's extremes or levels."""
     needed = [np.empty(0, dtype=int)]
-    for _, rows, names in _position_columns(drawing):
+    for _, rows, names in _position_columns(drawing.plot, marks):
         needed += [rows[_extremes(marks[name].to_numpy(float)[rows])] for name in names]
-    for _, name in _other_columns(drawing):
+    for _, name in _other_columns(drawing.plot, marks):
         column = marks[name]
         if is_discrete(column):
             needed.append(first_rows(pd.factorize(column, use_na_sentinel=False)[0]))
         else:
             needed.append(_extremes(as_numbers(column, kind_of(column))))
-    rows = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
-    if "no_effect" in rows:  # the axis reaches to that line
-        lines = rows.groupby("PANEL", observed=True).head(1)
-        rows = pd.concat([rows, lines.assign(y=lines["no_effect"])], ignore_index=True)
-    return rows
+    extremes = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
+    if "no_effect" not in extremes:
+        return extremes
+    # The axis must reach the line of no effect.
+    lines = extremes.groupby("PANEL", observed=True).head(1)
+    return pd.concat([extremes, lines.assign(y=lines["no_effect"])], ignore_index=True)
 
 
-def mapped(drawing: Drawing) -> pd.DataFrame:
-    """The long frame in colours, sizes and so on, cut by the scales' limits."""
-    marks = drawing.marks
+def map_all_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
+    """Return the long frame in colours, sizes and so on, censored by the scales' limits."""
+    uncensored = EXTENTS if is_native(drawing.geom) else {"lower", "upper"}
     places: dict[str, Array] = {}
-    for scale, rows, names in _position_columns(drawing):
+    for scale, rows, names in _position_columns(drawing.plot, marks):
         if kind_of_scale(scale) == "level":
             continue
-        for name in set(names) - (EXTENTS if is_native(drawing.geom) else {"lower", "upper"}):
+        for name in set(names) - uncensored:
             if name not in places:
                 places[name] = marks[name].to_numpy(dtype=float, copy=True)
-            in_slot = marks.get(f"missing_{name[0]}")  # it stands past any limits
-            cut = rows if in_slot is None else rows[~in_slot.eq(True).to_numpy()[rows]]
-            places[name][cut] = scale.map(places[name][cut])
-    looks = {}
-    for scale, name in _other_columns(drawing):
+            is_missing = marks.get(f"missing_{name[0]}")  # its slot stands past any limits
+            censored = rows if is_missing is None else rows[~is_missing.eq(True).to_numpy()[rows]]
+            places[name][censored] = scale.map(places[name][censored])
+    aesthetics = {}
+    for scale, name in _other_columns(drawing.plot, marks):
         codes = pd.factorize(marks[name], use_na_sentinel=False)[0]
         distinct = marks[[name]].iloc[first_rows(codes)].reset_index(drop=True)
-        looks[name] = scale.map_df(distinct)[name].iloc[codes].set_axis(marks.index)
-    return marks.assign(**places, **looks)
+        aesthetics[name] = scale.map_df(distinct)[name].iloc[codes].set_axis(marks.index)
+    return marks.assign(**places, **aesthetics)
 
 
-def _position_columns(drawing: Drawing) -> Iterator[tuple[Scale, Array, list[str]]]:
+def _position_columns(
+    plot: ggplot, marks: pd.DataFrame
+) -> Iterator[tuple[Scale, Array, list[str]]]:
     for axis in AXES:
-        for scale, rows in rows_by_scale(drawing.plot, axis, drawing.marks):
-            aesthetics = {*scale.aesthetics, *panel_scales(drawing.plot, axis)[0].aesthetics}
-            yield scale, rows, [name for name in drawing.marks if name in aesthetics]
+        for scale, rows in rows_by_scale(plot, axis, marks):
+            aesthetics = {*scale.aesthetics, *panel_scales(plot, axis)[0].aesthetics}
+            yield scale, rows, [name for name in marks if name in aesthetics]
 
 
-def _other_columns(drawing: Drawing) -> Iterator[tuple[Scale, str]]:
-    for scale in drawing.plot.scales.non_position_scales():
-        yield from ((scale, name) for name in scale.aesthetics if name in drawing.marks)
+def _other_columns(plot: ggplot, marks: pd.DataFrame) -> Iterator[tuple[Scale, str]]:
+    for scale in plot.scales.non_position_scales():
+        yield from ((scale, name) for name in scale.aesthetics if name in marks)
 
 
 def _extremes(values: Array) -> Array:

@@ -1,0 +1,135 @@
+"""Reads `model=`: one model, a list of refits, or a dict of either."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import pandas as pd
+
+from geom_ice._utils.columns import kind_of, sorted_levels
+from geom_ice._utils.frames import view
+from geom_ice._utils.messages import as_list, listing
+from geom_ice.calls.cache import Cache
+from geom_ice.calls.rows import Reference, Rows
+from geom_ice.calls.sources import ModelFit, ModelSource, Source
+from geom_ice.engine.engine import Engine, WorkLog
+from geom_ice.models.model import Fitted, Model, ModelSettings
+from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
+from geom_ice.models.registry import adapt, fits_in, innermost
+from geom_ice.settings.values import Settings
+
+MEAN = Quantity("mean", ["mean {target}"], "response")
+SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))
+MAX_TARGET_CLASSES = 50
+# A frame with more columns, and no more values, is copied so that rows are fast to take from it.
+MIN_COPIED_COLUMNS, MAX_COPIED_VALUES = 16, 10_000_000
+
+
+class Refits(list[Fitted]):
+    """What `bootstrap` returns. Unlike folds, these vary as fits to new samples would."""
+
+
+@dataclass(frozen=True)
+class ModelReader:
+    """Adapts the models of one call to its rows."""
+
+    rows: Rows
+    reference: Reference
+    settings: Settings
+    cache: Cache
+    extra_classes: tuple[Hashable, ...] = ()  # that a function gives only on the grid
+
+    def read(self, given: Fitted) -> list[ModelSource]:
+        """Return a source for each named model, with their outputs lined up."""
+        by_name = given if isinstance(given, Mapping) else {None: given}
+        if not by_name or not all(map(fits_in, by_name.values())):
+            raise ValueError("model= is empty. Pass a fitted model.")
+        sources: list[ModelSource] = []
+        for name, fitted in by_name.items():
+            sources.append(self._source(name, fitted, first=sources[0] if sources else None))
+        return sources
+
+    def _source(self, name: Hashable, fitted: Fitted, first: ModelSource | None) -> ModelSource:
+        models = [self._adapt(fit) for fit in fits_in(fitted)]
+        model = models[0]
+        kinds = dict.fromkeys(refit.name for refit in models)
+        if len(kinds) > 1:
+            raise ValueError(
+                f"A list of models is averaged as refits of one, but this has {listing(kinds)}. "
+                "To compare models, pass a dict of names and models."
+            )
+        output_names = _output_names(model, first)
+        outputs = [model.outputs[position] for position in model.positions_of(output_names)]
+        target = self.settings["observed"]
+        if target not in model.inputs or model.takes_any_column:
+            outputs = with_target(outputs, target)
+        is_interval = len(models) == 1 or isinstance(innermost(fitted), Refits)
+        return ModelSource(
+            name=model.name if name is None else str(name),
+            outputs=tuple(outputs),
+            fits=[self._fit(refit, output_names) for refit in models],
+            spread_of=0 if is_interval else len(models),
+            reference=self.reference.frame,
+            target=target,
+        )
+
+    def _adapt(self, fitted: Fitted) -> Model:
+        names = {field.name for field in fields(ModelSettings)} & self.settings.keys()
+        settings = ModelSettings(
+            **{name: self.settings[name] for name in names},
+            frame_kind=self.rows.kind,
+            labels_met=self.extra_classes,
+        )
+        key = "model", fitted, self.rows.frame, vars(settings)
+        return self.cache.get(key, lambda: adapt(fitted, self.rows.frame, settings))
+
+    def _fit(self, model: Model, output_names: list[Hashable]) -> ModelFit:
+        frame, n_jobs, progress = (
+            self.rows.frame,
+            self.settings["n_jobs"],
+            self.settings["progress"],
+        )
+
+        def make() -> ModelFit:
+            inputs = self.cache.get(("inputs", frame, model.needs), lambda: _inputs(frame, model))
+            outputs = model.positions_of(output_names)
+            return ModelFit(Engine(model, inputs, outputs, WorkLog(), n_jobs, progress), self.cache)
+
+        return self.cache.get(("fit", model, output_names, n_jobs, progress), make)
+
+
+def _inputs(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
+    inputs = view(frame, model.needs)
+    if inputs.shape[1] > MIN_COPIED_COLUMNS and inputs.size <= MAX_COPIED_VALUES:
+        return inputs.copy()  # which joins the columns of each dtype into one block
+    return inputs
+
+
+def _output_names(model: Model, first: ModelSource | None) -> list[Hashable]:
+    if model.settings.output is not None or first is None:
+        return model.shown()
+    # Two models may list the same two classes in different orders.
+    if {output.name for output in model.outputs} == {output.name for output in first.model.outputs}:
+        return [output.name for output in first.outputs]
+    return model.shown()
+
+
+def with_target(outputs: Sequence[Output], target: Hashable) -> list[Output]:
+    """Name the target in the outputs that do not know it."""
+    if target is None:
+        return list(outputs)
+    return [replace(output, target=output.target or str(target)) for output in outputs]
+
+
+def source_without_model(rows: Rows, settings: Settings) -> Source:
+    """Describe the outputs of a statistic that has no model: the target's mean, or its classes."""
+    if settings["observed"] is None:
+        return Source(outputs=(Output(quantity=Quantity("value")),))
+    column, asked = rows.full[settings["observed"]], settings["output"]
+    name = str(column.name)
+    if asked is None and (kind_of(column) == "number" or settings["per"] is not None):
+        return Source(outputs=(Output(quantity=MEAN, target=name),))
+    classes = class_outputs(sorted_levels(column), name)
+    if len(classes) > MAX_TARGET_CLASSES:
+        raise ValueError(f"observed={name!r} is neither a number nor a few classes. Convert it.")
+    shown = class_outputs(shown_by_default(classes) if asked is None else as_list(asked), name)
+    return Source(outputs=tuple(replace(output, quantity=SHARE) for output in shown))

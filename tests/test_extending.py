@@ -13,6 +13,7 @@ from plotnine.exceptions import PlotnineWarning
 from geom_ice import (
     Model,
     Output,
+    PointStatistic,
     Quantity,
     Stat,
     Statistic,
@@ -142,6 +143,76 @@ def test_a_statistic_without_a_model():
         drawn = Drawn(plot)
         close(drawn.lines(0)[0, :, 1], expected)
         assert "Rows so far" in drawn.words
+
+
+class Residuals(PointStatistic):
+    name = "residuals"
+    defaults = {"bins": "auto"}  # which geom_pdp_contour has too, as a whole number
+
+    def compute(self, question):
+        predicted = question.predict(question.data)
+        return question.points(question.observed() - predicted, fitted=predicted)
+
+    def wording(self, quantity, settings):
+        return "residual"
+
+
+class stat_residuals(Stat):
+    STATISTIC = Residuals()
+
+
+MANY = DATA.sample(3000, replace=True, random_state=0).set_axis(range(5000, 2000, -1))
+RESIDUALS = MANY.y - model(MANY)
+
+
+def test_a_point_a_row_as_a_function():
+    result = explain(Residuals(), model, MANY, "b", observed="y", by="side")
+    frame = result.to_frame().set_index("row")
+    close(frame.prediction, RESIDUALS)
+    close(frame[["value", "fitted"]], np.c_[MANY.b, model(MANY)])
+    assert frame.side.equals(MANY.side.rename_axis("row"))
+    assert len(Drawn(autoplot(result)).layers[0]) == 3000
+
+
+def test_a_point_a_row_as_a_layer():
+    plot = ggplot(MANY, aes(y="y", color="side")) + stat_residuals(model=model, feature=["b", "g"])
+    drawn = Drawn(plot)
+    points = drawn.layers[0].query("PANEL == 1").set_index("row").loc[MANY.index]
+    close(points[["x", "y"]], np.c_[MANY.b, RESIDUALS])
+    assert sum(len(dots.get_offsets()) for dots in drawn.axes[0].collections) == 3000
+    assert points.groupby(MANY.side).color.nunique().tolist() == [1, 1]
+    assert drawn.ticks(panel=1) == list(DATA.g.cat.categories)
+    assert "Residual" in drawn.words
+
+
+def test_a_point_without_a_value_is_left_out_and_counted():
+    gaps = DATA.assign(y=DATA.y.where(DATA.k > 0))
+    result = explain(Residuals(), model, gaps, "b", observed="y")
+    assert result.diagnostics.left_out == (DATA.k == 0).sum()
+    assert result.to_frame().row.tolist() == DATA.index[DATA.k > 0].tolist()
+    with pytest.raises(ValueError, match="Pass observed="):
+        explain(Residuals(), model, DATA, "b")
+
+
+def test_a_setting_of_a_statistic_is_its_own():
+    assert stat_residuals(bins="sturges").spec.settings == {"bins": "sturges"}
+
+
+def test_a_curve_a_row():
+    class Doubled(Statistic):
+        name = "doubled"
+        per_row = True
+        geoms = ("ice", "ice")
+
+        def compute(self, question):
+            (grid,), rows = question.grids(), np.concatenate(question.groups)
+            curves = [question.predict(question.data.assign(k=k))[rows] for k in grid]
+            return question.effect((grid,), {"prediction": 2 * np.stack(curves, 1)}, units=rows)
+
+    close(values(explain(Doubled(), model, DATA, "k")), 2 * CURVES.ravel())
+    Doubled.per_row = False
+    with pytest.raises(TypeError, match="must return GroupCurves"):
+        explain(Doubled(), model, DATA, "k")
 
 
 def surviving(data, years=5):

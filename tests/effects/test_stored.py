@@ -5,7 +5,7 @@ import pytest
 import statsmodels.formula.api as smf
 from drawing import CURVES, DATA, GRID, Drawn, model
 from oracles import Recorder, close, loop, values
-from plotnine import aes, facet_wrap, ggplot
+from plotnine import aes, facet_grid, facet_wrap, ggplot
 
 import geom_ice as gi
 
@@ -108,3 +108,18 @@ def test_what_a_result_cannot_give(result, layer, message):
 def test_a_ribbon_over_stored_curves_that_fade():
     drawn = Drawn(gi.autoplot(gi.ice(model, DATA, "a", fade=True)) + gi.geom_ice_ribbon())
     assert set(drawn.layers[-1].coverage) == {0.5, 0.9}
+
+
+def test_settings_are_compared_by_value():
+    result = gi.pdp(model, DATA, "b", limits=(1, 2), n_grid={"b": 3})
+    layer = gi.stat_pdp(model=result, limits=[1, 2.0], n_grid={"b": np.int64(3)})
+    close(Drawn(ggplot() + layer).layers[0].y, values(result))
+    with pytest.raises(ValueError, match="another limits="):
+        Drawn(ggplot() + gi.stat_pdp(model=result, limits=[1, 3]))
+
+
+def test_a_margin_would_pool_the_groups_of_a_summary():
+    with pytest.raises(ValueError, match="cannot be pooled"):
+        Drawn(gi.autoplot(MEANS) + facet_grid("g", margins=True))
+    pooled = Drawn(gi.autoplot(RESULT) + facet_grid("g", margins=True))
+    close(pooled.lines(1, panel=3)[0, :, 1], CURVES.mean(axis=0))

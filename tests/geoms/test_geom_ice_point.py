@@ -35,3 +35,9 @@ def test_the_curves_of_a_few_rows_pass_through_their_dots():
     ).layers
     close(dots.y, few.x**2 - everyone.x.min() ** 2)
     assert set(zip(dots.x, dots.y, strict=True)) <= set(zip(curves.x, curves.y, strict=True))
+
+
+def test_the_dots_of_ratios_are_ratios():
+    layer = gi.geom_ice_point(model=model, feature="b", grid=[0.01, 100], ratio=True)
+    dots = Drawn(ggplot(DATA) + layer).layers[0].sort_values("row")
+    close(dots.y, model(DATA) / model(DATA.assign(b=0.01)))

@@ -1,4 +1,4 @@
-"""Refuses a model whose prediction for a row depends on the other rows sent with it."""
+"""Refuse a model whose prediction for a row depends on the other rows in its batch."""
 
 from dataclasses import dataclass
 
@@ -6,87 +6,95 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import pair_up
+from geom_ice.engine.batches import Task, pair_up, slices
 from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.models.model import Model
 
-MOST_GAPS, MOST_UNUSUAL, MOST_TOGETHER = 8, 24, 64
+MAX_MISSING_ROWS = 8
+MAX_UNUSUAL_ROWS = 24
+MAX_INCOMPLETE_ROWS = 64
+
+Sample = list[int]  # the positions, in a flattened block, of cells that are predicted together
 
 
 @dataclass(frozen=True, eq=False)
 class BatchCheck:
-    """Predicts a few cells again by themselves: those of telling rows, and two extremes."""
+    """Predicts a few cells of a batch again without the rest, and compares the results."""
 
     model: Model
     points: pd.DataFrame
-    telling: EdgeCaseRows
+    edge_cases: EdgeCaseRows
 
-    def __call__(
-        self,
-        rows: pd.DataFrame,
-        local: Array,
-        at: Array,
-        which: Array | None,
-        block: Array,
-        is_first: bool,
-    ) -> None:
-        """Check a block of curves, or of single cells at the points `which`.
-
-        `local` finds the block's rows in `rows`, and `at` is what `telling` knows them by.
-        """
-        if self.model.is_rowwise or np.isinf(block).any():  # infinity is dealt with later
+    def validate(self, task: Task, block: Array, *, is_first: bool) -> None:
+        """Raise unless `block`, the predictions for `task`, is independent of the batch."""
+        if np.isinf(block).any():  # the engine has a more precise error for this
             return
-        cells = block.reshape(-1, block.shape[-1])
-        each = len(cells) // len(block)
-        trials = self._trials(at, each)
-        if len(self.telling.gaps):  # a tree may notice a wrongly filled gap in only some rows
-            gappy = np.flatnonzero(rows.iloc[local].isna().any(axis=1))[:MOST_TOGETHER]
-            trials += [(gappy * each + gappy % each).tolist()] if len(gappy) else []
+        predicted = block.reshape(-1, block.shape[-1])
+        cells_per_row = len(predicted) // len(block)
+        samples = self._edge_case_samples(task, cells_per_row)
+        samples += self._incomplete_row_samples(task, cells_per_row)
         if is_first:
-            trials += [[cell] for cell in self._first_trials(cells[:, 0], each)]
-        if not trials:
+            samples += self._first_block_samples(predicted[:, 0], cells_per_row)
+        if not samples:
             return
-        spread = np.fmax.reduce(cells) - np.fmin.reduce(cells)
-        for trial in map(np.array, trials):
-            point = trial % each if which is None else which[trial]
-            self._compare(
-                pair_up(rows, local[trial // each], self.points, point), cells[trial], spread
-            )
+        spread = np.fmax.reduce(predicted) - np.fmin.reduce(predicted)
+        for sample in samples:
+            row_index, point_index = np.divmod(sample, cells_per_row)
+            if task.point_index is not None:
+                point_index = task.point_index[sample]
+            cells = pair_up(task.frame, task.positions[row_index], self.points, point_index)
+            self._compare(cells, predicted[sample], spread)
 
-    def _trials(self, at: Array, each: int) -> list[list[int]]:
-        """Rows with a gap go alone. The others go in twos, at opposite ends of the grid."""
-        gaps, unusual = self.telling.gaps[:MOST_GAPS], self.telling.unusual[:MOST_UNUSUAL]
-        alone = [int((at == row).argmax()) * each for row in gaps[np.isin(gaps, at)]]
-        found = [int((at == row).argmax()) * each for row in unusual[np.isin(unusual, at)]]
-        paired = [cell + (each - 1) * (turn % 2) for turn, cell in enumerate(found)]
-        return [[cell] for cell in alone] + [paired[i : i + 2] for i in range(0, len(paired), 2)]
+    def _edge_case_samples(self, task: Task, cells_per_row: int) -> list[Sample]:
+        """Take rows with a missing value singly, and unusual rows in pairs."""
 
-    def _first_trials(self, predicted: Array, each: int) -> list[int]:
+        def first_cells(rows: Array) -> list[int]:
+            rows = rows[np.isin(rows, task.row_index)]
+            return [int((task.row_index == row).argmax()) * cells_per_row for row in rows]
+
+        missing = first_cells(self.edge_cases.missing[:MAX_MISSING_ROWS])
+        unusual = first_cells(self.edge_cases.unusual[:MAX_UNUSUAL_ROWS])
+        # The two rows of a pair are at opposite ends of the grid.
+        unusual[1::2] = [cell + cells_per_row - 1 for cell in unusual[1::2]]
+        return [[cell] for cell in missing] + [unusual[pair] for pair in slices(len(unusual), 2)]
+
+    def _incomplete_row_samples(self, task: Task, cells_per_row: int) -> list[Sample]:
+        """Take many rows with missing values, as a wrong fill may change only a few predictions."""
+        if not len(self.edge_cases.missing):
+            return []
+        rows = np.flatnonzero(task.rows().isna().any(axis=1))[:MAX_INCOMPLETE_ROWS]
+        cells = rows * cells_per_row + rows % cells_per_row
+        return [cells.tolist()] if len(cells) else []
+
+    def _first_block_samples(self, predicted: Array, cells_per_row: int) -> list[Sample]:
+        """Take singly the lowest cell, the highest, and one at the grid's missing point."""
         if np.isnan(predicted).all():
             return []
-        # Searching from both ends finds two different cells even when all are equal.
-        cells = [
-            int(np.nanargmin(predicted)),
-            len(predicted) - 1 - int(np.nanargmax(predicted[::-1])),
-        ]
-        at_missing = np.flatnonzero(self.points.isna().any(axis=1))[:1]
-        return cells + at_missing.tolist() if each > 1 else cells
+        # Searching from opposite ends finds two different cells even when all are equal.
+        lowest = int(np.nanargmin(predicted))
+        highest = len(predicted) - 1 - int(np.nanargmax(predicted[::-1]))
+        samples = [[lowest], [highest]]
+        missing_points = np.flatnonzero(self.points.isna().any(axis=1))
+        if cells_per_row > 1 and len(missing_points):
+            samples.append([int(missing_points[0])])
+        return samples
 
-    def _compare(self, cells: pd.DataFrame, expected: Array, spread: Array) -> None:
+    def _compare(self, cells: pd.DataFrame, in_batch: Array, spread: Array) -> None:
         try:
             alone = self.model.checked_predict(cells)
         except Exception as error:
-            raise self._refusal(
-                f"raises {type(error).__name__} for a row alone, but not for"
-            ) from error
-        # Room for float32 arithmetic, whose order changes with the size of the batch.
-        close = np.isclose(alone, expected, rtol=1e-5, atol=0, equal_nan=True)
-        differs = ~(close | (np.abs(alone - expected) <= 1e-3 * spread))
+            finding = f"raises {type(error).__name__} for a row alone, but not for"
+            raise self._error(finding) from error
+        # Allow for float32 arithmetic, whose order changes with the size of the batch.
+        is_close = np.isclose(alone, in_batch, rtol=1e-5, atol=0, equal_nan=True)
+        differs = ~(is_close | (np.abs(alone - in_batch) <= 1e-3 * spread))
         if differs.any():
-            found, wanted = alone[differs][0], expected[differs][0]
-            raise self._refusal(f"predicts {found:.6g} for a row alone and {wanted:.6g} for")
+            raise self._error(
+                f"predicts {alone[differs][0]:.6g} for a row alone and "
+                f"{in_batch[differs][0]:.6g} for"
+            )
 
-    def _refusal(self, finding: str) -> ValueError:
+    def _error(self, finding: str) -> ValueError:
         return ValueError(
             f"{self.model.name} {finding} the same row in a batch, so its curves would be wrong. "
             "Replace statistics of the batch, such as x - x.mean() or x.fillna(x.median()), with "

@@ -1,8 +1,8 @@
-"""Sends rows by grid points to a model in batches."""
+"""Build the frames of cells that a model is sent, in batches of bounded size."""
 
-from collections.abc import Callable, Hashable, Iterator
-from time import perf_counter
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,82 +12,105 @@ from geom_ice._utils.messages import listing
 from geom_ice.models.function import UnseenLabels
 from geom_ice.models.model import Model
 
-FIRST_CELLS = 8_192
-FEWEST_REPEATED = 20_000
+FIRST_BATCH_CELLS = 8_192  # small, so that errors and the progress bar come early
+BATCH_CELLS = 262_144
 MAX_VALUES = 4_000_000  # cells x columns in one batch
-SLOW_SECONDS = 0.2  # a batch that takes this long stops growing, so that Ctrl-C is prompt
+MIN_CELLS_TO_REPEAT = 20_000
 
 
-def paced(
-    count: int, cells_each: int, width: int, predict: Callable[[slice], Array]
-) -> Iterator[Array]:
-    """Call `predict` on consecutive slices, which grow for as long as that makes it faster."""
-    most = max(1, MAX_VALUES // (cells_each * width))
-    size = min(most, max(1, FIRST_CELLS // cells_each))
-    start, best_rate, best_size, settled = 0, 0.0, size, False
-    while start < count:
-        began = perf_counter()
-        block = predict(slice(start, start + size))
-        seconds = perf_counter() - began
-        start += size
-        if not settled:
-            if size / seconds > best_rate:
-                best_rate, best_size = size / seconds, size
-            settled = best_size < size or size == most or seconds > SLOW_SECONDS
-            size = best_size if settled else min(most, 4 * size)
-        yield block
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Some of an engine's rows to predict: each at every point, or each at one point."""
+
+    frame: pd.DataFrame
+    positions: Array  # of the rows in `frame`
+    row_index: Array  # of the same rows among the engine's
+    point_index: Array | None = None  # None means every point
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, part: slice) -> "Task":
+        point_index = None if self.point_index is None else self.point_index[part]
+        return Task(self.frame, self.positions[part], self.row_index[part], point_index)
+
+    def rows(self) -> pd.DataFrame:
+        """Return the task's rows of the frame."""
+        return self.frame.iloc[self.positions]
+
+    def detached(self) -> "Task":
+        """Return the task without the frame's other rows, to send to another process."""
+        return Task(self.rows(), np.arange(len(self)), self.row_index, self.point_index)
 
 
-def in_pieces(values: Array, size: int) -> list[Array]:
-    """Consecutive pieces of that size, and the rest."""
-    return np.split(values, range(size, len(values), size))
+def batch_slices(n_rows: int, cells_per_row: int, n_columns: int) -> list[slice]:
+    """Divide rows into the batches that a model is sent. Each has at least one row."""
+    max_cells = min(BATCH_CELLS, MAX_VALUES // n_columns)
+    size = max(1, max_cells // cells_per_row)
+    first_size = max(1, min(size, FIRST_BATCH_CELLS // cells_per_row))
+    later = [slice(start, start + size) for start in range(first_size, n_rows, size)]
+    return [slice(0, first_size), *later] if n_rows else []
 
 
 def slices(count: int, size: int) -> list[slice]:
-    """Consecutive slices of that size that cover `count` positions."""
+    """Return consecutive slices of length `size` that cover `count` positions."""
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
+def in_pieces(values: Array, size: int) -> list[Array]:
+    """Split an array into consecutive pieces of length `size`. The last may be shorter."""
+    return np.split(values, range(size, len(values), size))
+
+
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
-    """Each row at each point, in fresh memory that the model may write into."""
-    # Repeating a column is twice as fast as taking from it, but has a fixed cost of its own.
-    if len(rows) * len(points) < FEWEST_REPEATED or len(points) == 1:
-        at, which = np.indices((len(rows), len(points))).reshape(2, -1)
-        return pair_up(rows, at, points, which)
-    moved = _taken(points, np.tile(np.arange(len(points)), len(rows)))
-    columns = {
-        name: moved[name]
-        if name in moved
-        else pd.Series(column.array.repeat(len(points)), dtype=column.dtype, copy=False)
-        for name, column in rows.items()
-    }
+    """Return each row at each point, in a new frame that the model may write into."""
+    n_rows, n_points = len(rows), len(points)
+    point_index = np.tile(np.arange(n_points), n_rows)
+    # Repeating a column is twice as fast as indexing it, but has a fixed cost for each column.
+    if n_rows * n_points < MIN_CELLS_TO_REPEAT or n_points == 1:
+        return pair_up(rows, np.arange(n_rows).repeat(n_points), points, point_index)
+    moved = _take(points, point_index)
+    columns = {}
+    for name, column in rows.items():
+        if name in moved:
+            columns[name] = moved[name]
+        else:
+            columns[name] = pd.Series(column.array.repeat(n_points), dtype=column.dtype, copy=False)
     return pd.DataFrame(columns, copy=False)
 
 
-def pair_up(rows: pd.DataFrame, at: Array, points: pd.DataFrame, which: Array) -> pd.DataFrame:
-    """Row `at[i]` at point `which[i]`, in fresh memory."""
-    cells = _taken(rows, at)
-    for name, column in _taken(points, which).items():
+def pair_up(
+    rows: pd.DataFrame, row_index: Array, points: pd.DataFrame, point_index: Array
+) -> pd.DataFrame:
+    """Return row `row_index[i]` at point `point_index[i]` for each i, in a new frame."""
+    cells = _take(rows, row_index)
+    for name, column in _take(points, point_index).items():
         cells[name] = column
     return cells
 
 
-def _taken(frame: pd.DataFrame, at: Array) -> pd.DataFrame:
-    # A run of rows is faster to copy than to take. Asked for all its rows, pandas 3 gives a view.
-    is_run = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
-    taken = frame.iloc[at[0] : at[-1] + 1].copy() if is_run else frame.iloc[at].copy(deep=False)
-    taken.index = pd.RangeIndex(len(at))
+def _take(frame: pd.DataFrame, index: Array) -> pd.DataFrame:
+    """Copy rows by position, and number them from 0."""
+    is_run = len(index) and index[-1] - index[0] == len(index) - 1 and (np.diff(index) == 1).all()
+    if is_run:
+        # A slice is faster to copy. Also, pandas 3 returns a view when indexed with all its rows.
+        taken = frame.iloc[index[0] : index[-1] + 1].copy()
+    else:
+        taken = frame.iloc[index].copy(deep=False)
+    taken.index = pd.RangeIndex(len(index))
     return taken
 
 
-def guarded(model: Model, swept: list[Hashable], predict: Callable[..., Any], *given: Any) -> Any:
-    """Call a model, adding to its errors what it was being asked."""
+@contextmanager
+def explain_errors(model: Model, moved_columns: Iterable[Hashable]) -> Iterator[None]:
+    """Re-raise a model's errors with what it was asked, and the settings that can avoid them."""
     try:
-        return predict(*given)
+        yield
     except UnseenLabels as error:
         raise ValueError(f"{model.name} cannot be drawn as it is: {error}") from None
     except Exception as error:
-        moved = f" with {listing(swept)} moved over the grid" if swept else ""
+        names = list(moved_columns)
+        moved = f" with {listing(names)} moved over the grid" if names else ""
         raise ValueError(
             f"{model.name} failed to predict{moved}: {error}\nIf it refuses some grid values, "
             "choose them with limits=, grid=, reference= or missing=False. If it refuses some rows "

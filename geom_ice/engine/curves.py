@@ -1,145 +1,177 @@
-"""The curves of an engine's rows over some points, computed when asked for and never twice."""
+"""The curves of an engine's rows over some points, computed on demand."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import rows_of
+from geom_ice._utils.groups import Groups, rows_of
 from geom_ice._utils.progress import track
 from geom_ice.engine.engine import Engine, Reducer
-from geom_ice.engine.equal_rows import first_equal
+from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
 MAX_HELD = 200_000_000  # values of curves in memory at once
-FEWEST_COUNTED = 500  # rows in a group that repay a sweep of its own
+MAX_REDUCED_VALUES = 500_000  # values of cached curves that are summarized at once
+MIN_POOLED_ROWS = 500  # a smaller group is not worth a tree sweep to itself
 
 T = TypeVar("T")
-Moments = tuple[Array, Array, Array, Array | float]
+Transform = Callable[[Array], Array]
+
+
+class _Moments(NamedTuple):
+    """Weighted moments of one block of curves, for the groups that have rows in it."""
+
+    groups: Array
+    weight: Array
+    mean: Array
+    squares: Array | float  # the sum of squared deviations from the mean
 
 
 class Curves:
-    """Equal rows share one curve. With `share`, even a mean keeps its curves for later callers."""
+    """Computes, caches and summarizes curves. Equal rows share one curve.
+
+    A summary discards the curves that it computes, unless `share` keeps them for later callers.
+    """
 
     def __init__(self, engine: Engine, points: pd.DataFrame, share: bool = False) -> None:
-        self.engine, self.points, self.share = engine, points, share
-        self.shape = (len(points), len(engine.outputs))
-        self.held, self.slots = np.empty((0, *self.shape)), np.full(len(engine.rows), -1)
-        self.incomplete: Array = np.zeros(len(engine.rows), dtype=bool)
-        self.path, self.chosen_for = PredictPath(engine.model, points), 0
+        self.engine = engine
+        self.points = points
+        self.share = share
+        self._shape = (len(points), len(engine.outputs))
+        self._cache = np.empty((0, *self._shape))
+        self._slots = np.full(len(engine.rows), -1)  # each row's place in the cache, or -1
+        self._has_nan: Array = np.zeros(len(engine.rows), dtype=bool)
 
     @classmethod
     def known(cls, engine: Engine, points: pd.DataFrame, values: Array) -> "Curves":
-        """Curves that were computed earlier, one for each of the engine's rows."""
+        """Wrap curves that were computed earlier, one for each of the engine's rows."""
         curves = cls(engine, points, share=True)
-        curves.held, curves.incomplete = values, np.isnan(values.sum(axis=(1, 2)))
-        curves.first = curves.slots = np.arange(len(values))
+        curves._cache = values
+        curves._has_nan = _has_nan(values)
+        curves._first_equal = curves._slots = np.arange(len(values))
         return curves
 
-    @cached_property
-    def first(self) -> Array:
-        """For each row, the first that has the same curve."""
-        return first_equal(self.engine.rows, list(self.points))
-
-    def _path_for(self, n_rows: int) -> PredictPath:
-        cells = n_rows * len(self.points)
-        if cells > self.chosen_for and self.path.uses_workers:
-            self.path, self.chosen_for = self.engine.choose(self.points, cells), cells
-        return self.path
-
     def take(self, rows: Array) -> Array:
-        """The curves of `rows` as (rows, points, outputs)."""
+        """Return the curves of `rows` as (rows, points, outputs)."""
         self.hold(rows)
-        slots = self.slots[self.first[rows]]
-        in_order = len(slots) == len(self.held) and (slots == np.arange(len(slots))).all()
-        return self.held if in_order else self.held.take(slots, axis=0)
-
-    def lacks(self, rows: Array) -> Array:
-        """Which of some rows, already computed, had a NaN prediction."""
-        return self.incomplete[self.first[rows] if self.incomplete.any() else rows]
-
-    def _unheld(self, rows: Array) -> Array:
-        wanted = np.zeros(len(self.first), dtype=bool)
-        wanted[self.first[rows]] = True
-        return np.flatnonzero(wanted & (self.slots < 0))
+        slots = self._slots[self._first_equal[rows]]
+        is_whole_cache = len(slots) == len(self._cache) and (slots == np.arange(len(slots))).all()
+        return self._cache if is_whole_cache else self._cache.take(slots, axis=0)
 
     def hold(self, rows: Array) -> None:
-        """Compute and keep the curves of `rows`."""
-        check_held(len(rows) * math.prod(self.shape))
-        if self.slots[self.first[rows]].min(initial=0) >= 0:
+        """Compute and cache the curves of `rows`."""
+        check_held(len(rows) * math.prod(self._shape))
+        if (self._slots[self._first_equal[rows]] >= 0).all():
             return
-        new, start = self._unheld(rows), len(self.held)
-        held = np.empty((start + len(new), *self.shape))
-        held[:start], end = self.held, start
-        for block in self._run(new, keep_whole):
-            held[end : end + len(block)] = block
+        new_rows = self._uncached(rows)
+        start = end = len(self._cache)
+        cache = np.empty((start + len(new_rows), *self._shape))
+        cache[:start] = self._cache
+        for block in self._run(new_rows, keep_whole):
+            cache[end : end + len(block)] = block
             end += len(block)
-        self.held, self.slots[new] = held, np.arange(start, end)
+        self._cache = cache
+        self._slots[new_rows] = np.arange(start, end)
 
-    def _run(self, rows: Array, reduce: Reducer[T]) -> Iterator[T]:
-        path = self._path_for(len(rows))
-        for gaps, result in self.engine.run(path, rows, partial(_noting_gaps, reduce)):
-            self.incomplete[gaps] = True
-            yield result
+    def lacks(self, rows: Array) -> Array:
+        """Return whether each of `rows`, which must have been computed, has a NaN prediction."""
+        if not self._has_nan.any():  # spares a pooled mean the search for equal rows
+            return np.zeros(len(rows), dtype=bool)
+        return self._has_nan[self._first_equal[rows]]
 
-    def means(self, groups: Sequence[Array], weights: Array | None) -> Array:
-        """Each group's mean curve."""
-        plain = weights is None and not self.share and self.engine.model.n_trees
-        if plain and min(map(len, groups)) >= FEWEST_COUNTED:
-            path = self._path_for(sum(map(len, groups)))
-            if isinstance(path, TreeSweep) and path.is_linear and self.engine.model.is_rowwise:
-                means = (self.engine.mean(path, group) for group in groups)
-                return np.array(list(track(means, len(groups), self.engine.progress)))
-        return self.moments(groups, weights)[0]
+    def means(self, groups: Groups, weights: Array | None) -> Array:
+        """Compute each group's mean curve."""
+        sweep = self._pooling_sweep(groups) if weights is None else None
+        if sweep is None:
+            return self.moments(groups, weights)[0]
+        means = (self.engine.pooled_mean(sweep, group) for group in groups)
+        return np.array(list(track(means, len(groups), self.engine.progress)))
 
     def moments(
-        self,
-        groups: Sequence[Array],
-        weights: Array | None,
-        reshape: Callable[[Array], Array] | None = None,
+        self, groups: Groups, weights: Array | None, reshape: Transform | None = None
     ) -> tuple[Array, Array]:
-        """Each group's mean curve, without holding the curves. Groups may overlap.
+        """Compute each group's mean curve and variance, block by block. Groups may overlap.
 
-        With `reshape`, also the variance of the reshaped curves, whose mean is then returned.
+        Both are of the curves after `reshape`. Without it, only the mean is meaningful.
         """
+        if self.share:
+            self.hold(rows_of(groups))
+        total = np.zeros((len(groups), 1, 1))
+        mean = squares = np.empty(0)
+        for block in self._block_moments(groups, weights, reshape):
+            if not mean.size:
+                mean, squares = np.zeros((2, len(groups), *block.mean.shape[1:]))
+            # Chan's update, which keeps its precision when the mean dwarfs the spread.
+            shift = block.mean - mean[block.groups]
+            fraction = block.weight / (total[block.groups] + block.weight)
+            squares[block.groups] += block.squares + shift**2 * total[block.groups] * fraction
+            mean[block.groups] += shift * fraction
+            total[block.groups] += block.weight
+        is_empty = total == 0
+        return np.where(is_empty, np.nan, mean), squares / np.where(is_empty, np.nan, total)
+
+    @cached_property
+    def _path(self) -> PredictPath:
+        """The path, chosen for all the rows so that it does not depend on which come first."""
+        return self.engine.choose(self.points, len(self.engine.rows) * len(self.points))
+
+    @cached_property
+    def _first_equal(self) -> Array:
+        """For each row, the first row that has the same curve."""
+        return first_equal_rows(self.engine.rows, list(self.points))
+
+    def _uncached(self, rows: Array) -> Array:
+        """Return the distinct rows that must be computed to have the curves of `rows`."""
+        is_needed = np.zeros(len(self._slots), dtype=bool)
+        is_needed[self._first_equal[rows]] = True
+        return np.flatnonzero(is_needed & (self._slots < 0))
+
+    def _run(self, rows: Array, reduce: Reducer[T]) -> Iterator[T]:
+        for nan_rows, result in self.engine.run(self._path, rows, partial(_with_nan_rows, reduce)):
+            self._has_nan[nan_rows] = True
+            yield result
+
+    def _pooling_sweep(self, groups: Groups) -> TreeSweep | None:
+        """Return the path if it can, and should, give the groups' means without their curves."""
+        model = self.engine.model
+        if self.share or not model.n_trees or not model.is_rowwise:
+            return None
+        if min(map(len, groups)) < MIN_POOLED_ROWS:
+            return None
+        return self._path if isinstance(self._path, TreeSweep) and self._path.is_linear else None
+
+    def _block_moments(
+        self, groups: Groups, weights: Array | None, reshape: Transform | None
+    ) -> Iterator[_Moments]:
+        """Yield the moments of the cached curves, and then of those still to be computed."""
         from scipy.sparse import csc_array
 
         rows = np.concatenate(groups)
-        members = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        amounts = np.ones(len(rows)) if weights is None else weights[rows]
-        size = (len(groups), len(self.first))
-        reduce = partial(_moments, csc_array((amounts, (members, self.first[rows])), size), reshape)
-        if self.share:
-            self.hold(rows_of(groups))
-
-        def parts() -> Iterator[Moments]:
-            held = np.flatnonzero(self.slots >= 0)
-            for some in np.array_split(held, 1 + self.held.size // 500_000):
-                yield reduce(some, self.held[self.slots[some]])
-            if len(new := self._unheld(rows)):
-                yield from self._run(new, reduce)
-
-        total = np.zeros((len(groups), 1, 1))
-        mean = squares = np.empty(0)
-        for found, weight, part_mean, part_squares in parts():
-            if not mean.size:
-                mean, squares = np.zeros((2, len(groups), *part_mean.shape[1:]))
-            # Chan's update, which keeps its precision when the mean dwarfs the spread.
-            shift, share = part_mean - mean[found], weight / (total[found] + weight)
-            squares[found] += part_squares + shift**2 * total[found] * share
-            mean[found] += shift * share
-            total[found] += weight
-        empty = total == 0
-        return np.where(empty, np.nan, mean), squares / np.where(empty, np.nan, total)
+        group_index = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        row_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        membership = csc_array(
+            (row_weights, (group_index, self._first_equal[rows])), (len(groups), len(self._slots))
+        )
+        reduce = partial(_moments, membership, reshape)
+        cached_rows = np.flatnonzero(self._slots >= 0)
+        for chunk in np.array_split(cached_rows, 1 + self._cache.size // MAX_REDUCED_VALUES):
+            yield reduce(chunk, self._cache[self._slots[chunk]])
+        new_rows = self._uncached(rows)
+        if len(new_rows):
+            yield from self._run(new_rows, reduce)
 
 
 def check_held(size: int) -> None:
-    """Refuse to hold that many values of curves, if it is past the limit."""
+    """Raise if `size` values of curves are too many to hold in memory."""
     if size > MAX_HELD:
         raise ValueError(
             f"These curves have {size:,} values; the limit is {MAX_HELD:,}. Use sample=, a smaller "
@@ -148,33 +180,39 @@ def check_held(size: int) -> None:
 
 
 def keep_whole(rows: Array, block: Array) -> Array:
-    """The reducer that leaves curves as they are."""
+    """Return the block unchanged: the reducer for a caller that needs the curves themselves."""
     return block
 
 
-def _noting_gaps(reduce: Reducer[T], rows: Array, block: Array) -> tuple[Array, T]:
-    return rows[np.isnan(block.sum(axis=(1, 2)))], reduce(rows, block)
+def _has_nan(curves: Array) -> Array:
+    return np.isnan(curves.sum(axis=(1, 2)))
+
+
+def _with_nan_rows(reduce: Reducer[T], rows: Array, block: Array) -> tuple[Array, T]:
+    return rows[_has_nan(block)], reduce(rows, block)
 
 
 def _moments(
-    membership: Any, reshape: Callable[[Array], Array] | None, rows: Array, block: Array
-) -> Moments:
-    """For the groups that meet these rows: their weight, mean and sum of squared deviations."""
-    complete = ~np.isnan(block.sum(axis=(1, 2)))
-    if not complete.all():
-        rows, block = rows[complete], block[complete]
-    amounts = membership[:, rows].tocsr()
-    found = np.flatnonzero(amounts.sum(axis=1))
-    amounts = amounts[found]
-    weight = amounts.sum(axis=1).reshape(-1, 1, 1)
+    membership: "csc_array", reshape: Transform | None, rows: Array, block: Array
+) -> _Moments:
+    """Summarize the curves that have no NaN. `membership` is each row's weight in each group."""
+    is_complete = ~_has_nan(block)
+    if not is_complete.all():
+        rows, block = rows[is_complete], block[is_complete]
+    row_weights = membership[:, rows].tocsr()
+    groups = np.flatnonzero(row_weights.sum(axis=1))
+    row_weights = row_weights[groups]
+    weight = row_weights.sum(axis=1).reshape(-1, 1, 1)
 
     def mean(values: Array) -> Array:
         flat = values.reshape(len(values), np.prod(values.shape[1:]))
-        return (amounts @ flat).reshape(len(found), *values.shape[1:]) / weight
+        return (row_weights @ flat).reshape(len(groups), *values.shape[1:]) / weight
 
     if reshape is None:
-        return found, weight, mean(block), 0
+        return _Moments(groups, weight, mean(block), 0)
     block = reshape(block)
-    around = block - block[:1]
-    shift = mean(around)
-    return found, weight, block[:1] + shift, weight * (mean(around**2) - shift**2).clip(0)
+    # Measuring from the first curve avoids cancellation in the variance.
+    deviations = block - block[:1]
+    shift = mean(deviations)
+    variance = (mean(deviations**2) - shift**2).clip(0)
+    return _Moments(groups, weight, block[:1] + shift, weight * variance)

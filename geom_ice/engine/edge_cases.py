@@ -1,4 +1,4 @@
-"""The rows on which a wrong way of predicting is likeliest to show. A random sample misses them."""
+"""Find the rows that are likeliest to expose a wrong prediction, which a random sample misses."""
 
 from collections.abc import Container, Hashable
 from typing import NamedTuple
@@ -8,48 +8,52 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of
 
-RAREST_LEVELS = 100  # of each column
+MAX_RARE_LEVELS = 100  # of each column
 
 
 class EdgeCaseRows(NamedTuple):
-    """Positions of rows, the most telling first."""
+    """Positions of rows, the most useful first."""
 
-    gaps: Array  # for each column, a row in which it is missing
-    unusual: Array  # each column's extremes and rarest levels
+    missing: Array  # for each column, a row in which it is missing
+    unusual: Array  # the rows with each column's extremes or rarest levels
 
     @property
     def rows(self) -> Array:
-        """Both kinds."""
-        return pd.unique(np.r_[self.gaps, self.unusual])
+        """The rows of both kinds, each once."""
+        return pd.unique(np.r_[self.missing, self.unusual])
 
 
 def find_edge_cases(rows: pd.DataFrame, categorical: Container[Hashable]) -> EdgeCaseRows:
-    """Look through every column."""
-    gaps: list[int] = []
+    """Find the edge cases of every column. Those in `categorical` count as levels."""
+    missing: list[int] = []
     ranked: list[tuple[int, int]] = []
     for name, column in rows.items():
-        missing = column.isna().to_numpy()
-        if missing.any():
-            gaps.append(missing.argmax())
-        if not missing.all():
-            is_level = name in categorical or kind_of(column) == "level"
-            ranked += enumerate(_rarest(column) if is_level else _extremes(column))
-    # Every column's first, then every column's second, so that any number of them covers the most.
+        is_missing = column.isna().to_numpy()
+        if is_missing.any():
+            missing.append(is_missing.argmax())
+        if is_missing.all():
+            continue
+        has_levels = name in categorical or kind_of(column) == "level"
+        ranked += enumerate(_rarest_rows(column) if has_levels else _extreme_rows(column))
+    # Every column's first row, then every column's second: any prefix covers the most columns.
     unusual = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
     return EdgeCaseRows(
-        pd.unique(np.array(gaps, dtype=int)), pd.unique(np.array(unusual, dtype=int))
+        missing=pd.unique(np.array(missing, dtype=int)),
+        unusual=pd.unique(np.array(unusual, dtype=int)),
     )
 
 
-def _extremes(column: pd.Series) -> list[int]:
+def _extreme_rows(column: pd.Series) -> list[int]:
+    """Return the rows with the largest and the smallest value."""
     numbers = as_numbers(column, kind_of(column))
     if np.isnan(numbers).all():
         return [0]
     return [int(np.nanargmax(numbers)), int(np.nanargmin(numbers))]
 
 
-def _rarest(column: pd.Series) -> list[int]:
+def _rarest_rows(column: pd.Series) -> list[int]:
+    """Return the first row of each level, the rarest level first."""
     codes = pd.factorize(comparable(column), use_na_sentinel=False)[0]
-    # pandas 2 keeps an Arrow dictionary's own codes, some of which no row may have.
-    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    return first[np.argsort(counts)[:RAREST_LEVELS]].tolist()
+    # pandas 2 keeps an Arrow dictionary's codes, some of which may occur in no row.
+    _, first_rows, counts = np.unique(codes, return_index=True, return_counts=True)
+    return first_rows[np.argsort(counts)[:MAX_RARE_LEVELS]].tolist()

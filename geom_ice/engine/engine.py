@@ -1,6 +1,6 @@
-"""One model on one set of rows: runs a path over them, here or on joblib's workers."""
+"""Run one model over one set of rows, in this process or on joblib's workers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
@@ -11,24 +11,26 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, in_pieces
+from geom_ice.engine.batches import MAX_VALUES, Task, in_pieces, slices
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.choice import choose_path
+from geom_ice.engine.shortcuts.choice import Workload, choose_path
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
 
+MAX_CHUNK_ROWS = 100_000
+
 T = TypeVar("T")
-# Takes the positions of some rows and their curves; returns what is worth keeping of them.
+# Takes the positions of some rows and their curves, and returns what to keep of them.
 Reducer = Callable[[Array, Array], T]
-# Yields how many rows or cells it has done, and their result.
-Work = Callable[..., Iterator[tuple[int, T]]]
+# For each block of a task, yields its length and its result.
+Work = Callable[[Task], Iterator[tuple[int, T]]]
 
 
 @dataclass
 class WorkLog:
-    """What the engines of one call did."""
+    """What the engines of one call did, for its diagnostics."""
 
     predictions: int = 0
     paths: dict[tuple[str, str], None] = field(default_factory=dict)  # (name, reason), in order
@@ -45,149 +47,134 @@ class Engine:
     n_jobs: int | None = None
     progress: bool | None = None
 
-    @cached_property
-    def telling(self) -> EdgeCaseRows:
-        """The rows on which checks are made."""
-        return find_edge_cases(self.rows, self.model.categorical)
-
-    def _check(self, path: PredictPath, at: Array) -> BatchCheck:
-        telling = EdgeCaseRows(at[:0], at[:0])
-        if self.model.is_rowwise:
-            return BatchCheck(self.model, path.points, telling)
-        if 2 * len(at) > len(self.rows):
-            return BatchCheck(self.model, path.points, self.telling)
-        telling = find_edge_cases(self.rows.iloc[at], self.model.categorical)
-        return BatchCheck(
-            self.model, path.points, EdgeCaseRows(at[telling.gaps], at[telling.unusual])
-        )
-
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
-        """The fastest path to that many cells."""
+        """Choose the fastest path for a job of that many cells, and log the choice."""
         from joblib import cpu_count, effective_n_jobs
 
-        threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        path, reason = choose_path(
-            self.model,
-            self.rows,
-            points,
-            cells,
-            threads,
-            whole_curves,
-            lambda: self.telling,
-        )
+        n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        workload = Workload(self.rows, points, cells, n_threads, whole_curves=whole_curves)
+        path, reason = choose_path(self.model, workload, lambda: self._edge_cases)
         self.log.paths[path.name, reason] = None
         return path
 
-    def mean(self, path: TreeSweep, at: Array) -> Array:
-        """The mean curve of the rows `at`, on a path that `is_linear`."""
-        self.log.predictions += len(at) * len(path.points)
-        lots = _in_lots(self.rows, at)
-        totals = (len(some) * path.mean(self.rows.iloc[some]) for some in lots)
-        return _kept(
-            path, sum(track(totals, len(lots), self.progress), np.zeros(1)) / len(at), self.outputs
-        )
+    def run(self, path: PredictPath, row_index: Array, reduce: Reducer[T]) -> Iterator[T]:
+        """Yield `reduce` of the curves of some rows, block by block and in order."""
+        self.log.predictions += len(row_index) * len(path.points)
+        worker = _Worker(path, self.outputs, self._batch_check(path, row_index))
+        task = Task(self.rows, row_index, row_index)
+        return self._distribute(partial(worker.curves, reduce), task, path)
 
-    def run(self, path: PredictPath, at: Array, reduce: Reducer[T]) -> Iterator[T]:
-        """Yield `reduce` of the curves of the rows `at`, block by block and in order."""
-        self.log.predictions += len(at) * len(path.points)
-        return self._spread(
-            partial(_reduced, path, self.outputs, self._check(path, at), reduce), path, at
-        )
-
-    def cells(self, points: pd.DataFrame, at: Array, which: Array) -> Array:
-        """Predictions for row `at[i]` at point `which[i]`, as (cells, outputs)."""
-        path = self.choose(points, len(at), whole_curves=False)
-        if not len(at):
+    def cells(self, points: pd.DataFrame, row_index: Array, point_index: Array) -> Array:
+        """Predict row `row_index[i]` at point `point_index[i]`, as (cells, outputs)."""
+        path = self.choose(points, len(row_index), whole_curves=False)
+        if not len(row_index):
             return np.empty((0, len(self.outputs)))
-        self.log.predictions += len(at)
-        work = partial(_cells, path, self.outputs, self._check(path, at))
-        return np.concatenate(list(self._spread(work, path, at, which)))
+        self.log.predictions += len(row_index)
+        worker = _Worker(path, self.outputs, self._batch_check(path, row_index))
+        task = Task(self.rows, row_index, row_index, point_index)
+        return np.concatenate(list(self._distribute(worker.cells, task, path)))
 
-    def as_observed(self, at: Array) -> Array:
-        """Predictions for the rows `at`, unmodified."""
-        return self.cells(pd.DataFrame(index=[0]), at, np.zeros(len(at), dtype=int))
+    def as_observed(self, row_index: Array) -> Array:
+        """Predict some rows with no column moved, as (rows, outputs)."""
+        return self.cells(pd.DataFrame(index=[0]), row_index, np.zeros(len(row_index), dtype=int))
 
-    def _spread(self, work: Work[T], path: PredictPath, *tasks: Array) -> Iterator[T]:
-        """Run `work` on one share of the tasks a worker, so that each gets the model once."""
+    def pooled_mean(self, path: TreeSweep, row_index: Array) -> Array:
+        """Compute the mean curve of some rows without their curves, on a path that `is_linear`."""
+        self.log.predictions += len(row_index) * len(path.points)
+        chunks = in_pieces(row_index, _chunk_size(self.rows))
+        totals = (len(chunk) * path.mean(self.rows.iloc[chunk]) for chunk in chunks)
+        total = sum(track(totals, len(chunks), self.progress), np.zeros(1))
+        return _finite_outputs(self.model, total / len(row_index), self.outputs)
+
+    @cached_property
+    def _edge_cases(self) -> EdgeCaseRows:
+        return find_edge_cases(self.rows, self.model.categorical)
+
+    def _batch_check(self, path: PredictPath, row_index: Array) -> BatchCheck | None:
+        """Return the check for predictions of these rows, or None if the model needs none."""
+        if self.model.is_rowwise:
+            return None
+        if 2 * len(row_index) > len(self.rows):
+            return BatchCheck(self.model, path.points, self._edge_cases)
+        # A small subset may hold none of the edge cases of all the rows.
+        missing, unusual = find_edge_cases(self.rows.iloc[row_index], self.model.categorical)
+        edge_cases = EdgeCaseRows(row_index[missing], row_index[unusual])
+        return BatchCheck(self.model, path.points, edge_cases)
+
+    def _distribute(self, work: Work[T], task: Task, path: PredictPath) -> Iterator[T]:
+        """Yield the results of `work` in order, on workers if the path and `n_jobs` allow."""
         from joblib import effective_n_jobs
 
-        workers = effective_n_jobs(self.n_jobs) if path.uses_workers else 1
-        at, *rest = tasks
-        if workers == 1:
-            results = work(self.rows, at, at, *rest)
-        else:
-            # scikit-learn's versions take its configuration along, such as transform_output.
-            from sklearn.utils.parallel import Parallel, delayed
-
-            shares = np.array_split(np.arange(len(at)), min(workers, len(at)))
-            calls = (
-                delayed(_collect)(
-                    work, self.rows.iloc[at[s]], s - s[0], *(task[s] for task in tasks)
-                )
-                for s in shares
-            )
-            needs = None if self.model.can_be_pickled else "sharedmem"
-            finished = Parallel(workers, return_as="generator", batch_size=1, require=needs)(calls)
-            results = (result for share in finished for result in share)
-        for _, result in track(results, len(at), self.progress, size=lambda pair: pair[0]):
+        n_workers = effective_n_jobs(self.n_jobs) if path.uses_workers else 1
+        results = work(task) if n_workers == 1 else self._in_parallel(work, task, n_workers)
+        for _, result in track(results, len(task), self.progress, size=lambda pair: pair[0]):
             yield result
 
+    def _in_parallel(self, work: Work[T], task: Task, n_workers: int) -> Iterator[tuple[int, T]]:
+        """Give each worker one share of the task, so that it is sent the model only once."""
+        # Unlike joblib's, these pass on scikit-learn's configuration, such as transform_output.
+        from sklearn.utils.parallel import Parallel, delayed
 
-def _in_lots(rows: pd.DataFrame, at: Array) -> list[Array]:
-    """As many rows as may be copied out of the data at a time."""
-    return in_pieces(at, min(100_000, max(1, MAX_VALUES // rows.shape[1])))
-
-
-def _collect(work: Work[T], *arguments: object) -> list[tuple[int, T]]:
-    return list(work(*arguments))
-
-
-def _reduced(
-    path: PredictPath,
-    outputs: list[int],
-    check: BatchCheck,
-    reduce: Reducer[T],
-    rows: pd.DataFrame,
-    local: Array,
-    at: Array,
-) -> Iterator[tuple[int, T]]:
-    """`local` finds the rows in the frame given; `at` is what the reducer knows them by."""
-    done = 0
-    for some in _in_lots(rows, local):
-        for block in path.blocks(rows.iloc[some]):
-            own = slice(done, done + len(block))
-            check(rows, local[own], at[own], None, block, is_first=not done)
-            yield len(block), reduce(at[own], _kept(path, block, outputs))
-            done += len(block)
+        shares = np.array_split(np.arange(len(task)), min(n_workers, len(task)))
+        tasks = (task[share[0] : share[-1] + 1].detached() for share in shares)
+        require = None if self.model.can_be_pickled else "sharedmem"
+        parallel = Parallel(n_workers, return_as="generator", batch_size=1, require=require)
+        for results in parallel(delayed(_collect)(work, share) for share in tasks):
+            yield from results
 
 
-def _cells(
-    path: PredictPath,
-    outputs: list[int],
-    check: BatchCheck,
-    rows: pd.DataFrame,
-    local: Array,
-    at: Array,
-    which: Array,
-) -> Iterator[tuple[int, Array]]:
-    done = 0
-    for block in path.cells(rows, local, which):
-        own = slice(done, done + len(block))
-        check(rows, local[own], at[own], which[own], block, is_first=not done)
-        yield len(block), _kept(path, block, outputs)
-        done += len(block)
+@dataclass(frozen=True, eq=False)
+class _Worker:
+    """Runs a path over a task and validates its blocks. It can be sent to another process."""
+
+    path: PredictPath
+    outputs: list[int]
+    batch_check: BatchCheck | None
+
+    def curves(self, reduce: Reducer[T], task: Task) -> Iterator[tuple[int, T]]:
+        chunks = (task[chunk].rows() for chunk in slices(len(task), _chunk_size(task.frame)))
+        blocks = (block for rows in chunks for block in self.path.curves(rows))
+        for row_index, block in self._validated(task, blocks):
+            yield len(block), reduce(row_index, block)
+
+    def cells(self, task: Task) -> Iterator[tuple[int, Array]]:
+        assert task.point_index is not None
+        blocks = self.path.cells(task.frame, task.positions, task.point_index)
+        for _, block in self._validated(task, blocks):
+            yield len(block), block
+
+    def _validated(self, task: Task, blocks: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
+        """Check each block, and yield the positions of its rows with its chosen outputs."""
+        start = 0
+        for block in blocks:
+            batch = task[start : start + len(block)]
+            if self.batch_check is not None:
+                self.batch_check.validate(batch, block, is_first=start == 0)
+            yield batch.row_index, _finite_outputs(self.path.model, block, self.outputs)
+            start += len(block)
 
 
-def _kept(path: PredictPath, block: Array, outputs: list[int]) -> Array:
+def _chunk_size(frame: pd.DataFrame) -> int:
+    """Return how many rows may be copied out of a frame at a time."""
+    return min(MAX_CHUNK_ROWS, max(1, MAX_VALUES // frame.shape[1]))
+
+
+def _collect(work: Work[T], task: Task) -> list[tuple[int, T]]:
+    """Run `work` to its end, since a generator cannot be sent back from a worker."""
+    return list(work(task))
+
+
+def _finite_outputs(model: Model, block: Array, outputs: list[int]) -> Array:
+    """Select the outputs along a block's last axis, and refuse infinite ones."""
     if len(outputs) == 1:
         block = np.ascontiguousarray(block[..., outputs[0]])[..., None]
     elif outputs != list(range(block.shape[-1])):
         block = block.take(outputs, axis=-1)
     if np.isinf(block).any():
-        quantity = path.model.outputs[0].quantity
+        quantity = model.outputs[0].quantity
         cause = "a probability of exactly 0 or 1" if quantity == LOG_ODDS else "infinity"
         raise ValueError(
-            f"{path.model.name} predicts {cause} on the grid, which has no finite "
+            f"{model.name} predicts {cause} on the grid, which has no finite "
             f"{quantity.name}. Choose another response=, or narrow the grid with limits=."
         )
     return block

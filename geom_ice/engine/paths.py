@@ -1,43 +1,40 @@
-"""Ways to the curves through a model. Each yields (rows, points, outputs) blocks, in row order."""
+"""The general path, which works for any model and is the base of every shortcut."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import cross, guarded, paced, pair_up
+from geom_ice.engine.batches import batch_slices, cross, explain_errors, pair_up
 from geom_ice.models.model import Model
 
 
 class PredictPath:
-    """Sends every cell through the model."""
+    """Predicts rows at some points by sending every cell to the model."""
 
     name = "general"
-    tolerance = 0.0  # how far, relatively, it may stray from the model
-    rounding = 0.0  # the error that a large value at one point can leave at the others
+    tolerance = 0.0  # the relative difference from the model that rounding can cause
+    rounding_error = 0.0  # the absolute error that a large value at one point leaves at the others
     serves_cells = False  # whether it is faster than the model for a few cells of each row
     uses_workers = True  # whether `n_jobs` sends it to joblib's workers
 
     def __init__(self, model: Model, points: pd.DataFrame) -> None:
-        self.model, self.points = model, points
+        self.model = model
+        self.points = points
 
-    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
-        """The curves of `rows`, a few at a time."""
-        model, points = self.model, self.points
+    def curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        """Yield the curves of `rows` in order, in blocks of (rows, points, outputs)."""
+        n_columns = rows.shape[1] + len(self.model.outputs)
+        for batch in batch_slices(len(rows), len(self.points), n_columns):
+            predicted = self._predict(cross(rows.iloc[batch], self.points))
+            yield predicted.reshape(-1, len(self.points), predicted.shape[1])
 
-        def predict(part: slice) -> Array:
-            cells = cross(rows.iloc[part], points)
-            predicted = guarded(model, list(points), model.checked_predict, cells)
-            return predicted.reshape(-1, len(points), predicted.shape[1])
+    def cells(self, rows: pd.DataFrame, row_index: Array, point_index: Array) -> Iterator[Array]:
+        """Yield row `row_index[i]` at point `point_index[i]`, in blocks of (cells, outputs)."""
+        n_columns = rows.shape[1] + len(self.model.outputs)
+        for batch in batch_slices(len(row_index), 1, n_columns):
+            yield self._predict(pair_up(rows, row_index[batch], self.points, point_index[batch]))
 
-        return paced(len(rows), len(points), rows.shape[1] + len(model.outputs), predict)
-
-    def cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        """Predictions for row `at[i]` at point `which[i]`, a batch at a time."""
-        model, points = self.model, self.points
-
-        def predict(part: slice) -> Array:
-            cells = pair_up(rows, at[part], points, which[part])
-            return guarded(model, list(points), model.checked_predict, cells)
-
-        return paced(len(at), 1, rows.shape[1] + len(model.outputs), predict)
+    def _predict(self, cells: pd.DataFrame) -> Array:
+        with explain_errors(self.model, self.points.columns):
+            return self.model.checked_predict(cells)

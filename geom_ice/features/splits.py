@@ -1,4 +1,7 @@
-"""Where a tree model's curves jump, in the feature's own units."""
+"""Find where a tree model's curves jump, in the feature's units."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,45 +13,60 @@ from geom_ice.features.feature import Feature
 from geom_ice.features.grids import check_size
 from geom_ice.models.model import NoShortcut
 
+MAX_BISECTIONS = 64
+
 
 def find_splits(engine: Engine, feature: Feature, low: float, high: float) -> Array:
-    """The ends of the range, and the last value before and the first after each jump.
+    """Return the ends of a range, and the values just before and just after each jump in it.
 
-    Thresholds are met after scaling and rounding, so they are traced back by bisection.
+    The trees' thresholds apply to preprocessed values, so they are traced back by bisection.
     """
-    model, example = engine.model, engine.rows.iloc[:1]
-    whole = feature.holds != "number" or feature.like.dtype.kind in "iu"
-
-    def held(numbers: Array) -> Array:
-        return feature.numbers(feature.values(feature.rounded(numbers) if whole else numbers))
-
+    points = feature.points(feature.values(np.linspace(low, high)))
     try:
-        path = TreeSweep(
-            model, Job(feature.points(feature.values(np.linspace(low, high))), example)
-        )
+        sweep = TreeSweep(engine.model, Job(points, engine.rows.iloc[:1]))
     except NoShortcut as refusal:
         raise ValueError(
             f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'
         ) from None
-    nodes, found = path.ensemble.nodes, [np.array([low, high])]
-    for column in path.staged.moving:
-        seen = path.prepared_points[:, column].astype(float)
-        rises = seen[-1] > seen[0]
-        if (np.diff(seen if rises else -seen) < 0).any():
+
+    def is_before(column: int, thresholds: Array, numbers: Array, *, rises: bool) -> Array:
+        prepared = sweep.staged.prepare_example(feature.points(feature.values(numbers)))
+        return (prepared[:, column] <= thresholds) == rises
+
+    nodes = sweep.ensemble.nodes
+    numbers = [np.array([low, high])]
+    for column in np.flatnonzero(sweep.staged.is_moving).tolist():
+        prepared = sweep.staged.prepared_points[:, column].astype(float)
+        rises = prepared[-1] > prepared[0]
+        if (np.diff(prepared if rises else -prepared) < 0).any():
             raise ValueError(
                 f'spacing="splits" needs steps that keep the order of {feature.name!r}. '
                 "Leave spacing unset."
             )
-        cuts = np.unique(nodes["threshold"][(nodes["left"] >= 0) & (nodes["column"] == column)])
-        cuts = cuts[(cuts >= seen.min()) & (cuts < seen.max())]
-        check_size(2 * len(cuts), feature)
-        before, after = np.full(len(cuts), low), np.full(len(cuts), high)
-        for _ in range(64):
-            middle = held((before + after) / 2)
-            if ((middle <= before) | (middle >= after)).all():
-                break
-            met = path.staged.at(feature.points(feature.values(middle)))[:, column]
-            not_yet = (met <= cuts) == rises
-            before, after = np.where(not_yet, middle, before), np.where(not_yet, after, middle)
-        found += [before, after]
-    return np.concatenate(found)
+        splits_column = (nodes["left"] >= 0) & (nodes["column"] == column)
+        thresholds = np.unique(nodes["threshold"][splits_column])
+        thresholds = thresholds[(thresholds >= prepared.min()) & (thresholds < prepared.max())]
+        check_size(2 * len(thresholds), feature)
+        lows, highs = np.full(len(thresholds), low), np.full(len(thresholds), high)
+        numbers += _bisect(
+            feature, lows, highs, partial(is_before, column, thresholds, rises=rises)
+        )
+    return np.concatenate(numbers)
+
+
+def _bisect(
+    feature: Feature, before: Array, after: Array, is_before: Callable[[Array], Array]
+) -> tuple[Array, Array]:
+    """Narrow intervals, each around one jump, until the feature has no value inside them."""
+    is_discrete = feature.holds != "number" or feature.like.dtype.kind in "iu"
+    for _ in range(MAX_BISECTIONS):
+        middle = (before + after) / 2
+        if is_discrete:
+            middle = feature.rounded(middle)
+        middle = feature.numbers(feature.values(middle))  # the nearest that its dtype can hold
+        if ((middle <= before) | (middle >= after)).all():
+            break
+        mask = is_before(middle)
+        before = np.where(mask, middle, before)
+        after = np.where(mask, after, middle)
+    return before, after

@@ -1,4 +1,4 @@
-"""The path for linear models, GLMs and GAMs: a part for the row plus a part for the point."""
+"""The path for linear models, GLMs and GAMs, whose margins are sums of terms."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,77 +8,94 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, slices
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Additive
 
 
 class AdditivePath(MarginPath):
-    """Every row's margins are one example's, plus a blend of a few shapes.
+    """Computes each row's margins as the example row's, plus a combination of basis curves.
 
-    The model's own margins at one point for each shape, the anchors, give the row's blend. With no
-    interaction there is one shape, a constant.
+    The model's margins at one anchor point for each basis curve determine the combination.
+    Without interactions the only basis curve is a constant, so one anchor is enough.
     """
 
     name = "additive"
 
     def __init__(self, model: Model, job: Job, structure: Additive) -> None:
-        super().__init__(model, job)
-        self.of_fed = structure.margins
-        example = self.of_fed(self.staged.prepared_points, None)
-        self.tolerance = 1e-5 if example.dtype == np.float32 else structure.tolerance
-        self.example = example.astype(float)
-        # A point that has no prediction, such as a missing value, goes to the model.
-        known = np.isfinite(self.example).all(axis=1)
-        if not known.any():
+        staged = Staged.split(model, job.points, job.examples)
+        example = structure.margins(staged.prepared_points, None)
+        # Points with no prediction, such as a missing value, stay NaN and go to the model.
+        has_prediction = np.isfinite(example).all(axis=1)
+        if not has_prediction.any():
             raise NoShortcut("the first row has no prediction")
-        shapes = _shapes(structure, job)
-        shapes[~known] = 0
-        self.anchors, self.blends = _interpolation(shapes, np.abs(self.example).max(axis=1))
-        if 2 * len(self.anchors) > len(self.points):
+        spanning = _spanning_curves(structure, job)
+        spanning[~has_prediction] = 0
+        anchors, self.interpolation = _interpolation(spanning, np.abs(example).max(axis=1))
+        if 2 * len(anchors) > len(job.points):
             raise NoShortcut("the curves have nearly as many shapes as points")
-        self.staged.visit(self.anchors)
-        self.serves_cells = len(self.anchors) == 1
+        super().__init__(staged, job.n_threads, anchors)
+        self.structure = structure
+        self.example_margins = example.astype(float)
+        self.tolerance = 1e-5 if example.dtype == np.float32 else structure.tolerance
+        self.serves_cells = len(anchors) == 1
 
-    def _gaps(self, prepared: Fed, offset: Array | None) -> Array:
-        """How far the rows are from the example at the anchors, as (rows, anchors, sums)."""
-        own = self.of_fed(prepared, offset)
-        return own.reshape(-1, len(self.anchors), own.shape[1]) - self.example[self.anchors]
+    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+        differences = self._differences(chunk)
 
-    def margins(self, prepared: Fed, offset: Array | None) -> Callable[[slice], Array]:
-        gaps = self._gaps(prepared, offset)
-        if len(self.anchors) == 1:
-            return lambda piece: gaps[piece] + self.example
-        return lambda piece: (
-            np.einsum("pa,ras->rps", self.blends, gaps[piece], optimize=True) + self.example
-        )
+        def piece_margins(piece: slice) -> Array:
+            shifts = differences[piece]
+            if len(self.anchors) > 1:
+                shifts = np.einsum("pa,ram->rpm", self.interpolation, shifts, optimize=True)
+            return shifts + self.example_margins
 
-    def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        for some in slices(len(at), max(1, MAX_VALUES // rows.shape[1])):
-            prepared, offset, row = self.staged.distinct(rows, at[some])
-            gaps = self.staged.guarded(self._gaps, prepared, offset)
-            yield from self.map(self.finish, [gaps[row, 0] + self.example[which[some]]])
+        return piece_margins
 
+    def compute_cells(
+        self, rows: pd.DataFrame, row_index: Array, point_index: Array
+    ) -> Iterator[Array]:
+        for batch in slices(len(row_index), max(1, MAX_VALUES // rows.shape[1])):
+            row_codes, distinct_rows = pd.factorize(row_index[batch])
+            chunk = self.staged.prepare_rows(rows.iloc[distinct_rows], self.anchors)
+            with self.staged.explain_errors():
+                differences = self._differences(chunk)
+            margins = differences[row_codes, 0] + self.example_margins[point_index[batch]]
+            yield from self.map(self.from_margins, [margins])
 
-def _shapes(structure: Additive, job: Job) -> Array:
-    """Columns over the points that span every row's margins, less the example's."""
-    shapes = [np.ones((len(job.points), 1))]
-    if structure.crossed is not None:
-        for design in structure.crossed(cross(job.examples, job.points)):
-            by_point = design.reshape(len(job.examples), len(job.points), -1).swapaxes(0, 1)
-            columns = np.nan_to_num(by_point.reshape(len(job.points), -1), posinf=0, neginf=0)
-            sizes = np.abs(columns).max(axis=0)
-            if not sizes.any():
-                raise NoShortcut("an interaction shows in none of the rows tried")
-            shapes.append(columns[:, sizes > 0] / sizes[sizes > 0])
-    return np.hstack(shapes)
+    def _differences(self, chunk: Chunk) -> Array:
+        """Compute the rows' margins less the example's, as (rows, anchors, margins)."""
+        margins = self.structure.margins(chunk.prepared, chunk.offset)
+        by_row = margins.reshape(-1, len(self.anchors), margins.shape[1])
+        return by_row - self.example_margins[self.anchors]
 
 
-def _interpolation(shapes: Array, sizes: Array) -> tuple[Array, Array]:
-    """The fewest points that determine a blend of the shapes, and the way from them to all."""
-    if shapes.shape[1] == 1:  # the smallest margin loses the fewest digits
-        return np.array([np.nanargmin(sizes)]), shapes
+def _spanning_curves(structure: Additive, job: Job) -> Array:
+    """Return (points, curves) that span the difference between any two rows' margins."""
+    n_points = len(job.points)
+    constant = np.ones((n_points, 1))
+    if structure.crossed is None:
+        return constant
+    curves = [constant]
+    for design in structure.crossed(cross(job.examples, job.points)):
+        by_point = design.reshape(len(job.examples), n_points, -1).swapaxes(0, 1)
+        columns = np.nan_to_num(by_point.reshape(n_points, -1), posinf=0, neginf=0)
+        scales = np.abs(columns).max(axis=0)
+        if not scales.any():
+            raise NoShortcut("an interaction shows in none of the rows tried")
+        curves.append(columns[:, scales > 0] / scales[scales > 0])
+    return np.hstack(curves)
+
+
+def _interpolation(curves: Array, magnitudes: Array) -> tuple[Array, Array]:
+    """Choose the fewest points that determine any combination of the curves.
+
+    Returns these anchors, and the (points, anchors) matrix that interpolates from them.
+    """
+    if curves.shape[1] == 1:  # subtracting the smallest margin loses the fewest digits
+        return np.array([np.nanargmin(magnitudes)]), curves
     from scipy.linalg import orth, qr
 
-    basis = orth(shapes, rcond=1e-13)
-    anchors = qr(basis.T, pivoting=True, mode="r")[1][: basis.shape[1]]
+    basis = orth(curves, rcond=1e-13)
+    _, pivots = qr(basis.T, pivoting=True, mode="r")
+    anchors = pivots[: basis.shape[1]]
     return anchors, basis @ np.linalg.inv(basis[anchors])

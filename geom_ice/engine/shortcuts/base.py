@@ -1,9 +1,9 @@
-"""What the paths that use a model's structure share. A cell that they doubt goes to the model."""
+"""The bases of the paths that compute predictions from a model's structure."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,147 +11,176 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.staged import Staged
-from geom_ice.models.model import Fed, Model
+from geom_ice.engine.shortcuts.staged import FIRST_POINT, Chunk, Staged
+from geom_ice.models.model import Model
 
 T = TypeVar("T")
 
-HARMLESS = 1e-6  # the share by which a nudge may move a prediction that is kept
-PIECE = 131_072  # values that one step of numpy can work on within the processor's cache
+MIN_JUMP = 1e-6  # a smaller relative change under a nudge is a slope, not a step
+PIECE_VALUES = 131_072  # as many as one numpy operation can keep in the processor's cache
 
 
 @dataclass(frozen=True)
 class Job:
-    """The points to visit, some rows like those to come, and the threads to use."""
+    """What a shortcut is built from."""
 
     points: pd.DataFrame
-    examples: pd.DataFrame  # ordinary ones first
-    threads: int = 1
+    examples: pd.DataFrame  # a sample of the rows to be predicted, ordinary ones first
+    n_threads: int = 1
 
 
 class Shortcut(PredictPath):
-    """A subclass writes `guess`, which gives NaN wherever it is not sure."""
+    """A path that computes predictions itself, and falls back on the model cell by cell.
+
+    A subclass writes `compute_curves`, and gives NaN for any cell that it is not sure of.
+    """
 
     tolerance = 1e-9
-    uses_workers = False  # it has threads, and is faster than sending the model anywhere
+    uses_workers = False  # its threads are faster than sending the model to another process
 
-    def __init__(self, model: Model, job: Job) -> None:
-        super().__init__(model, job.points)
-        self.threads = job.threads
+    def __init__(self, model: Model, points: pd.DataFrame, n_threads: int) -> None:
+        super().__init__(model, points)
+        self.n_threads = n_threads
 
-    def guess(self, rows: pd.DataFrame) -> Iterator[Array]:
-        """As `blocks`."""
+    def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        """Yield the blocks of `curves`, before the fallback."""
         raise NotImplementedError
 
-    def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        """As `cells`, for a subclass that `serves_cells`."""
+    def compute_cells(
+        self, rows: pd.DataFrame, row_index: Array, point_index: Array
+    ) -> Iterator[Array]:
+        """Yield the blocks of `cells`, before the fallback. Needed only if it `serves_cells`."""
         raise NotImplementedError
 
-    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
-        done = 0
-        for block in self.guess(rows):
+    def curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        start = 0
+        for block in self.compute_curves(rows):
             if not np.isfinite(block.sum()):
-                self._settle(rows.iloc[done : done + len(block)], block)
-            done += len(block)
+                self._fill_from_model(rows.iloc[start : start + len(block)], block)
+            start += len(block)
             yield block
 
-    def _settle(self, rows: pd.DataFrame, block: Array) -> None:
-        doubted: Array = np.any(~np.isfinite(block), axis=2)
-        at = np.flatnonzero(doubted.any(axis=1))
-        first = doubted[at].argmax(axis=1)
-        block[at, first], doubted[at, first] = self._ask(rows, at, first), False
-        # A row with a NaN prediction is left out whole, so its other cells do not matter.
-        doubted[at[np.isnan(block[at, first]).all(axis=1)]] = False
-        block[doubted] = self._ask(rows, *np.nonzero(doubted))
-
-    def cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        done = 0
-        for block in self.guess_cells(rows, at, which):
-            doubted = np.flatnonzero(~np.isfinite(block).all(axis=1))
-            block[doubted] = self._ask(rows, at[done + doubted], which[done + doubted])
-            done += len(block)
+    def cells(self, rows: pd.DataFrame, row_index: Array, point_index: Array) -> Iterator[Array]:
+        start = 0
+        for block in self.compute_cells(rows, row_index, point_index):
+            unsure = np.flatnonzero(~np.isfinite(block).all(axis=1))
+            block[unsure] = self._fallback(
+                rows, row_index[start + unsure], point_index[start + unsure]
+            )
+            start += len(block)
             yield block
 
-    def _ask(self, rows: pd.DataFrame, at: Array, which: Array) -> Array:
-        nothing = np.empty((0, len(self.model.outputs)))
-        return np.concatenate([nothing, *PredictPath.cells(self, rows, at, which)])
+    def _fill_from_model(self, rows: pd.DataFrame, block: Array) -> None:
+        """Replace the cells of a block that are not finite with the model's predictions."""
+        is_unsure: Array = np.any(~np.isfinite(block), axis=2)
+        # One cell of each row goes first. If that is NaN the row is left out, so it needs no more.
+        row_index = np.flatnonzero(is_unsure.any(axis=1))
+        point_index = is_unsure[row_index].argmax(axis=1)
+        predicted = self._fallback(rows, row_index, point_index)
+        block[row_index, point_index] = predicted
+        is_unsure[row_index, point_index] = False
+        is_unsure[row_index[np.isnan(predicted).all(axis=1)]] = False
+        block[is_unsure] = self._fallback(rows, *np.nonzero(is_unsure))
+
+    def _fallback(self, rows: pd.DataFrame, row_index: Array, point_index: Array) -> Array:
+        """Predict some cells, or none, by the general path."""
+        no_cells = np.empty((0, len(self.model.outputs)))
+        return np.concatenate([no_cells, *super().cells(rows, row_index, point_index)])
 
     def map(self, work: Callable[[T], Array], pieces: Sequence[T]) -> Iterator[Array]:
-        """`work` of each piece, on the threads."""
+        """Yield `work` of each piece in order, computed on the threads."""
 
-        def quietly(piece: T) -> Array:
-            with np.errstate(all="ignore"):  # what overflows goes to the model
+        def without_warnings(piece: T) -> Array:
+            with np.errstate(all="ignore"):  # a cell that overflows goes to the model
                 return work(piece)
 
-        if len(pieces) == 1 or self.threads == 1:
-            yield from map(quietly, pieces)
+        if len(pieces) == 1 or self.n_threads == 1:
+            yield from map(without_warnings, pieces)
             return
-        with ThreadPoolExecutor(self.threads) as pool:
-            yield from pool.map(quietly, pieces)
+        with ThreadPoolExecutor(self.n_threads) as pool:
+            yield from pool.map(without_warnings, pieces)
 
-    def gathered(self, work: Callable[[T], Array], pieces: Sequence[T], count: int) -> Array:
-        """`work` of each piece of `count` positions, put at those positions."""
-        found = np.empty(0)
-        for positions, result in zip(pieces, self.map(work, pieces), strict=True):
-            found = found if found.size else np.empty((count, *result.shape[1:]))
-            found[positions] = result  # type: ignore[call-overload]
-        return found
+    def gather(
+        self, work: Callable[[Any], Array], pieces: Sequence[slice | Array], size: int
+    ) -> Array:
+        """Return an array of length `size` in which `array[piece]` is `work(piece)`."""
+        gathered: Array = np.empty(0)
+        for piece, result in zip(pieces, self.map(work, pieces), strict=True):
+            if not gathered.size:
+                gathered = np.empty((size, *result.shape[1:]))
+            gathered[piece] = result
+        return gathered
 
-    def unless_tipped(self, steps: Callable[..., Array], *inputs: Array) -> Array:
-        """A step function of some (cells, columns), with NaN where rounding could have tipped it.
+    def apply_step_function(self, function: Callable[..., Array], *inputs: Array) -> Array:
+        """Apply a function to arrays of (cells, columns), with NaN for cells on one of its steps.
 
-        Each column is nudged by a different amount, so that a tie between any two shows.
+        There, rounding could put the shortcut and the model on different sides. Such cells are
+        found by nudging the inputs up and down, each column by a different amount to expose ties.
         """
-        ends = np.cumsum([own.shape[1] for own in inputs])
+        ends = np.cumsum([values.shape[1] for values in inputs])
         nudges = np.split(self.tolerance * (1 + np.arange(ends[-1])), ends[:-1])
-        nudges = [nudge * max(1, _typical(own)) for nudge, own in zip(nudges, inputs, strict=True)]
-        above, below = (steps(*map(move, inputs, nudges)) for move in (np.add, np.subtract))
-        is_tipped = np.abs(above - below) > HARMLESS * np.abs(above)
-        on_slopes = np.flatnonzero(((above != below) & ~is_tipped).any(axis=1))
-        if len(on_slopes):
-            above[on_slopes] = steps(*(own[on_slopes] for own in inputs))
-        above[is_tipped] = np.nan
-        return above
+        nudges = [nudge * _scale(values) for nudge, values in zip(nudges, inputs, strict=True)]
+        above = function(*map(np.add, inputs, nudges))
+        below = function(*map(np.subtract, inputs, nudges))
+        is_on_step = np.abs(above - below) > MIN_JUMP * np.abs(above)
+        # Where the function is flat, the nudged result is exact. Only slopes need a third call.
+        result = above
+        on_slope = np.flatnonzero(((above != below) & ~is_on_step).any(axis=1))
+        if len(on_slope):
+            result[on_slope] = function(*(values[on_slope] for values in inputs))
+        result[is_on_step] = np.nan
+        return result
 
 
-def _typical(values: Array) -> float:
-    return float(np.median(np.nan_to_num(np.abs(values[:: 1 + len(values) // 64]))))
+def _scale(values: Array) -> float:
+    """Return the median magnitude in a sample of the rows, or 1 if that is more."""
+    sample = values[:: 1 + len(values) // 64]
+    return max(1, float(np.median(np.nan_to_num(np.abs(sample)))))
 
 
 class MarginPath(Shortcut):
-    """A subclass finds the margins of the model's last step, from rows that are prepared once."""
+    """A shortcut that computes the margins of the final step, from prepared rows.
 
-    def __init__(self, model: Model, job: Job) -> None:
-        super().__init__(model, job)
-        self.staged = Staged(model, job.points, job.examples.iloc[:1])
-        self.final = self.staged.final
+    Each row is prepared only at the `anchors`, which are positions among the points.
+    """
 
-    def margins(self, prepared: Fed, offset: Array | None) -> Callable[[slice], Array]:
-        """A function from a slice of the rows to their (rows, points, sums)."""
+    def __init__(self, staged: Staged, n_threads: int, anchors: Array = FIRST_POINT) -> None:
+        super().__init__(staged.model, staged.points, n_threads)
+        self.staged = staged
+        self.anchors = anchors
+
+    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+        """Return a function from a slice of a chunk's rows to their (rows, points, margins)."""
         raise NotImplementedError
 
     @property
-    def values_a_row(self) -> int:
-        """How many values `margins` works on for each row."""
+    def values_per_row(self) -> int:
+        """Roughly how many values `margins` works on for each row."""
         return len(self.points)
 
-    def guess(self, rows: pd.DataFrame) -> Iterator[Array]:
-        each = max(len(self.points) * len(self.model.outputs), self.values_a_row // 2)
-        each += rows.shape[1] * len(self.staged.visited) // 2
-        for prepared, offset in self.staged.chunks(rows, max(1, MAX_VALUES // each)):
-            yield from self._of_chunk(prepared, offset)
+    def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        row_size = max(len(self.points) * len(self.model.outputs), self.values_per_row // 2)
+        row_size += rows.shape[1] * len(self.anchors) // 2
+        for chunk in self.staged.chunks(rows, max(1, MAX_VALUES // row_size), self.anchors):
+            yield from self._chunk_curves(chunk)
 
-    def _of_chunk(self, prepared: Fed, offset: Array | None) -> Iterator[Array]:
-        margins = self.staged.guarded(self.margins, prepared, offset)
-        count = prepared.shape[0] // len(self.staged.visited)
-        pieces = slices(count, max(32, PIECE // self.values_a_row))
-        blocks = self.map(lambda piece: self.finish(margins(piece)), pieces)
-        # Unless the model is known to go row by row, every block costs a check.
-        return blocks if self.model.is_rowwise else iter([np.concatenate([*blocks])])
+    def _chunk_curves(self, chunk: Chunk) -> Iterator[Array]:
+        with self.staged.explain_errors():
+            margins = self.margins(chunk)
+        n_rows = chunk.prepared.shape[0] // len(self.anchors)
+        pieces = slices(n_rows, max(32, PIECE_VALUES // self.values_per_row))
+        blocks = self.map(lambda piece: self.from_margins(margins(piece)), pieces)
+        if self.model.is_rowwise:
+            yield from blocks
+        else:  # every block gets a batch check, so one large block is cheaper
+            yield np.concatenate(list(blocks))
 
-    def finish(self, margins: Array) -> Array:
-        """Predictions from margins, whose last axis is the sums."""
-        flat, convert = margins.reshape(-1, margins.shape[-1]), self.final.from_margin
-        is_stepped = self.final.response == "class"
-        predicted = self.unless_tipped(convert, flat) if is_stepped else convert(flat)
+    def from_margins(self, margins: Array) -> Array:
+        """Turn the margins along an array's last axis into predictions."""
+        final = self.staged.final
+        flat = margins.reshape(-1, margins.shape[-1])
+        if final.response == "class":
+            predicted = self.apply_step_function(final.from_margin, flat)
+        else:
+            predicted = final.from_margin(flat)
         return predicted.reshape(*margins.shape[:-1], -1)

@@ -1,4 +1,7 @@
-"""Chooses the fastest path that reproduces the model's own predictions."""
+"""Choose the fastest path that reproduces the model's predictions.
+
+The choice depends only on the model and the job, so the same call always takes the same path.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,12 +24,16 @@ from geom_ice.engine.shortcuts.tables import TablePath
 from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
-CHECKED_ROWS, CHECKED_CELLS = 64, 512
-CELLS_A_TELLING_ROW = 4
-MIN_CELLS = 5_000  # below this, checking a shortcut costs as much as it saves
-MIN_SWEEP_WORK = 2_000_000  # cells x trees
+MIN_CELLS = 5_000  # for fewer, validating a shortcut costs as much as it saves
+MIN_SWEEP_WORK = 2_000_000  # cells x trees; for less, `predict` is too quick to load numba for
 
-PATHS: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
+N_RANDOM_ROWS = 64
+MIN_RANDOM_CELLS = 512
+CELLS_PER_EDGE_CASE = 4
+
+FEW_POINTS = "each row is asked about few points"
+
+PATH_BY_STRUCTURE: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
     Additive: AdditivePath,
     Gaussians: GaussianPath,
     Tables: TablePath,
@@ -34,123 +41,152 @@ PATHS: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
 
 
 @dataclass(frozen=True)
+class Workload:
+    """What an engine is about to predict."""
+
+    rows: pd.DataFrame
+    points: pd.DataFrame
+    n_cells: int
+    n_threads: int
+    whole_curves: bool  # if not, each row is needed at only a few points
+
+
+@dataclass(frozen=True)
 class Trial:
-    """A job, and the cells of its examples on which paths are compared with the model."""
+    """A job, its size, and the cells of its examples on which a shortcut is validated."""
 
     job: Job
-    at: Array
-    which: Array
-    whole_curves: bool
     n_cells: int
+    whole_curves: bool
+    row_index: Array
+    point_index: Array
 
     def cells(self) -> pd.DataFrame:
-        """In fresh memory."""
-        return pair_up(self.job.examples, self.at, self.job.points, self.which)
+        """Return the validation cells, in a new frame that a model may write into."""
+        return pair_up(self.job.examples, self.row_index, self.job.points, self.point_index)
 
 
 def choose_path(
-    model: Model,
-    rows: pd.DataFrame,
-    points: pd.DataFrame,
-    cells: int,
-    threads: int,
-    whole_curves: bool,
-    telling: Callable[[], EdgeCaseRows],
+    model: Model, workload: Workload, get_edge_cases: Callable[[], EdgeCaseRows]
 ) -> tuple[PredictPath, str]:
-    """The path for that many `cells` of `rows` by `points`, and why it was taken."""
-    if len(points) == 1:
-        return PredictPath(model, points), "each row is predicted once"
-    if cells < MIN_CELLS:
-        return PredictPath(model, points), "the job is too small for a shortcut to pay"
-    # Every point is checked, on random rows and on the telling ones.
-    random, checked = np.random.default_rng(0), telling()
-    told = checked.rows
-    drawn = random.choice(len(rows), min(len(rows), CHECKED_ROWS), replace=False)
-    if len(checked.gaps):  # the first example should be an ordinary row
-        drawn = drawn[np.argsort(rows.iloc[drawn].isna().to_numpy().sum(axis=1), kind="stable")]
-    at = np.r_[
-        len(drawn) + np.arange(len(told)).repeat(CELLS_A_TELLING_ROW),
-        random.integers(len(drawn), size=max(CHECKED_CELLS, len(points))),
+    """Return the path for a workload, and the reason that the diagnostics give for it."""
+    if len(workload.points) == 1:
+        return PredictPath(model, workload.points), "each row is predicted once"
+    if workload.n_cells < MIN_CELLS:
+        return PredictPath(model, workload.points), "the job is too small for a shortcut to pay"
+    return _best_path(model, _make_trial(workload, get_edge_cases()))
+
+
+def _make_trial(workload: Workload, edge_cases: EdgeCaseRows) -> Trial:
+    """Sample cells that cover every point, every edge case and some random rows."""
+    rows, points = workload.rows, workload.points
+    rng = np.random.default_rng(0)
+    random_rows = rng.choice(len(rows), min(len(rows), N_RANDOM_ROWS), replace=False)
+    if len(edge_cases.missing):  # shortcuts build on the first example, so it should be complete
+        n_missing = rows.iloc[random_rows].isna().to_numpy().sum(axis=1)
+        random_rows = random_rows[np.argsort(n_missing, kind="stable")]
+    examples = rows.iloc[np.r_[random_rows, edge_cases.rows]]
+    row_index = np.r_[
+        np.arange(len(random_rows), len(examples)).repeat(CELLS_PER_EDGE_CASE),
+        rng.integers(len(random_rows), size=max(MIN_RANDOM_CELLS, len(points))),
     ]
-    job = Job(points, rows.iloc[np.r_[drawn, told]], threads)
+    return Trial(
+        job=Job(points, examples, workload.n_threads),
+        n_cells=workload.n_cells,
+        whole_curves=workload.whole_curves,
+        row_index=row_index,
+        point_index=rng.permutation(len(row_index)) % len(points),
+    )
 
-    which = random.permutation(len(at)) % len(points)
-    return _best(model, Trial(job, at, which, whole_curves, cells))
 
-
-def _best(model: Model, trial: Trial) -> tuple[PredictPath, str]:
+def _best_path(model: Model, trial: Trial) -> tuple[PredictPath, str]:
+    """Try the model's structure, then its preprocessing, and fall back on the general path."""
     reasons: list[str] = []
-    for attempt, merit in ((_by_structure, "its structure"), (_by_stages, "its steps")):
+    for make_path, basis in ((_structure_path, "its structure"), (_pipeline_path, "its steps")):
         try:
-            path = attempt(model, trial)
+            path = make_path(model, trial)
         except NoShortcut as refusal:
             reasons.append(str(refusal))
         except Exception as error:  # the general path will raise it again if the model is at fault
             reasons.append(f"a shortcut failed with {error!r}")
         else:
-            reasons.append(f"{merit} could be used, and a sample of cells matched the model")
+            reasons.append(f"{basis} could be used, and a sample of cells matched the model")
             return path, "; ".join(reasons)
     return PredictPath(model, trial.job.points), "; ".join(dict.fromkeys(reasons))
 
 
-def _by_structure(model: Model, trial: Trial) -> PredictPath:
-    swept = list(trial.job.points)
+def _structure_path(model: Model, trial: Trial) -> PredictPath:
+    moved_columns = list(trial.job.points)
     if model.n_trees:
-        model.stages(swept)  # its refusal comes before any cost
+        model.stages(moved_columns)  # if this refuses, a larger job would not help
         if trial.n_cells * model.n_trees < MIN_SWEEP_WORK:
             raise NoShortcut("the job is too small to repay starting the tree sweep")
-        return _verified(TreeSweep(model, trial.job), trial)
-    structure = model.structure(swept)
+        return _validated(TreeSweep(model, trial.job), trial)
+    structure = model.structure(moved_columns)
     if isinstance(structure, Parts):
-        return _by_parts(model, structure, trial)
+        return _parts_path(model, structure, trial)
     if not trial.whole_curves and not isinstance(structure, Additive):
-        raise NoShortcut("each row is asked about few points")
-    return _verified(PATHS[type(structure)](model, trial.job, structure), trial)
+        raise NoShortcut(FEW_POINTS)
+    return _validated(PATH_BY_STRUCTURE[type(structure)](model, trial.job, structure), trial)
 
 
-def _by_stages(model: Model, trial: Trial) -> PredictPath:
+def _pipeline_path(model: Model, trial: Trial) -> PredictPath:
     if not trial.whole_curves:
-        raise NoShortcut("each row is asked about few points")
-    if model.stages(list(trial.job.points))[1] is model:
+        raise NoShortcut(FEW_POINTS)
+    _, final = model.stages(list(trial.job.points))
+    if final is model:
         raise NoShortcut("there is no preprocessing to share")
-    return _verified(PipelinePath(model, trial.job.points, trial.job.examples.iloc[:1]), trial)
+    return _validated(PipelinePath(model, trial.job), trial)
 
 
-def _by_parts(model: Model, structure: Parts[Model], trial: Trial) -> PredictPath:
+def _parts_path(model: Model, structure: Parts[Model], trial: Trial) -> PredictPath:
+    # Loading numba once serves every part, so the cells of all parts count towards it.
+    n_cells = trial.n_cells * len(structure.parts)
     paths, reasons = [], []
     for part in structure.parts:
         points = points_for(part, trial.job.points)
-        job = replace(trial.job, points=points, examples=rows_for(part, trial.job.examples))
-        path, reason = PredictPath(part.model, points), "a part does not take the feature"
         if len(points) > 1:
-            path, reason = _best(part.model, replace(trial, job=job))
+            job = replace(trial.job, points=points, examples=rows_for(part, trial.job.examples))
+            path, reason = _best_path(part.model, replace(trial, job=job, n_cells=n_cells))
+        else:
+            path, reason = PredictPath(part.model, points), "a part does not take the feature"
         paths.append(path)
         reasons.append(reason)
-    if all(type(path) is PredictPath and len(path.points) > 1 for path in paths):
+    saves_nothing = all(type(path) is PredictPath and len(path.points) > 1 for path in paths)
+    if saves_nothing:
         raise NoShortcut("; ".join(dict.fromkeys(reasons)))
-    # The parts' paths have been checked. What remains is the way that they are combined.
-    own = [part.model.checked_predict(rows_for(part, trial.cells())) for part in structure.parts]
-    _compare(structure.combine(*own), model.checked_predict(trial.cells()), 1e-5, "its parts")
+    # Each part's path is already validated, which leaves the way that they are combined.
+    by_part = [
+        part.model.checked_predict(rows_for(part, trial.cells())) for part in structure.parts
+    ]
+    _compare(structure.combine(*by_part), model.checked_predict(trial.cells()), 1e-5, "its parts")
     return PartsPath(model, trial.job, structure, paths)
 
 
-def _verified(path: PredictPath, trial: Trial) -> PredictPath:
+def _validated(path: PredictPath, trial: Trial) -> PredictPath:
+    """Return the path if it suits the job and matches the model, or raise `NoShortcut`."""
     if not trial.whole_curves and not path.serves_cells:
-        raise NoShortcut("each row is asked about few points")
+        raise NoShortcut(FEW_POINTS)
     expected = path.model.checked_predict(trial.cells())
-    if path.rounding > 1e-10 * _typical(expected) > 0:
+    if 0 < 1e-10 * _typical_magnitude(expected) < path.rounding_error:
         raise NoShortcut("some leaves are so large that rounding would swamp the others")
-    found = np.concatenate([*path.blocks(trial.job.examples)])[trial.at, trial.which]
-    _compare(found, expected, path.tolerance, f"the {path.name} path")
+    curves = np.concatenate(list(path.curves(trial.job.examples)))
+    actual = curves[trial.row_index, trial.point_index]
+    _compare(actual, expected, path.tolerance, f"the {path.name} path")
     return path
 
 
-def _compare(found: Array, expected: Array, tolerance: float, source: str) -> None:
-    room = 4 * tolerance * _typical(expected)
-    if found.shape != expected.shape or not np.allclose(found, expected, tolerance, room, True):
+def _compare(actual: Array, expected: Array, tolerance: float, source: str) -> None:
+    """Raise `NoShortcut` unless the predictions agree to within a relative tolerance."""
+    atol = 4 * tolerance * _typical_magnitude(expected)
+    matches = actual.shape == expected.shape and np.allclose(
+        actual, expected, rtol=tolerance, atol=atol, equal_nan=True
+    )
+    if not matches:
         raise NoShortcut(f"{source} did not match the model on a sample of cells")
 
 
-def _typical(predicted: Array) -> float:
-    sizes = np.abs(predicted[np.isfinite(predicted) & (predicted != 0)])
-    return np.median(sizes) if len(sizes) else 0
+def _typical_magnitude(predicted: Array) -> float:
+    """Return the median magnitude of the finite predictions other than 0, or 0 without any."""
+    magnitudes = np.abs(predicted[np.isfinite(predicted) & (predicted != 0)])
+    return np.median(magnitudes) if len(magnitudes) else 0

@@ -1,6 +1,6 @@
 """The tree sweep, compiled by numba. Importing this module is slow, so it is done on demand.
 
-A tree cuts the rectangle of rows by grid points into smaller rectangles. A split on a swept column
+A tree cuts the rectangle of rows by grid points into smaller rectangles. A split on a moved column
 divides the points, and any other split divides the rows. Both are kept as bit masks, so one walk
 serves every row and point, and each leaf adds its value where its runs of points start and takes
 it off where they end.
@@ -17,7 +17,7 @@ from geom_ice._utils.columns import Array
 
 ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros
-# What is turned off here is not needed, and would double the time to compile.
+# numba's runtime and wrappers are not needed, and would double the time to compile.
 OPTIONS: dict[str, Any] = {
     "nogil": True,
     "_nrt": False,
@@ -29,6 +29,7 @@ _inlined = njit(**INLINED, **OPTIONS)
 
 
 def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function, with a cache on disk if possible."""
     try:
         return njit(function, cache=True, **OPTIONS)
     except RuntimeError:  # numba has nowhere to write its cache
@@ -45,35 +46,38 @@ def _count_bits(word: Any) -> int:
 
 
 @_inlined
-def _going_left(word: Any, table: Array, line: int, start: Any, node: Any, sets: Array) -> Any:
-    """Which of the members of `word` go left; their values are table[line, start:start + 64]."""
+def _going_left(
+    word: Any, table: Array, column: int, start: Any, node: Any, left_levels: Array
+) -> Any:
+    """Return the bits of `word` that go left. Their values start at table[column, start]."""
     left, threshold = np.uint64(0), node.threshold
     if node.levels < 0 and _count_bits(word) > 4:  # all 64 at once, in vector instructions
         if node.missing_left:
             for bit in range(np.uint64(64)):
-                left |= np.uint64(table[line, start + bit] > threshold) << bit
+                left |= np.uint64(table[column, start + bit] > threshold) << bit
             return word & ~left
         for bit in range(np.uint64(64)):
-            left |= np.uint64(table[line, start + bit] <= threshold) << bit
+            left |= np.uint64(table[column, start + bit] <= threshold) << bit
         return word & left
     while word:
         bit = trailing_zeros(word)
         word &= word - ONE
-        value = table[line, start + bit]
-        if value != value:
-            goes = node.missing_left
+        value = table[column, start + bit]
+        if value != value:  # NaN
+            goes_left = node.missing_left
         elif node.levels < 0:
-            goes = value <= threshold
+            goes_left = value <= threshold
         else:
-            goes = 0 <= value < node.n_levels and sets[node.levels + int(value)]
-        left |= np.uint64(goes) << bit
+            goes_left = 0 <= value < node.n_levels and left_levels[node.levels + int(value)]
+        left |= np.uint64(goes_left) << bit
     return left
 
 
 @_inlined
 def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: Array) -> None:
+    """Add a leaf's value where each run of its points starts, and subtract it after the run."""
     carry, count = np.uint64(0), 0
-    if steps.shape[2] == 1:
+    if steps.shape[2] == 1:  # rows are pooled, so only their number matters
         for w in range(row_words):
             count += _count_bits(mask[w])
     for v in range(row_words, len(mask)):
@@ -88,14 +92,14 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: A
                 break
             sign = 1.0 if points >> bit & ONE else -1.0
             for k in range(len(leaf)):
-                change, total = sign * leaf[k], first_sum + k
+                change, margin = sign * leaf[k], first_sum + k
                 if count:
-                    steps[total, point, 0] += count * change
+                    steps[margin, point, 0] += count * change
                     continue
                 for w in range(row_words):
                     rows, start = mask[w], np.uint64(64 * w)
                     while rows:
-                        steps[total, point, start + trailing_zeros(rows)] += change
+                        steps[margin, point, start + trailing_zeros(rows)] += change
                         rows &= rows - ONE
 
 
@@ -105,10 +109,10 @@ def sweep(
     roots: Array,
     first_sums: Array,
     values: Array,
-    sets: Array,
+    left_levels: Array,
     table: Array,
-    is_swept: Array,
-    everything: Array,
+    is_moving: Array,
+    root_mask: Array,
     row_words: int,
     masks: Array,
     pending: Array,
@@ -118,25 +122,28 @@ def sweep(
 
     If `steps` has room for one row only, it gets the total of all rows.
     `table` is (columns, bits): the rows fill the first `row_words` words, and the points the rest.
-    `everything` is the mask with all of them set. `masks` and `pending` are room for a stack.
+    `root_mask` has the bits of all rows and points set. `masks` and `pending` are scratch space
+    for the stack of nodes to visit.
     """
-    words = len(everything)
+    words = len(root_mask)
     for tree in range(len(first_sums)):
         root, top = roots[tree], 0
         pending[0] = root
         for w in range(words):
-            masks[0, w] = everything[w]
+            masks[0, w] = root_mask[w]
         while top >= 0:
             node = nodes[pending[top]]
             if node.left >= 0:
-                first, last = (row_words, words) if is_swept[node.column] else (0, row_words)
+                first, last = (row_words, words) if is_moving[node.column] else (0, row_words)
                 any_left = any_right = np.uint64(0)
                 for w in range(words):
                     masks[top + 1, w] = masks[top, w]
                 for w in range(first, last):
                     word = masks[top, w]
                     if word:
-                        left = _going_left(word, table, node.column, np.uint64(64 * w), node, sets)
+                        left = _going_left(
+                            word, table, node.column, np.uint64(64 * w), node, left_levels
+                        )
                         masks[top + 1, w], masks[top, w] = word ^ left, left
                         any_left |= left
                         any_right |= word ^ left

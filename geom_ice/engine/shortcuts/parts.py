@@ -1,85 +1,93 @@
-"""The path for a model made of others: each takes its own best path, and they are combined."""
+"""The path for a model made of other models, each of which takes its own best path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import MAX_VALUES, guarded, slices
+from geom_ice.engine.batches import MAX_VALUES, explain_errors, slices
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.base import PIECE, Job, Shortcut
+from geom_ice.engine.shortcuts.base import PIECE_VALUES, Job, Shortcut
 from geom_ice.models.model import Model
 from geom_ice.models.structures import Part, Parts
 
 
 def rows_for(part: Part[Model], rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows as a part gets them."""
+    """Return the rows as a part receives them."""
     return part.prepare(rows)[part.model.needs]
 
 
 def points_for(part: Part[Model], points: pd.DataFrame) -> pd.DataFrame:
-    """The columns of the points that a part takes. If it takes none, one point is enough."""
-    own = points[[name for name in points if name in part.model.needs]]
-    return own if own.shape[1] else own.iloc[:1]
+    """Return the columns of the points that a part takes, or a single point if it takes none."""
+    columns = [name for name in points if name in part.model.needs]
+    return points[columns] if columns else points[columns].iloc[:1]
 
 
 class PartsPath(Shortcut):
-    """Combines only the cells at which some part's curve changes."""
+    """Combines the predictions of `paths`, one for each part, as the model does."""
 
     serves_cells = True
 
     def __init__(
         self, model: Model, job: Job, structure: Parts[Model], paths: list[PredictPath]
     ) -> None:
-        super().__init__(model, job)
-        self.structure, self.pairs = structure, list(zip(structure.parts, paths, strict=True))
+        super().__init__(model, job.points, job.n_threads)
+        self.structure = structure
+        self.paths = paths
         self.name = "parts: " + ", ".join(dict.fromkeys(path.name for path in paths))
         self.tolerance = max(self.tolerance, *(path.tolerance for path in paths))
         self.uses_workers = any(path.uses_workers and len(path.points) > 1 for path in paths)
-        self.width = sum(len(part.model.outputs) for part in structure.parts)
+        self.n_part_outputs = sum(len(part.model.outputs) for part in structure.parts)
 
-    def guess(self, rows: pd.DataFrame) -> Iterator[Array]:
-        size = len(self.points)
-        for some in slices(len(rows), max(1, 2 * MAX_VALUES // (size * self.width))):
-            curves = [
-                _joined(path.blocks(rows_for(part, rows.iloc[some]))) for part, path in self.pairs
-            ]
-            count = len(curves[0])
-            curves = [np.broadcast_to(own, (count, size, own.shape[2])) for own in curves]
-            pieces = slices(count, max(1, PIECE // size))
-            yield self.gathered(partial(self._combine_curves, curves), pieces, count)
+    def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        n_points = len(self.points)
+        batch_size = max(1, 2 * MAX_VALUES // (n_points * self.n_part_outputs))
+        for batch in slices(len(rows), batch_size):
+            part_curves = []
+            for part, path in zip(self.structure.parts, self.paths, strict=True):
+                curves = _concatenate(path.curves(rows_for(part, rows.iloc[batch])))
+                # A part that does not take the feature has one point, which stands for all.
+                shape = (len(curves), n_points, curves.shape[2])
+                part_curves.append(np.broadcast_to(curves, shape))
+            n_rows = len(part_curves[0])
+            pieces = slices(n_rows, max(1, PIECE_VALUES // n_points))
+            yield self.gather(partial(self._combine_curves, part_curves), pieces, n_rows)
 
-    def _combine_curves(self, curves: list[Array], piece: slice) -> Array:
-        shape = curves[0][piece].shape[:2]
-        cells = [own[piece].reshape(-1, own.shape[2]) for own in curves]
+    def compute_cells(
+        self, rows: pd.DataFrame, row_index: Array, point_index: Array
+    ) -> Iterator[Array]:
+        part_rows = [rows_for(part, rows) for part in self.structure.parts]
+        for batch in slices(len(row_index), max(1, MAX_VALUES // self.n_part_outputs)):
+            part_cells = []
+            for frame, path in zip(part_rows, self.paths, strict=True):
+                part_points = point_index[batch] % len(path.points)  # 0 if it has one point
+                part_cells.append(_concatenate(path.cells(frame, row_index[batch], part_points)))
+            yield from self.map(self._combine, [part_cells])
+
+    def _combine_curves(self, part_curves: list[Array], piece: slice) -> Array:
+        shape = part_curves[0][piece].shape[:2]
+        part_cells = [curves[piece].reshape(-1, curves.shape[2]) for curves in part_curves]
         if not self.structure.jumps:
-            return self._combine(cells).reshape(*shape, -1)
-        # Votes are slow to count, and seldom change from one point to the next.
-        changes = np.zeros(len(cells[0]), dtype=bool)
-        changes[0] = True
-        for column in (column for own in cells for column in own.T):
-            changes[1:] |= column[1:] != column[:-1]
-        combined = self._combine([own[changes] for own in cells])
-        return combined[changes.cumsum() - 1].reshape(*shape, -1)
+            return self._combine(part_cells).reshape(*shape, -1)
+        # Votes are slow to count and seldom change along a curve, so count them only where they do.
+        has_changed = np.zeros(len(part_cells[0]), dtype=bool)
+        has_changed[0] = True
+        for cells in part_cells:
+            for column in cells.T:
+                has_changed[1:] |= column[1:] != column[:-1]
+        combined = self._combine([cells[has_changed] for cells in part_cells])
+        return combined[has_changed.cumsum() - 1].reshape(*shape, -1)
 
-    def _combine(self, cells: list[Array]) -> Array:
-        combine: Callable[..., Array] = self.structure.combine
-        if self.structure.jumps:
-            combine = partial(self.unless_tipped, combine)
-        return guarded(self.model, list(self.points), combine, *cells)
-
-    def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        given = [rows_for(part, rows) for part, _ in self.pairs]
-        for some in slices(len(at), max(1, MAX_VALUES // self.width)):
-            cells = [
-                _joined(path.cells(own, at[some], which[some] % len(path.points)))
-                for own, (_, path) in zip(given, self.pairs, strict=True)
-            ]
-            yield from self.map(self._combine, [cells])
+    def _combine(self, part_cells: list[Array]) -> Array:
+        with explain_errors(self.model, self.points.columns):
+            if self.structure.jumps:
+                return self.apply_step_function(self.structure.combine, *part_cells)
+            return self.structure.combine(*part_cells)
 
 
-def _joined(blocks: Iterator[Array]) -> Array:
+def _concatenate(blocks: Iterator[Array]) -> Array:
+    """Concatenate blocks, without a copy if there is only one."""
     first, *rest = blocks
     return np.concatenate([first, *rest]) if rest else first

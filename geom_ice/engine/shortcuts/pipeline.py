@@ -1,44 +1,45 @@
-"""The path for pipelines."""
+"""The path for pipelines whose final step has no structure that can be used."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import MAX_VALUES, cross, paced
+from geom_ice.engine.batches import MAX_VALUES, batch_slices, cross
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.staged import Staged
-from geom_ice.models.model import Fed, Model
+from geom_ice.engine.shortcuts.base import Job
+from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.models.model import Model
+
+MAX_SPARSE_COLUMNS = 200  # a wider sparse matrix is faster left as it is
 
 
 class PipelinePath(PredictPath):
-    """Prepares the rows once and the points once, then sends every cell to the last step only."""
+    """Prepares the rows once and the points once, then sends every cell to the final step."""
 
     name = "pipeline"
-    tolerance = 1e-6  # the last step may work in float32
-    max_sparse_columns = 200  # past this, a sparse matrix is faster left as it is
+    tolerance = 1e-6  # the final step may work in float32
 
-    def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
-        super().__init__(model, points)
-        self.staged = staged = Staged(model, points, example)
-        staged.then(partial(staged.dense, self.max_sparse_columns))
-        self.prepared_points, self.moving = staged.prepared_points, staged.moving
-        self.width = self.prepared_points.shape[1]
+    def __init__(self, model: Model, job: Job) -> None:
+        super().__init__(model, job.points)
+        self.staged = Staged.split(model, job.points, job.examples).densified(MAX_SPARSE_COLUMNS)
+        self.n_columns = len(self.staged.is_moving)
 
-    def blocks(self, rows: pd.DataFrame) -> Iterator[Array]:
-        for prepared, offset in self.staged.chunks(rows, max(1, MAX_VALUES // self.width)):
-            predict = partial(self._predict, prepared, offset)
-            yield from paced(len(prepared), len(self.points), self.width, predict)
+    def curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        for chunk in self.staged.chunks(rows, max(1, MAX_VALUES // self.n_columns)):
+            for batch in batch_slices(len(chunk.prepared), len(self.points), self.n_columns):
+                yield self._predict_batch(chunk, batch)
 
-    def _predict(self, prepared: Fed, offset: Array | None, part: slice) -> Array:
-        size = len(self.points)
-        if isinstance(prepared, pd.DataFrame):
-            cells = cross(prepared.iloc[part], self.prepared_points.iloc[:, self.moving])
+    def _predict_batch(self, chunk: Chunk, batch: slice) -> Array:
+        n_points = len(self.points)
+        prepared_points, is_moving = self.staged.prepared_points, self.staged.is_moving
+        if isinstance(chunk.prepared, pd.DataFrame):
+            cells = cross(chunk.prepared.iloc[batch], prepared_points.iloc[:, is_moving])
         else:
-            cells = prepared[part].repeat(size, axis=0)
-            by_row = cells.reshape(-1, size, self.width)
-            by_row[:, :, self.moving] = self.prepared_points[:, self.moving]
-        offsets = None if offset is None else offset[part].repeat(size)
-        predicted = self.staged.guarded(self.staged.final.respond, cells, offsets)
-        return predicted.reshape(-1, size, predicted.shape[1])
+            cells = chunk.prepared[batch].repeat(n_points, axis=0)
+            by_row = cells.reshape(-1, n_points, self.n_columns)
+            by_row[:, :, is_moving] = prepared_points[:, is_moving]
+        offset = None if chunk.offset is None else chunk.offset[batch].repeat(n_points)
+        with self.staged.explain_errors():
+            predicted = self.staged.final.respond(cells, offset)
+        return predicted.reshape(-1, n_points, predicted.shape[1])

@@ -1,84 +1,108 @@
-"""A model as its preprocessing and its final step."""
+"""Split a model into its preprocessing and its final step.
+
+The preprocessing works column by column, so it can run once for the rows and once for the points
+rather than once for every cell.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import cross, guarded, slices
+from geom_ice.engine.batches import cross, explain_errors, slices
 from geom_ice.models.model import Fed, Model, NoShortcut
 
+FIRST_POINT = np.array([0])
 
+
+class Chunk(NamedTuple):
+    """Rows as the final step takes them, and their offsets if the model has any."""
+
+    prepared: Fed
+    offset: Array | None
+
+
+@dataclass(frozen=True, eq=False)
 class Staged:
-    """A model's preparation of frames, which is run once for the points and once for the rows."""
+    """A model as `prepare` followed by `final`, with the points and one example row."""
 
-    def __init__(self, model: Model, points: pd.DataFrame, example: pd.DataFrame) -> None:
-        self.model, self.points, self.example = model, points, example
-        self.prepare, self.final = model.stages(list(points))
-        if {model.settings.offset, model.settings.exposure} & set(points) - {None}:
+    model: Model
+    points: pd.DataFrame
+    example: pd.DataFrame
+    prepare: Callable[[pd.DataFrame], Fed]
+    final: Model
+
+    @classmethod
+    def split(cls, model: Model, points: pd.DataFrame, examples: pd.DataFrame) -> "Staged":
+        """Split a model, or raise `NoShortcut`. The first of `examples` is the example row."""
+        prepare, final = model.stages(list(points))
+        offset_columns = {model.settings.offset, model.settings.exposure} - {None}
+        if offset_columns & set(points):
             raise NoShortcut("the offset moves with the grid")
-        self.visited = points.iloc[:1]
+        return cls(model, points, examples.iloc[:1], prepare, final)
 
-    def then(self, convert: Callable[[Fed], Fed]) -> None:
-        """Add a last step to the preparation."""
-        prepare = self.prepare
-        self.prepare = lambda frame: convert(prepare(frame))
+    def followed_by(self, step: Callable[[Fed], Fed]) -> "Staged":
+        """Return a copy whose preprocessing ends with one more step."""
+        return replace(self, prepare=lambda frame: step(self.prepare(frame)))
 
-    def visit(self, anchors: Array) -> None:
-        """Prepare each row at these points, rather than at the first."""
-        self.visited = self.points.iloc[anchors]
-
-    def dense(self, most_columns: int, prepared: Fed) -> Fed:
-        """A sparse matrix as the array that the last step takes it for."""
-        if not hasattr(prepared, "nnz"):
-            return prepared
-        if prepared.shape[1] > most_columns:
-            raise NoShortcut("the pipeline makes a wide sparse matrix")
-        if self.final.absent is None:
-            raise NoShortcut(f"it is not known how {self.final.name} reads a sparse matrix")
-        entries = prepared.tocoo()
-        dense = np.full(prepared.shape, self.final.absent, np.result_type(prepared.dtype, "f4"))
-        dense[entries.row, entries.col] = entries.data
-        return dense
-
-    def at(self, points: pd.DataFrame) -> Fed:
-        """The example row at some points, as the last step sees it."""
-        return self.prepare(cross(self.example, points))
+    def densified(self, max_columns: int) -> "Staged":
+        """Return a copy that turns sparse matrices into arrays, and refuses wider ones."""
+        return self.followed_by(partial(_to_dense, self.final, max_columns))
 
     @cached_property
     def prepared_points(self) -> Fed:
-        """The example row at each of the points."""
-        return self.at(self.points)
+        """The example row at each point, as the final step takes it."""
+        return self.prepare_example(self.points)
 
     @cached_property
-    def moving(self) -> Array:
-        """The prepared columns that depend on the point. The others are right in any row."""
-        points = self.prepared_points
-        table = pd.DataFrame(points.toarray() if hasattr(points, "nnz") else points).to_numpy()
-        known = np.where(pd.isna(table), None, table)
-        return np.flatnonzero(np.any(known != known[0], axis=0))
-
-    @property
     def is_moving(self) -> Array:
-        """`moving`, as a flag for each prepared column."""
-        return np.isin(np.arange(self.prepared_points.shape[1]), self.moving)
+        """Whether each prepared column depends on the point. The others depend on the row."""
+        prepared = self.prepared_points
+        table = pd.DataFrame(prepared.toarray() if _is_sparse(prepared) else prepared).to_numpy()
+        table = np.where(pd.isna(table), None, table)  # unlike NaN, None equals itself
+        return np.any(table != table[0], axis=0)
 
-    def chunks(self, rows: pd.DataFrame, size: int) -> Iterator[tuple[Fed, Array | None]]:
-        """That many rows at a time, prepared at each visited point; and their offsets."""
-        for some in slices(len(rows), size):
-            chunk = cross(rows.iloc[some], self.visited)
-            offset = self.model.offset(chunk)
-            yield self.guarded(self.prepare, chunk), offset
+    def prepare_example(self, points: pd.DataFrame) -> Fed:
+        """Prepare the example row at each of `points`."""
+        return self.prepare(cross(self.example, points))
 
-    def distinct(self, rows: pd.DataFrame, at: Array) -> tuple[Fed, Array | None, Array]:
-        """The rows `at`, each prepared once; their offsets; and the place of each of `at`."""
-        places, distinct = pd.factorize(at)
-        ((prepared, offset),) = self.chunks(rows.iloc[distinct], len(distinct))
-        return prepared, offset, places
+    def prepare_rows(self, rows: pd.DataFrame, anchors: Array = FIRST_POINT) -> Chunk:
+        """Prepare each row at each anchor. Anchors are positions among the points."""
+        cells = cross(rows, self.points.iloc[anchors])
+        offset = self.model.offset(cells)
+        with self.explain_errors():
+            return Chunk(self.prepare(cells), offset)
 
-    def guarded(self, call: Callable[..., Any], *given: Any) -> Any:
-        """Call a part of the model, with the errors that the whole would give."""
-        return guarded(self.model, list(self.points), call, *given)
+    def chunks(
+        self, rows: pd.DataFrame, size: int, anchors: Array = FIRST_POINT
+    ) -> Iterator[Chunk]:
+        """Yield `prepare_rows` of `size` rows at a time."""
+        for part in slices(len(rows), size):
+            yield self.prepare_rows(rows.iloc[part], anchors)
+
+    def explain_errors(self) -> AbstractContextManager[None]:
+        """Return a context in which a step's errors read as those of the whole model."""
+        return explain_errors(self.model, self.points.columns)
+
+
+def _is_sparse(prepared: Fed) -> bool:
+    return hasattr(prepared, "nnz")
+
+
+def _to_dense(final: Model, max_columns: int, prepared: Fed) -> Fed:
+    """Fill a sparse matrix with what the final step reads where an entry is absent."""
+    if not _is_sparse(prepared):
+        return prepared
+    if prepared.shape[1] > max_columns:
+        raise NoShortcut("the pipeline makes a wide sparse matrix")
+    if final.absent is None:
+        raise NoShortcut(f"it is not known how {final.name} reads a sparse matrix")
+    entries = prepared.tocoo()
+    dense = np.full(prepared.shape, final.absent, np.result_type(prepared.dtype, "f4"))
+    dense[entries.row, entries.col] = entries.data
+    return dense

@@ -1,5 +1,6 @@
-"""The path for tree models, which gives their curves without calling them."""
+"""The path for tree models, which walks their trees instead of calling them."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,133 +10,150 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, in_pieces, slices
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.models.model import Fed, Model
+from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.models.model import Model
 
-ROWS_A_WALK = 1_024
-SORTED_DEPTH = 16
-SPLIT = "left", "right", "column", "threshold"
-EVERY_POINT = slice(None)
+MIN_WALK_ROWS = 64
+MAX_WALK_ROWS = 1_024
+MAX_SORT_DEPTH = 16
+MAX_SPARSE_COLUMNS = 2_000
+WORD_BITS = 64
 
 
 class TreeSweep(MarginPath):
-    """Walks each tree once for many rows and all points."""
+    """Walks each tree once for many rows and all points. `kernel.py` describes the walk."""
 
     name = "tree sweep"
     serves_cells = True
-    max_sparse_columns = 2_000
 
     def __init__(self, model: Model, job: Job) -> None:
-        super().__init__(model, job)
-        self.ensemble, staged = self.final.ensemble, self.staged
+        staged = Staged.split(model, job.points, job.examples)
+        self.ensemble = staged.final.ensemble
+        staged = staged.densified(MAX_SPARSE_COLUMNS).followed_by(self.ensemble.encode)
+        super().__init__(staged, job.n_threads)
         self.tolerance = self.ensemble.tolerance
-        self.rounding = np.finfo(float).eps * np.abs(self.ensemble.values).max()
-        staged.then(partial(staged.dense, self.max_sparse_columns))
-        staged.then(self.ensemble.encode)
-        self.prepared_points, self.width = staged.prepared_points, staged.prepared_points.shape[1]
-        self.is_swept = staged.is_moving
+        self.rounding_error = np.finfo(float).eps * np.abs(self.ensemble.values).max()
+        self.n_columns = len(staged.is_moving)
+        self.n_margins = len(self.ensemble.base)
 
-    def guess(self, rows: pd.DataFrame) -> Iterator[Array]:
-        walk = int(
-            np.clip(MAX_VALUES // (8 * len(self.points) * len(self.ensemble.base)), 64, ROWS_A_WALK)
-        )
-        walk = min(walk, -(-len(rows) // self.threads))
-        each = max(len(self.points) * len(self.model.outputs), self.width)
-        size = max(walk * self.threads, MAX_VALUES // (2 * each) // walk * walk)
-        for encoded, offset in self.staged.chunks(rows, size):
-            walks = in_pieces(self._by_likeness(encoded), walk)
-            yield self.gathered(partial(self._predict, encoded, offset), walks, len(encoded))
+    def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        n_points = len(self.points)
+        walk_size = MAX_VALUES // (8 * n_points * self.n_margins)
+        walk_size = min(max(walk_size, MIN_WALK_ROWS), MAX_WALK_ROWS)
+        walk_size = min(walk_size, math.ceil(len(rows) / self.n_threads))
+        row_size = max(n_points * len(self.model.outputs), self.n_columns)
+        walks_per_chunk = max(self.n_threads, MAX_VALUES // (2 * row_size * walk_size))
+        for chunk in self.staged.chunks(rows, walks_per_chunk * walk_size):
+            walks = in_pieces(self._order_by_leaf(chunk.prepared), walk_size)
+            walk = partial(self._walk, chunk, np.arange(n_points))
+            yield self.gather(walk, walks, len(chunk.prepared))
 
-    def _by_likeness(self, encoded: Array) -> Array:
-        """The rows in the order of their leaves in the first tree, at the middle point.
-
-        Rows that are alike go the same way in other trees too, so their walk meets fewer nodes.
-        """
-        nodes, middle = self.ensemble.nodes, self.prepared_points[len(self.points) // 2]
-        rows, (at, turns) = np.arange(len(encoded)), np.zeros((2, len(encoded)), dtype=int)
-        for _ in range(SORTED_DEPTH):
-            left, right, column, threshold = (nodes[name][at] for name in SPLIT)
-            if (left < 0).all():
-                break
-            column = column.clip(0)
-            beyond = (
-                np.where(self.is_swept[column], middle[column], encoded[rows, column]) > threshold
-            )
-            at, turns = np.where(left < 0, at, np.where(beyond, right, left)), 2 * turns + beyond
-        return np.argsort(turns)
+    def compute_cells(
+        self, rows: pd.DataFrame, row_index: Array, point_index: Array
+    ) -> Iterator[Array]:
+        for batch in slices(len(row_index), max(1, MAX_VALUES // (2 * self.n_columns))):
+            row_codes, distinct_rows = pd.factorize(row_index[batch])
+            chunk = self.staged.prepare_rows(rows.iloc[distinct_rows])
+            yield self._chunk_cells(chunk, row_codes, point_index[batch])
 
     @property
     def is_linear(self) -> bool:
-        """Whether the mean prediction follows from the trees' mean sums."""
-        if self.final.response == "class":
+        """Whether the mean prediction follows from the mean margins."""
+        final = self.staged.final
+        if final.response == "class" or self.model.settings.has_offset:
             return False
-        respond = self.final.from_margin
-        probes = np.random.default_rng(0).normal(size=(8, len(self.ensemble.base)))
-        commutes = np.allclose(respond(probes).mean(axis=0), respond(probes.mean(axis=0)[None]))
-        return commutes and not self.model.settings.has_offset
+        margins = np.random.default_rng(0).normal(size=(8, self.n_margins))
+        mean_prediction = final.from_margin(margins).mean(axis=0)
+        return np.allclose(mean_prediction, final.from_margin(margins.mean(axis=0)[None]))
 
     def mean(self, rows: pd.DataFrame) -> Array:
-        """The mean curve of a model that `is_linear`, by counting the rows in each leaf."""
-        total = np.zeros((len(self.ensemble.base), len(self.points), 1))
-        for encoded, _ in self.staged.chunks(rows, max(ROWS_A_WALK, MAX_VALUES // self.width)):
-            walks = in_pieces(encoded[self._by_likeness(encoded)], ROWS_A_WALK)
-            total += sum(self.map(partial(self._steps, pooled=True), walks))
-        return self._curves(total / len(rows), 0)[0]
+        """Compute the mean curve by counting the rows in each leaf, if the model `is_linear`."""
+        total = np.zeros((self.n_margins, len(self.points), 1))
+        pooled_steps = partial(self._steps, points=self.staged.prepared_points, pooled=True)
+        for chunk in self.staged.chunks(rows, max(MAX_WALK_ROWS, MAX_VALUES // self.n_columns)):
+            ordered = chunk.prepared[self._order_by_leaf(chunk.prepared)]
+            total += sum(self.map(pooled_steps, in_pieces(ordered, MAX_WALK_ROWS)))
+        return self._from_steps(total / len(rows), offset=0)[0]
 
-    def _predict(
-        self,
-        prepared: Fed,
-        offset: Array | None,
-        part: Array | slice,
-        points: Array | slice = EVERY_POINT,
-    ) -> Array:
-        steps = self._steps(prepared[part], points)
-        return self._curves(steps, 0 if offset is None else offset[part])
+    def _order_by_leaf(self, rows: Array) -> Array:
+        """Order rows by the leaf that they reach in the first tree, at the middle point.
 
-    def guess_cells(self, rows: pd.DataFrame, at: Array, which: Array) -> Iterator[Array]:
-        for some in slices(len(at), max(1, MAX_VALUES // (2 * self.width))):
-            yield self._predict_cells(*self.staged.distinct(rows, at[some]), which[some])
+        Such rows tend to stay together in other trees too, so their walk visits fewer nodes. This
+        pays on deep trees, as in a random forest; on a booster's shallow ones it changes little.
+        """
+        middle_point = self.staged.prepared_points[len(self.points) // 2]
+        row_index = np.arange(len(rows))
+        node_index = np.zeros(len(rows), dtype=int)
+        turns = np.zeros(len(rows), dtype=int)  # a bit for each level of the tree
+        for _ in range(MAX_SORT_DEPTH):
+            nodes = self.ensemble.nodes.take(node_index)
+            is_leaf = nodes["left"] < 0
+            if is_leaf.all():
+                break
+            column = nodes["column"].clip(0)
+            is_moving = self.staged.is_moving[column]
+            values = np.where(is_moving, middle_point[column], rows[row_index, column])
+            goes_right = values > nodes["threshold"]
+            child = np.where(goes_right, nodes["right"], nodes["left"])
+            node_index = np.where(is_leaf, node_index, child)
+            turns = turns << 1 | goes_right
+        return np.argsort(turns)
 
-    def _predict_cells(self, prepared: Fed, offset: Array | None, at: Array, which: Array) -> Array:
-        def predict(cells: Array) -> Array:
-            (row, rows), (point, points) = pd.factorize(at[cells]), pd.factorize(which[cells])
-            return self._predict(prepared, offset, rows, points)[row, point]
+    def _chunk_cells(self, chunk: Chunk, row_index: Array, point_index: Array) -> Array:
+        """Predict the chunk's row `row_index[i]` at point `point_index[i]`."""
 
-        # Rows that are asked about the same points share a walk, which then has few points.
-        lowest = np.full(len(prepared), len(self.points))
-        np.minimum.at(lowest, at, which)
-        order = np.argsort(lowest[at], kind="stable")
-        walks = in_pieces(order, ROWS_A_WALK * (len(at) // len(prepared)))
-        return self.gathered(predict, walks, len(at))
+        def walk_cells(cells: Array) -> Array:
+            row_codes, rows = pd.factorize(row_index[cells])
+            point_codes, points = pd.factorize(point_index[cells])
+            return self._walk(chunk, points, rows)[row_codes, point_codes]
 
-    def _steps(
-        self, rows: Array, points: Array | slice = EVERY_POINT, pooled: bool = False
-    ) -> Array:
+        # Rows that need the same points share a walk, so that each walk has few points.
+        n_rows = len(chunk.prepared)
+        first_point = np.full(n_rows, len(self.points))
+        np.minimum.at(first_point, row_index, point_index)
+        order = np.argsort(first_point[row_index], kind="stable")
+        walks = in_pieces(order, MAX_WALK_ROWS * (len(row_index) // n_rows))
+        return self.gather(walk_cells, walks, len(row_index))
+
+    def _walk(self, chunk: Chunk, points: Array, rows: Array) -> Array:
+        """Predict some of a chunk's rows at some of the points, as (rows, points, outputs)."""
+        steps = self._steps(chunk.prepared[rows], self.staged.prepared_points[points])
+        return self._from_steps(steps, offset=0 if chunk.offset is None else chunk.offset[rows])
+
+    def _steps(self, rows: Array, points: Array, *, pooled: bool = False) -> Array:
+        """Compute how the margins change from point to point, as (margins, points, rows).
+
+        With `pooled`, the last axis has one entry: the total of all rows.
+        """
         from geom_ice.engine.shortcuts.kernel import sweep
 
-        trees, grid = self.ensemble, self.prepared_points[points]
-        row_bits, point_bits = (-(-len(own) // 64) * 64 for own in (rows, grid))
-        members = np.zeros(row_bits + point_bits, dtype=bool)
-        table = np.zeros((self.width, len(members)))
-        for start, own in ((0, rows), (row_bits, grid)):
-            table[:, start : start + len(own)], members[start : start + len(own)] = own.T, True
-        steps = np.zeros((len(trees.base), len(grid), 1 if pooled else len(rows)))
-        deepest = np.diff(trees.roots).max() // 2 + 2
+        row_words = math.ceil(len(rows) / WORD_BITS)
+        n_words = row_words + math.ceil(len(points) / WORD_BITS)
+        table = np.zeros((self.n_columns, n_words * WORD_BITS))
+        is_used = np.zeros(n_words * WORD_BITS, dtype=bool)
+        for start, values in ((0, rows), (row_words * WORD_BITS, points)):
+            table[:, start : start + len(values)] = values.T
+            is_used[start : start + len(values)] = True
+        steps = np.zeros((self.n_margins, len(points), 1 if pooled else len(rows)))
+        stack_size = np.diff(self.ensemble.roots).max() // 2 + 2  # more than any tree's depth
         sweep(
-            trees.nodes,
-            trees.roots,
-            trees.first_sums,
-            trees.values,
-            trees.goes_left,
-            table,
-            self.is_swept,
-            np.packbits(members, bitorder="little").view("<u8"),
-            row_bits // 64,
-            np.empty((deepest, len(members) // 64), np.uint64),
-            np.empty(deepest, np.int64),
-            steps,
+            nodes=self.ensemble.nodes,
+            roots=self.ensemble.roots,
+            first_sums=self.ensemble.first_sums,
+            values=self.ensemble.values,
+            left_levels=self.ensemble.goes_left,
+            table=table,
+            is_moving=self.staged.is_moving,
+            root_mask=np.packbits(is_used, bitorder="little").view("<u8"),
+            row_words=row_words,
+            masks=np.empty((stack_size, n_words), np.uint64),
+            pending=np.empty(stack_size, np.int64),
+            steps=steps,
         )
         return steps
 
-    def _curves(self, steps: Array, offset: Array | float) -> Array:
+    def _from_steps(self, steps: Array, offset: Array | float) -> Array:
+        """Accumulate steps along the points, and turn the margins into predictions."""
         steps[:, 0] += self.ensemble.base[:, None] + offset
-        return self.finish(np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1])))
+        margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
+        return self.from_margins(margins)

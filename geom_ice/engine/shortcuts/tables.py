@@ -1,88 +1,109 @@
-"""The path for sums of look-ups, such as CatBoost's symmetric trees and an EBM's terms."""
+"""The path for sums of table look-ups, such as CatBoost's symmetric trees and an EBM's terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Tables
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-@dataclass
-class Stretches:
-    """Runs of points over which a term stays on one line, for any row."""
+
+class Runs(NamedTuple):
+    """Runs of consecutive points over which a term reads one line of its table, in any row."""
 
     term: Array
     start: Array
     stop: Array
-    code: Array  # of a tangled term over the run
+    code: Array  # from `Tables.tangled`, or 0 for a term that has none
 
 
 class TablePath(MarginPath):
-    """Finds the rows' lines at one point, and shifts them to the others as an example's shift.
+    """Looks up each row's table lines at one point, and derives those at the other points.
 
-    Tangled terms need the lines at a few more points, the anchors.
+    Between two points, a term's line moves by the same amount in every row, so the example row
+    gives that amount. For a term in `Tables.tangled` this holds only between points with the same
+    code, so the rows are also looked up at an anchor point for each code.
     """
 
     name = "table look-up"
 
     def __init__(self, model: Model, job: Job, structure: Tables) -> None:
-        from scipy.sparse import csr_array
-
-        super().__init__(model, job)
-        self.structure, size = structure, len(self.points)
-        lines = structure.lines(self.staged.prepared_points).astype(int)
+        staged = Staged.split(model, job.points, job.examples)
+        lines = structure.lines(staged.prepared_points).astype(int)
         codes = np.zeros_like(lines)
-        for term, own in structure.tangled(self.staged.prepared_points).items():
-            codes[:, term] = own
-        runs = _stretches(lines, codes)
-        anchors, self.anchor = _anchors(codes[:, runs.term] == runs.code)
-        if 2 * len(anchors) > size:
+        for term, term_codes in structure.tangled(staged.prepared_points).items():
+            codes[:, term] = term_codes
+        runs = _find_runs(lines, codes)
+        anchors, anchor_index = _choose_anchors(codes[:, runs.term] == runs.code)
+        if 2 * len(anchors) > len(job.points):
             raise NoShortcut("most points need their own look-up")
-        self.staged.visit(anchors)
-        self.n_anchors, self.term = len(anchors), runs.term
-        shift = lines[runs.start, runs.term] - lines[anchors[self.anchor], runs.term]
-        self.shift = (structure.starts[runs.term] + shift)[:, None]
-        # A run adds its value at its start, and takes it off at its stop.
-        ends = np.r_[runs.start, runs.stop], np.tile(np.arange(len(shift)), 2)
-        self.steps = csr_array((np.repeat([1.0, -1.0], len(shift)), ends), (size + 1, len(shift)))
-        self.steps = self.steps[:size]
+        super().__init__(staged, job.n_threads, anchors)
+        self.structure = structure
+        # For each run: the column to read among a row's (anchors x terms) lines, and what to add
+        # to that line to reach the run's position in `structure.values`.
+        self.line_columns = anchor_index * lines.shape[1] + runs.term
+        shifts = lines[runs.start, runs.term] - lines[anchors[anchor_index], runs.term]
+        self.line_shifts = (structure.starts[runs.term] + shifts)[:, None]
+        self.step_matrix = _step_matrix(runs, len(job.points))
 
     @property
-    def values_a_row(self) -> int:
-        return len(self.term) // 2 + len(self.points)
+    def values_per_row(self) -> int:
+        return len(self.line_columns) // 2 + len(self.points)
 
-    def margins(self, prepared: Fed, offset: Array | None) -> Callable[[slice], Array]:
-        lines = self.structure.lines(prepared)
-        wanted = self.anchor * lines.shape[1] + self.term
-        lines = lines.reshape(-1, self.n_anchors * lines.shape[1])
+    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+        n_anchors = len(self.anchors)
+        lines = self.structure.lines(chunk.prepared)
+        lines = lines.reshape(-1, n_anchors * lines.shape[1])
 
-        def of_piece(piece: slice) -> Array:
-            found = self.structure.values.take(lines[piece].T[wanted] + self.shift, axis=0)
-            steps = (self.steps @ found.reshape(len(found), -1)).reshape(-1, *found.shape[1:])
+        def piece_margins(piece: slice) -> Array:
+            run_lines = lines[piece].T[self.line_columns] + self.line_shifts
+            values = self.structure.values.take(run_lines, axis=0)  # (runs, rows, margins)
+            steps = self.step_matrix @ values.reshape(len(values), -1)
+            steps = steps.reshape(-1, *values.shape[1:])
             steps[0] += self.structure.base
-            if offset is not None:
-                steps[0] += offset[:: self.n_anchors][piece, None]
+            if chunk.offset is not None:
+                steps[0] += chunk.offset[::n_anchors][piece, None]
             return steps.cumsum(axis=0).swapaxes(0, 1)
 
-        return of_piece
+        return piece_margins
 
 
-def _stretches(lines: Array, codes: Array) -> Stretches:
+def _find_runs(lines: Array, codes: Array) -> Runs:
+    """Cut the points wherever a term's line or code changes. Both are (points, terms)."""
     changes = np.diff(lines, axis=0, prepend=-1) | np.diff(codes, axis=0, prepend=-1)
     term, start = np.nonzero(changes.T)
-    stop = np.where(np.diff(term, append=-1) == 0, np.roll(start, -1), len(lines))
-    return Stretches(term, start, stop, codes[start, term])
+    is_last_of_term = np.diff(term, append=-1) != 0
+    stop = np.where(is_last_of_term, len(lines), np.roll(start, -1))
+    return Runs(term, start, stop, codes[start, term])
 
 
-def _anchors(serves: Array) -> tuple[Array, Array]:
-    """From (points, runs): a few points that serve every run, and which of them serves each."""
+def _choose_anchors(can_serve: Array) -> tuple[Array, Array]:
+    """Greedily choose points until one serves each run, given a mask of (points, runs).
+
+    Returns these anchors, and for each run the position of its anchor among them.
+    """
     anchors: list[int] = []
-    chosen = np.full(serves.shape[1], -1)
-    while (chosen < 0).any():
-        anchors.append(int(serves[:, chosen < 0].sum(axis=1).argmax()))
-        chosen[(chosen < 0) & serves[anchors[-1]]] = len(anchors) - 1
-    return np.array(anchors), chosen
+    anchor_index = np.full(can_serve.shape[1], -1)
+    while (anchor_index < 0).any():
+        is_unserved = anchor_index < 0
+        best_point = int(can_serve[:, is_unserved].sum(axis=1).argmax())
+        anchor_index[is_unserved & can_serve[best_point]] = len(anchors)
+        anchors.append(best_point)
+    return np.array(anchors), anchor_index
+
+
+def _step_matrix(runs: Runs, n_points: int) -> "csr_array":
+    """Return the (points, runs) matrix that adds a run at its start and removes it at its stop."""
+    from scipy.sparse import csr_array
+
+    n_runs = len(runs.term)
+    signs = np.repeat([1.0, -1.0], n_runs)
+    positions = np.r_[runs.start, runs.stop], np.tile(np.arange(n_runs), 2)
+    return csr_array((signs, positions), (n_points + 1, n_runs))[:n_points]

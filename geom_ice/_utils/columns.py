@@ -1,4 +1,4 @@
-"""Reads a column of any dtype as numbers, or as codes of given levels."""
+"""Read a column of any dtype as numbers, or as codes of given levels."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal
@@ -21,7 +21,7 @@ OBJECT_KINDS: dict[str, Kind] = {
 
 
 def kind_of(column: pd.Series) -> Kind:
-    """What a column holds, by its dtype or, for objects, its values."""
+    """Return what a column holds, by its dtype or, for objects, its values."""
     if column.dtype == object or "decimal" in str(column.dtype):
         return OBJECT_KINDS.get(pd.api.types.infer_dtype(column), "level")
     kinds: dict[str, Kind] = {"M": "date", "m": "duration", **dict.fromkeys("iuf", "number")}
@@ -29,7 +29,7 @@ def kind_of(column: pd.Series) -> Kind:
 
 
 def floats(column: pd.Series) -> Array:
-    """A column of numbers as float64, with NaN for any kind of missing value."""
+    """Convert a column of numbers to float64, with NaN for any kind of missing value."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy(dtype=float)
     try:
@@ -44,7 +44,7 @@ def floats(column: pd.Series) -> Array:
 
 
 def as_numbers(values: pd.Series, kind: Kind) -> Array:
-    """Numbers, dates or durations as floats, with NaN where missing."""
+    """Convert numbers, dates or durations to floats, with NaN where missing."""
     if kind == "date":
         return _since_1970(values) / np.timedelta64(1, "us")
     if kind == "duration":
@@ -53,7 +53,7 @@ def as_numbers(values: pd.Series, kind: Kind) -> Array:
 
 
 def _since_1970(dates: pd.Series) -> Array:
-    """In microseconds, which unlike pandas' nanoseconds reach the year 9999."""
+    """Return durations in microseconds, which unlike pandas' nanoseconds reach the year 9999."""
     if not isinstance(dates.dtype, np.dtype | pd.DatetimeTZDtype) or dates.dtype == object:
         dates = pd.Series(pd.array(dates.astype(object), dtype="datetime64[us, UTC]"))
     elif isinstance(dates.dtype, pd.DatetimeTZDtype):
@@ -62,7 +62,7 @@ def _since_1970(dates: pd.Series) -> Array:
 
 
 def holds_containers(column: pd.Series) -> bool:
-    """Whether its cells are lists, arrays or dicts, which have neither an order nor a hash."""
+    """Whether its values are lists, arrays or dicts, which have neither an order nor a hash."""
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
         return False
     try:
@@ -73,7 +73,7 @@ def holds_containers(column: pd.Series) -> bool:
 
 
 def comparable(column: pd.Series) -> pd.Series:
-    """A column that pandas can group and sort: lists become their text, and float16 float32."""
+    """Make a column one that pandas can group and sort: lists become text, float16 float32."""
     if column.dtype == np.float16:
         return column.astype(np.float32)
     if holds_containers(column):
@@ -82,29 +82,29 @@ def comparable(column: pd.Series) -> pd.Series:
 
 
 def sorted_levels(column: pd.Series) -> pd.Series:
-    """The values that occur, in their declared order or else sorted."""
-    found = column.dropna().drop_duplicates()
+    """Return the values that occur, in their declared order or else sorted."""
+    levels = column.dropna().drop_duplicates()
     if str(column.dtype).startswith("dictionary"):  # Arrow cannot sort these
-        return found.iloc[np.argsort(found.to_numpy(object))].reset_index(drop=True)
+        return levels.iloc[np.argsort(levels.to_numpy(object))].reset_index(drop=True)
     try:
-        found = found.sort_values()
+        levels = levels.sort_values()
     except TypeError:
-        found = found.sort_values(key=lambda mixed: mixed.astype(str))
-    return found.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
+        levels = levels.sort_values(key=lambda mixed: mixed.astype(str))
+    return levels.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
 
 
 def with_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
-    """Code a column with a model's own levels; a level that it never saw becomes missing."""
-    codes, found = pd.factorize(column)
+    """Code a column with a model's levels; a level that it never saw becomes missing."""
+    codes, distinct = pd.factorize(column)
     known = levels if isinstance(levels, pd.Index) else pd.Index(levels, tupleize_cols=False)
     lookup = np.append(
-        known.get_indexer(pd.Index(list(found), dtype=object, tupleize_cols=False)), -1
+        known.get_indexer(pd.Index(list(distinct), dtype=object, tupleize_cols=False)), -1
     )
     return pd.Categorical.from_codes(lookup[codes], categories=known)
 
 
 def with_known_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
-    """As `with_levels`, for models that have no prediction for a level they never saw."""
+    """Code a column as `with_levels` does, but raise for a level that the model never saw."""
     coded = with_levels(column, levels)
     unseen = column[coded.isna() & column.notna().to_numpy()]
     if len(unseen):
@@ -116,13 +116,13 @@ def with_known_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categ
 
 
 def level_codes(column: pd.Series, levels: pd.Series) -> Array:
-    """Each value's position among `levels`, the last of which may be missing; -1 for none."""
+    """Return each value's position among `levels`, or -1. The last level may be missing."""
     codes = with_levels(column, levels.dropna().tolist()).codes.astype(int)
     return np.where(column.isna() & levels.isna().any(), len(levels) - 1, codes)
 
 
 def indicators(labels: object, classes: Sequence[Hashable]) -> Array:
-    """One column a class: 1 where the label is that class, NaN where there is no label."""
-    codes, found = pd.factorize(np.asarray(labels).ravel())
-    table = [[label == level for level in classes] for label in found]
+    """One-hot encode labels, with a row of NaN for a missing label."""
+    codes, distinct = pd.factorize(np.asarray(labels).ravel())
+    table = [[label == name for name in classes] for label in distinct]
     return np.array([*table, [np.nan] * len(classes)], dtype=float)[codes]

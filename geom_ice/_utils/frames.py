@@ -24,7 +24,7 @@ class FrameKind:
     schema: "nw.Schema"
 
     def restore(self, frame: pd.DataFrame) -> UserFrame:
-        """Turn a frame back, with the dates and categories that it started with."""
+        """Convert a pandas frame to the user's library, with its original dates and categories."""
         import narwhals as nw
 
         table = nw.from_native(frame.reset_index(drop=True), eager_only=True).to_arrow()
@@ -38,8 +38,8 @@ class FrameKind:
 
 
 def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
-    """Take any frame as pandas, refusing one that cannot be explained."""
-    frame, kind = (data, None) if isinstance(data, pd.DataFrame) else _converted(data, role)
+    """Convert any frame to pandas and validate it. Its kind is None if it was pandas."""
+    frame, kind = (data, None) if isinstance(data, pd.DataFrame) else _to_pandas(data, role)
     if frame.empty:
         raise ValueError(f"{role} is empty. Pass a frame with the rows to explain.")
     if isinstance(frame.columns, pd.MultiIndex):
@@ -53,49 +53,53 @@ def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, Frame
     return frame, kind
 
 
-def _converted(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | None]:
+def _to_pandas(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | None]:
     import narwhals as nw
 
-    theirs = nw.from_native(data, pass_through=True)
-    if isinstance(theirs, nw.LazyFrame):
-        theirs = theirs.collect("polars" if theirs.implementation.is_polars() else "pandas")
-    if not isinstance(theirs, nw.DataFrame):
+    source = nw.from_native(data, pass_through=True)
+    if isinstance(source, nw.LazyFrame):
+        source = source.collect("polars" if source.implementation.is_polars() else "pandas")
+    if not isinstance(source, nw.DataFrame):
         raise TypeError(
             f"{role} must be a pandas or polars DataFrame, a pyarrow Table or a lazy frame, not "
             f"{type(data).__name__}. Wrap an array as pd.DataFrame(array, columns=names)."
         )
-    frame = theirs.to_pandas()
-    if theirs.implementation.is_pandas_like():
+    frame = source.to_pandas()
+    if source.implementation.is_pandas_like():
         return frame, None
-    for column in theirs.iter_columns():
-        if (masked := _masked(column)) is not None:
+    for column in source.iter_columns():
+        masked = _masked(column)
+        if masked is not None:
             frame[column.name] = masked
-    return frame, FrameKind(theirs.implementation, theirs.schema)
+    return frame, FrameKind(source.implementation, source.schema)
 
 
 def _masked(column: "nw.Series[Any]") -> pd.api.extensions.ExtensionArray | None:
-    """A column that plain pandas would change: a null makes floats of integers, and NaN is null."""
+    """Return a nullable array for a column that numpy dtypes would change, or else None.
+
+    With numpy dtypes, a null turns integers into floats, and NaN cannot be told from null.
+    """
     import narwhals as nw
 
     if column.dtype.is_float() and column.is_nan().any():
-        array, filler = pd.arrays.FloatingArray, 0
+        array, fill_value = pd.arrays.FloatingArray, 0
     elif column.dtype.is_integer() and column.null_count():
-        array, filler = pd.arrays.IntegerArray, 0
+        array, fill_value = pd.arrays.IntegerArray, 0
     elif column.dtype == nw.Boolean and column.null_count():
-        array, filler = pd.arrays.BooleanArray, False
+        array, fill_value = pd.arrays.BooleanArray, False
     else:
         return None
-    return array(column.fill_null(filler).to_numpy(), column.is_null().to_numpy(), copy=True)
+    return array(column.fill_null(fill_value).to_numpy(), column.is_null().to_numpy(), copy=True)
 
 
 def view(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
-    """Some columns with rows numbered from 0, uncopied even in pandas 2. Never write to it."""
+    """Select columns without copying, even in pandas 2, and renumber the rows. Read-only."""
     viewed = pd.DataFrame({name: frame[name] for name in names}, copy=False)
     viewed.index = pd.RangeIndex(len(frame))
     return viewed
 
 
 def spread_rows(frame: pd.DataFrame, most: int) -> pd.DataFrame:
-    """A copy of up to `most` evenly spaced rows, which a model is free to write into."""
+    """Copy up to `most` evenly spaced rows, so that a model may write into them."""
     positions = np.linspace(0, len(frame) - 1, min(most, len(frame))).astype(int)
     return frame.iloc[positions].reset_index(drop=True).copy()

@@ -19,7 +19,7 @@ def group_codes(table: pd.DataFrame) -> Array:
 
 
 def split_rows(codes: Array) -> list[Array]:
-    """The positions that have each code, for codes 0, 1, 2, ...
+    """Return the positions that have each code, for codes 0, 1, 2, ...
 
     >>> split_rows(np.array([1, 0, 1]))
     [array([1]), array([0, 2])]
@@ -30,30 +30,29 @@ def split_rows(codes: Array) -> list[Array]:
 
 
 def picked(values: Array, group: Array) -> Array:
-    """A group's values, uncopied if it has every row."""
+    """Return a group's values, without a copy if it has every row."""
     return values if len(group) == len(values) else values[group]
 
 
 def those_of(group: Array, wanted: Array) -> Array:
-    """The rows of a group that a mask over all rows keeps."""
+    """Return the rows of a group that a mask over all rows keeps."""
     kept = picked(wanted, group)
     return group if kept.all() else group[kept]
 
 
 def totals_by_code(codes: Array, group: Array, amounts: Array | None, size: int) -> Array:
-    """A group's rows, or the sum of their amounts, for each code from 0."""
-    return np.bincount(
-        picked(codes, group), None if amounts is None else picked(amounts, group), size
-    )
+    """Count a group's rows, or sum their amounts, for each code from 0."""
+    weights = None if amounts is None else picked(amounts, group)
+    return np.bincount(picked(codes, group), weights, minlength=size)
 
 
 def rows_of(groups: Groups) -> Array:
-    """The positions that are in any group, in order."""
+    """Return the positions that are in any group, in order."""
     return np.flatnonzero(np.bincount(np.concatenate(groups)))
 
 
 def first_rows(codes: Array) -> Array:
-    """The first position that has each code, for codes 0, 1, 2, ...
+    """Return the first position that has each code, for codes 0, 1, 2, ...
 
     >>> first_rows(np.array([1, 0, 1]))
     array([1, 0])

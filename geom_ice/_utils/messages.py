@@ -1,4 +1,4 @@
-"""Words for messages, and errors that say what the user probably meant."""
+"""Format names for messages, and suggest what the user probably meant."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -41,12 +41,12 @@ def require(
 
 def as_list(value: Any) -> list[Any]:
     """Read a setting that takes one value or several."""
-    single = isinstance(value, str) or not isinstance(value, Iterable)
-    return [value] if single else list(value)
+    is_single = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if is_single else list(value)
 
 
 def either(names: Iterable[str]) -> str:
-    """Join the different names.
+    """Join the distinct names with slashes.
 
     >>> either(["a", "b", "a"])
     'a / b'
@@ -55,5 +55,5 @@ def either(names: Iterable[str]) -> str:
 
 
 def capitalised(text: str) -> str:
-    """With a capital first letter, and the rest as it was."""
+    """Capitalize the first letter, and leave the rest as it is."""
     return text[:1].upper() + text[1:]

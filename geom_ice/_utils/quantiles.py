@@ -7,24 +7,23 @@ from geom_ice._utils.columns import Array
 
 
 def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: int = 1) -> Array:
-    """The smallest of the sorted values that have `shares / parts` of the counts at or below.
+    """Return the smallest sorted values with `shares / parts` of the counts at or below them.
 
-    Rounding is allowed for, so ties fall exactly.
+    A share that falls exactly on a value gives that value, in spite of rounding.
 
     >>> order_statistics(np.array([1, 5, 9]), np.array([2, 1, 1]), [0, 1, 2], parts=2)
     array([1, 1, 9])
     """
     total = counts.sum()
-    wanted = total * np.asarray(shares) / parts * (1 - 1e-14)
+    ranks = total * np.asarray(shares) / parts * (1 - 1e-14)
     if total == len(counts) and counts.max() == 1:  # no ties
-        return distinct[(np.ceil(wanted).astype(int) - 1).clip(0)]
-    return distinct[
-        np.searchsorted(np.cumsum(counts, dtype=float), wanted).clip(max=len(counts) - 1)
-    ]
+        return distinct[(np.ceil(ranks).astype(int) - 1).clip(0)]
+    index = np.searchsorted(np.cumsum(counts, dtype=float), ranks)
+    return distinct[index.clip(max=len(counts) - 1)]
 
 
 def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:
-    """Quantiles along the first axis: numpy's default for the rows repeated by their weights.
+    """Compute quantiles along the first axis, as numpy would of rows repeated by their weights.
 
     Weights that are not whole are scaled so that they count as many rows as there are.
 
@@ -37,13 +36,13 @@ def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:
         weights = weights / weights.mean()
     columns = values.reshape(len(values), -1)
     ranks = np.asarray(shares) * (weights.sum() - 1)
-    found = np.empty((len(ranks), columns.shape[1]))
+    result = np.empty((len(ranks), columns.shape[1]))
     for position, column in enumerate(columns.T):
         order = np.argsort(column)
         # The mean of the sorted values over one row's worth of weight, from each rank on.
         ends = np.r_[0, np.cumsum(weights[order])]
         middle = column[order[len(order) // 2]]
         areas = np.r_[0, np.cumsum(weights[order] * (column[order] - middle))]
-        found[:, position] = middle + np.interp(ranks + 1, ends, areas)
-        found[:, position] -= np.interp(ranks, ends, areas)
-    return found.reshape(len(ranks), *values.shape[1:])
+        result[:, position] = middle + np.interp(ranks + 1, ends, areas)
+        result[:, position] -= np.interp(ranks, ends, areas)
+    return result.reshape(len(ranks), *values.shape[1:])

@@ -18,16 +18,21 @@ class Dummies(Feature):
     ) -> None:
         self.dtypes = data[columns].dtypes
         self.names = [str(column).removeprefix(f"{name}_") for column in columns]
-        own, known = (self._codes(frame[columns]) for frame in (data, reference))
+        codes = self._codes(data[columns])
+        reference_codes = self._codes(reference[columns])
         # The level that the encoding dropped has a name only if the original column is there.
-        originals = reference[name][known == 0].unique() if name in reference else []
+        originals = reference[name][reference_codes == 0].unique() if name in reference else []
         dropped = str(originals[0]) if len(originals) == 1 else "other"
         levels = ["(none)" if dropped in self.names else dropped, *self.names]
-        series = (pd.Series(pd.Categorical.from_codes(codes, levels)) for codes in (own, known))
-        super().__init__(name, next(series), next(series))
+        super().__init__(
+            name,
+            pd.Series(pd.Categorical.from_codes(codes, levels)),
+            pd.Series(pd.Categorical.from_codes(reference_codes, levels)),
+        )
 
     @staticmethod
     def _codes(frame: pd.DataFrame) -> Array:
+        """Return which column is 1 in each row, counting from 1, or 0 if none is."""
         flags = np.column_stack([floats(column) for _, column in frame.items()])
         if not np.isin(flags, (0, 1)).all() or (flags.sum(axis=1) > 1).any():
             raise ValueError(

@@ -14,6 +14,7 @@ from geom_ice._utils.columns import (
     Array,
     Kind,
     as_numbers,
+    floats,
     kind_of,
     level_codes,
     sorted_levels,
@@ -24,11 +25,16 @@ from geom_ice._utils.quantiles import order_statistics
 
 MAX_LEVELS = 1_000
 FEW_VALUES = 10
-WHOLE_FLOATS = 2**53  # past this, floats skip some whole numbers
+MAX_EXACT_INTEGER = 2**53  # past this, floats skip some whole numbers
+TIME_UNITS = (DAY, DAY / 24, 60e6, 1e6, 1e3, 1.0)  # in microseconds
 
 
 class Feature:
-    """A feature's values in the rows explained (`own`) and in the data that grids come from."""
+    """A column to move: its values in the rows explained (`own`) and in the reference data.
+
+    `like` is whichever of the two gives the grid its dtype, and `holds` is what that dtype holds.
+    `kind` is how the feature is treated: as `holds`, or as levels if it is categorical.
+    """
 
     def __init__(
         self,
@@ -38,16 +44,20 @@ class Feature:
         weights: Array | None = None,
         categorical: bool = False,
     ) -> None:
-        self.name, self.own, self.reference, self.weights = name, own, reference, weights
-        # The rows' dtype is kept unless it cannot hold the reference's values.
-        self.like = reference if own.isna().all() else own
-        self.holds = kind_of(self.like)
+        self.name = name
+        self.own = own
+        self.reference = reference
+        self.weights = weights
+        is_empty = own.isna().all()
+        self.holds = kind_of(reference if is_empty else own)
         self.kind: Kind = "level" if categorical else self.holds
-        if self.like is not reference and not self._holds_reference():
-            self.like = reference
+        self.like = reference if is_empty or not self._rows_can_hold_reference() else own
 
-    def _holds_reference(self) -> bool:
-        dtype = self.like.dtype
+    def _rows_can_hold_reference(self) -> bool:
+        """Whether the dtype of the rows explained can hold the reference data's values."""
+        if self.own is self.reference:
+            return True
+        dtype = self.own.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             return bool(self.reference.dropna().isin(dtype.categories).all())
         if self.holds != kind_of(self.reference) and self.kind != "level":
@@ -55,7 +65,10 @@ class Feature:
                 f"{self.name!r} is {dtype} in the data and {self.reference.dtype} in reference=. "
                 "Give both the same dtype."
             )
-        return dtype.kind not in "iu" or self.reference.dtype.kind != "f" or self.resolution > 0
+        if dtype.kind in "iu" and self.reference.dtype.kind == "f":
+            distinct, _ = _distribution(floats(self.reference), self.weights)
+            return not (distinct % 1).any()
+        return True
 
     @property
     def varies(self) -> bool:
@@ -73,15 +86,16 @@ class Feature:
     @cached_property
     def all_levels(self) -> pd.Series:
         """The levels in the reference data, however many."""
-        found = sorted_levels(self.reference)
-        if self.weights is not None:  # a row without weight is as good as none
+        levels = sorted_levels(self.reference)
+        if self.weights is not None:
             weighted = sorted_levels(self.reference[self.weights > 0])
-            found = weighted if len(weighted) > 1 else found
-        return found if found.dtype == self.like.dtype else found.astype(self.like.dtype)
+            if len(weighted) > 1:  # as in `_distribution`
+                levels = weighted
+        return levels if levels.dtype == self.like.dtype else levels.astype(self.like.dtype)
 
     @property
     def levels(self) -> pd.Series:
-        """The levels, refused if they are more than a grid may have."""
+        """`all_levels`, or an error if they are too many for a grid."""
         if len(self.all_levels) > MAX_LEVELS:
             raise ValueError(
                 f"{self.name!r} has {len(self.all_levels):,} levels; the limit is {MAX_LEVELS:,}. "
@@ -90,27 +104,23 @@ class Feature:
         return self.all_levels
 
     def commonest(self, count: int | None) -> pd.Series:
-        """That many of the levels, in their own order."""
+        """Return the `count` levels with the most weight, in level order."""
         kept = np.argsort(-self.level_weights.to_numpy(), kind="stable")[:count]
         return self.all_levels.iloc[np.sort(kept)].reset_index(drop=True)
 
     @cached_property
     def distribution(self) -> tuple[Array, Array]:
         """The distinct finite numbers in the reference data, and the weight of each."""
-        numbers = self.numbers(self.reference)
-        if self.weights is not None:
-            weighted = np.isfinite(numbers) & (self.weights > 0)
-            distinct, codes = np.unique(numbers[weighted], return_inverse=True)
-            if len(distinct) > 1:  # or else the weights pick out rows, and the grid is everyone's
-                return distinct, np.bincount(codes, self.weights[weighted])
-        distinct, counts = _counted(np.sort(numbers))
-        if self.like.dtype.kind in "iu" and np.abs(distinct).max(initial=0) > WHOLE_FLOATS:
-            self._check_kept_apart(distinct)
+        distinct, counts = _distribution(self.numbers(self.reference), self.weights)
+        is_weighted = counts.dtype.kind == "f"  # then rows without weight are not in `distinct`
+        if self._is_too_large_for_floats(distinct) and not is_weighted:
+            n_values = min(self.reference.nunique(), 1_000)
+            if len(distinct) < n_values:
+                raise self._too_fine()
         return distinct, counts
 
-    def _check_kept_apart(self, distinct: Array) -> None:
-        if len(distinct) < min(self.reference.nunique(), 1_000):
-            raise self._too_fine()
+    def _is_too_large_for_floats(self, numbers: Array) -> bool:
+        return self.like.dtype.kind in "iu" and np.abs(numbers).max(initial=0) > MAX_EXACT_INTEGER
 
     def _too_fine(self) -> ValueError:
         return ValueError(
@@ -121,9 +131,11 @@ class Feature:
     @cached_property
     def has_few_values(self) -> bool:
         """Whether it is a number with so few values that a line between them could mislead."""
-        if self.kind == "level" or not len(distinct := self.distribution[0]):
+        if self.kind == "level" or not len(self.distribution[0]):
             return False
-        return bool(((distinct >= self.bulk[0]) & (distinct <= self.bulk[1])).sum() <= FEW_VALUES)
+        distinct, _ = self.distribution
+        low, high = self.bulk
+        return bool(((distinct >= low) & (distinct <= high)).sum() <= FEW_VALUES)
 
     @cached_property
     def bulk(self) -> tuple[float, float]:
@@ -131,7 +143,7 @@ class Feature:
         distinct, counts = self.distribution
         low, high = distinct[[0, -1]]
         inner_low, inner_high = order_statistics(distinct, counts, (0.01, 0.99))
-        if inner_low == inner_high:  # nearly all rows have one value, so the others are the story
+        if inner_low == inner_high:  # nearly all rows have one value, so use the distinct values
             inner_low, inner_high = order_statistics(distinct, np.ones(len(distinct)), (0.01, 0.99))
         while high - low > 2 * (inner_high - inner_low):
             if high - inner_high > inner_low - low:
@@ -143,15 +155,17 @@ class Feature:
     @cached_property
     def resolution(self) -> float:
         """The unit that all observed values are whole multiples of, or 0."""
-        times = [DAY, DAY / 24, 60e6, 1e6, 1e3, 1.0]
-        distinct = self.distribution[0]
-        units = [1.0] if self.holds == "number" else times
-        units = [unit for unit in units if not (distinct[:100] % unit).any()]  # a quick first look
-        return next((unit for unit in units if not (distinct % unit).any()), 0.0)
+        distinct, _ = self.distribution
+        units = (1.0,) if self.holds == "number" else TIME_UNITS
+        for unit in units:
+            # The first hundred values rule out most units cheaply.
+            if not (distinct[:100] % unit).any() and not (distinct % unit).any():
+                return unit
+        return 0.0
 
-    def numbers(self, given: Iterable[object]) -> Array:
-        """Values of this feature as floats."""
-        values = given if isinstance(given, pd.Series) else pd.Series(list(given))
+    def numbers(self, raw: Iterable[object]) -> Array:
+        """Convert values of this feature to floats."""
+        values = raw if isinstance(raw, pd.Series) else pd.Series(list(raw))
         zone = self._zone()
         try:
             if zone and values.dtype != self.like.dtype:  # a plain date means local time
@@ -166,37 +180,34 @@ class Feature:
             ) from None
 
     def _zone(self) -> tzinfo | None:
-        if self.holds != "date":
-            return None
-        return getattr(self.like.iloc[self.like.notna().argmax()], "tzinfo", None)
+        return getattr(self._example(), "tzinfo", None) if self.holds == "date" else None
+
+    def _example(self) -> Any:
+        """Return the first value that is not missing, whose type says more than `object` does."""
+        return self.like.iloc[self.like.notna().argmax()]
 
     def values(self, numbers: Array) -> pd.Series:
-        """The nearest values that the column's dtype can hold."""
+        """Convert floats to the nearest values that the column's dtype can hold."""
         dtype = self.like.dtype
-        example = self.like.iloc[self.like.notna().argmax()]
+        example = self._example()
+        if isinstance(example, Decimal) and self.holds == "number":
+            decimals = [Decimal(f"{number:.15g}") for number in numbers]
+            if isinstance(dtype, pd.ArrowDtype):  # Arrow's decimals have a fixed number of places
+                decimals = [value.quantize(example, context=Context(76)) for value in decimals]
+            return pd.Series(decimals, dtype=dtype)
         if self.holds == "number":
-            if isinstance(example, Decimal):
-                decimals = [Decimal(f"{x:.15g}") for x in numbers]
-                if isinstance(dtype, pd.ArrowDtype):  # Arrow's have a fixed number of places
-                    decimals = [own.quantize(example, context=Context(76)) for own in decimals]
-                return pd.Series(decimals, dtype=dtype)
             self._check_range(numbers)
             return pd.Series(numbers.round() if dtype.kind in "iu" else numbers).astype(dtype)
-        times = pd.Series(numbers.round().astype("int64").astype("timedelta64[us]"))
-        if self.holds == "date":
-            moments = pd.Series(times.to_numpy() + np.datetime64(0, "us"))
-            times = moments.dt.tz_localize("UTC").dt.tz_convert(self._zone())
-            times = times if hasattr(example, "hour") else times.dt.date
-        return times.astype(dtype)
+        durations = numbers.round().astype("int64").astype("timedelta64[us]")
+        if self.holds != "date":
+            return pd.Series(durations).astype(dtype)
+        in_utc = pd.Series(durations + np.datetime64(0, "us")).dt.tz_localize("UTC")
+        local = in_utc.dt.tz_convert(self._zone())
+        return (local if hasattr(example, "hour") else local.dt.date).astype(dtype)
 
     def _check_range(self, numbers: Array) -> None:
-        dtype = np.dtype(
-            getattr(
-                self.like.dtype,
-                "numpy_dtype",
-                self.like.dtype if self.like.dtype.kind in "iuf" else float,
-            )
-        )
+        """Raise if a number would overflow the column's dtype."""
+        dtype: Any = getattr(self.like.dtype, "numpy_dtype", self.like.dtype)
         if dtype.kind not in "iuf" or not len(numbers):
             return
         bounds = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
@@ -214,49 +225,50 @@ class Feature:
         unit = self.resolution
         return np.round(numbers / unit) * unit if unit else numbers
 
-    def exactly(self, given: Sequence[Any], role: str) -> pd.Series:
-        """Values that the user named, refused if the model should not be sent them."""
+    def exactly(self, requested: Sequence[Any], role: str) -> pd.Series:
+        """Convert the values of the setting `role` to the column's dtype, without changing any."""
         if self.kind == "level":
-            known = sorted_levels(
-                pd.concat([sorted_levels(self.reference), sorted_levels(self.own)])
-            )
-            codes = with_levels(pd.Series(given, dtype=object), known.tolist()).codes
-            if (codes < 0).any():
-                stray = given[int(np.argmin(codes))]
-                raise ValueError(
-                    f"{role} has {listing([stray])}, which is not a level of {self.name!r} in the "
-                    f"data. {hint(stray, known)} For missing values, use missing=True."
-                )
-            return known.iloc[codes].astype(self.like.dtype).reset_index(drop=True)
-        numbers = self.numbers(given)
+            return self._exact_levels(requested, role)
+        numbers = self.numbers(requested)
         if not np.isfinite(numbers).all():
             raise ValueError(f"{role} must be finite. For missing values, use missing=True.")
         values = self.values(numbers)
-        if self.like.dtype.kind in "iu" and np.abs(numbers).max() > WHOLE_FLOATS:
-            if len(np.unique(numbers)) < len(set(given)):
+        if self._is_too_large_for_floats(numbers):
+            if len(np.unique(numbers)) < len(set(requested)):
                 raise self._too_fine()
-            return pd.Series([int(own) for own in given], dtype=self.like.dtype)
+            return pd.Series([int(value) for value in requested], dtype=self.like.dtype)
         is_float = self.like.dtype.kind == "f"
         if not is_float and not np.allclose(self.numbers(values), numbers, rtol=1e-15, atol=1e-9):
             raise self._cannot_hold(role)
         return values
 
+    def _exact_levels(self, requested: Sequence[Any], role: str) -> pd.Series:
+        levels = sorted_levels(pd.concat([sorted_levels(self.reference), sorted_levels(self.own)]))
+        codes = with_levels(pd.Series(requested, dtype=object), levels.tolist()).codes
+        if (codes < 0).any():
+            unknown = requested[int(np.argmin(codes))]
+            raise ValueError(
+                f"{role} has {listing([unknown])}, which is not a level of {self.name!r} in the "
+                f"data. {hint(unknown, levels)} For missing values, use missing=True."
+            )
+        return levels.iloc[codes].astype(self.like.dtype).reset_index(drop=True)
+
     def with_missing(self, values: pd.Series) -> pd.Series:
-        """Add a last point for "missing", spelt as the data spells it."""
+        """Append a missing value. In a column of objects it is the data's: None, NaN or NA."""
         if values.dtype == object:
-            gaps = [*self.own[self.own.isna()][:1], *self.reference[self.reference.isna()][:1]]
-            return pd.Series([*values, (*gaps, None)[0]], dtype=object)
+            markers = [*self.own[self.own.isna()][:1], *self.reference[self.reference.isna()][:1]]
+            return pd.Series([*values, markers[0] if markers else None], dtype=object)
         return values.reindex(range(len(values) + 1))
 
     def quantile(self, values: pd.Series) -> Array:
-        """The share of the reference data at or below each value."""
+        """Return the share of the reference data at or below each value."""
         if self.kind == "level":
             return np.full(len(values), np.nan)
         distinct, counts = self.distribution
         shares = np.r_[0, np.cumsum(counts)] / counts.sum()
         numbers = self.numbers(values)
-        found = shares[np.searchsorted(distinct, numbers, "right")]
-        return np.where(np.isnan(numbers), np.nan, found)
+        quantiles = shares[np.searchsorted(distinct, numbers, "right")]
+        return np.where(np.isnan(numbers), np.nan, quantiles)
 
     @property
     def columns(self) -> list[Hashable]:
@@ -264,16 +276,17 @@ class Feature:
         return [self.name]
 
     def points(self, values: pd.Series) -> pd.DataFrame:
-        """What `columns` hold at each of the values."""
+        """Return a frame of `columns` with a row for each value."""
         return pd.DataFrame({self.name: values.reset_index(drop=True)})
 
 
-def _counted(ordered: Array) -> tuple[Array, Array]:
-    """The distinct finite numbers among sorted ones, and how often each occurs."""
-    finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
-    is_new = np.ones(len(finite), dtype=bool)
-    np.not_equal(finite[1:], finite[:-1], out=is_new[1:])
-    if is_new.all():
-        return finite, np.broadcast_to(1, len(finite))
-    starts = np.flatnonzero(is_new)
-    return finite[starts], np.diff(starts, append=len(finite))
+def _distribution(numbers: Array, weights: Array | None) -> tuple[Array, Array]:
+    """Return the distinct finite numbers, and the weight or the count of each."""
+    is_finite = np.isfinite(numbers)
+    if weights is not None:
+        has_weight = is_finite & (weights > 0)
+        distinct, codes = np.unique(numbers[has_weight], return_inverse=True)
+        # Weights that leave a single value only select rows, so the grid comes from all rows.
+        if len(distinct) > 1:
+            return distinct, np.bincount(codes, weights[has_weight])
+    return np.unique(numbers[is_finite], return_counts=True)

@@ -13,7 +13,9 @@ from geom_ice.features.feature import Feature
 
 MAX_POINTS = 10_000
 MAX_PAIR_POINTS = 100_000
-FEWEST_DISTINCT = 10  # a default range with fewer observed values than this says too little
+MIN_DISTINCT = 10  # a default range with fewer observed values than this is widened
+
+SplitFinder = Callable[[Feature, float, float], Array]  # a tree model's jumps within a range
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,10 @@ class GridRule:
         return not (self.grid is None and self.limits is None and self.quantiles is None)
 
 
-def make_grid(
-    feature: Feature, rule: GridRule, splits: Callable[[Feature, float, float], Array]
-) -> pd.Series:
-    """The grid of ICE and PDP. `splits` finds a tree model's steps within a range."""
+def make_grid(feature: Feature, rule: GridRule, splits: SplitFinder) -> pd.Series:
+    """Return the grid of ICE and PDP, in the feature's dtype."""
     if rule.grid is not None:
-        values = _given(feature, rule.grid)
+        values = _explicit_grid(feature, rule.grid)
     elif feature.kind == "level":
         is_cut = rule.most_levels is not None and len(feature.all_levels) > rule.most_levels
         values = feature.commonest(rule.most_levels) if is_cut else feature.levels
@@ -48,8 +48,10 @@ def make_grid(
         numbers = _spaced(feature, rule, splits)
         check_size(len(numbers), feature)
         values = feature.values(np.unique(numbers)).drop_duplicates(ignore_index=True)
-    has_gaps = feature.kind == "level" and rule.grid is None and feature.reference.isna().any()
-    if has_gaps if rule.missing is None else rule.missing:
+    add_missing = rule.missing
+    if add_missing is None and feature.kind == "level" and rule.grid is None:
+        add_missing = feature.reference.isna().any()
+    if add_missing:
         values = feature.with_missing(values)
     if len(values) < 2 and rule.grid is None:
         raise too_few_values(feature)
@@ -57,9 +59,9 @@ def make_grid(
 
 
 def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
-    """The edges of ALE bins, as numbers: the minimum, then order statistics, which may repeat."""
+    """Return ALE bin edges as floats: the minimum, then order statistics, which may repeat."""
     if rule.grid is not None:
-        edges = feature.numbers(_given(feature, rule.grid))
+        edges = feature.numbers(_explicit_grid(feature, rule.grid))
     else:
         distinct, counts = feature.distribution
         if len(distinct) and (rule.limits is not None or rule.quantiles is not None):
@@ -71,17 +73,17 @@ def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
             raise too_few_values(feature)
         edges = order_statistics(distinct, counts, np.arange(n_bins + 1), parts=n_bins)
         if not np.diff(edges[1:]).all():
-            capped = _one_bin_at_most(counts, n_bins)
+            capped = _cap_counts(counts, n_bins)
             edges = order_statistics(distinct, capped, np.arange(n_bins + 1), parts=n_bins)
     if len(edges) < 2:
         raise too_few_values(feature)
     return edges
 
 
-def _one_bin_at_most(counts: Array, n_bins: int) -> Array:
+def _cap_counts(counts: Array, n_bins: int) -> Array:
     """Cap the counts, so that a value that would fill several bins leaves them to the others.
 
-    >>> _one_bin_at_most(np.array([90, 1, 1, 1, 1]), 3)
+    >>> _cap_counts(np.array([90, 1, 1, 1, 1]), 3)
     array([2., 1., 1., 1., 1.])
     """
     if len(counts) <= n_bins:
@@ -93,7 +95,7 @@ def _one_bin_at_most(counts: Array, n_bins: int) -> Array:
 
 
 def too_few_values(feature: Feature) -> ValueError:
-    """The error for a feature that has nowhere to move."""
+    """Return the error for a feature that has nowhere to move."""
     return ValueError(
         f"{feature.name!r} has fewer than two values to move between. Name them with grid=[...], "
         "or take them from more data with reference=."
@@ -109,38 +111,46 @@ def check_size(size: float, feature: Feature) -> None:
         )
 
 
-def _given(feature: Feature, grid: Iterable[object]) -> pd.Series:
-    given = as_list(grid)
-    check_size(len(given), feature)
-    values = feature.exactly(given, "grid=").drop_duplicates(ignore_index=True)
+def _explicit_grid(feature: Feature, grid: Iterable[object]) -> pd.Series:
+    """Validate `grid=`. Numbers are sorted; levels keep the user's order."""
+    requested = as_list(grid)
+    check_size(len(requested), feature)
+    values = feature.exactly(requested, "grid=").drop_duplicates(ignore_index=True)
     return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
 
 
 def _range(feature: Feature, rule: GridRule) -> tuple[float, float]:
-    distinct, counts = feature.distribution
-    if rule.quantiles is not None:
-        low, high = order_statistics(distinct, counts, rule.quantiles)
-    elif len(distinct) <= rule.n_grid:
-        low, high = feature.bulk
+    """Return where a numeric grid starts and ends."""
+    if rule.quantiles is None:
+        low, high = _default_range(feature, rule.n_grid)
     else:
-        low, high = order_statistics(distinct, counts, (0.01, 0.99))
-        if ((distinct >= low) & (distinct <= high)).sum() < min(FEWEST_DISTINCT, len(distinct) - 2):
-            high = max(high, order_statistics(distinct, np.ones(len(distinct)), 0.99))
-            low = min(low, order_statistics(distinct, np.ones(len(distinct)), 0.01))
-            low, high = max(low, feature.bulk[0]), min(high, feature.bulk[1])
+        low, high = order_statistics(*feature.distribution, rule.quantiles)
     if rule.limits is not None:
-        low, high = (
-            default if end is None else feature.numbers([end])[0]
-            for end, default in zip(rule.limits, (low, high), strict=True)
-        )
+        start, end = rule.limits
+        low = low if start is None else feature.numbers([start])[0]
+        high = high if end is None else feature.numbers([end])[0]
         if not -np.inf < low < high < np.inf:
             raise ValueError(f"limits= must be finite and rise, but is {rule.limits}.")
     return low, high
 
 
-def _spaced(
-    feature: Feature, rule: GridRule, splits: Callable[[Feature, float, float], Array]
-) -> Array:
+def _default_range(feature: Feature, n_grid: int) -> tuple[float, float]:
+    """Return the middle 98% of the data, or more if that has few distinct values."""
+    distinct, counts = feature.distribution
+    if len(distinct) <= n_grid:
+        return feature.bulk
+    low, high = order_statistics(distinct, counts, (0.01, 0.99))
+    n_inside = ((distinct >= low) & (distinct <= high)).sum()
+    if n_inside >= min(MIN_DISTINCT, len(distinct) - 2):
+        return low, high
+    # A few values fill most rows, so widen to the middle 98% of the distinct values.
+    wide_low, wide_high = order_statistics(distinct, np.ones(len(distinct)), (0.01, 0.99))
+    bulk_low, bulk_high = feature.bulk
+    return max(min(low, wide_low), bulk_low), min(max(high, wide_high), bulk_high)
+
+
+def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
+    """Place the points of a numeric grid, as floats that may repeat."""
     distinct, counts = feature.distribution
     if not len(distinct):
         raise too_few_values(feature)
@@ -151,16 +161,17 @@ def _spaced(
         return splits(feature, low, high)
     check_size(rule.n_grid, feature)
     inside = (distinct >= low) & (distinct <= high)
-    few = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
+    all_fit = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
     distinct, counts = distinct[inside], counts[inside]
-    if rule.spacing == "unique" or (rule.spacing is None and few and len(distinct) > 1):
+    if rule.spacing == "unique" or (rule.spacing is None and all_fit and len(distinct) > 1):
         return distinct
     if rule.spacing == "quantile" and len(distinct):
         return order_statistics(distinct, counts, np.arange(rule.n_grid), parts=rule.n_grid - 1)
     if rule.spacing == "uniform" or len(distinct) < 2:
         numbers = np.linspace(low, high, rule.n_grid)
     else:
-        # The average of the two distribution functions, which jumps at each observed value.
+        # Invert the mean of the empirical and the uniform distribution functions, so that both
+        # dense and empty stretches get points.
         knots = np.r_[low, distinct.repeat(2), high]
         observed = np.r_[0, np.cumsum(counts)].repeat(2) / counts.sum()
         blend = (observed + (knots - low) / (high - low)) / 2
@@ -172,10 +183,12 @@ def _spaced(
 
 
 def _stepped(feature: Feature, step: float | pd.Timedelta, low: float, high: float) -> Array:
-    if isinstance(step, pd.Timedelta) == (feature.kind == "number"):
-        needed = "a number" if feature.kind == "number" else 'a duration, such as "7D"'
+    """Place a point at every `step` from `low`."""
+    is_number = feature.kind == "number"
+    if isinstance(step, pd.Timedelta) == is_number:
+        needed = "a number" if is_number else 'a duration, such as "7D"'
         raise ValueError(f"step= for {feature.name!r} must be {needed}.")
-    size = step if feature.kind == "number" else step / pd.Timedelta(1, "us")
+    size = step if is_number else step / pd.Timedelta(1, "us")
     count = np.floor((high - low) / size + 1e-9) + 1
     check_size(count, feature)
     return low + size * np.arange(count)

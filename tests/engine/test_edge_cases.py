@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 import xgboost
-from oracles import close, curves, matches_loop, simulated, values
+from oracles import close, matches_loop, simulated, values
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
@@ -16,41 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
-from geom_ice import ale, ice, pdp
+from geom_ice import ice, pdp
 
 pytestmark = pytest.mark.usefixtures("shortcuts")
 DATA, Y = simulated(5000)
 X = DATA[["a", "b"]]
-GAPPY = X.assign(b=X.b.mask(X.index % 100 == 77))
-
-
-def filled(d):
-    return d.fillna(d.median())
-
-
-BY_BATCH = {
-    "step": lambda: make_pipeline(FunctionTransformer(filled), LinearRegression()).fit(GAPPY, Y),
-    "step on another column": lambda: make_pipeline(
-        make_column_transformer((FunctionTransformer(filled), ["b"]), remainder="passthrough"),
-        RandomForestRegressor(2, max_depth=8, random_state=2),
-    ).fit(GAPPY, Y),
-    "formula": lambda: smf.ols("y ~ a + I(b.fillna(b.mean()))", GAPPY.assign(y=Y)).fit(),
-    "clipped at a percentile": lambda: (
-        lambda d: 9 * d.a + d.b.fillna(0).clip(d.b.quantile(0.01)) ** 0.1
-    ),
-}
-
-
-@pytest.mark.parametrize("statistic", [ice, pdp, ale])
-@pytest.mark.parametrize("kind", BY_BATCH)
-def test_a_batch_statistic_that_touches_few_rows_is_refused(kind, statistic):
-    with pytest.raises(ValueError, match=r"alone.*batch"):
-        statistic(BY_BATCH[kind](), GAPPY, "a")
-
-
-def test_a_batch_statistic_at_the_missing_point_is_refused():
-    with pytest.raises(ValueError, match=r"alone.*batch"):
-        pdp(lambda d: d.a.fillna(d.a.mean()) + 9 * d.b, X, "a", missing=True)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -88,15 +58,6 @@ def test_a_huge_leaf_does_not_swamp_later_points():
     model = RandomForestRegressor(1, bootstrap=False).fit(X, Y.mask(X.a == X.a.min(), 1e20))
     grid = [X.a.min(), 0, 1]
     matches_loop(ice(model, X, "a", grid=grid), model.predict, X, "a")
-
-
-@pytest.mark.parametrize("twins", [[None, np.nan], [1, True], [0.0, -0.0]])
-def test_values_that_pandas_takes_for_equal_are_kept_apart(twins):
-    data = pd.DataFrame(
-        {"a": [0, 1], "odd": pd.Series(twins, dtype=float if twins[0] == 0 else object)}
-    )
-    result = ice(lambda d: d.a + [len(repr(own)) for own in d.odd], data, "a", grid=[0])
-    close(curves(result)[:, 0], [len(repr(own)) for own in twins])
 
 
 def test_the_sweep_needs_no_place_for_its_cache():

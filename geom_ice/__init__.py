@@ -39,6 +39,7 @@ from geom_ice.grammar.bases import Geom, Stat
 from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
+from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
 from geom_ice.models.registry import register_model
@@ -58,6 +59,7 @@ __all__ = [
     "Diagnostics",
     "Effect",
     "Geom",
+    "LinearModel",
     "Model",
     "Output",
     "PointStatistic",

@@ -1,4 +1,4 @@
-"""Any function from a frame to predictions, and objects that offer nothing but `predict`."""
+"""The fallback adapter: a function from a frame to predictions, or an object with `predict`."""
 
 from collections.abc import Hashable
 
@@ -8,15 +8,17 @@ import pandas as pd
 from geom_ice._utils.columns import Array, indicators
 from geom_ice._utils.frames import read_frame, spread_rows
 from geom_ice._utils.messages import as_list, listing
+from geom_ice.models import errors
+from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import CLASS_SHARE, Output, class_outputs, numbered_outputs
 from geom_ice.models.predictions import as_columns, in_row_order, is_text
 
-ROWS_TO_FIND_LABELS = 10_000
+MAX_ROWS_TO_FIND_LABELS = 10_000
 
 
 class UnseenLabels(ValueError):
-    """A function gave labels that it had not given when its outputs were listed."""
+    """A function returned class labels that are not among its outputs."""
 
     def __init__(self, labels: list[Hashable]) -> None:
         super().__init__(labels)
@@ -29,42 +31,48 @@ class UnseenLabels(ValueError):
 
 
 class Function(Model):
-    """Its outputs are found by calling it: numbers, columns of numbers, or class labels."""
+    """Finds its outputs by calling the function: a number, several numbers, or a class label."""
 
     def describe(self, data: pd.DataFrame) -> None:
-        self.name = "function" if self.name == "<lambda>" else self.name
-        self.call: Fitted = getattr(self.fitted, "predict", self.fitted)
-        if not callable(self.call):
-            raise self.cannot_predict()
+        if self.name == "<lambda>":
+            self.name = "function"
+        self.function: Fitted = getattr(self.fitted, "predict", self.fitted)
+        if not callable(self.function):
+            raise errors.cannot_predict(self.fitted)
         self.inputs = self.pick_inputs(data)
         self.takes_any_column = self.settings.columns is None
-        rows = self.trial_rows(data, 2)
-        trial = self.tried(self.call, self.feed(rows))
-        if is_text(trial):
-            self._describe_labels(data)
-            return
-        width = as_columns(trial, len(rows)).shape[1]
-        if hasattr(trial, "columns"):
-            names = read_frame(trial)[0].columns
-            self.outputs = [Output(name, target=str(name)) for name in names]
-        elif width > 1:
-            self.outputs = numbered_outputs(width)
 
-    def _describe_labels(self, data: pd.DataFrame) -> None:
-        labels = np.asarray(self.call(self.feed(spread_rows(data, ROWS_TO_FIND_LABELS)))).ravel()
-        asked = [] if self.settings.output is None else as_list(self.settings.output)
-        self.labels = sorted(
-            {*labels[pd.notna(labels)], *asked, *self.settings.labels_met}, key=str
-        )
-        self.outputs, self.may_give_other_labels = class_outputs(self.labels), not asked
+        rows = trial_rows(data, self.inputs, 2)
+        predicted = self.try_call(self.function, self.feed(rows))
+        if is_text(predicted):
+            self._describe_classes(data)
+            return
+        n_outputs = as_columns(predicted, len(rows)).shape[1]
+        if hasattr(predicted, "columns"):
+            frame, _ = read_frame(predicted)
+            self.outputs = [Output(name, target=str(name)) for name in frame.columns]
+        elif n_outputs > 1:
+            self.outputs = numbered_outputs(n_outputs)
+
+    def _describe_classes(self, data: pd.DataFrame) -> None:
+        rows = spread_rows(data, MAX_ROWS_TO_FIND_LABELS)
+        labels = np.asarray(self.function(self.feed(rows))).ravel()
+        requested = [] if self.settings.output is None else as_list(self.settings.output)
+        classes = {*labels[pd.notna(labels)], *requested, *self.settings.labels_met}
+        self.classes = sorted(classes, key=str)
+        self.outputs = class_outputs(self.classes)
+        self.may_give_other_labels = not requested
         self.choose_response({"class": CLASS_SHARE})
 
     def respond(self, fed: Fed, offset: Array | None) -> Array:
-        rows = len(fed)
+        n_rows = len(fed)  # counted first, because the function may change its argument
+        predicted = self.function(fed)
         if self.response != "class":
-            return as_columns(self.call(fed), rows)
-        labels = np.asarray(in_row_order(self.call(fed), rows)).ravel()
-        shares = indicators(labels, self.labels)
-        if self.may_give_other_labels and (unseen := shares.sum(axis=1) == 0).any():
-            raise UnseenLabels(pd.unique(labels[unseen]).tolist())
+            return as_columns(predicted, n_rows)
+        labels = np.asarray(in_row_order(predicted, n_rows)).ravel()
+        shares = indicators(labels, self.classes)
+        if self.may_give_other_labels:
+            is_unseen = shares.sum(axis=1) == 0
+            if is_unseen.any():
+                raise UnseenLabels(pd.unique(labels[is_unseen]).tolist())
         return shares

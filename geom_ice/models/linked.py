@@ -1,43 +1,45 @@
-"""A model some of whose inputs are recomputed from the others before each prediction."""
+"""`linked=`: recomputes some inputs from other columns before each prediction."""
 
 from collections.abc import Callable, Hashable, Sequence
-from copy import copy
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
+from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Fed, Model, NoShortcut
 from geom_ice.models.predictions import in_row_order
+from geom_ice.models.sensitivity import wrapped_sensitivity
 
 
 class Linked(Model):
-    """Its inputs are the inner model's, less those recomputed and with those that they read."""
+    """Takes the inner model's inputs, less the linked ones, plus the columns that those read."""
 
     fitted: Model
 
     def describe(self, data: pd.DataFrame) -> None:
-        model, self.functions = self.fitted, self.settings.linked or {}
+        model = self.fitted
+        self.functions = self.settings.linked or {}
         for name in self.functions:
             require(name, model.needs, "linked column", f"an input of {model.name}")
-        self.name, self.outputs, self.response = model.name, model.outputs, model.response
-        self.categorical, self.takes_any_column = model.categorical, model.takes_any_column
-        self.can_be_pickled = model.can_be_pickled
+        self.describe_like(model)
         self.may_give_other_labels = model.may_give_other_labels
         self.columns = list(data.columns)
-        taken = [name for name in model.inputs if name not in model.ignored]
-        trial = model.trial_rows(data, 2)
-        read = [name for name in data.columns if name not in taken and self._reads(trial, name)]
-        self.inputs = [name for name in taken + read if name not in self.functions]
-        self.ignored = set(data.columns) - {*self.inputs, *model.needs} | model.ignored - set(read)
 
-    def _reads(self, trial: pd.DataFrame, name: Hashable) -> bool:
-        """Whether a function reads the column, which shows when it is taken away."""
-        without = self.as_given(trial.drop(columns=[name]))
+        rows = trial_rows(data, model.inputs, 2)
+        used = [name for name in model.inputs if name not in model.ignored]
+        sources = [name for name in data.columns if name not in used and self._reads(rows, name)]
+        self.inputs = [name for name in used + sources if name not in self.functions]
+        unused = set(data.columns) - {*self.inputs, *model.needs}
+        self.ignored = unused | (model.ignored - set(sources))
+
+    def _reads(self, rows: pd.DataFrame, name: Hashable) -> bool:
+        """Whether any function reads a column, judged by whether it fails without that column."""
+        other_columns = self.as_given(rows.drop(columns=[name]))
         try:
             for function in self.functions.values():
-                function(without)
+                function(other_columns)
         except Exception:
             return True
         return False
@@ -49,11 +51,10 @@ class Linked(Model):
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
             values = function(self.as_given(frame))
-            frame[name] = (
-                in_row_order(values, len(frame)).array
-                if isinstance(values, pd.Series)
-                else np.asarray(values)
-            )
+            if isinstance(values, pd.Series):
+                frame[name] = in_row_order(values, len(frame)).array
+            else:
+                frame[name] = np.asarray(values)
         return self.fitted.checked_predict(frame[self.fitted.needs])
 
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
@@ -63,7 +64,4 @@ class Linked(Model):
         return self.fitted.computed_target(data)
 
     def sensitivity(self) -> tuple[Model, float]:
-        slopes = copy(self)
-        slopes.fitted, freedom = self.fitted.sensitivity()
-        slopes.outputs = slopes.fitted.outputs
-        return slopes, freedom
+        return wrapped_sensitivity(self, "fitted")

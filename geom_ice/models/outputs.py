@@ -1,4 +1,4 @@
-"""What a model's numbers are, and the words for them."""
+"""Describes the columns that a model predicts, and names them for titles and legends."""
 
 import math
 import re
@@ -9,7 +9,8 @@ from typing import Literal
 
 import pandas as pd
 
-FIELD = re.compile(r"\{(target|time|quantile)\}")
+PLACEHOLDER = re.compile(r"\{(target|time|quantile)\}")
+LIMITS_BY_LINK: dict[str | None, tuple[float, float]] = {"log": (0, math.inf), "logit": (0, 1)}
 
 
 @dataclass(frozen=True)
@@ -22,28 +23,18 @@ class Quantity:
         Its plain name, in lower case.
     wordings
         Fuller names, the fullest first, which may hold `{target}`, `{time}` and `{quantile}`. A
-        title takes the first whose blanks the outputs drawn all fill alike, or else `name`.
+        title takes the first that all the outputs drawn fill in the same way, or else `name`.
     scale
         "response" if its mean can be set against the target's; "link"; "difference", in which
-        zero means no effect; or "own".
+        zero means no effect; or "own" for any other.
     limits
-        The least and the most that it can be.
+        Its lower and upper bounds.
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic
-    >>> class Tax:
-    ...     pass
-    >>> @register_model(Tax)
-    ... class TaxModel(Model):
-    ...     def describe(self, data):
-    ...         self.inputs = self.pick_inputs(data, ["fare"])
-    ...         self.outputs = [Output(quantity=Quantity("tax", limits=(0, 200)))]
-    ...     def predict(self, frame):
-    ...         return 0.2 * frame["fare"]
-    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Tax(), feature="fare")).show()
+    >>> from geom_ice import Quantity
+    >>> Quantity("tax", ["tax on {target}"], limits=(0, 200)).limits
+    (0, 200)
     """
 
     name: str
@@ -52,7 +43,7 @@ class Quantity:
     limits: tuple[float, float] = field(default=(-math.inf, math.inf), compare=False)
 
     def difference(self, sides: str = "") -> "Quantity":
-        """What is left when one such number is taken from another. `sides` says which."""
+        """Return the difference of two such numbers. `sides` is a suffix that names the two."""
         name, *wordings = (f"difference in {text}{sides}" for text in (self.name, *self.wordings))
         return Quantity(name, wordings, "difference")
 
@@ -80,7 +71,7 @@ TIME = Quantity("predicted time", limits=(0, math.inf))
 
 
 def on_link_scale(quantity: Quantity, link: str) -> Quantity:
-    """What a quantity is before the inverse link is applied.
+    """Return what a quantity is before the inverse link is applied.
 
     >>> on_link_scale(PROBABILITY, "log").wordings
     ['log of P({target})']
@@ -116,19 +107,11 @@ class Output:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic
-    >>> class Prices:
-    ...     pass
-    >>> @register_model(Prices)
-    ... class PricesModel(Model):
-    ...     def describe(self, data):
-    ...         self.inputs = self.pick_inputs(data, ["fare"])
-    ...         self.outputs = [Output("single"), Output("return")]
-    ...     def predict(self, frame):
-    ...         return frame[["fare"]].to_numpy() * [1, 1.8]
-    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Prices(), feature="fare")).show()
+    >>> from geom_ice import Output, Quantity
+    >>> survival = Quantity("chance of surviving", ["chance of surviving {time} years"])
+    >>> outputs = [Output(years, survival, time=years) for years in (2, 5)]
+    >>> [output.name for output in outputs]
+    [2, 5]
     """
 
     name: Hashable = "prediction"
@@ -148,31 +131,36 @@ class Output:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The least and the most that it can be."""
-        by_link = {"log": (0, math.inf), "logit": (0, 1)}
-        if self.quantity.scale == "response" and math.isinf(self.quantity.limits[0]):
-            return by_link.get(str(self.link), self.quantity.limits)
+        """Its lower and upper bounds, from its quantity or else from its link."""
+        is_unbounded = math.isinf(self.quantity.limits[0])
+        if self.quantity.scale == "response" and is_unbounded and self.link in LIMITS_BY_LINK:
+            return LIMITS_BY_LINK[self.link]
         return self.quantity.limits
 
-    def blanks(self) -> dict[str, str]:
-        """What it can fill in a wording."""
-        known = {
-            "target": self.target if self.level is None else self._class_name(),
-            "time": f"{self.time:g}" if isinstance(self.time, float) else self.time,
-            "quantile": None if self.quantile is None else f"{100 * self.quantile:g}%",
-        }
-        return {name: str(text) for name, text in known.items() if text is not None}
+    def placeholders(self) -> dict[str, str]:
+        """Return the text for each placeholder of a wording that this output can fill."""
+        texts = {}
+        if self.level is not None:
+            texts["target"] = self._class_name()
+        elif self.target is not None:
+            texts["target"] = str(self.target)
+        if self.time is not None:
+            texts["time"] = f"{self.time:g}" if isinstance(self.time, float) else str(self.time)
+        if self.quantile is not None:
+            texts["quantile"] = f"{100 * self.quantile:g}%"
+        return texts
 
     def _class_name(self) -> str:
-        level = self.level
-        is_word = isinstance(level, str) and not level.isdigit()
-        if self.target is None and is_word and str(level).lower() not in ("yes", "no"):
-            return str(level)
-        return f"{self.target or 'class'} = {level}"
+        """Return "cat" for a class that means something by itself, and else "survived = 1"."""
+        label = str(self.level)
+        is_word = isinstance(self.level, str) and not label.isdigit()
+        if self.target is None and is_word and label.lower() not in ("yes", "no"):
+            return label
+        return f"{self.target or 'class'} = {label}"
 
 
 def in_words(outputs: Sequence[Output]) -> str:
-    """What some outputs of one model have in common, in lower case.
+    """Name what some outputs of one model have in common, in lower case.
 
     >>> in_words([Output(1, PROBABILITY, "survived", level=1)])
     'P(survived = 1)'
@@ -183,15 +171,16 @@ def in_words(outputs: Sequence[Output]) -> str:
         return outputs[0].label
     if len({output.quantity for output in outputs}) > 1:
         return PREDICTION.name
-    agreed = dict(set.intersection(*(set(output.blanks().items()) for output in outputs)))
+    texts = [set(output.placeholders().items()) for output in outputs]
+    shared = dict(set.intersection(*texts))
     for wording in outputs[0].quantity.wordings:
-        if set(FIELD.findall(wording)) <= agreed.keys():
-            return FIELD.sub(lambda blank: agreed[blank[1]], wording)
+        if set(PLACEHOLDER.findall(wording)) <= shared.keys():
+            return PLACEHOLDER.sub(lambda match: shared[match[1]], wording)
     return outputs[0].quantity.name
 
 
 def legend_title(outputs: Sequence[Output]) -> str:
-    """What tells the outputs apart."""
+    """Return the word for what distinguishes the outputs."""
     for title, attribute in {"class": "level", "time": "time", "quantile": "quantile"}.items():
         if all(getattr(output, attribute) is not None for output in outputs):
             return title
@@ -199,26 +188,33 @@ def legend_title(outputs: Sequence[Output]) -> str:
 
 
 def class_outputs(classes: Iterable[Hashable], target: str | None = None) -> list[Output]:
-    """One output for each class."""
-    return [Output(level, target=target, level=level) for level in pd.Index(classes).tolist()]
+    """Return an output for each class."""
+    return [Output(label, target=target, level=label) for label in pd.Index(classes).tolist()]
 
 
 def numbered_outputs(count: int, level: Hashable = None) -> list[Output]:
-    """Outputs that a model knows only by position."""
+    """Return outputs that are known only by their position."""
     return [Output(i, target=f"output {i}", level=level) for i in range(count)]
 
 
 def quantile_outputs(quantiles: Sequence[float]) -> list[Output]:
-    """An output for each quantile, named by it if there are several."""
-    shares = [float(f"{share:.6g}") for share in quantiles]  # some libraries keep them in float32
-    return [Output(share if len(shares) > 1 else "prediction", quantile=share) for share in shares]
+    """Return an output for each quantile, named after it if there are several."""
+    # Some libraries keep them in float32, in which 0.9 is 0.89999998.
+    rounded = [float(f"{quantile:.6g}") for quantile in quantiles]
+    if len(rounded) == 1:
+        return [Output(quantile=rounded[0])]
+    return [Output(quantile, quantile=quantile) for quantile in rounded]
 
 
 def shown_by_default(outputs: Sequence[Output]) -> list[Hashable]:
-    """Of two classes, the second or the greater number; otherwise every output."""
+    """Return the names of all outputs or, of two classes, that of the positive one.
+
+    The positive class is the greater of two numbers, and otherwise the second.
+    """
     names = [output.name for output in outputs]
     if len(names) != 2 or not all(output.is_class for output in outputs):
         return names
     first, second = names
-    first_is_greater = isinstance(first, Real) and isinstance(second, Real) and second < first
-    return [first if first_is_greater else second]
+    if isinstance(first, Real) and isinstance(second, Real) and second < first:
+        return [first]
+    return [second]

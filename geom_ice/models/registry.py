@@ -6,21 +6,19 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
-from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice.models.configured import Configured
 from geom_ice.models.function import Function
 from geom_ice.models.linked import Linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
-from geom_ice.models.rates import as_rate
+from geom_ice.models.rates import build_rate_model
 
 Adapter = TypeVar("Adapter", bound=type[Model])
 
-ADAPTERS: dict[type | str, type[Model]] = {}
-SKLEARN_CONVENTIONS = (
+ADAPTERS: dict[type | str, type[Model]] = {}  # by class, or by the name of a package
+PREDICT_METHODS = ("predict", "predict_proba")
+SKLEARN_ATTRIBUTES = (
     "classes_",
     "feature_names_in_",
     "n_features_in_",
@@ -40,25 +38,17 @@ def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
 
     Examples
     --------
-    >>> from plotnine import *
-    >>> from geom_ice import *
-    >>> from geom_ice.data import titanic
-    >>> class Rule:
-    ...     slope = 0.01
-    >>> @register_model(Rule)
-    ... class RuleModel(Model):
-    ...     def describe(self, data):
-    ...         self.inputs = self.pick_inputs(data, ["fare"])
-    ...         self.outputs = [Output(quantity=Quantity("score"))]
+    >>> from geom_ice import Model, register_model
+    >>> @register_model("some_package")
+    ... class SomeModel(Model):
     ...     def predict(self, frame):
-    ...         return self.fitted.slope * frame["fare"] ** 0.5
-    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Rule(), feature="fare")).show()
+    ...         return self.fitted.forecast(frame)
     """
-    if not isinstance(kind, type | str) or (isinstance(kind, type) and issubclass(kind, Model)):
+    if not isinstance(kind, type | str) or _is_adapter(kind):
         raise TypeError("Name what the adapter is for, as in @register_model(FittedClass).")
 
     def register(adapter: Adapter) -> Adapter:
-        if not (isinstance(adapter, type) and issubclass(adapter, Model)):
+        if not _is_adapter(adapter):
             raise TypeError("@register_model() decorates a subclass of geom_ice.Model.")
         ADAPTERS[kind] = adapter
         return adapter
@@ -66,70 +56,76 @@ def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
     return register
 
 
-def _for_package(package: str) -> type[Model] | None:
-    """Our own adapters are in modules named after their packages, and register when imported."""
+def _is_adapter(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Model)
+
+
+def _package_adapter(package: str) -> type[Model] | None:
+    """Return a package's adapter. A built-in one registers itself when it is imported."""
     module = f"geom_ice.models.adapters.{package}"
     if package not in ADAPTERS and package.isidentifier() and find_spec(module):
         import_module(module)
     return ADAPTERS.get(package)
 
 
-def adapter_for(fitted: Fitted, past_overrides: bool = False) -> type[Model]:
-    """The adapter of the model's class, or of the nearest class that it derives from."""
+def adapter_for(fitted: Fitted, *, ignore_overrides: bool = False) -> type[Model]:
+    """Return the adapter for the model's class, or for its nearest base class that has one.
+
+    A subclass that overrides `predict` must be called through it, so it does not get the adapter
+    of its base class unless `ignore_overrides` is set.
+    """
     for cls in type(fitted).__mro__:
-        if cls in ADAPTERS:
-            return ADAPTERS[cls].suited_to(fitted)
-        if adapter := _for_package(cls.__module__.partition(".")[0]):
-            return adapter.suited_to(fitted)
-        # A subclass with its own predict must be called through it, whatever it derives from.
-        if {"predict", "predict_proba"} & vars(cls).keys() and not past_overrides:
+        adapter = ADAPTERS.get(cls) or _package_adapter(cls.__module__.partition(".")[0])
+        if adapter is not None:
+            return adapter.specialize(fitted)
+        overrides_predict = any(method in vars(cls) for method in PREDICT_METHODS)
+        if overrides_predict and not ignore_overrides:
             break
-    can_predict = hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")
-    if can_predict and any(hasattr(fitted, name) for name in SKLEARN_CONVENTIONS):
-        return _for_package("sklearn") or Function
+    if can_predict(fitted) and any(hasattr(fitted, name) for name in SKLEARN_ATTRIBUTES):
+        return _package_adapter("sklearn") or Function
     return Function
+
+
+def can_predict(fitted: Fitted) -> bool:
+    """Whether an object has `predict` or `predict_proba`."""
+    return any(hasattr(fitted, method) for method in PREDICT_METHODS)
 
 
 def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
     """Put a fitted model or a function behind the `Model` interface."""
     while isinstance(fitted, Configured):
-        fitted, settings = fitted.fitted, replace(settings, **fitted.settings)
+        settings = replace(settings, **fitted.settings)
+        fitted = fitted.fitted
     if isinstance(fitted, type):
         raise TypeError(f"model= got the class {fitted.__name__}. Pass a fitted instance of it.")
     adapter = adapter_for(fitted)
 
-    def make(own: ModelSettings) -> Model:
-        made = adapter(fitted, data, own if adapter.applies_links else replace(own, linked=None))
-        made.check_settings(data)
-        return made
+    def build(settings: ModelSettings) -> Model:
+        model = adapter(fitted, data, settings)
+        model.check_settings(data)
+        return model
 
-    model = make(settings) if settings.per is None else as_rate(make, data, settings)
+    inner = settings if adapter.takes_linked else replace(settings, linked=None)
+    model = build(inner) if settings.per is None else build_rate_model(build, data, inner)
     if settings.label is not None:
         model.outputs = [replace(output, label=settings.label) for output in model.outputs]
-    if settings.linked and not adapter.applies_links:
-        rates = {"offset": model.settings.offset, "exposure": model.settings.exposure}
-        return Linked(model, data, replace(settings, **rates))  # type: ignore[arg-type]
+    if settings.linked and not adapter.takes_linked:
+        # `per=` may have changed the offset and the exposure.
+        settings = replace(settings, offset=model.settings.offset, exposure=model.settings.exposure)
+        return Linked(model, data, settings)
     return model
 
 
-def fits_in(given: Fitted) -> list[Fitted]:
-    """The fits that stand for one model: those in a list, or in an object that holds several."""
-    if isinstance(given, Configured):
-        return [replace(given, fitted=fit) for fit in fits_in(given.fitted)]
-    return list(given) if isinstance(given, list | tuple) else adapter_for(given).fits_of(given)
+def fits_in(model: Fitted) -> list[Fitted]:
+    """Return the fits that make up one model: the items of a list, or the folds of an object."""
+    if isinstance(model, Configured):
+        return [replace(model, fitted=fit) for fit in fits_in(model.fitted)]
+    if isinstance(model, list | tuple):
+        return list(model)
+    return adapter_for(model).split_fits(model)
 
 
-def innermost(given: Fitted) -> Fitted:
-    """The model or the list of fits, without any settings or contrast around it."""
-    held = given.fitted if isinstance(given, Configured) else adapter_for(given).held_by(given)
-    return given if held is None else innermost(held)
-
-
-def default_predictions(fitted: Fitted, data: UserFrame) -> Array:
-    """What one of our own composed models predicts, for its default outputs."""
-    frame, kind = read_frame(data)
-    frame = frame.reset_index(drop=True)
-    fits = [adapt(fit, frame, ModelSettings(frame_kind=kind)) for fit in fits_in(fitted)]
-    shown = [own.checked_predict(frame)[:, own.positions_of(own.shown())] for own in fits]
-    predicted = np.mean(shown, axis=0)
-    return predicted[:, 0] if predicted.shape[1] == 1 else predicted
+def innermost(model: Fitted) -> Fitted:
+    """Return the model or list of fits inside any `as_model` or `contrast`."""
+    inner = model.fitted if isinstance(model, Configured) else adapter_for(model).unwrap(model)
+    return model if inner is None else innermost(inner)

@@ -1,7 +1,7 @@
-"""What a model may know about its own shape, from which the engine gets its curves cheaply.
+"""The structures that a model can offer, from which the engine computes its curves cheaply.
 
-Trees have a module of their own. All but `Parts` describe margins, which `Model.from_margin` turns
-into predictions, and take what the model is fed.
+All but `Parts` take the result of `Model.feed` and describe margins, which `Model.from_margin`
+converts to predictions. Trees are in `trees.py`.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,22 +12,22 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 
-M = TypeVar("M")  # `Model`, which imports this module
+M = TypeVar("M")  # stands for `Model`, whose module imports this one
 
 
 @dataclass(frozen=True)
 class Additive:
-    """The margins are sums of terms, so a term without other inputs is the same for every row.
+    """The margins are sums of terms, so a term of the feature alone is the same in every row.
 
     Attributes
     ----------
     margins
-        From what is fed, and its offsets, to (rows, sums).
+        Computes (rows, margins) from fed rows and their offsets.
     crossed
-        From a frame to the design of each term that holds both a swept input and another. Each
-        column of a design must be a function of the one times a function of the other.
+        Builds, from a frame, the design of each interaction between a swept input and another.
+        Each column must be a function of the swept inputs times a function of the others.
     tolerance
-        How far, relatively, rounding can move the model's predictions.
+        The relative rounding error of the model's predictions.
     """
 
     margins: Callable[[Any, Array | None], Array]
@@ -37,17 +37,17 @@ class Additive:
 
 @dataclass(frozen=True)
 class Tables:
-    """The margins are `base` plus one line of `values` for each term.
+    """The margins are `base` plus one line of the table `values` for each term.
 
     Attributes
     ----------
     lines
-        From what is fed to (rows, terms) lines, counted from each term's entry in `starts`. Moving
-        the swept inputs changes a term's line by the same amount in every row, unless it is
-        tangled.
+        Computes the (rows, terms) line numbers of fed rows, counted from each term's entry in
+        `starts`. Moving the swept inputs shifts a term's line by the same amount in every row,
+        except for the terms in `tangled`.
     tangled
-        From what is fed to a code for each row, by tangled term. Points that have the same code
-        are as good as untangled among themselves.
+        Takes fed points and returns, for each of those terms, a group code for each point. Among
+        the points of one group, the term's line does shift by the same amount in every row.
     """
 
     lines: Callable[[Any], Array]
@@ -59,7 +59,7 @@ class Tables:
 
 @dataclass(frozen=True)
 class Gaussians:
-    """The margins are `base + exp(-squared distances to the centres) @ weights`.
+    """The margins are `base + exp(-squared distances to the centers) @ weights`.
 
     Distances are measured after multiplying each column by `scales`.
     """
@@ -72,7 +72,7 @@ class Gaussians:
 
 @dataclass(frozen=True)
 class Part(Generic[M]):
-    """A model inside another, and what is done to a frame on its way there."""
+    """A model inside another, and the function that prepares a frame for it."""
 
     model: M
     prepare: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame
@@ -82,7 +82,7 @@ class Part(Generic[M]):
 class Parts(Generic[M]):
     """Each prediction is `combine` of the parts' predictions for the same row.
 
-    `jumps` says whether it is a step function of them, which rounding could tip.
+    `jumps` is true if `combine` is a step function, whose result a rounding error could flip.
     """
 
     parts: Sequence[Part[M]]

@@ -15,7 +15,7 @@ NODE = np.dtype(
         ("left", "i4"),  # counted from the tree's root; negative at a leaf
         ("right", "i4"),
         ("column", "i4"),
-        ("levels", "i4"),  # where a categorical split's table starts; negative for a numeric split
+        ("levels", "i4"),  # where a categorical split starts in `goes_left`; negative if numeric
         ("n_levels", "i4"),
         ("missing_left", "?"),
     ],
@@ -23,7 +23,7 @@ NODE = np.dtype(
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tree:
     """Nodes as parallel arrays, root first. A number goes left if it is at most the threshold."""
 
@@ -32,17 +32,24 @@ class Tree:
     column: ArrayLike
     threshold: ArrayLike
     missing_left: ArrayLike
-    value: Array  # (nodes, sums that the tree adds to)
-    first_sum: int = 0
+    value: Array  # (nodes, margins that the tree adds to)
+    first_sum: int = 0  # the position of the first of those margins
     left_levels: dict[int, Iterable[int]] = field(default_factory=dict)  # by categorical node
 
 
 class Ensemble:
-    """Trees laid end to end.
+    """Trees concatenated into flat arrays.
 
-    `encode` turns what the model is fed into the numbers that its splits compare, column by
-    column. `base` is where each sum starts, and `tolerance` how far, relatively, the library's
-    own arithmetic may stray from exact sums.
+    Parameters
+    ----------
+    trees
+        The trees, whose values add up to the margins.
+    base
+        The initial value of each margin.
+    encode
+        Converts fed rows, column by column, to the numbers that the splits compare.
+    tolerance
+        The relative rounding error of the library's own sums.
     """
 
     def __init__(
@@ -53,38 +60,44 @@ class Ensemble:
         tolerance: float = 1e-9,
     ) -> None:
         self.base = np.asarray(base, dtype=float).ravel()
-        self.encode, self.tolerance = encode, tolerance
+        self.encode = encode
+        self.tolerance = tolerance
         self.roots = np.cumsum([0] + [len(tree.value) for tree in trees])
         self.first_sums = np.array([tree.first_sum for tree in trees])
         self.values = np.concatenate([tree.value for tree in trees], dtype=float)
         self.nodes = np.empty(self.roots[-1], NODE)
-        starts, sizes, members, end = [], [], [], 0
-        for tree, root in zip(trees, self.roots, strict=False):
-            nodes = self.nodes[root : root + len(tree.value)]
-            for name in ("left", "right", "column", "threshold", "missing_left"):
-                nodes[name] = getattr(tree, name)
-            nodes["levels"] = -1
+        for name in ("left", "right", "column", "threshold", "missing_left"):
+            self.nodes[name] = np.concatenate([getattr(tree, name) for tree in trees])
+        self.goes_left = self._index_categorical_splits(trees)
+
+    def _index_categorical_splits(self, trees: Sequence[Tree]) -> Array:
+        """Return a mask of the levels that go left, and point each split to its part of it."""
+        starts = self.nodes["levels"]
+        sizes = self.nodes["n_levels"]
+        starts[:] = -1
+        left_positions: list[int] = []
+        end = 0
+        for tree, root in zip(trees, self.roots.tolist(), strict=False):
             for node, codes in tree.left_levels.items():
-                sizes.append(max(codes, default=0) + 1)
-                starts.append((root + node, end))
-                members += [end + code for code in codes]
-                end += sizes[-1]
-        categorical, offsets = np.array(starts, dtype=int).reshape(-1, 2).T
-        self.nodes["levels"][categorical] = offsets
-        self.nodes["n_levels"][categorical] = sizes
-        self.goes_left = np.zeros(end, dtype=bool)
-        self.goes_left[members] = True
+                size = max(codes, default=0) + 1
+                starts[root + node] = end
+                sizes[root + node] = size
+                left_positions += [end + code for code in codes]
+                end += size
+        goes_left = np.zeros(end, dtype=bool)
+        goes_left[left_positions] = True
+        return goes_left
 
 
 def set_bits(words: Iterable[int]) -> list[int]:
-    """The members of a set stored as 32-bit words.
+    """Return the members of a bit set that is stored as 32-bit words.
 
     >>> set_bits([5, 1])
     [0, 2, 32]
     """
     return [
-        32 * i + bit
-        for i, word in enumerate(map(int, words))
+        32 * position + bit
+        for position, word in enumerate(map(int, words))
         for bit in range(word.bit_length())
         if word >> bit & 1
     ]

@@ -1,11 +1,13 @@
-"""What boosters and GLMs share: a margin, an offset added to it, and a link."""
+"""What XGBoost, LightGBM and CatBoost share: margins, an offset added to them, and a link."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
+from geom_ice.models import errors
 from geom_ice.models.model import Fed, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,
@@ -18,102 +20,101 @@ from geom_ice.models.outputs import (
     on_link_scale,
     quantile_outputs,
 )
-from geom_ice.models.predictions import as_columns, both_classes, inverse_link, winners
+from geom_ice.models.predictions import as_columns, both_classes, inverse_link, one_hot_argmax
 
 
-class MarginModel(Model):
-    """A subclass supplies `margin` and `native`, then calls `describe_outputs`."""
+@dataclass(frozen=True)
+class Objective:
+    """What a booster was trained to predict."""
 
-    is_rowwise = True
-    native_is_response = True  # false where `native` gives labels or margins instead
-    threshold = 0.5  # the probability above which the second of two classes is predicted
+    link: str | None  # None if it is not known
+    n_margins: int
+    classes: Sequence[Hashable] | None = None
+    quantity: Quantity = PREDICTION  # of a regression
+    quantiles: Sequence[float] = ()
+
+
+class Booster(Model):
+    """A subclass writes `predict_mean` and `predict_margin`, and calls `describe_outputs`."""
+
     OFFSET_NAME = "an offset"  # what the library calls it
 
-    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
-        """The linear predictor, or the sums of the trees, with the offset."""
+    is_rowwise = True
+    can_predict_mean = True  # false for an objective whose `predict` gives labels or margins
+    threshold = 0.5  # the probability above which the second of two classes is predicted
+
+    def predict_mean(self, fed: Fed) -> ArrayLike:
+        """Return the library's own probabilities or predictions."""
         raise NotImplementedError
 
-    def native(self, fed: Fed) -> ArrayLike:
-        """The library's own probabilities or predictions."""
+    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+        """Return the library's own (rows, margins), with the offset."""
         raise NotImplementedError
 
-    def shows_offset(self) -> bool:
-        """Whether it is certain that the model was fitted with an offset."""
-        return False
+    def detect_offset(self) -> bool:
+        """Whether the model shows that it was fitted with an offset."""
+        raise NotImplementedError
 
-    def describe_outputs(
-        self,
-        link: str | None,
-        classes: Sequence[Hashable] | None,
-        width: int,
-        quantity: Quantity = PREDICTION,
-        quantiles: Sequence[float] = (),
-    ) -> None:
-        """Declare the outputs, from the link (None if unknown) and the number of margins."""
-        self.link, self.takes_offset = link, link is not None
-        self.has_classes = classes is not None and (width == 1 or link != "logit")
+    def describe_outputs(self, objective: Objective) -> None:
+        """Set the outputs and the response, and validate the offset and the exposure."""
+        self.link = link = objective.link
+        self.takes_offset = link is not None
         if self.settings.exposure is not None and link != "log":
-            raise no_log_link(self)
-        offered = {"prediction": QUANTILE if quantiles else quantity}
-        if classes is not None:
-            offered = {"probability": PROBABILITY, "class": CLASS_SHARE}
-        if link is not None:
-            offered["link"] = on_link_scale(next(iter(offered.values())), link)
-        if classes is not None and self.has_classes:
+            raise errors.no_log_link(self.name, takes_offset=self.takes_offset)
+
+        classes = objective.classes
+        is_multilabel = classes is not None and link == "logit" and objective.n_margins > 1
+        self.has_classes = classes is not None and not is_multilabel
+        if is_multilabel:
+            self.outputs = numbered_outputs(objective.n_margins, level=1)
+        elif classes is not None:
             self.outputs = class_outputs(classes)
-        elif quantiles:
-            self.outputs = quantile_outputs(quantiles)
-        elif width > 1:
-            self.outputs = numbered_outputs(width, level=None if classes is None else 1)
+        elif objective.quantiles:
+            self.outputs = quantile_outputs(objective.quantiles)
+        elif objective.n_margins > 1:
+            self.outputs = numbered_outputs(objective.n_margins)
+
+        if classes is None:
+            mean = QUANTILE if objective.quantiles else objective.quantity
+            offered = {"prediction": mean}
+        else:
+            mean = PROBABILITY
+            offered = {"probability": mean, "class": CLASS_SHARE}
+        if link is not None:
+            offered["link"] = on_link_scale(mean, link)
         self.choose_response(offered, link)
-        is_unsaid = self.settings.fitted_with_offset is None and not self.settings.has_offset
-        if self.takes_offset and is_unsaid and self.shows_offset():
-            raise self.forgotten_offset(self.OFFSET_NAME)
+
+        is_unstated = self.settings.fitted_with_offset is None and not self.settings.has_offset
+        if self.takes_offset and is_unstated and self.detect_offset():
+            raise errors.forgotten_offset(self.name, self.OFFSET_NAME)
 
     def respond(self, fed: Fed, offset: Array | None) -> Array:
-        if offset is None and self.response != "link" and self.native_is_response:
-            return self._from_mean(as_columns(self.native(fed), fed.shape[0]))
-        return self.from_margin(as_columns(self.margin(fed, offset), fed.shape[0]))
+        if offset is None and self.response != "link" and self.can_predict_mean:
+            return self._from_mean(as_columns(self.predict_mean(fed), fed.shape[0]))
+        return self.from_margin(as_columns(self.predict_margin(fed, offset), fed.shape[0]))
 
     def from_margin(self, margin: Array) -> Array:
         if self.response == "link":
             return both_classes(margin, total=0) if self.has_classes else margin
-        return self._from_mean(self.inverse_link(margin))
-
-    def inverse_link(self, margin: Array) -> Array:
-        """Probabilities or predictions from margins."""
-        return inverse_link(self.link or "identity", margin)
+        return self._from_mean(inverse_link(self.link, margin))
 
     def _from_mean(self, mean: Array) -> Array:
         if self.response == "class":
             if self.has_classes and len(self.outputs) > 2:
-                return winners(mean)
-            chances = mean[:, -1:] if self.has_classes else mean
-            mean = np.where(np.isnan(chances), np.nan, chances > self.threshold)
+                return one_hot_argmax(mean)
+            probability = mean[:, -1:] if self.has_classes else mean
+            mean = np.where(np.isnan(probability), np.nan, probability > self.threshold)
         return both_classes(mean) if self.has_classes else mean
 
 
-def no_log_link(model: Model) -> ValueError:
-    """The error for an exposure that would not multiply."""
-    way_out = "Use offset=." if model.takes_offset else "Apply it in a function, and pass that."
-    return ValueError(f"exposure= needs a log link, which {model.name} lacks. {way_out}")
+def first_tree_shifts_mean(root_value: float, weight: float, n_rows: float, gains: Array) -> bool:
+    """Whether a booster's first tree shifts all rows by more than sampling them would explain.
 
-
-def with_offset(margin: ArrayLike, offset: Array | None) -> Array:
-    """Add an offset to every margin of a row."""
-    sums = np.asarray(margin)
-    sums = sums.reshape(len(sums), -1)
-    return sums if offset is None else sums + offset[:, None]
-
-
-def moves_the_start(root: float, weight: float, rows: float, split_gains: Array) -> bool:
-    """Whether a booster's first tree moves all rows by more than sampling them would explain.
-
-    A booster that starts from the target's mean has nothing to gain by that. A typical split gains
-    several times what chance does, and all splits together show how much the rows differ.
+    A booster that starts from the target's mean gains nothing by such a shift. The gain to expect
+    by chance is estimated from the `gains` of the tree's splits.
     """
-    gains = split_gains[split_gains > 0]
+    gains = gains[gains > 0]
     if len(gains) < 3:
         return False
-    by_chance = 3 * np.median(gains) + gains.sum() * max(0.01, 25 / rows)
-    return bool(weight * root**2 > by_chance)
+    gain_by_chance = 3 * np.median(gains) + gains.sum() * max(0.01, 25 / n_rows)
+    return bool(weight * root_value**2 > gain_by_chance)

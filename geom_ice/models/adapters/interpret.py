@@ -1,4 +1,4 @@
-"""interpret's explainable boosting machines."""
+"""The adapter for interpret's explainable boosting machines."""
 
 from collections.abc import Hashable, Sequence
 from copy import copy
@@ -7,47 +7,50 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.adapters.sklearn.estimator import Estimator, from_link_scale
-from geom_ice.models.model import Fitted, Model, RecordedInputs
+from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.inputs import RecordedInputs, match_columns
+from geom_ice.models.model import Fitted, Model
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure, Tables
 
 
 @register_model("interpret")
-class Explainable(Estimator):
-    """It may treat numbers as levels, and makes up names for the columns of an array."""
+class ExplainableBoosting(Estimator):
+    """Follows scikit-learn's conventions, and offers its terms as look-up tables."""
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
         names = getattr(fitted, "feature_names_in_", None)
+        # Fitted on an array, it makes up the names feature_0000, feature_0001, ...
         if names is None or list(names) == [f"feature_{i:04}" for i in range(len(names))]:
-            return None, getattr(fitted, "n_features_in_", None)
-        as_text = {str(name): name for name in data.columns}
-        return [as_text.get(name, name) for name in names], len(names)
+            return RecordedInputs(None, getattr(fitted, "n_features_in_", None))
+        return RecordedInputs(match_columns(names, data), len(names))
 
     def describe(self, data: pd.DataFrame) -> None:
         super().describe(data)
-        kinds = zip(self.inputs, getattr(self.fitted, "feature_types_in_", ()), strict=False)
-        self.categorical = {name for name, kind in kinds if kind in ("nominal", "ordinal")}
+        types = zip(self.inputs, getattr(self.fitted, "feature_types_in_", ()), strict=False)
+        self.categorical = {name for name, kind in types if kind in ("nominal", "ordinal")}
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        fitted, base = self.fitted, np.ravel(self.fitted.intercept_)
+        fitted = self.fitted
         if fitted.link_ not in ("identity", "log", "logit", "mlogit"):
             return Model.structure(self, swept)
+        base = np.ravel(fitted.intercept_)
         tables = [scores.reshape(-1, len(base)) for scores in fitted.term_scores_]
-        # A copy whose scores are their own line numbers does the binning.
-        numbered = copy(fitted)
-        numbered.intercept_ = 0.0
-        numbered.term_scores_ = [
-            np.arange(len(table), dtype=float).reshape(scores.shape[: len(features)])
-            for table, scores, features in zip(
-                tables, fitted.term_scores_, fitted.term_features_, strict=True
-            )
-        ]
-        starts = np.cumsum([0, *map(len, tables)])
+
+        # A copy whose scores are their own line numbers leaves the binning to interpret.
+        indexer = copy(fitted)
+        indexer.intercept_ = 0.0
+        indexer.term_scores_ = []
+        for scores, features in zip(fitted.term_scores_, fitted.term_features_, strict=True):
+            bins = scores.shape[: len(features)]
+            indexer.term_scores_.append(np.arange(np.prod(bins), dtype=float).reshape(bins))
         return Tables(
-            lambda fed: numbered.eval_terms(fed).astype(int), starts, np.vstack(tables), base
+            lines=lambda fed: indexer.eval_terms(fed).astype(int),
+            starts=np.cumsum([0, *map(len, tables)]),
+            values=np.vstack(tables),
+            base=base,
         )
 
     def from_margin(self, margin: Array) -> Array:
-        return from_link_scale(self, margin)
+        return self.apply_inverse_link(margin)

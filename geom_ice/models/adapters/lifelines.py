@@ -1,29 +1,27 @@
-"""lifelines' regressions: Cox models, accelerated failure times and other parametric ones."""
+"""The adapter for lifelines' regressions: Cox, accelerated failure time and other models."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import as_list
-from geom_ice.models.adapters.formulas import Formula, columns_read, crossed_designs
-from geom_ice.models.adapters.survival import (
-    MEDIAN_TIME,
-    describe_times,
-    proportional_survival,
-    strata_of,
-)
+from geom_ice.models import errors
+from geom_ice.models.adapters.formulas import Formula, formulaic_columns, interaction_designs
+from geom_ice.models.adapters.survival import COX_RESPONSES, describe_times, stratified_survival
+from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Fed, Model, NoShortcut
-from geom_ice.models.outputs import LOG_RELATIVE_HAZARD
+from geom_ice.models.outputs import Quantity
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
+
+MEDIAN_TIME = Quantity("median survival time", limits=(0, np.inf))
 
 
 @register_model("lifelines")
 class Lifelines(Model):
-    """Its results may lack rows or have them in another order, so they are read by label."""
+    """Predicts survival at `times=`, or else a log relative hazard or a median time."""
 
     takes_times = True
 
@@ -34,127 +32,138 @@ class Lifelines(Model):
         if not isinstance(fitted, RegressionFitter):
             raise ValueError(f"{self.name} has no inputs. Fit a regression, such as CoxPHFitter.")
         if not hasattr(fitted, "regressors"):
-            raise self.not_fitted()
-        self._find_inputs(data)
+            raise errors.not_fitted(self.name)
+        self._describe_inputs(data)
+        self.is_cox = hasattr(fitted, "predict_log_partial_hazard")
         self.times: Array | None = None
         if self.settings.times is not None:
             self._describe_survival(data)
-        elif hasattr(fitted, "predict_log_partial_hazard"):
-            self.own_prediction = fitted.predict_log_partial_hazard
-            self.choose_response({"prediction": LOG_RELATIVE_HAZARD, "link": LOG_RELATIVE_HAZARD})
+        elif self.is_cox:
+            self.choose_response(COX_RESPONSES)
         elif isinstance(fitted, ParametericAFTRegressionFitter):
-            self.own_prediction = fitted.predict_median
             self.choose_response({"prediction": MEDIAN_TIME})
         else:
             raise ValueError(f"{self.name} predicts whole curves. Choose from them with times=.")
 
-    def _find_inputs(self, data: pd.DataFrame) -> None:
-        regressors, names = self.fitted.regressors, list[Hashable]()
+    def _describe_inputs(self, data: pd.DataFrame) -> None:
+        regressors = self.fitted.regressors
+        names: list[Hashable] = []
         self.formulas: list[Formula] = []
-        for given in regressors.mappings.values():
-            if isinstance(given, list):
-                names += [name for name in given if name != regressors.INTERCEPT_COL]
+        # Each parameter of the distribution has a list of columns or a formula.
+        for mapping in regressors.mappings.values():
+            if isinstance(mapping, list):
+                names += [name for name in mapping if name != regressors.INTERCEPT_COL]
             else:
-                names += columns_read(given, data)
-                self.formulas.append(Formula(given, data))
+                names += formulaic_columns(mapping, data)
+                self.formulas.append(Formula(mapping, data))
         strata = getattr(self.fitted, "strata", None)
         self.strata = [] if strata is None else as_list(strata)
         names = list(dict.fromkeys(names + self.strata))
         self.inputs = self.pick_inputs(data, names)
         if self.inputs != names:
             raise ValueError(f"{self.name} finds its columns by name. Leave out columns=.")
-        self.categorical = {*self.strata, *(name for own in self.formulas for name in own.levels)}
-        self.is_rowwise = all(own.computes_nothing for own in self.formulas)
+        self.categorical = set(self.strata).union(*(formula.levels for formula in self.formulas))
+        self.is_rowwise = not any(formula.has_transforms for formula in self.formulas)
         self.can_be_pickled = not self.formulas
-        if self.settings.times is None:  # strata have baselines of their own, but one risk
+        if self.settings.times is None:  # strata change the baseline, but not the relative hazard
             self.ignored = set(self.strata)
 
     def _describe_survival(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
         if not hasattr(fitted, "predict_survival_function"):
-            raise ValueError(f"{self.name} has no survival function. Leave out times=.")
+            raise errors.no_survival_function(self.name)
         ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
-        self.times = times = describe_times(self, ends[np.isfinite(ends)].max())
-        curves = self.tried(self._curves, self.feed(self.trial_rows(data, 2)))
-        if not np.array_equal(curves.index, times):
+        self.times = describe_times(self, follow_up=ends[np.isfinite(ends)].max())
+        survival = self.try_call(self._predict, self.feed(trial_rows(data, self.inputs, 2)))
+        if not np.array_equal(survival.columns, self.times):
             raise ValueError(
                 f"{self.name} ignores times=. Pass a function that reads its curves as the model."
             )
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        plain = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
+        fed = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
         for formula in self.formulas:
-            plain[formula.inputs] = formula.plain(frame)
-        return plain
+            fed[formula.inputs] = formula.prepare(frame)
+        return fed
 
-    def _curves(self, fed: Fed) -> pd.DataFrame:
-        return self.fitted.predict_survival_function(fed, times=self.times)
+    def _predict(self, fed: Fed) -> pd.DataFrame:
+        if self.times is not None:
+            return self.fitted.predict_survival_function(fed, times=self.times).T
+        if self.is_cox:
+            return self.fitted.predict_log_partial_hazard(fed)
+        return self.fitted.predict_median(fed)
 
     def respond(self, fed: Fed, offset: Array | None) -> Array:
-        complete = fed.dropna()
         predicted = np.full((len(fed), len(self.outputs)), np.nan)
+        complete = fed.dropna()
         if len(complete):
-            own = self.own_prediction(complete) if self.times is None else self._curves(complete).T
-            predicted[own.index.to_numpy(int)] = own.to_numpy(float).reshape(len(own), -1)
+            # A stratified model returns its rows in another order, so they are placed by label.
+            result = self._predict(complete)
+            predicted[result.index.to_numpy(int)] = result.to_numpy(float).reshape(len(result), -1)
         return predicted
 
-    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+    def _from_design(self) -> "SurvivalFromDesign":
         if self.times is None:
             raise NoShortcut("only survival at given times is computed from the design")
-        on_design = OnDesign(self, pd.DataFrame(), self.settings)
-        return on_design.feed, on_design
+        return SurvivalFromDesign(self, pd.DataFrame(), self.settings)
+
+    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+        final = self._from_design()
+        return final.feed, final
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        on_design = cast(OnDesign, self.stages(swept or ())[1])
-        return Additive(on_design.margins, crossed_designs(self.formulas, swept))
+        return Additive(self._from_design().margins, interaction_designs(self.formulas, swept))
 
 
-class OnDesign(Model):
-    """Survival from the design matrix, without the frames that lifelines builds for every cell.
+class SurvivalFromDesign(Model):
+    """Computes survival from the design matrix, without lifelines' frame for every cell.
 
-    It reads the fitter's insides. Like any shortcut, it is dropped unless it matches the fitter.
+    It reads the fitter's private attributes. Like any shortcut, it is used only if it matches the
+    fitter's own predictions.
     """
 
     fitted: Lifelines
 
     def describe(self, data: pd.DataFrame) -> None:
-        model, fitter = self.fitted, self.fitted.fitted
-        self.outputs, self.times, self.baselines = model.outputs, np.asarray(model.times), None
-        names = list(fitter.regressors.keys())
-        if not hasattr(fitter, "predict_log_partial_hazard"):
-            self.params = {name: fitter.params_.loc[name].to_numpy() for name in names}
+        model = self.fitted
+        self.fitter = fitter = model.fitted
+        self.outputs = model.outputs
+        self.times = np.asarray(model.times)
+        parameters = list(fitter.regressors.keys())
+        if not model.is_cox:
+            self.coefficients = {name: fitter.params_.loc[name].to_numpy() for name in parameters}
             return
-        self.params, hazards = (
-            {names[0]: fitter.params_.to_numpy()},
-            fitter.baseline_cumulative_hazard_,
-        )
-        at_mean = np.exp(fitter._norm_mean.to_numpy() @ self.params[names[0]])
-        by_stratum = [np.interp(self.times, hazards.index, own) for _, own in hazards.items()]
-        self.baselines = np.array([*by_stratum, self.times * np.nan]) / at_mean
+        coefficients = fitter.params_.to_numpy()
+        self.coefficients = {parameters[0]: coefficients}
+        hazards = fitter.baseline_cumulative_hazard_
         self.strata = hazards.columns
+        by_stratum = [np.interp(self.times, hazards.index, hazard) for _, hazard in hazards.items()]
+        # lifelines' baseline is for a row at the training means, and ours for a row of zeros.
+        self.baselines = np.array(by_stratum) / np.exp(fitter._norm_mean.to_numpy() @ coefficients)
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        """The design, and last the number of each row's stratum."""
+        """Return the design, with the position of each row's stratum as a last column."""
         model = self.fitted
-        plain = model.feed(frame)
-        design = model.fitted.regressors.transform_df(plain).reindex(plain.index).to_numpy(float)
-        strata = np.zeros(len(plain))
-        if model.strata and self.baselines is not None:
-            strata = self.strata.get_indexer(plain.set_index(model.strata).index)
+        inputs = model.feed(frame)
+        design = self.fitter.regressors.transform_df(inputs).reindex(inputs.index).to_numpy(float)
+        strata = np.zeros(len(inputs))
+        if model.strata and model.is_cox:
+            strata = self.strata.get_indexer(inputs.set_index(model.strata).index)
         return np.column_stack([design, strata])
 
     def margins(self, fed: Fed, offset: Array | None) -> Array:
-        """A linear predictor for each of the fitter's parameters, and last the stratum."""
-        ends = np.cumsum([len(own) for own in self.params.values()])
-        *designs, strata = np.split(fed, ends, axis=1)
-        return np.column_stack([*map(np.matmul, designs, self.params.values()), strata])
+        """Compute a margin for each parameter of the distribution, and pass on the stratum."""
+        coefficients = list(self.coefficients.values())
+        *designs, strata = np.split(fed, np.cumsum([*map(len, coefficients)]), axis=1)
+        return np.column_stack([*map(np.matmul, designs, coefficients), strata])
 
     def from_margin(self, margin: Array) -> Array:
-        if self.baselines is not None:
-            return proportional_survival(margin[:, 0], self.baselines[strata_of(margin[:, -1])])
-        sums = {name: margin[:, [position]] for position, name in enumerate(self.params)}
-        ones = {name: np.ones(1) for name in sums}
-        return np.exp(-self.fitted.fitted._cumulative_hazard(ones, self.times[:, None], sums)).T
+        if self.fitted.is_cox:
+            return stratified_survival(margin[:, 0], self.baselines, margin[:, -1])
+        # Each margin is passed as a design of one column, whose coefficient is 1.
+        designs = {name: margin[:, [position]] for position, name in enumerate(self.coefficients)}
+        ones = {name: np.ones(1) for name in designs}
+        return np.exp(-self.fitter._cumulative_hazard(ones, self.times[:, None], designs)).T
 
     def respond(self, fed: Fed, offset: Array | None) -> Array:
         return self.from_margin(self.margins(fed, offset))

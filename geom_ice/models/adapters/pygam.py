@@ -1,4 +1,4 @@
-"""pygam, which follows scikit-learn's conventions but for how it records its inputs."""
+"""The adapter for pygam's generalized additive models."""
 
 from collections.abc import Hashable, Sequence
 
@@ -6,54 +6,52 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.adapters.sklearn.estimator import Estimator, from_link_scale
-from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models import errors
+from geom_ice.models.adapters.formulas import is_interaction
+from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.inputs import RecordedInputs
+from geom_ice.models.model import Fed, Fitted
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
 
 
 @register_model("pygam")
 class Pygam(Estimator):
-    """It keeps no names, only how many columns it was fitted on."""
+    """Follows scikit-learn's conventions, but records only the number of its inputs."""
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
-        return None, fitted.statistics_["m_features"]
+        return RecordedInputs(None, fitted.statistics_["m_features"])
 
     def describe(self, data: pd.DataFrame) -> None:
         if not hasattr(self.fitted, "coef_"):
-            raise self.not_fitted()
+            raise errors.not_fitted(self.name)
         super().describe(data)
         self.is_rowwise = True
-        factors = [
-            term.feature
+        self.categorical = {
+            self.inputs[term.feature]
             for term in self.fitted.terms
             if getattr(term, "dtype", None) == "categorical"
-        ]
-        self.categorical = {self.inputs[position] for position in factors}
+        }
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        moved = {
-            position for position, name in enumerate(self.inputs) if name in (swept or self.inputs)
-        }
-        crossed = []
-        for term in self.fitted.terms:
-            reads = {*np.ravel(term.feature), getattr(term, "by", None)} - {None}
-            if swept is None and len(reads) > 1:
-                raise NoShortcut("the model has an interaction, and follows other steps")
-            if reads & moved and reads - moved:
-                crossed.append(term)
+        terms = self.fitted.terms
+        interactions = [term for term in terms if is_interaction(self._inputs_of(term), swept)]
 
         def designs(frame: pd.DataFrame) -> list[Array]:
             fed = np.asarray(self.feed(frame), dtype=float)
-            return [term.build_columns(fed).toarray() for term in crossed]
+            return [term.build_columns(fed).toarray() for term in interactions]
 
-        return Additive(self._margins, designs if crossed else None)
+        return Additive(self._margins, designs if interactions else None)
+
+    def _inputs_of(self, term: Fitted) -> set[Hashable]:
+        positions = [*np.ravel(term.feature), getattr(term, "by", None)]
+        return {self.inputs[position] for position in positions if position is not None}
 
     def _margins(self, fed: Fed, offset: Array | None) -> Array:
         return self.fitted._linear_predictor(fed)[:, None]
 
     def from_margin(self, margin: Array) -> Array:
-        if self.outputs[0].link is None:  # such as the inverse
+        if self.outputs[0].link is None:  # a link that only pygam knows, such as the inverse
             return self.fitted.link.mu(margin, self.fitted.distribution)
-        return from_link_scale(self, margin)
+        return self.apply_inverse_link(margin)

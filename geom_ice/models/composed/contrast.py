@@ -1,7 +1,6 @@
-"""A model that predicts what changing one input does to each row."""
+"""A model that predicts the effect of changing one input in each row."""
 
 from collections.abc import Hashable, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,8 +11,10 @@ from geom_ice._utils.columns import Array, kind_of, sorted_levels, with_levels
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import hint, listing, require
+from geom_ice.models.composed.difference import as_differences, predict_default_outputs
 from geom_ice.models.model import Fitted, Model
-from geom_ice.models.registry import adapt, default_predictions, fits_in, register_model
+from geom_ice.models.registry import adapt, fits_in, register_model
+from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
 
 
@@ -27,8 +28,8 @@ class Change:
     b: object
 
     def predict(self, data: UserFrame) -> Array:
-        """Each row's prediction at `a` less that at `b`, for the default outputs."""
-        return default_predictions(self, data)
+        """Return each row's prediction at `a` minus that at `b`, for the default outputs."""
+        return predict_default_outputs(self, data)
 
 
 @with_setup
@@ -65,93 +66,95 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     """
     if isinstance(model, dict):
         raise TypeError("contrast() takes one model. Call it on each model of the dict.")
-    if (
-        not (pd.api.types.is_scalar(a) and pd.api.types.is_scalar(b))
-        or pd.isna([a, b]).any()
-        or a == b
-    ):
+    are_scalars = pd.api.types.is_scalar(a) and pd.api.types.is_scalar(b)
+    if not are_scalars or pd.isna([a, b]).any() or a == b:
         raise ValueError("contrast() takes two different values, neither of them missing.")
     return Change(model, feature, a, b)
 
 
 @register_model(Change)
 class Contrast(Model):
-    """Its inputs are the model's, less the one that it sets."""
+    """Takes the inner model's inputs, except for the one that it sets."""
 
-    takes_offset = takes_times = applies_links = True  # it hands them on
+    # These settings are passed on to the inner model, which validates them.
+    takes_offset = True
+    takes_times = True
+    takes_linked = True
+    fitted: Change
 
     @classmethod
-    def fits_of(cls, fitted: Change) -> list[Fitted]:
+    def split_fits(cls, fitted: Change) -> list[Fitted]:
         fits = fits_in(fitted.model)
         return [fitted] if len(fits) == 1 else [replace(fitted, model=fit) for fit in fits]
 
     @classmethod
-    def held_by(cls, fitted: Change) -> Fitted:
+    def unwrap(cls, fitted: Change) -> Fitted:
         return fitted.model
 
     def describe(self, data: pd.DataFrame) -> None:
-        change, (fit,) = self.fitted, fits_in(self.fitted.model)
+        change = self.fitted
+        (fit,) = fits_in(change.model)
         self.model = model = adapt(fit, data, replace(self.settings, label=None))
-        taken = [name for name in model.inputs if name not in model.ignored]
-        require(change.feature, taken, "The feature of contrast()", f"an input of {model.name}")
-        self.values = _as_column([change.a, change.b], data[change.feature])
+        used = [name for name in model.inputs if name not in model.ignored]
+        require(change.feature, used, "The feature of contrast()", f"an input of {model.name}")
+        self.values = _cast_like([change.a, change.b], data[change.feature])
+
+        self.describe_like(model)
+        self.is_rowwise = model.is_rowwise
         self.inputs = [name for name in model.inputs if name != change.feature]
-        self.name, self.response, self.ignored = model.name, model.response, model.ignored
-        self.categorical, self.takes_any_column = model.categorical, model.takes_any_column
-        self.is_rowwise, self.can_be_pickled = model.is_rowwise, model.can_be_pickled
-        sides = f" ({change.a} less {change.b})" if kind_of(self.values) == "level" else ""
-        sides = sides or f" ({change.feature} at {change.a} less at {change.b})"
-        self.outputs = [
-            replace(
-                own,
-                quantity=own.quantity.difference(sides),
-                label=own.label and f"Difference in {own.label}{sides}",
-            )
-            for own in model.outputs
-        ]
+        if kind_of(self.values) == "level":
+            sides = f" ({change.a} less {change.b})"
+        else:
+            sides = f" ({change.feature} at {change.a} less at {change.b})"
+        self.outputs = as_differences(model.outputs, sides)
 
     @property
     def needs(self) -> list[Hashable]:
         return [name for name in self.model.needs if name != self.fitted.feature]
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        first, second = (self.model.checked_predict(self._at(side, frame)) for side in (0, 1))
-        return first - second
+        at_a = self.model.checked_predict(self._set_feature(0, frame))
+        at_b = self.model.checked_predict(self._set_feature(1, frame))
+        return at_a - at_b
 
-    def _at(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
-        moved = frame.copy()  # a model may write into its input
-        moved[self.fitted.feature] = self.values.array.take([side]).repeat(len(frame))
-        return moved[self.model.needs]
+    def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows with the feature set to `a` (side 0) or to `b` (side 1)."""
+        frame = frame.copy()  # a model may write into its input
+        frame[self.fitted.feature] = self.values.array.take([side]).repeat(len(frame))
+        return frame[self.model.needs]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        return Parts([Part(self.model, partial(self._at, side)) for side in (0, 1)], np.subtract)
+        parts = [Part(self.model, partial(self._set_feature, side)) for side in (0, 1)]
+        return Parts(parts, np.subtract)
 
     def sensitivity(self) -> tuple[Model, float]:
-        slopes = copy(self)
-        slopes.model, freedom = self.model.sensitivity()
-        slopes.outputs = slopes.model.outputs
-        return slopes, freedom
+        return wrapped_sensitivity(self, "model")
 
 
-def _as_column(given: list[object], column: pd.Series) -> pd.Series:
-    """Values in a column's dtype. A level must be one that the column has."""
-    if kind_of(column) == "level":
-        is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-        known = list(column.cat.categories if is_declared else sorted_levels(column))
-        for value in given if column.dtype.kind != "b" else []:
-            if with_levels(pd.Series([value], dtype=object), known).isna().all():
-                raise ValueError(
-                    f"contrast() got {listing([value])}, which is not a level of {column.name!r} "
-                    f"in the data. {hint(value, known)}"
-                )
-    values = pd.Series(given)
+def _cast_like(values: list[object], column: pd.Series) -> pd.Series:
+    """Cast values to a column's dtype, refusing those that it cannot hold."""
+    if kind_of(column) == "level" and column.dtype.kind != "b":
+        _check_levels(values, column)
+    series = pd.Series(values)
     try:
-        cast = values.astype(column.dtype)
+        cast = series.astype(column.dtype)
+        is_exact = column.dtype.kind not in "biu" or (cast == series).all()
     except (TypeError, ValueError):
-        cast = None
-    if cast is None or (column.dtype.kind in "biu" and (cast != values).any()):
+        is_exact = False
+    if not is_exact:
         raise ValueError(
-            f"The {column.dtype} column {column.name!r} cannot hold {listing(given)}. Choose "
+            f"The {column.dtype} column {column.name!r} cannot hold {listing(values)}. Choose "
             "values that it can, or convert it."
         )
     return cast
+
+
+def _check_levels(values: list[object], column: pd.Series) -> None:
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    levels = list(column.cat.categories if is_declared else sorted_levels(column))
+    for value in values:
+        if with_levels(pd.Series([value], dtype=object), levels).isna().all():
+            raise ValueError(
+                f"contrast() got {listing([value])}, which is not a level of {column.name!r} "
+                f"in the data. {hint(value, levels)}"
+            )

@@ -1,17 +1,18 @@
-"""A model that predicts one model's numbers less another's."""
+"""A model that predicts one model's outputs minus another's."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
-from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import listing
-from geom_ice.models.model import Fitted, Model
-from geom_ice.models.outputs import PREDICTION, shown_by_default
-from geom_ice.models.registry import adapt, default_predictions, register_model
+from geom_ice.models.model import Fitted, Model, ModelSettings
+from geom_ice.models.outputs import PREDICTION, Output, shown_by_default
+from geom_ice.models.registry import adapt, fits_in, register_model
 from geom_ice.models.structures import Part, Parts, Structure
 
 
@@ -23,8 +24,8 @@ class Subtraction:
     b: Fitted
 
     def predict(self, data: UserFrame) -> Array:
-        """The first model's predictions minus the second's, for the default outputs."""
-        return default_predictions(self, data)
+        """Return the first model's predictions minus the second's, for the default outputs."""
+        return predict_default_outputs(self, data)
 
 
 @with_setup
@@ -56,74 +57,104 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 
 @register_model(Subtraction)
 class Difference(Model):
-    """Subtracts matching outputs of two models."""
+    """Subtracts the matching outputs of two models."""
 
-    takes_offset = takes_times = True  # each of the two refuses what it cannot take
+    # These settings are passed on to the two models, which validate them.
+    takes_offset = True
+    takes_times = True
 
     def describe(self, data: pd.DataFrame) -> None:
-        of_parts = replace(self.settings, label=None)
-        self.a = a = adapt(self.fitted.a, data, of_parts)
-        self.b = b = adapt(self.fitted.b, data, of_parts)
+        settings = replace(self.settings, label=None)
+        self.a = a = adapt(self.fitted.a, data, settings)
+        self.b = b = adapt(self.fitted.b, data, settings)
+        self.name = f"{a.name} - {b.name}"
+        self.response = settings.response
+        self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
+        self.categorical = a.categorical | b.categorical
+        self.takes_any_column = a.takes_any_column or b.takes_any_column
+        self.may_give_other_labels = a.may_give_other_labels or b.may_give_other_labels
         self.is_rowwise = a.is_rowwise and b.is_rowwise
         self.can_be_pickled = a.can_be_pickled and b.can_be_pickled
-        self.may_give_other_labels = a.may_give_other_labels or b.may_give_other_labels
-        self.name, self.response = f"{a.name} - {b.name}", self.settings.response
-        self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
-        self.takes_any_column = a.takes_any_column or b.takes_any_column
-        self.categorical = a.categorical | b.categorical
-        self.of_a, self.of_b = self._matching_outputs()
-        # The one that knows more about its numbers describes them.
-        known, kept = (b, self.of_b) if a.outputs[0].quantity == PREDICTION else (a, self.of_a)
-        outputs = [known.outputs[position] for position in kept]
-        self.outputs = [
-            replace(
-                own,
-                quantity=own.quantity.difference(),
-                label=own.label and f"Difference in {own.label}",
-            )
-            for own in outputs
-        ]
 
-    def _matching_outputs(self) -> tuple[list[int], list[int]]:
-        a, b = self.a, self.b
-        first, second = ([output.name for output in model.outputs] for model in (a, b))
-        quantities = a.outputs[0].quantity, b.outputs[0].quantity
-        is_alike = quantities[0] == quantities[1]
-        chooses = (
-            a.settings.output != self.settings.output or b.settings.output != self.settings.output
-        )
-        if set(first) == set(second) and is_alike and not chooses:
-            return a.positions_of(first), b.positions_of(first)
-        if is_alike or PREDICTION in quantities:  # a function may well return probabilities
-            of_a, of_b = self._shown_by(a), self._shown_by(b)
-            # Unless the user has paired them, different classes are not alike.
-            is_pair = len(of_a) == len(of_b) == 1 and (chooses or PREDICTION in quantities)
-            if of_a == of_b or is_pair:
-                return a.positions_of(of_a), b.positions_of(of_b)
+        names_a, names_b = self._match_outputs()
+        self.positions_a = a.positions_of(names_a)
+        self.positions_b = b.positions_of(names_b)
+        # A plain "prediction" says nothing about its numbers, so the other model names them.
+        if a.outputs[0].quantity == PREDICTION:
+            outputs = [b.outputs[position] for position in self.positions_b]
+        else:
+            outputs = [a.outputs[position] for position in self.positions_a]
+        self.outputs = as_differences(outputs)
+
+    def _match_outputs(self) -> tuple[list[Hashable], list[Hashable]]:
+        """Return the names of the outputs to subtract, in `a` and in `b`."""
+        names_a = [output.name for output in self.a.outputs]
+        names_b = [output.name for output in self.b.outputs]
+        quantity_a = self.a.outputs[0].quantity
+        quantity_b = self.b.outputs[0].quantity
+        is_paired_by_user = self._overrides_output(self.a) or self._overrides_output(self.b)
+        if quantity_a == quantity_b and set(names_a) == set(names_b) and not is_paired_by_user:
+            return names_a, names_a
+
+        # A plain prediction, such as a function's, may be any quantity.
+        has_plain_prediction = PREDICTION in (quantity_a, quantity_b)
+        if quantity_a == quantity_b or has_plain_prediction:
+            shown_a = self._shown_by(self.a)
+            shown_b = self._shown_by(self.b)
+            is_one_each = len(shown_a) == len(shown_b) == 1
+            may_differ_in_name = is_one_each and (is_paired_by_user or has_plain_prediction)
+            if shown_a == shown_b or may_differ_in_name:
+                return shown_a, shown_b
         raise ValueError(
-            f"difference() needs like outputs, but {a.name} gives {quantities[0].name} for "
-            f"{listing(first)} and {b.name} gives {quantities[1].name} for {listing(second)}. Set "
-            "response=; pair two classes by giving each model its own, as in as_model(a, "
+            f"difference() needs like outputs, but {self.a.name} gives {quantity_a.name} for "
+            f"{listing(names_a)} and {self.b.name} gives {quantity_b.name} for {listing(names_b)}. "
+            "Set response=; pair two classes by giving each model its own, as in as_model(a, "
             "output=...); or wrap one model in a function."
         )
 
-    def _shown_by(self, part: Model) -> list[Hashable]:
-        has_own = part.settings.output != self.settings.output
-        return part.shown() if has_own else shown_by_default(part.outputs)
+    def _overrides_output(self, model: Model) -> bool:
+        """Whether one of the two models was given an `output=` through `as_model`."""
+        return model.settings.output != self.settings.output
+
+    def _shown_by(self, model: Model) -> list[Hashable]:
+        return model.shown() if self._overrides_output(model) else shown_by_default(model.outputs)
 
     @property
     def needs(self) -> list[Hashable]:
         return list(dict.fromkeys(self.a.needs + self.b.needs))
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        # Each gets a copy, since a model may write into its input.
-        first, second = (
-            model.checked_predict(frame[model.needs].copy()) for model in (self.a, self.b)
-        )
-        return self._subtract(first, second)
+        # Each gets a copy, because a model may write into its input.
+        predicted_a = self.a.checked_predict(frame[self.a.needs].copy())
+        predicted_b = self.b.checked_predict(frame[self.b.needs].copy())
+        return self._subtract(predicted_a, predicted_b)
 
-    def _subtract(self, first: Array, second: Array) -> Array:
-        return first[:, self.of_a] - second[:, self.of_b]
+    def _subtract(self, predicted_a: Array, predicted_b: Array) -> Array:
+        return predicted_a[:, self.positions_a] - predicted_b[:, self.positions_b]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         return Parts([Part(self.a), Part(self.b)], self._subtract)
+
+
+def as_differences(outputs: Sequence[Output], sides: str = "") -> list[Output]:
+    """Describe differences of outputs. `sides` is a suffix that names what is subtracted."""
+    return [
+        replace(
+            output,
+            quantity=output.quantity.difference(sides),
+            label=output.label and f"Difference in {output.label}{sides}",
+        )
+        for output in outputs
+    ]
+
+
+def predict_default_outputs(fitted: Fitted, data: UserFrame) -> Array:
+    """Predict a model's default outputs, averaged over its fits. A single output is 1-D."""
+    frame, kind = read_frame(data)
+    frame = frame.reset_index(drop=True)
+    by_fit = []
+    for fit in fits_in(fitted):
+        model = adapt(fit, frame, ModelSettings(frame_kind=kind))
+        by_fit.append(model.checked_predict(frame)[:, model.positions_of(model.shown())])
+    predicted = np.mean(by_fit, axis=0)
+    return predicted[:, 0] if predicted.shape[1] == 1 else predicted

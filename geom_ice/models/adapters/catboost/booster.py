@@ -1,20 +1,22 @@
-"""CatBoost: its classifier, regressor and ranker, and their base class."""
+"""The adapter for CatBoost's classifier, regressor and ranker, and their base class."""
 
-import sys
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
+import catboost
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats
-from geom_ice.models.adapters.boosters import MarginModel, with_offset
-from geom_ice.models.adapters.catboost.ctr import Tangles, read_tangles, tangled_codes
-from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models import errors
+from geom_ice.models.adapters.boosters import Booster, Objective
+from geom_ice.models.adapters.catboost.ctr import Condition, group_points, read_ctr_conditions
+from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
+from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
+from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure, Tables
 
@@ -36,65 +38,84 @@ QUANTITIES = {
 
 
 @register_model("catboost")
-class CatBoost(MarginModel):
-    """Always names the prediction type, because its default differs between the classes."""
+class CatBoost(Booster):
+    """Always passes a prediction type, because the default differs between CatBoost's classes."""
 
     OFFSET_NAME = "a baseline"
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
         stored = fitted.feature_names_
-        as_text: dict[str, Hashable] = {str(name): name for name in data.columns}
-        unnamed = stored == [str(i) for i in range(len(stored))] and not set(stored) <= set(as_text)
-        return None if unnamed else [as_text.get(name, name) for name in stored], len(stored)
+        names = match_columns(stored, data)
+        # Fitted on an array, it makes up the names "0", "1", ...
+        is_numbered = stored == [str(i) for i in range(len(stored))]
+        if is_numbered and not all(name in data for name in names):
+            return RecordedInputs(None, len(stored))
+        return RecordedInputs(names, len(stored))
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
         if not fitted.is_fitted():
-            raise self.not_fitted()
+            raise errors.not_fitted(self.name)
         self.inputs = self.pick_inputs(data, *self.recorded_inputs(fitted, data))
         self.categorical = {self.inputs[i] for i in fitted.get_cat_feature_indices()}
+        try:
+            self.parameters = fitted.get_all_params()
+        except catboost.CatBoostError:  # a sum of models has none
+            self.parameters = {}
+        self.loss, _, loss_options = self.parameters.get("loss_function", "").partition(":")
 
-        self.params: dict[str, Any] = {}
-        with suppress(sys.modules["catboost"].CatBoostError):  # a sum of models has none
-            self.params = fitted.get_all_params()
-        self.loss, _, options = self.params.get("loss_function", "").partition(":")
-        link, classes = LINKS.get(self.loss), None
-        if link in ("logit", "softmax") or (link is None and len(fitted.classes_)):
-            classes = fitted.classes_ if len(fitted.classes_) else [0, 1]
-        if link is None and not hasattr(fitted, "predict_proba") and "OneVsAll" not in self.loss:
-            classes = None  # nothing says how its scores become probabilities
-        self.kind = "Exponent" if link == "log" else "RawFormulaVal"
-        if classes is not None:
-            self.kind = "Probability"
-        elif self.loss == "RMSEWithUncertainty":  # its second output is a variance
-            self.kind = self.loss
+        link = LINKS.get(self.loss)
         if link == "logit" and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
-        width = with_offset(self.margin(self.feed(self.trial_rows(data, 1)), None), None).shape[1]
-        quantity = QUANTITIES.get(self.loss, SCORE if link is None else PREDICTION)
-        self.describe_outputs(link, classes, width, quantity, self._quantiles(options))
+        trial = self.feed(trial_rows(data, self.inputs, 1))
+        objective = Objective(
+            link=link,
+            n_margins=self.predict_margin(trial, None).shape[1],
+            classes=self._classes(link),
+            quantity=QUANTITIES.get(self.loss, SCORE if link is None else PREDICTION),
+            quantiles=self._quantiles(loss_options),
+        )
+        self.prediction_type = self._prediction_type(objective)
+        self.describe_outputs(objective)
 
-    def _quantiles(self, options: str) -> list[float]:
+    def _classes(self, link: str | None) -> Sequence[Hashable] | None:
+        classes = self.fitted.classes_
+        if link in ("logit", "softmax"):
+            return classes if len(classes) else [0, 1]
+        has_probabilities = hasattr(self.fitted, "predict_proba") or "OneVsAll" in self.loss
+        if link is None and len(classes) and has_probabilities:
+            return classes
+        return None
+
+    def _quantiles(self, loss_options: str) -> list[float]:
         if self.loss not in ("Quantile", "MultiQuantile"):
             return []
-        given = dict(option.split("=") for option in options.split(";") if option)
-        return [float(alpha) for alpha in given.get("alpha", "0.5").split(",")]
+        options = dict(option.split("=") for option in loss_options.split(";") if option)
+        return [float(alpha) for alpha in options.get("alpha", "0.5").split(",")]
 
-    def shows_offset(self) -> bool:
-        """A baseline turns off starting from the average. So does going on from another model."""
-        turned_off = self.params.get("boost_from_average") is False
-        by_user = "boost_from_average" in self.fitted.get_params()
-        is_default_on = self.loss in ("RMSE", "MAE", "Quantile")
-        return (
-            is_default_on and turned_off and not by_user and not self.fitted.get_scale_and_bias()[1]
-        )
+    def _prediction_type(self, objective: Objective) -> str:
+        if objective.classes is not None:
+            return "Probability"
+        if self.loss == "RMSEWithUncertainty":  # its second output is a variance
+            return self.loss
+        return "Exponent" if objective.link == "log" else "RawFormulaVal"
+
+    def detect_offset(self) -> bool:
+        # A baseline turns off `boost_from_average`, which these losses have on by default.
+        is_on_by_default = self.loss in ("RMSE", "MAE", "Quantile")
+        is_off = self.parameters.get("boost_from_average") is False
+        is_set_by_user = "boost_from_average" in self.fitted.get_params()
+        # So does continuing from another model, but that leaves a bias.
+        _, bias = self.fitted.get_scale_and_bias()
+        return is_on_by_default and is_off and not is_set_by_user and not bias
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         pairs = zip(self.fitted.feature_names_, self.inputs, strict=True)
-        return pd.DataFrame({label: self._column(frame[name]) for label, name in pairs}, copy=False)
+        columns = {label: self._feed_column(frame[name]) for label, name in pairs}
+        return pd.DataFrame(columns, copy=False)
 
-    def _column(self, column: pd.Series) -> Any:
+    def _feed_column(self, column: pd.Series) -> Any:
         if column.name not in self.categorical:
             return floats(column) if column.dtype.kind in "biuf" else column.array
         if column.isna().any():
@@ -102,41 +123,44 @@ class CatBoost(MarginModel):
                 f"CatBoost takes no missing values in the category {column.name!r}. Fill them "
                 "as in training."
             )
-        # Levels are matched as text, in which neither 1.0 nor True is 1.
         codes, levels = pd.factorize(column)
-        text = [
-            str(int(v) if isinstance(v, float | bool) and v % 1 == 0 else v)
-            for v in levels.tolist()
-        ]
-        return pd.Categorical(text).take(codes)
+        return pd.Categorical([_level_text(level) for level in levels.tolist()]).take(codes)
 
-    def _predict(self, fed: Fed, kind: str) -> ArrayLike:
+    def _predict(self, fed: Fed, prediction_type: str) -> ArrayLike:
         # The base class's method, because the ranker's takes no prediction type.
-        return sys.modules["catboost"].CatBoost.predict(self.fitted, fed, prediction_type=kind)
+        return catboost.CatBoost.predict(self.fitted, fed, prediction_type=prediction_type)
 
-    def native(self, fed: Fed) -> ArrayLike:
-        return self._predict(fed, self.kind)
+    def predict_mean(self, fed: Fed) -> ArrayLike:
+        return self._predict(fed, self.prediction_type)
 
-    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
-        return with_offset(self._predict(fed, "RawFormulaVal"), offset)
+    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+        return add_offset(self._predict(fed, "RawFormulaVal"), offset)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         if self.link is None:
             raise NoShortcut("the link of this loss is not known")
-        moved = [i for i, name in enumerate(self.inputs) if swept is None or name in swept]
-        counts = self.fitted.get_tree_leaf_counts().astype(int)
+        positions = [i for i, name in enumerate(self.inputs) if swept is None or name in swept]
+        leaf_counts = self.fitted.get_tree_leaf_counts().astype(int)
         scale, bias = self.fitted.get_scale_and_bias()
-        values = scale * self.fitted.get_leaf_values().reshape(counts.sum(), -1)
-        tangled = partial(tangled_codes, self._tangles, moved)
-        return Tables(self._leaves, counts.cumsum() - counts, values, np.ravel(bias), tangled)
+        return Tables(
+            lines=self.fitted.calc_leaf_indexes,
+            starts=leaf_counts.cumsum() - leaf_counts,
+            values=scale * self.fitted.get_leaf_values().reshape(leaf_counts.sum(), -1),
+            base=np.ravel(bias),
+            tangled=partial(group_points, self._ctr_conditions, positions),
+        )
 
     @cached_property
-    def _tangles(self) -> Tangles:
-        if self.params.get("grow_policy") != "SymmetricTree":
+    def _ctr_conditions(self) -> dict[int, set[Condition]]:
+        if self.parameters.get("grow_policy") != "SymmetricTree":
             raise NoShortcut("only symmetric trees are read")
         if self.fitted.get_text_feature_indices() or self.fitted.get_embedding_feature_indices():
             raise NoShortcut("text and embedding features are not read")
-        return read_tangles(self.fitted) if self.categorical else {}
+        return read_ctr_conditions(self.fitted) if self.categorical else {}
 
-    def _leaves(self, fed: Fed) -> Array:
-        return self.fitted.calc_leaf_indexes(fed)
+
+def _level_text(level: object) -> str:
+    """Return the text by which CatBoost matches a level. Both 1.0 and True must become "1"."""
+    if isinstance(level, float | bool) and level % 1 == 0:
+        return str(int(level))
+    return str(level)

@@ -1,13 +1,14 @@
-"""The CatBoost trees that split on a statistic of several inputs together.
+"""Reads which inputs each CatBoost tree uses through CTRs.
 
-Such a statistic is of the target, among the rows that share some categories and lie on the same
-side of some borders.
+A CTR is a statistic of the target among the training rows that share some levels and lie on the
+same side of some borders. A split on one depends on several inputs together.
 """
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,54 +16,68 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.models.model import Fed, Fitted
 
-# By tree: the columns in its statistics, each with a border, or None for a category.
-Tangles = dict[int, set[tuple[int, float | None]]]
+
+class Condition(NamedTuple):
+    """One element of a CTR: the level of a column, or the side of a border that it lies on."""
+
+    column: int
+    border: float | None = None
 
 
-def read_tangles(fitted: Fitted) -> Tangles:
-    """From the model's JSON, which CatBoost writes only to a file."""
-    with TemporaryDirectory() as folder:
-        fitted.save_model(f"{folder}/model.json", format="json")
-        stored = json.loads(Path(folder, "model.json").read_bytes())
-    info = stored["features_info"]
-    numbers, levels = info.get("float_features", []), info["categorical_features"]
+def read_ctr_conditions(fitted: Fitted) -> dict[int, set[Condition]]:
+    """Return the conditions in each tree's CTRs, by the position of the tree."""
+    with TemporaryDirectory() as folder:  # CatBoost writes its JSON only to a file
+        path = Path(folder, "model.json")
+        fitted.save_model(str(path), format="json")
+        model = json.loads(path.read_bytes())
+    info = model["features_info"]
+    numeric = info.get("float_features", [])
+    categorical = info["categorical_features"]
 
-    def condition(element: dict[str, int]) -> tuple[int, float | None]:
+    def read_condition(element: dict[str, int]) -> Condition:
         if "border" in element:
-            return numbers[element["float_feature_index"]]["flat_feature_index"], element["border"]
-        return levels[element["cat_feature_index"]]["flat_feature_index"], None
+            feature = numeric[element["float_feature_index"]]
+            return Condition(feature["flat_feature_index"], element["border"])
+        return Condition(categorical[element["cat_feature_index"]]["flat_feature_index"])
 
-    # Splits are numbered through the numbers' borders, the one-hot levels, and then these.
-    first = sum(len(own.get("borders") or own.get("values") or ()) for own in numbers + levels)
-    by_split = [
-        {*map(condition, own["elements"])} for own in info.get("ctrs", []) for _ in own["borders"]
-    ]
-    return {
-        position: set().union(
-            *(
-                by_split[own["split_index"] - first]
-                for own in tree["splits"] or ()
-                if own["split_index"] >= first
-            )
-        )
-        for position, tree in enumerate(stored["oblivious_trees"])
-    }
+    # Splits are numbered through the numeric borders, the one-hot levels, and then CTR borders.
+    first_ctr_split = sum(
+        len(feature.get("borders") or feature.get("values") or ())
+        for feature in numeric + categorical
+    )
+    conditions_by_split = []
+    for ctr in info.get("ctrs", []):
+        conditions_by_split += [set(map(read_condition, ctr["elements"]))] * len(ctr["borders"])
+
+    conditions_by_tree: dict[int, set[Condition]] = {}
+    for position, tree in enumerate(model["oblivious_trees"]):
+        indices = [split["split_index"] - first_ctr_split for split in tree["splits"] or ()]
+        ctrs = [conditions_by_split[index] for index in indices if index >= 0]
+        conditions_by_tree[position] = set().union(*ctrs)
+    return conditions_by_tree
 
 
-def tangled_codes(tangles: Tangles, moved: Sequence[int], points: Fed) -> dict[int, Array]:
-    """For each tree whose statistics read a moved column, which points they cannot tell apart."""
+def group_points(
+    conditions_by_tree: dict[int, set[Condition]], swept: Sequence[int], points: Fed
+) -> dict[int, Array]:
+    """For each tree whose CTRs read a swept column, group the points that they treat alike."""
     table = pd.DataFrame(points)
-    columns = {position: table.iloc[:, position] for position in moved}
-    sides: dict[tuple[int, float | None], Array] = {}
-    for column, border in set().union(*tangles.values()):
-        if column in columns and border is None:
-            sides[column, border] = pd.factorize(columns[column])[0]
-        elif column in columns:
-            numbers = columns[column].to_numpy(np.float32)
-            sides[column, border] = np.where(np.isnan(numbers), 2, numbers > np.float32(border))
-    found = {tree: [sides[key] for key in own if key in sides] for tree, own in tangles.items()}
-    return {
-        tree: np.unique(own, axis=1, return_inverse=True)[1].ravel()
-        for tree, own in found.items()
-        if own
+    outcomes = {
+        condition: _evaluate(condition, table.iloc[:, condition.column])
+        for condition in set().union(*conditions_by_tree.values())
+        if condition.column in swept
     }
+    groups = {}
+    for tree, conditions in conditions_by_tree.items():
+        keys = [outcomes[condition] for condition in conditions if condition in outcomes]
+        if keys:
+            groups[tree] = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
+    return groups
+
+
+def _evaluate(condition: Condition, column: pd.Series) -> Array:
+    """Return a code for each value: its level, or its side of the border, with 2 for missing."""
+    if condition.border is None:
+        return pd.factorize(column)[0]
+    numbers = column.to_numpy(np.float32)
+    return np.where(np.isnan(numbers), 2, numbers > np.float32(condition.border))

@@ -1,26 +1,29 @@
-"""LightGBM, as a scikit-learn estimator or a `Booster`."""
+"""The adapter for LightGBM's scikit-learn estimators, its `Booster` and its `CVBooster`."""
 
 import math
 import re
-import sys
+from collections import defaultdict
 from collections.abc import Hashable
-from itertools import islice, product, starmap
+from itertools import islice, product
 
+import lightgbm
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats, kind_of, with_levels
 from geom_ice._utils.messages import as_list, listing
-from geom_ice.models.adapters.boosters import MarginModel, with_offset
+from geom_ice.models import errors
+from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.adapters.lightgbm.trees import (
-    read_fields,
-    read_lightgbm_tree,
-    starts_from_init_score,
+    read_header,
+    read_trees,
+    was_fitted_with_init_score,
 )
-from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models.inputs import RecordedInputs
+from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.outputs import PREDICTION, SCORE
-from geom_ice.models.predictions import as_array
+from geom_ice.models.predictions import add_offset, as_array
 from geom_ice.models.registry import register_model
 from geom_ice.models.trees import Ensemble
 
@@ -31,109 +34,127 @@ LINKS = {
     **dict.fromkeys(["binary", "cross_entropy"], "logit"),
     "multiclass": "softmax",
 }
-MOST_PAIRINGS = 10_000
+MAX_PAIRINGS = 10_000
 
 
 @register_model("lightgbm")
-class LightGBM(MarginModel):
-    """Feeds the booster numbers in training order, since LightGBM checks neither."""
+class LightGBM(Booster):
+    """Feeds the booster numbers in training order, because LightGBM checks no names."""
 
     OFFSET_NAME = "init_score"
     absent = 0.0
 
     @classmethod
-    def fits_of(cls, fitted: Fitted) -> list[Fitted]:
-        is_folds = isinstance(fitted, sys.modules["lightgbm"].CVBooster)
-        return list(fitted.boosters) if is_folds else [fitted]
+    def split_fits(cls, fitted: Fitted) -> list[Fitted]:
+        return list(fitted.boosters) if isinstance(fitted, lightgbm.CVBooster) else [fitted]
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
-        stored = (fitted.booster_ if hasattr(fitted, "fit") else fitted).feature_name()
+        booster = fitted.booster_ if hasattr(fitted, "fit") else fitted
+        stored = booster.feature_name()
+        # Fitted on an array, it makes up the names Column_0, Column_1, ...
         if stored == [f"Column_{i}" for i in range(len(stored))] and stored[0] not in data:
-            return None, len(stored)
-        spelt: dict[str, list[Hashable]] = {}
-        for own in data.columns:  # LightGBM stores spaces as underscores
-            spelt.setdefault(str(own).replace(" ", "_"), []).append(own)
+            return RecordedInputs(None, len(stored))
+        labels_by_name = defaultdict(list)
+        for label in data.columns:  # LightGBM stores spaces as underscores
+            labels_by_name[str(label).replace(" ", "_")].append(label)
+        names = []
         for name in stored:
-            if len(spelt.get(name, [])) > 1:
+            labels = labels_by_name.get(name, [name])
+            if len(labels) > 1:
                 raise ValueError(
-                    f"LightGBM cannot tell {listing(spelt[name])} apart. Drop the one it was not "
+                    f"LightGBM cannot tell {listing(labels)} apart. Drop the one it was not "
                     "fitted on."
                 )
-        return [spelt.get(name, [name])[0] for name in stored], len(stored)
+            names.append(labels[0])
+        return RecordedInputs(names, len(names))
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
-        wrapped = hasattr(fitted, "fit")
-        if wrapped and not fitted.__sklearn_is_fitted__():
-            raise self.not_fitted()
-        self.booster = booster = fitted.booster_ if wrapped else fitted
+        is_estimator = hasattr(fitted, "fit")
+        if is_estimator and not fitted.__sklearn_is_fitted__():
+            raise errors.not_fitted(self.name)
+        self.booster = booster = fitted.booster_ if is_estimator else fitted
+        # The estimator passes its parameters on to predict(), where these change the result.
+        parameters = fitted.get_params() if is_estimator else {}
+        self.predict_options = {
+            name: value for name, value in parameters.items() if name.startswith("pred_early_stop")
+        }
         self.first_round = booster.model_to_string(num_iteration=1)
-        header = read_fields(self.first_round.split("\nTree=")[0])
-        # The wrapper hands its parameters on to predict, where these change the answer.
-        params = fitted.get_params() if wrapped else {}
-        self.options = {k: v for k, v in params.items() if k.startswith("pred_early_stop")}
+        self.n_trees = booster.num_trees()
+        self.n_averaged = 1
+        if "\naverage_output\n" in self.first_round:  # a random forest
+            has_stopped = booster.best_iteration > 0
+            self.n_averaged = booster.best_iteration if has_stopped else booster.current_iteration()
+        header = read_header(self.first_round)
+        self._describe_inputs(data, header["feature_infos"].split())
+        self._describe_objective(header.get("objective", "custom"))
 
-        chosen = self.settings.columns
-        names, count = self.recorded_inputs(
-            fitted, data if chosen is None else data.filter(as_list(chosen))
-        )
-        self.inputs, self.is_named = self.pick_inputs(data, names, count), names is not None
-        ranges = dict(zip(self.inputs, header["feature_infos"].split(), strict=True))
-        self.levels = self._training_levels(data, ranges)
-        declared = {name for name, own in ranges.items() if own != "none" and own[0] != "["}
+    def _describe_inputs(self, data: pd.DataFrame, feature_infos: list[str]) -> None:
+        """`feature_infos` has "[min:max]" for a number, "0:2:1" for a category, or "none"."""
+        columns = self.settings.columns
+        candidates = data if columns is None else data.filter(as_list(columns))
+        recorded = self.recorded_inputs(self.fitted, candidates)
+        self.is_named = recorded.names is not None
+        self.inputs = self.pick_inputs(data, *recorded)
+        infos = dict(zip(self.inputs, feature_infos, strict=True))
+        self.levels = self._training_levels(data, infos)
+        declared = {name for name, info in infos.items() if info != "none" and info[0] != "["}
         self.categorical = declared | set(self.levels)
 
-        self.objective, *options = header.get("objective", "custom").split()
-        self.slope = next((float(o[8:]) for o in options if o.startswith("sigmoid:")), 1.0)
-        link = None if "sqrt" in options else LINKS.get(self.objective)
-        width = booster.num_model_per_iteration()
+    def _describe_objective(self, description: str) -> None:
+        """`description` is the objective's name and its options, as in "binary sigmoid:1"."""
+        name, *options = description.split()
+        self.objective = name
+        sigmoid = re.search(r"sigmoid:(\S+)", description)
+        self.margin_scale = float(sigmoid[1]) if sigmoid else 1.0
+        self.n_margins = self.booster.num_model_per_iteration()
         classes = None
-        if self.objective.startswith(("binary", "multiclass")):
-            classes = getattr(fitted, "classes_", range(max(width, 2)))
-        self.n_trees, self.n_averaged = booster.num_trees(), 1
-        if "\naverage_output\n" in self.first_round:
-            stopped = booster.best_iteration > 0
-            self.n_averaged = booster.best_iteration if stopped else booster.current_iteration()
-        quantiles = []
-        if self.objective == "quantile":
-            quantiles = [float(alpha) for alpha in re.findall(r"\[alpha: (.*)\]", self.first_round)]
-        is_score = self.objective in ("custom", "lambdarank", "rank_xendcg")
-        self.describe_outputs(link, classes, width, SCORE if is_score else PREDICTION, quantiles)
+        if name.startswith(("binary", "multiclass")):
+            classes = getattr(self.fitted, "classes_", range(max(self.n_margins, 2)))
+        alphas = re.findall(r"\[alpha: (.*)\]", self.first_round) if name == "quantile" else []
+        objective = Objective(
+            link=None if "sqrt" in options else LINKS.get(name),
+            n_margins=self.n_margins,
+            classes=classes,
+            quantity=SCORE if name in ("custom", "lambdarank", "rank_xendcg") else PREDICTION,
+            quantiles=[float(alpha) for alpha in alphas],
+        )
+        self.describe_outputs(objective)
 
-    def shows_offset(self) -> bool:
-        return starts_from_init_score(self.first_round, self.objective)
+    def detect_offset(self) -> bool:
+        return was_fitted_with_init_score(self.first_round, self.objective)
 
     def _training_levels(
-        self, data: pd.DataFrame, ranges: dict[Hashable, str]
+        self, data: pd.DataFrame, infos: dict[Hashable, str]
     ) -> dict[Hashable, list[Hashable]]:
-        """Pair the stored category lists, which are in order but have no names, with columns."""
-        stored = self.booster.pandas_categorical or []
-        not_numbers = [name for name in self.inputs if data[name].dtype.kind not in "biuf"]
+        """Pair the stored lists of levels, which are in column order but unnamed, with inputs."""
+        stored = self.booster.pandas_categorical
         if not stored:
             return {}
 
-        def fits(name: Hashable, levels: list[Hashable]) -> bool:
-            """Whether the model saw the column as codes of the levels, and the data has them."""
-            seen = np.array(re.findall(r"[^][:]+", ranges[name].replace("none", "0")), dtype=float)
-            if not np.isin(seen, np.arange(-1, len(levels))).all():
-                return False
-            found = data[name].dropna().iloc[:10_000]
-            return found.empty or bool(found.isin(levels).any())
+        def could_have(name: Hashable, levels: list[Hashable]) -> bool:
+            return _could_have_levels(data[name], infos[name], levels)
 
-        in_order = dict(zip(not_numbers, stored, strict=False))
-        if len(not_numbers) == len(stored) and all(starmap(fits, in_order.items())):
+        # Usually the inputs that are not numeric are just those that were categories.
+        non_numeric = [name for name in self.inputs if data[name].dtype.kind not in "biuf"]
+        in_order = dict(zip(non_numeric, stored, strict=False))
+        if len(non_numeric) == len(stored) and all(map(could_have, non_numeric, stored)):
             return in_order
-        choices = [[name for name in self.inputs if fits(name, levels)] for levels in stored]
-        texts = {name for name in not_numbers if not _holds_numbers(data[name])}
+
+        # Otherwise, look for a single pairing that keeps the order and covers every text input.
+        candidates = [
+            [name for name in self.inputs if could_have(name, levels)] for levels in stored
+        ]
+        text_inputs = {name for name in non_numeric if not _holds_numbers(data[name])}
         pairings = [
             names
-            for names in islice(product(*choices), MOST_PAIRINGS)
-            if texts <= set(names) and (np.diff([*map(self.inputs.index, names)]) > 0).all()
+            for names in islice(product(*candidates), MAX_PAIRINGS)
+            if text_inputs <= set(names) and (np.diff([*map(self.inputs.index, names)]) > 0).all()
         ]
-        if len(pairings) == 1 and math.prod(map(len, choices)) <= MOST_PAIRINGS:
+        if len(pairings) == 1 and math.prod(map(len, candidates)) <= MAX_PAIRINGS:
             return dict(zip(pairings[0], stored, strict=True))
-        if len(texts) == len(not_numbers) == len(stored):  # some column has only unseen levels
+        if len(text_inputs) == len(non_numeric) == len(stored):  # a column has only unseen levels
             return in_order
         raise ValueError(
             f"{self.name} was fitted on {len(stored)} category columns, but does not say which. "
@@ -141,11 +162,8 @@ class LightGBM(MarginModel):
         )
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        if (
-            not self.is_named
-            and not self.levels
-            and all(kind.kind in "biuf" for kind in frame.dtypes[self.inputs])
-        ):
+        was_array = not self.is_named and not self.levels
+        if was_array and all(dtype.kind in "biuf" for dtype in frame.dtypes[self.inputs]):
             return as_array(frame[self.inputs])
         fed = np.empty((len(frame), len(self.inputs)), order="F")
         for position, name in enumerate(self.inputs):
@@ -156,33 +174,37 @@ class LightGBM(MarginModel):
                 fed[:, position] = floats(frame[name])
         return fed
 
-    def native(self, fed: Fed) -> ArrayLike:
-        return self.booster.predict(fed, **self.options)
+    def predict_mean(self, fed: Fed) -> ArrayLike:
+        return self.booster.predict(fed, **self.predict_options)
 
-    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
-        sums = self.booster.predict(fed, raw_score=True, **self.options) / self.n_averaged
-        return with_offset(sums, offset) * self.slope
+    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+        sums = self.booster.predict(fed, raw_score=True, **self.predict_options)
+        return add_offset(sums / self.n_averaged, offset) * self.margin_scale
 
     def trees(self) -> Ensemble:
         if self.link is None:
             raise NoShortcut("the link of this objective is not known")
-        if self.options.get("pred_early_stop"):
+        if self.predict_options.get("pred_early_stop"):
             raise NoShortcut("pred_early_stop leaves out trees")
-        blocks = self.booster.model_to_string().split("end of trees")[0].split("\nTree=")[1:]
-        width = self.booster.num_model_per_iteration()
-        weight = self.slope / self.n_averaged
-        trees = [
-            read_lightgbm_tree(read_fields(block), weight, i % width)
-            for i, block in enumerate(blocks)
-        ]
-        return Ensemble(trees, np.zeros(width), _as_compared)
+        weight = self.margin_scale / self.n_averaged
+        trees = read_trees(self.booster.model_to_string(), weight, self.n_margins)
+        return Ensemble(trees, np.zeros(self.n_margins), _encode)
+
+
+def _could_have_levels(column: pd.Series, info: str, levels: list[Hashable]) -> bool:
+    """Whether the model saw only codes of these levels in a column, and the data has any."""
+    seen = np.array(re.findall(r"[^][:]+", info.replace("none", "0")), dtype=float)
+    if not np.isin(seen, np.arange(-1, len(levels))).all():
+        return False
+    sample = column.dropna().iloc[:10_000]
+    return sample.empty or bool(sample.isin(levels).any())
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    """Whether a column that is no number by its dtype, such as a category, has numbers in it."""
+    """Whether a column whose dtype is not numeric, such as a category, holds numbers."""
     return kind_of(pd.Series(column.dropna().iloc[:100].tolist())) == "number"
 
 
-def _as_compared(fed: Array) -> Array:
-    """LightGBM reads an array of anything but floats as float32."""
+def _encode(fed: Array) -> Array:
+    """Return the numbers that the splits compare. LightGBM reads integer arrays as float32."""
     return np.asarray(fed if fed.dtype.kind == "f" else fed.astype(np.float32), dtype=float)

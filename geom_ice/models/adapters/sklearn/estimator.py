@@ -1,9 +1,9 @@
-"""scikit-learn estimators, and other objects that follow their conventions."""
+"""The adapter for scikit-learn's estimators, and for other objects that follow its conventions."""
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import cast
 
 import pandas as pd
@@ -11,217 +11,245 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import read_frame
 from geom_ice._utils.messages import as_list
-from geom_ice.models.adapters.sklearn import steps as pipeline
-from geom_ice.models.adapters.sklearn.margins import from_scores, read_margins
-from geom_ice.models.adapters.sklearn.outputs import read_estimator
-from geom_ice.models.adapters.sklearn.traits import all_parts, is_steady
+from geom_ice.models import errors
+from geom_ice.models.adapters.sklearn.margins import predict_from_scores, read_margins
+from geom_ice.models.adapters.sklearn.outputs import describe_outputs
+from geom_ice.models.adapters.sklearn.steps import (
+    encoded_columns,
+    first_mixing_step,
+    first_reader,
+    flatten,
+    flatten_wrappers,
+    sklearn_name,
+    used_columns,
+)
+from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimators
 from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_trees, sums_margins
-from geom_ice.models.adapters.sklearn.wrappers import is_wrapper, take_apart
+from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
 from geom_ice.models.function import Function
-from geom_ice.models.model import Fed, Fitted, Model, NoShortcut, RecordedInputs
-from geom_ice.models.outputs import LOG_ODDS
-from geom_ice.models.predictions import as_array, both_classes, inverse_link, winners
-from geom_ice.models.registry import adapter_for, register_model
+from geom_ice.models.inputs import RecordedInputs, trial_rows
+from geom_ice.models.model import Fed, Fitted, Model, NoShortcut
+from geom_ice.models.outputs import LOG_ODDS, PREDICTION, Quantity
+from geom_ice.models.predictions import (
+    as_array,
+    both_classes,
+    inverse_link,
+    is_sparse,
+    one_hot_argmax,
+)
+from geom_ice.models.registry import adapter_for, can_predict, register_model
+from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
 from geom_ice.models.trees import Ensemble
 
 
 @register_model("sklearn")
 class Estimator(Model):
-    """Predicts through the outer estimator, and looks inside only to learn about it."""
+    """Predicts through the outer estimator, and looks inside only to describe it or for shortcuts.
+
+    Attributes
+    ----------
+    steps, last_step
+        The transformers of a pipeline, if it is one, and the estimator that follows them.
+    delegates
+        Whether the last step predicts through an adapter of its own, which is `final`. Only that
+        adapter knows the margins and offsets of another library's model.
+    """
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
-        """Wrappers may lose or respell the names, so another library's part is asked first."""
-        first = pipeline.first_reader(fitted)
-        library = adapter_for(first, past_overrides=True)
-        if library not in (Estimator, Function) and (first is not fitted or library is not cls):
-            names, count = library.recorded_inputs(first, data)
-            if names is not None or count is not None:
-                own = getattr(fitted, "feature_names_in_", None) if pipeline.kind(fitted) else None
-                # Fitted on an array, a part may have made up its names.
-                return (names if names is not None or own is None else list(own)), count
-        names, count = (
-            getattr(first, name, getattr(fitted, name, None))
-            for name in ("feature_names_in_", "n_features_in_")
-        )
-        return None if names is None else list(names), count
+        # A wrapper may lose or respell the names, so another library's estimator is asked first.
+        first = first_reader(fitted)
+        adapter = adapter_for(first, ignore_overrides=True)
+        is_this_adapter = first is fitted and adapter is cls
+        outer_names = getattr(fitted, "feature_names_in_", None)
+        if adapter not in (Estimator, Function) and not is_this_adapter:
+            names, n_inputs = adapter.recorded_inputs(first, data)
+            if names is not None:
+                return RecordedInputs(names, n_inputs)
+            if n_inputs is not None:
+                # The wrapper may have passed it an array, and kept the names itself.
+                if sklearn_name(fitted) and outer_names is not None:
+                    names = list(outer_names)
+                return RecordedInputs(names, n_inputs)
+        names = getattr(first, "feature_names_in_", outer_names)
+        n_inputs = getattr(first, "n_features_in_", getattr(fitted, "n_features_in_", None))
+        return RecordedInputs(None if names is None else list(names), n_inputs)
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
-        if not (hasattr(fitted, "predict") or hasattr(fitted, "predict_proba")):
-            raise self.cannot_predict()
-        _check_fitted(fitted)
-        *self.steps, self.last = pipeline.flatten(fitted)
-        self.name = type(self.last).__name__
-        self._find_inputs(data)
-        self.trial = self.trial_rows(data, 8)[self.inputs]
-        parts = list(all_parts(fitted))
-        self.is_rowwise = all(is_steady(own) or adapter_for(own).is_rowwise for own in parts)
-        # Only another library's own adapter knows its margins, offsets and quirks.
-        self.delegates = self.last is not fitted and adapter_for(self.last) not in (
-            Estimator,
-            Function,
-        )
+        if not can_predict(fitted):
+            raise errors.cannot_predict(fitted)
+        *self.steps, self.last_step = flatten(fitted)
+        self.name = type(self.last_step).__name__
+        if sklearn_name(self.last_step):  # another library's adapter does its own check
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self.last_step, msg=str(errors.not_fitted(self.name)))
+        self._describe_inputs(data)
+        self.trial = trial_rows(data, self.inputs, 8)[self.inputs]
+        nested = list(nested_estimators(fitted))
+        self.is_rowwise = all(is_rowwise(part) or adapter_for(part).is_rowwise for part in nested)
+
+        is_wrapped = self.last_step is not fitted
+        self.delegates = is_wrapped and adapter_for(self.last_step) not in (Estimator, Function)
         if self.delegates:
-            self._describe_by_final()
+            self._describe_like_final()
             return
-        if all(map(pipeline.kind, parts)):
+        if all(map(sklearn_name, nested)):
             self.absent = 0.0
-        self.n_trees = count_trees(self.last)
-        self.read = read_estimator(self, self._fed_trial)
-        self.reading: Callable[[Fed], Array] = partial(self.read, fitted)
+        self.n_trees = count_trees(self.last_step)
+        self.predictor = describe_outputs(self, self.fed_trial, self.regression_quantity())
 
-    def _describe_by_final(self) -> None:
-        final = self.final
-        self.outputs, self.response, self.n_trees = final.outputs, final.response, final.n_trees
-        self.takes_offset, self.takes_times = final.takes_offset, final.takes_times
-        self.categorical = self.categorical | final.categorical & set(self.inputs)
+    def regression_quantity(self) -> Quantity:
+        """Return what `predict` gives, if the estimator is a regressor."""
+        return PREDICTION
 
-    def _find_inputs(self, data: pd.DataFrame) -> None:
-        readers = pipeline.readers(self.fitted)
-        names, count = self.recorded_inputs(self.fitted, data)
-        self.wants_array = names is None and count is not None
+    def _describe_inputs(self, data: pd.DataFrame) -> None:
+        """Set `inputs`, and `training_name` to the name that the estimator has for each."""
+        steps = flatten_wrappers(self.fitted)
+        names, n_inputs = self.recorded_inputs(self.fitted, data)
+        columns = self.settings.columns
+        self.takes_array = names is None and n_inputs is not None
         if names is None:
-            self.inputs = self.fed_as = self.seen = self.pick_inputs(data, None, count)
-            self.takes_any_column = count is None and self.settings.columns is None
+            self.inputs = self.pick_inputs(data, count=n_inputs)
+            self.takes_any_column = n_inputs is None and columns is None
+            self.training_columns = self.inputs
+            used = used_columns(steps[0], self.inputs)
+            self.training_name = {name: name for name in self.inputs}
+            self.ignored = set(self.inputs) - set(used)
         else:
-            self.seen = list(names)
-            self.fed_as = pipeline.used_columns(readers[0], self.seen)
-            columns = self.settings.columns
-            if columns is not None and set(as_list(columns)) == set(self.seen):
+            self.training_columns = list(names)
+            used = used_columns(steps[0], names)
+            if columns is not None and set(as_list(columns)) == set(names):
+                # `columns=` may list those that the first step drops, which are not needed.
                 self.settings = replace(self.settings, columns=None)
-            self.inputs = self.pick_inputs(data, self.fed_as)
-        self.renamed = dict(zip(self.inputs, self.fed_as, strict=True))
-        encoded = pipeline.encoded_columns(readers, self.seen)
-        self.categorical = {name for name in self.inputs if self.renamed[name] in encoded}
-        used = pipeline.used_columns(readers[0], self.seen)
-        self.ignored = {name for name in self.inputs if self.renamed[name] not in used}
+            self.inputs = self.pick_inputs(data, used)
+            self.training_name = dict(zip(self.inputs, used, strict=True))
+        encoded = encoded_columns(steps, self.training_columns)
+        self.categorical = {name for name in self.inputs if self.training_name[name] in encoded}
 
-    def _fed_trial(self) -> Fed:
+    def _describe_like_final(self) -> None:
+        final = self.final
+        self.outputs = final.outputs
+        self.response = final.response
+        self.n_trees = final.n_trees
+        self.takes_offset = final.takes_offset
+        self.takes_times = final.takes_times
+        self.categorical = self.categorical | (final.categorical & set(self.inputs))
+
+    def fed_trial(self) -> Fed:
+        """Return a fresh copy of a few rows to try the estimator on, which may write into them."""
         return self.feed(self.trial.copy())
 
     @cached_property
     def final(self) -> Model:
-        """The last step as a model of its own, fed by `transform`."""
-        if not self.delegates:  # then this model has described it already
+        """The last step as a model of its own, which takes the result of the earlier steps."""
+        if not self.delegates:  # this model has already described it
             final = copy(self)
-            final.fitted, final.steps, final.reading = self.last, [], partial(self.read, self.last)
+            final.fitted = self.last_step
+            final.steps = []
             return final
-        prepared = self.transform(self._fed_trial())
-        if not isinstance(prepared, pd.DataFrame):
-            prepared = pd.DataFrame(prepared.toarray() if hasattr(prepared, "nnz") else prepared)
-        # This model reads the offset's columns; the last step only has to expect an offset.
+        trial = self._transform(self.fed_trial())
+        if not isinstance(trial, pd.DataFrame):
+            trial = pd.DataFrame(trial.toarray() if is_sparse(trial) else trial)
+        # This model reads the offset's columns, so `check_settings` is not for the last step.
         settings = replace(self.settings, columns=None, frame_kind=None)
-        return adapter_for(self.last)(self.last, prepared, settings)
+        return adapter_for(self.last_step)(self.last_step, trial, settings)
 
-    def transform(self, fed: Fed) -> Fed:
+    def feed(self, frame: pd.DataFrame) -> Fed:
+        if self.takes_array:
+            return as_array(frame[self.inputs])
+        training_names = list(self.training_name.values())
+        if training_names == self.inputs:
+            return super().feed(frame)
+        return frame[self.inputs].set_axis(training_names, axis=1)
+
+    def _transform(self, fed: Fed) -> Fed:
         """Run every step but the last."""
         for step in self.steps:
             fed = step.transform(fed)
         return read_frame(fed)[0] if hasattr(fed, "to_pandas") else fed
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        if not self.wants_array:
-            if self.inputs == self.fed_as:
-                return super().feed(frame)
-            return frame[self.inputs].set_axis(self.fed_as, axis=1)
-        return as_array(frame[self.inputs])
+    def _feed_final(self, fed: Fed) -> Fed:
+        transformed = self._transform(fed)
+        if self.delegates and isinstance(transformed, pd.DataFrame):
+            return self.final.feed(transformed)
+        return transformed
+
+    def _preprocess(self, frame: pd.DataFrame) -> Fed:
+        return self._feed_final(self.feed(frame))
 
     def respond(self, fed: Fed, offset: Array | None) -> Array:
         if self.delegates:
-            return self.final.respond(self._for_final(fed), offset)
-        return self.reading(fed)
-
-    def _for_final(self, fed: Fed) -> Fed:
-        prepared = self.transform(fed)
-        return (
-            self.final.feed(prepared)
-            if self.delegates and isinstance(prepared, pd.DataFrame)
-            else prepared
-        )
+            return self.final.respond(self._feed_final(fed), offset)
+        return self.predictor(self.fitted, fed)
 
     def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
         if not self.steps and not self.delegates:
             return super().stages(swept)
-        moving = {self.renamed.get(name) for name in swept}
-        if (step := pipeline.mixing_step(self.steps, self.seen, moving)) is not None:
+        swept_names = {self.training_name.get(name) for name in swept}
+        step = first_mixing_step(self.steps, self.training_columns, swept_names)
+        if step is not None:
             raise NoShortcut(f"{type(step).__name__} is not known to work column by column")
-        return self._prepare, self.final
-
-    def _prepare(self, frame: pd.DataFrame) -> Fed:
-        return self._for_final(self.feed(frame))
+        return self._preprocess, self.final
 
     def trees(self) -> Ensemble:
         if not self.n_trees:
             return super().trees()
-        if self.outputs[0].quantity == LOG_ODDS and not sums_margins(self.last):
+        if self.outputs[0].quantity == LOG_ODDS and not sums_margins(self.last_step):
             raise NoShortcut("log-odds of a forest magnify rounding near 0 and 1")
-        return read_trees(self.last)
+        return read_trees(self.last_step)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        if self.parts is not None:
-            return self.parts
-        if self.steps or self.delegates:
-            is_as_named = swept is not None and not self.steps
-            return self.final.structure(
-                [self.renamed.get(n) for n in swept or ()] if is_as_named else None
-            )
-        return read_margins(self.last) or super().structure(swept)
+        if is_wrapper(self.last_step):
+            return self._parts
+        if not self.steps and not self.delegates:
+            return read_margins(self.last_step) or super().structure(swept)
+        if self.steps or swept is None:
+            return self.final.structure(None)
+        return self.final.structure([self.training_name.get(name) for name in swept])
 
     @cached_property
-    def parts(self) -> Parts[Model] | None:
-        """If the last step wraps other estimators, each of them behind the earlier steps."""
-        if not is_wrapper(self.last):
-            return None
+    def _parts(self) -> Parts[Model]:
+        """The members of a last step that wraps other estimators, such as a vote or a stack."""
         if self.outputs[0].quantity == LOG_ODDS:
             raise NoShortcut("log-odds of a wrapper magnify rounding near 0 and 1")
-        read = cast(Estimator, self.final).read
-        found = take_apart(self.last, read, self.response, self.transform(self._fed_trial()))
-        parts = [Part[Model](self._member(*member)) for member in found.members]
-        return Parts(parts, found.combine, found.jumps)
+        predictor = cast(Estimator, self.final).predictor
+        trial = self._transform(self.fed_trial())
+        wrapper = split_wrapper(self.last_step, predictor, self.response, trial)
+        parts = [Part[Model](self._adapt_member(member)) for member in wrapper.members]
+        return Parts(parts, wrapper.combine, wrapper.jumps)
 
-    def _member(self, steps: list[Fitted], response: str | None) -> "Estimator":
-        member = copy(self)
-        vars(member).pop("final", None)
-        *member.steps, member.last = self.steps + steps
-        member.settings, member.delegates = replace(self.settings, response=response), True
-        member._describe_by_final()
-        return member
+    def _adapt_member(self, member: Member) -> "Estimator":
+        """Return a copy of this model in which a member takes the place of the last step."""
+        model = copy(self)
+        vars(model).pop("final", None)
+        *model.steps, model.last_step = self.steps + member.steps
+        model.settings = replace(self.settings, response=member.response)
+        model.delegates = True
+        model._describe_like_final()
+        return model
 
     def from_margin(self, margin: Array) -> Array:
-        last, name = self.last, pipeline.kind(self.last)
-        if self.n_trees and not sums_margins(last):
-            mean = from_sums(last, margin)
-            return winners(mean) if self.response == "class" else mean
-        has_plain_link = name == "LogisticRegression" or "GradientBoosting" in name
-        if self.outputs[0].level is None or has_plain_link:
-            return from_link_scale(self, margin)
-        return from_scores(last, self.read, margin)
+        if self.n_trees and not sums_margins(self.last_step):
+            mean = from_sums(self.last_step, margin)
+            return one_hot_argmax(mean) if self.response == "class" else mean
+        name = sklearn_name(self.last_step)
+        is_regressor = self.outputs[0].level is None
+        if is_regressor or name == "LogisticRegression" or "GradientBoosting" in name:
+            return self.apply_inverse_link(margin)
+        return predict_from_scores(self.last_step, self.predictor, margin)
+
+    def apply_inverse_link(self, margin: Array) -> Array:
+        """Convert margins to the response through the outputs' link. Two classes have one."""
+        output = self.outputs[0]
+        is_regressor = output.level is None
+        if self.response in ("prediction", "probability"):
+            mean = inverse_link(output.link, margin)
+            return mean if is_regressor else both_classes(mean)
+        scores = margin if is_regressor else both_classes(margin, total=0)
+        return one_hot_argmax(scores) if self.response == "class" else scores
 
     def sensitivity(self) -> tuple[Model, float]:
-        if not self.delegates:
-            return super().sensitivity()
-        slopes = copy(self)
-        slopes.final, freedom = self.final.sensitivity()
-        slopes.outputs = slopes.final.outputs
-        return slopes, freedom
-
-
-def from_link_scale(model: Model, margin: Array) -> Array:
-    """A model's response, when its outputs name the link. Two classes have one margin."""
-    output = model.outputs[0]
-    if model.response in ("prediction", "probability"):
-        mean = inverse_link(output.link or "identity", margin)
-        return mean if output.level is None else both_classes(mean)
-    scores = margin if output.level is None else both_classes(margin, total=0)
-    return winners(scores) if model.response == "class" else scores
-
-
-def _check_fitted(fitted: Fitted) -> None:
-    """Another library's model answers for itself."""
-    last = pipeline.flatten(fitted)[-1]
-    if pipeline.kind(last):
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(last, msg="This %(name)s is not fitted. Call its fit(X, y) first.")
+        return wrapped_sensitivity(self, "final") if self.delegates else super().sensitivity()

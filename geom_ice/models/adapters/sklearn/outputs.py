@@ -1,4 +1,4 @@
-"""The outputs of an estimator, by what kind it is, and the method that gives each response."""
+"""Describes the outputs of an estimator, and chooses the method that predicts them."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, indicators
 from geom_ice.models.adapters.sklearn.steps import flatten
-from geom_ice.models.adapters.sklearn.traits import all_parts, link_of, quantile_of, role_of
+from geom_ice.models.adapters.sklearn.traits import link_of, nested_estimators, quantile_of, role_of
 from geom_ice.models.model import Fed, Fitted, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,
@@ -26,144 +26,176 @@ from geom_ice.models.outputs import (
 )
 from geom_ice.models.predictions import as_columns, both_classes, inverse_link, is_text
 
-Reading = Callable[[Fitted, Fed], Array]  # from an estimator and its input to (rows, outputs)
+# Computes (rows, outputs) from an estimator and its input.
+Predictor = Callable[[Fitted, Fed], Array]
+# Returns a fresh copy of a few rows, because an estimator may write into its input.
+Trial = Callable[[], Fed]
 
 CLUSTER_SHARE = Quantity("share in each cluster", ["share in {target}"], limits=(0, 1))
 OUTLIER_SCORE = Quantity("anomaly score (below 0 is an outlier)")
 OUTLIER_SHARE = Quantity("share predicted as outliers", limits=(0, 1))
 
 
-def read_estimator(model: Model, trial: Callable[[], Fed]) -> Reading:
-    """Set a model's outputs and response, and return the way to their numbers."""
-    fitted, last = model.fitted, flatten(model.fitted)[-1]
-    if role_of(last) == "clusterer":
-        return _clusterer(model, last)
-    if role_of(last) == "outlier_detector":
+def describe_outputs(model: Model, trial: Trial, regression_quantity: Quantity) -> Predictor:
+    """Set a model's outputs and response, and return the function that predicts them."""
+    last_step = flatten(model.fitted)[-1]
+    role = role_of(last_step)
+    if role == "clusterer":
+        return _describe_clusterer(model, last_step)
+    if role == "outlier_detector":
         model.choose_response({"prediction": OUTLIER_SCORE, "class": OUTLIER_SHARE})
         if model.response == "class":
-            return partial(_shares, [[-1]])
-        return partial(_numbers, "decision_function")
-    classes = getattr(fitted, "classes_", None)
-    if (classes is not None and len(classes)) or hasattr(fitted, "predict_proba"):
-        return _classifier(model, classes, trial)
-    return _regressor(model, trial)
+            return partial(_predict_indicators, [[-1]])
+        return _decision_function
+    if len(_recorded_classes(model.fitted)) or hasattr(model.fitted, "predict_proba"):
+        return _describe_classifier(model, trial)
+    return _describe_regressor(model, trial, regression_quantity)
 
 
-def _clusterer(model: Model, last: Fitted) -> Reading:
-    centres = range(len(getattr(last, "cluster_centers_", ())))
-    labels = sorted({*centres, *np.unique(getattr(last, "labels_", [])).tolist()})
-    if not labels:
+def _describe_clusterer(model: Model, clusterer: Fitted) -> Predictor:
+    n_centers = len(getattr(clusterer, "cluster_centers_", ()))
+    training_labels = np.unique(getattr(clusterer, "labels_", [])).tolist()
+    clusters = sorted({*range(n_centers), *training_labels})
+    if not clusters:
         raise ValueError(
             f"{model.name} does not list its clusters. Fit it with compute_labels=True."
         )
-    model.outputs = [Output(label, target=f"cluster {label}") for label in labels]
+    model.outputs = [Output(cluster, target=f"cluster {cluster}") for cluster in clusters]
     model.choose_response({"class": CLUSTER_SHARE})
-    return partial(_shares, [labels])
+    return partial(_predict_indicators, [clusters])
 
 
-def _regressor(model: Model, trial: Callable[[], Fed]) -> Reading:
+def _describe_regressor(model: Model, trial: Trial, quantity: Quantity) -> Predictor:
     fitted = model.fitted
-    predicted = model.tried(fitted.predict, trial())
+    predicted = model.try_call(fitted.predict, trial())
     if is_text(predicted):
         raise ValueError(
             f"{model.name} predicts labels, but has no classes_. Wrap it in a function."
         )
-    width = as_columns(predicted, len(trial())).shape[1]
-    quantity, link = model.own_quantity(), link_of(fitted)
-    if width > 1:
-        model.outputs = numbered_outputs(width)
-    elif (quantile := quantile_of(fitted)) is not None:
-        model.outputs, quantity = quantile_outputs([quantile]), QUANTILE
+    n_outputs = as_columns(predicted, len(trial())).shape[1]
+    quantile = quantile_of(fitted)
+    if n_outputs > 1:
+        model.outputs = numbered_outputs(n_outputs)
+    elif quantile is not None:
+        model.outputs = quantile_outputs([quantile])
+        quantity = QUANTILE
+
+    link = link_of(fitted)
     offered = {"prediction": quantity}
     if link is not None:
         offered["link"] = on_link_scale(quantity, link)
     model.choose_response(offered, link)
-    if model.response == "link" and link == "log":
-        return _logarithms
-    return partial(_numbers, "predict")
+    return _predict_log if model.response == "link" and link == "log" else _predict
 
 
-def _classifier(model: Model, classes: Sequence[Any] | None, trial: Callable[[], Fed]) -> Reading:
-    fitted, has_chances = model.fitted, hasattr(model.fitted, "predict_proba")
-    labels = (
-        np.asarray(model.tried(fitted.predict, trial())) if hasattr(fitted, "predict") else None
-    )
-    has_labels = labels is not None
-    if classes is None or not len(classes):  # then it numbers them
-        width = as_columns(model.tried(fitted.predict_proba, trial()), len(trial())).shape[1]
-        classes = range(max(width, 2))
-        has_labels = labels is not None and set(labels.ravel().tolist()) <= set(classes)
-    n_targets = labels.size // len(trial()) if has_labels and labels is not None else 1
+def _describe_classifier(model: Model, trial: Trial) -> Predictor:
+    fitted = model.fitted
+    n_rows = len(trial())
+    labels = None
+    if hasattr(fitted, "predict"):
+        labels = np.asarray(model.try_call(fitted.predict, trial()))
+    classes = _recorded_classes(fitted)
+    if not len(classes):  # they are then known only by their position in predict_proba()
+        probabilities = as_columns(model.try_call(fitted.predict_proba, trial()), n_rows)
+        classes = range(max(probabilities.shape[1], 2))
+        if labels is not None and not set(labels.ravel().tolist()) <= set(classes):
+            labels = None
+
+    n_targets = 1 if labels is None else labels.size // n_rows
     if n_targets == 1:
-        model.outputs, by_target = class_outputs(classes), [list(classes)]
+        classes_by_target = [list(classes)]
+        model.outputs = class_outputs(classes)
     else:
-        if np.ndim(classes[0]) == 0:  # multilabel: classes_ numbers the targets
+        if np.ndim(classes[0]) == 0:  # multilabel, where `classes_` numbers the targets
             classes = [[0, 1]] * n_targets
-        by_target = [_shown(pd.Index(levels).tolist()) for levels in classes]
-        model.outputs = [
-            Output(i if len(levels) == 1 else f"{i}: {level}", target=f"output {i}", level=level)
-            for i, levels in enumerate(by_target)
-            for level in levels
-        ]
+        classes_by_target = [_drop_negative(pd.Index(target).tolist()) for target in classes]
+        model.outputs = _multi_target_outputs(classes_by_target)
+
     is_binary = len(model.outputs) == 2
-    offered = {"probability": PROBABILITY} if has_chances else {}
-    if has_labels:
-        offered["class"] = CLASS_SHARE
+    has_probabilities = hasattr(fitted, "predict_proba")
     wants_scores = model.settings.response == "link" and n_targets == 1
-    uses_scores = wants_scores and _scores_are_the_link(fitted, is_binary, trial)
-    if uses_scores or has_chances:
-        offered["link"] = MARGIN if uses_scores and not (has_chances and is_binary) else LOG_ODDS
+    uses_scores = wants_scores and _scores_are_margins(fitted, trial, is_binary=is_binary)
+    offered = {}
+    if has_probabilities:
+        offered["probability"] = PROBABILITY
+    if labels is not None:
+        offered["class"] = CLASS_SHARE
+    if has_probabilities and (is_binary or not uses_scores):
+        offered["link"] = LOG_ODDS
+    elif uses_scores:
+        offered["link"] = MARGIN
     model.choose_response(offered, "logit" if is_binary else "softmax")
+
     if model.response == "class":
-        return partial(_shares, by_target)
-    return _scores if uses_scores else _log_odds if model.response == "link" else _chances
+        return partial(_predict_indicators, classes_by_target)
+    if model.response == "link":
+        return _predict_scores if uses_scores else _predict_log_odds
+    return _predict_probabilities
 
 
-def _scores_are_the_link(fitted: Fitted, is_binary: bool, trial: Callable[[], Fed]) -> bool:
+def _recorded_classes(fitted: Fitted) -> Sequence[Any]:
+    classes = getattr(fitted, "classes_", None)
+    return () if classes is None else classes
+
+
+def _multi_target_outputs(classes_by_target: list[list[Hashable]]) -> list[Output]:
+    outputs = []
+    for target, classes in enumerate(classes_by_target):
+        for label in classes:
+            name = target if len(classes) == 1 else f"{target}: {label}"
+            outputs.append(Output(name, target=f"output {target}", level=label))
+    return outputs
+
+
+def _scores_are_margins(fitted: Fitted, trial: Trial, *, is_binary: bool) -> bool:
+    """Whether `decision_function` gives each class's value before the inverse link."""
     if not hasattr(fitted, "decision_function"):
         return False
-    if not is_binary:  # one-against-one scores are for pairs of classes
-        return not any(
-            getattr(own, "decision_function_shape", None) == "ovo" for own in all_parts(fitted)
-        )
+    if not is_binary:  # one-vs-one scores are for pairs of classes
+        parts = nested_estimators(fitted)
+        return not any(getattr(part, "decision_function_shape", None) == "ovo" for part in parts)
     if not hasattr(fitted, "predict_proba"):
         return True
     implied = inverse_link("logit", fitted.decision_function(trial()))
-    return np.allclose(implied, _chances(fitted, trial())[:, 1], atol=1e-9)
+    return np.allclose(implied, _predict_probabilities(fitted, trial())[:, 1], atol=1e-9)
 
 
-def _shown(per_class: list[Any]) -> list[Any]:
-    """Of one target's classes: the second of two, or all."""
+def _drop_negative(per_class: list[Any]) -> list[Any]:
+    """Keep the second of two classes' items, or all items if there are more classes."""
     return per_class[1:] if len(per_class) == 2 else per_class
 
 
-def _numbers(method: str, fitted: Fitted, fed: Fed) -> Array:
-    return as_columns(getattr(fitted, method)(fed), fed.shape[0])
+def _predict(fitted: Fitted, fed: Fed) -> Array:
+    return as_columns(fitted.predict(fed), fed.shape[0])
 
 
-def _logarithms(fitted: Fitted, fed: Fed) -> Array:
-    return np.log(_numbers("predict", fitted, fed))
+def _predict_log(fitted: Fitted, fed: Fed) -> Array:
+    return np.log(_predict(fitted, fed))
 
 
-def _shares(by_target: list[list[Hashable]], fitted: Fitted, fed: Fed) -> Array:
+def _predict_indicators(classes_by_target: list[list[Hashable]], fitted: Fitted, fed: Fed) -> Array:
     labels = np.asarray(fitted.predict(fed)).reshape(fed.shape[0], -1)
-    return np.hstack(
-        [indicators(own, levels) for own, levels in zip(labels.T, by_target, strict=True)]
-    )
+    pairs = zip(labels.T, classes_by_target, strict=True)
+    return np.hstack([indicators(column, classes) for column, classes in pairs])
 
 
-def _chances(fitted: Fitted, fed: Fed) -> Array:
-    chances = fitted.predict_proba(fed)
-    if isinstance(chances, list) and np.ndim(chances[0]) == 2:  # an array for each target
-        return np.hstack([np.array(_shown(list(part.T))).T for part in chances])
-    return both_classes(as_columns(chances, fed.shape[0]))
+def _predict_probabilities(fitted: Fitted, fed: Fed) -> Array:
+    predicted = fitted.predict_proba(fed)
+    if isinstance(predicted, list) and np.ndim(predicted[0]) == 2:  # an array for each target
+        columns = [column for target in predicted for column in _drop_negative(list(target.T))]
+        return np.column_stack(columns)
+    return both_classes(as_columns(predicted, fed.shape[0]))
 
 
-def _log_odds(fitted: Fitted, fed: Fed) -> Array:
+def _predict_log_odds(fitted: Fitted, fed: Fed) -> Array:
     from scipy.special import logit
 
-    return logit(_chances(fitted, fed))
+    return logit(_predict_probabilities(fitted, fed))
 
 
-def _scores(fitted: Fitted, fed: Fed) -> Array:
-    return both_classes(_numbers("decision_function", fitted, fed), total=0)
+def _decision_function(fitted: Fitted, fed: Fed) -> Array:
+    return as_columns(fitted.decision_function(fed), fed.shape[0])
+
+
+def _predict_scores(fitted: Fitted, fed: Fed) -> Array:
+    return both_classes(_decision_function(fitted, fed), total=0)

@@ -1,4 +1,8 @@
-"""Wrappers of other estimators. Their own code combines what stand-ins for the members answer."""
+"""Splits a wrapper of other estimators, such as a vote or a stack, into its members.
+
+Each member can then take its own shortcut. The wrapper's own code combines their predictions: it
+is run on a copy whose members are stand-ins that return those predictions.
+"""
 
 from collections.abc import Callable
 from copy import copy
@@ -8,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.adapters.sklearn.outputs import Reading
-from geom_ice.models.adapters.sklearn.steps import ColumnPicker, flatten, kind
+from geom_ice.models.adapters.sklearn.outputs import Predictor
+from geom_ice.models.adapters.sklearn.steps import ColumnPicker, flatten, sklearn_name
 from geom_ice.models.model import Fed, Fitted, NoShortcut
 
-# Where each keeps its members.
-MEMBERS = {
+# Takes a member, the name of its method and the input, and returns that method's result.
+Handler = Callable[[Fitted, str, Fed], Array]
+
+MEMBERS_ATTRIBUTE = {
     "CalibratedClassifierCV": "calibrated_classifiers_",
     "_CalibratedClassifier": "estimator",
     "TransformedTargetRegressor": "regressor_",
@@ -23,120 +29,152 @@ MEMBERS = {
     **dict.fromkeys(["MultiOutputClassifier", "MultiOutputRegressor"], "estimators_"),
     "OneVsRestClassifier": "estimators_",
 }
-RESPONSES = {"predict": "class", "predict_proba": "probability", "decision_function": "link"}
-SMOOTH = ("sklearn.linear_model", "sklearn.svm", "sklearn.neural_network")
+RESPONSE_BY_METHOD = {
+    "predict": "class",
+    "predict_proba": "probability",
+    "decision_function": "link",
+}
+CONTINUOUS_MODULES = ("sklearn.linear_model", "sklearn.svm", "sklearn.neural_network")
 
 
-@dataclass
-class Wrapping:
-    """A wrapper taken apart: its members as lists of steps, the response of each, and their use."""
+@dataclass(frozen=True)
+class Member:
+    """An estimator inside a wrapper, as a list of steps, and the response that is needed of it."""
 
-    members: list[tuple[list[Fitted], str | None]]
+    steps: list[Fitted]
+    response: str | None
+
+
+@dataclass(frozen=True)
+class SplitWrapper:
+    """A wrapper's members and how their predictions are combined, as in `Parts`."""
+
+    members: list[Member]
     combine: Callable[..., Array]
     jumps: bool = False
 
 
 def is_wrapper(estimator: Fitted) -> bool:
-    """Whether `take_apart` knows it."""
-    return kind(estimator) in MEMBERS or kind(estimator).startswith(("RFE", "Bagging"))
+    """Whether `split_wrapper` can split this estimator."""
+    name = sklearn_name(estimator)
+    return name in MEMBERS_ATTRIBUTE or name.startswith(("RFE", "Bagging"))
 
 
-def take_apart(wrapper: Fitted, read: Reading, response: str | None, trial: Fed) -> Wrapping:
-    """`read` gives the wrapper's `response`, and `trial` is a few rows as it is fed them."""
-    name = kind(wrapper)
-    if name.startswith("RFE"):
-        asked = None if response == "prediction" else response
-        return Wrapping([([wrapper, *flatten(wrapper.estimator_)], asked)], lambda own: own)
+def split_wrapper(
+    wrapper: Fitted, predictor: Predictor, response: str | None, trial: Fed
+) -> SplitWrapper:
+    """Split a wrapper whose `response` is computed by `predictor`, given a few of its rows."""
+    name = sklearn_name(wrapper)
+    member_response = None if response == "prediction" else response
+    if name.startswith("RFE"):  # it is its own feature-selecting step
+        member = Member([wrapper, *flatten(wrapper.estimator_)], member_response)
+        return SplitWrapper([member], lambda predicted: predicted)
     if name.startswith("Bagging"):
-        return _bag(wrapper, response)
+        return _split_bagging(wrapper, member_response)
     if getattr(wrapper, "passthrough", False):
         raise NoShortcut("the last model of the stack also takes the inputs")
-    calls: list[Call] = []
+
+    # Run the wrapper once, to learn which methods of its members it calls and in what order.
+    calls: list[MemberCall] = []
 
     def record(member: Fitted, method: str, fed: Fed) -> Array:
-        answer = getattr(member, method)(fed)
-        calls.append(Call(member, method, np.ndim(answer) == 1))
-        return answer
+        result = getattr(member, method)(fed)
+        calls.append(MemberCall(member, method, is_1d=np.ndim(result) == 1))
+        return result
 
-    read(_answered_by(wrapper, record), trial)
+    predictor(_with_stand_ins(wrapper, record), trial)
 
     def combine(*predictions: Array) -> Array:
-        answers = (call.answer(own) for call, own in zip(calls, predictions, strict=True))
+        pairs = zip(calls, predictions, strict=True)
+        results = (call.as_result(predicted) for call, predicted in pairs)
         no_inputs = np.empty((len(predictions[0]), 0))
-        return read(_answered_by(wrapper, lambda *_: next(answers)), no_inputs)
+        return predictor(_with_stand_ins(wrapper, lambda *_: next(results)), no_inputs)
 
-    last = flatten(getattr(wrapper, "final_estimator_", None))[-1:]
-    jumps = (
-        response == "class"
-        or getattr(wrapper, "method", None) == "isotonic"
-        or any(not type(own).__module__.startswith(SMOOTH) for own in last)
-    )
-    return Wrapping([(flatten(call.member), call.response) for call in calls], combine, jumps)
+    members = [Member(flatten(call.member), call.response) for call in calls]
+    return SplitWrapper(members, combine, jumps=response == "class" or _may_jump(wrapper))
 
 
-def _bag(bag: Fitted, response: str | None) -> Wrapping:
-    """Its own code would copy the inputs for every member, so the mean is taken here."""
-    if response not in ("prediction", "probability"):
+def _may_jump(wrapper: Fitted) -> bool:
+    """Whether a wrapper's result may be a step function of its members' predictions."""
+    if getattr(wrapper, "method", None) == "isotonic":
+        return True
+    final_steps = flatten(getattr(wrapper, "final_estimator_", None))
+    return bool(final_steps) and not type(final_steps[-1]).__module__.startswith(CONTINUOUS_MODULES)
+
+
+def _split_bagging(bagging: Fitted, response: str | None) -> SplitWrapper:
+    """Average the members here, because the ensemble's code would copy the inputs for each."""
+    if response not in (None, "probability"):
         raise NoShortcut(f"only the mean of a bag is taken apart, not its {response}")
-    asked = None if response == "prediction" else response
-    pairs = zip(bag.estimators_features_, bag.estimators_, strict=True)
-    members = [([ColumnPicker(columns), *flatten(member)], asked) for columns, member in pairs]
-    return Wrapping(members, lambda *predictions: sum(predictions, np.zeros(1)) / len(predictions))
+    pairs = zip(bagging.estimators_features_, bagging.estimators_, strict=True)
+    members = [
+        Member([ColumnPicker(columns), *flatten(member)], response) for columns, member in pairs
+    ]
+    return SplitWrapper(members, _mean)
 
 
-@dataclass
-class Call:
-    """What a wrapper asks of one member."""
+def _mean(*predictions: Array) -> Array:
+    return sum(predictions, np.zeros(1)) / len(predictions)
+
+
+@dataclass(frozen=True)
+class MemberCall:
+    """A call that a wrapper makes to a method of one member."""
 
     member: Fitted
     method: str
-    is_flat: bool
+    is_1d: bool
 
     @property
     def response(self) -> str | None:
-        """The response that holds the same numbers."""
-        return RESPONSES[self.method] if hasattr(self.member, "classes_") else None
+        """The response that holds the same numbers as the method's result."""
+        return RESPONSE_BY_METHOD[self.method] if hasattr(self.member, "classes_") else None
 
-    def answer(self, predicted: Array) -> Array:
-        """Predictions of that response, in the form that the method has."""
+    def as_result(self, predicted: Array) -> Array:
+        """Convert predictions of that response to the form that the method returns."""
         if self.response == "class":
             return np.asarray(self.member.classes_)[predicted.argmax(axis=1)]
-        return predicted[:, -1] if self.is_flat else predicted
+        return predicted[:, -1] if self.is_1d else predicted
 
 
 class StandIn:
-    """Is a member in every way, but leaves its predictions to `answer`."""
+    """A proxy for a member, which passes calls to its prediction methods to a handler."""
 
-    def __init__(self, member: Fitted, answer: Callable[[Fitted, str, Fed], Array]) -> None:
-        self._member, self._answer = member, answer
+    def __init__(self, member: Fitted, handler: Handler) -> None:
+        self._member = member
+        self._handler = handler
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
     def __getattr__(self, name: str) -> Any:
-        found = getattr(self._member, name)
-        if name not in RESPONSES:
-            return found
+        attribute = getattr(self._member, name)  # raises for a method that the member lacks
+        if name not in RESPONSE_BY_METHOD:
+            return attribute
 
         def method(fed: Fed) -> Array:
-            return self._answer(self._member, name, fed)
+            return self._handler(self._member, name, fed)
 
         method.__name__ = name  # scikit-learn reads it
         return method
 
 
-def _answered_by(wrapper: Fitted, answer: Callable[[Fitted, str, Fed], Array]) -> Fitted:
-    """A shallow copy of a wrapper with a stand-in for each member."""
+def _with_stand_ins(wrapper: Fitted, handler: Handler) -> Fitted:
+    """Return a shallow copy of a wrapper, with a stand-in for each member."""
 
-    def replaced(held: Fitted) -> Fitted:
-        if isinstance(held, list):
-            return [replaced(own) for own in held]
-        is_fold = kind(held) == "_CalibratedClassifier"
-        return _answered_by(held, answer) if is_fold else StandIn(held, answer)
+    def substitute(member: Fitted) -> Fitted:
+        if isinstance(member, list):
+            return [substitute(item) for item in member]
+        if sklearn_name(member) == "_CalibratedClassifier":  # one fold, which is itself a wrapper
+            return _with_stand_ins(member, handler)
+        return StandIn(member, handler)
 
-    copied, attribute = copy(wrapper), MEMBERS[kind(wrapper)]
-    held = getattr(wrapper, attribute) if hasattr(wrapper, attribute) else wrapper.estimator
-    setattr(copied, attribute, replaced(held))
-    if kind(wrapper).startswith("MultiOutput"):
-        copied.n_jobs = None  # stand-ins answer in turn
-    return copied
+    name = sklearn_name(wrapper)
+    attribute = MEMBERS_ATTRIBUTE[name]
+    # A threshold classifier around a prefitted estimator may have no fitted copy of it.
+    members = getattr(wrapper, attribute) if hasattr(wrapper, attribute) else wrapper.estimator
+    wrapper = copy(wrapper)
+    setattr(wrapper, attribute, substitute(members))
+    if name.startswith("MultiOutput"):
+        wrapper.n_jobs = None  # the stand-ins must be called in order
+    return wrapper

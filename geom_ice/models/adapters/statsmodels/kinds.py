@@ -1,4 +1,4 @@
-"""The kinds of statsmodels result whose predictions need more than one design matrix."""
+"""Adapters for the statsmodels results that need special handling, and the choice among them."""
 
 from collections.abc import Hashable
 from copy import copy
@@ -10,127 +10,144 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats, level_codes
 from geom_ice.models.adapters.formulas import Formula, spec_of
+from geom_ice.models.adapters.statsmodels.designs import (
+    count_design_columns,
+    design_names,
+    find_column,
+)
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
-from geom_ice.models.adapters.survival import describe_times, proportional_survival, strata_of
+from geom_ice.models.adapters.survival import COX_RESPONSES, describe_times, stratified_survival
 from geom_ice.models.model import Fed, Fitted, Model
-from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, Output, Quantity
+from geom_ice.models.outputs import PREDICTION, Quantity
 from geom_ice.models.registry import register_model
 
 
 @register_model("statsmodels")
 class AnyStatsmodels(Statsmodels):
-    """Results of many kinds share a class, so their model tells them apart."""
+    """Chooses the adapter by the result's model, because many kinds share a class of result."""
 
     @classmethod
-    def suited_to(cls, fitted: Fitted) -> type[Model]:
-        names = (own.__name__ for own in type(getattr(fitted, "model", None)).__mro__)
-        return next((KINDS[name] for name in names if name in KINDS), Statsmodels)
+    def specialize(cls, fitted: Fitted) -> type[Model]:
+        for model_class in type(getattr(fitted, "model", None)).__mro__:
+            if model_class.__name__ in ADAPTER_BY_MODEL:
+                return ADAPTER_BY_MODEL[model_class.__name__]
+        return Statsmodels
 
 
 class Beta(Statsmodels):
-    """Its mean does not depend on the design of its precision."""
+    """A beta regression. Its mean does not depend on the design of its precision."""
 
     def mean_quantity(self) -> Quantity:
         return replace(PREDICTION, limits=(0, 1))
 
 
-class TwoParts(Statsmodels):
-    """A count model with a second predictor, for its zeros. Their combined mean has no link."""
+class TwoPartCounts(Statsmodels):
+    """A count model with a second margin for its zeros. The combined mean has no link."""
 
     has_margins = False
 
-    def find_link(self) -> tuple[str | None, bool]:
+    def detect_link(self) -> tuple[str | None, bool]:
         return None, False
 
 
-class Hurdle(TwoParts):
-    """The parts share one design, and take no offset."""
+class Hurdle(TwoPartCounts):
+    """A hurdle model, whose two parts share one design and take no offset."""
 
     def describe(self, data: pd.DataFrame) -> None:
         super().describe(data)
         self.takes_offset = False
 
-    def column_names(self) -> list[str]:
-        return list(pd.DataFrame(self.model.data.orig_exog).columns)  # fitting renames the others
+    def read_design_names(self) -> list[str]:
+        return list(pd.DataFrame(self.model.data.orig_exog).columns)  # fit() changes `exog_names`
 
 
-class ZeroInflated(TwoParts):
-    """The design of the excess zeros follows the main one, in the same array."""
+class ZeroInflated(TwoPartCounts):
+    """A zero-inflated model. It is fed the main design followed by that of the excess zeros."""
 
-    def column_names(self) -> list[str]:
+    def read_design_names(self) -> list[str]:
         start = self.model.k_inflate
-        return list(self.model.exog_names)[start : start + self.count_columns()]
+        return list(self.model.exog_names)[start : start + count_design_columns(self.fitted)]
 
-    def find_inputs(self, data: pd.DataFrame) -> None:
-        super().find_inputs(data)
-        given = self.model.model_infl.data.orig_exog
-        spec = spec_of(given)
-        self.inflation = None if spec is None else Formula(spec, self.training)
-        self.inflation_names = list(pd.DataFrame(given).columns)
-        if self.inflation:
-            self.add_inputs(self.inflation.inputs, data)
-            self.categorical |= set(self.inflation.levels)
-            self.is_rowwise = self.can_be_pickled = False
+    def describe_inputs(self, data: pd.DataFrame) -> None:
+        super().describe_inputs(data)
+        design = self.model.model_infl.data.orig_exog
+        spec = spec_of(design)
+        self.inflation_names = list(pd.DataFrame(design).columns)
+        self.inflation_formula = None if spec is None else Formula(spec, self.training)
+        if self.inflation_formula is None:
+            self._find_inflation_columns(data)
             return
-        # For each column: a constant, a position in the main design, or the name of an input.
-        self.sources: list[tuple[str, Any]] = []
-        for name, values in zip(self.inflation_names, self.model.exog_infl.T, strict=True):
-            same = np.flatnonzero((values == self.model.exog.T).all(axis=1))
+        self.add_inputs(self.inflation_formula.inputs, data)
+        self.categorical |= set(self.inflation_formula.levels)
+        self.is_rowwise = False
+        self.can_be_pickled = False
+
+    def _find_inflation_columns(self, data: pd.DataFrame) -> None:
+        """Trace each inflation column to a constant, a column of the main design, or an input."""
+        self.constants: dict[int, float] = {}
+        self.from_main_design: dict[int, int] = {}
+        self.from_inputs: dict[int, Hashable] = {}
+        for position, values in enumerate(self.model.exog_infl.T):
+            is_in_main_design = (values == self.model.exog.T).all(axis=1)
             if np.ptp(values) == 0:
-                self.sources.append(("constant", values[0]))
-            elif len(same):
-                self.sources.append(("design", same[0]))
+                self.constants[position] = values[0]
+            elif is_in_main_design.any():
+                self.from_main_design[position] = is_in_main_design.argmax()
             else:
-                name = self.column_holding(values, data, name, "exog_infl")
-                self.sources.append(("input", name))
-                self.add_inputs([name], data)
+                name = self.inflation_names[position]
+                self.from_inputs[position] = find_column(
+                    self.model, data, "exog_infl", values, name
+                )
+        self.add_inputs(list(self.from_inputs.values()), data)
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         main = super().feed(frame)
-        if self.inflation:
-            return np.hstack([main, self.inflation.design(frame, self.inflation_names)])
-        columns = [
-            np.full(len(main), key)
-            if kind == "constant"
-            else main[:, key]
-            if kind == "design"
-            else floats(frame[key])
-            for kind, key in self.sources
-        ]
-        return np.column_stack([main, *columns])
+        if self.inflation_formula is not None:
+            return np.hstack([main, self.inflation_formula.design(frame, self.inflation_names)])
+        inflation = np.empty((len(main), len(self.inflation_names)))
+        for position, constant in self.constants.items():
+            inflation[:, position] = constant
+        for position, main_position in self.from_main_design.items():
+            inflation[:, position] = main[:, main_position]
+        for position, name in self.from_inputs.items():
+            inflation[:, position] = floats(frame[name])
+        return np.hstack([main, inflation])
 
-    def call(self, params: Array, design: Array, **options: Any) -> Array:
-        model, width = copy(self.model), len(self.design_names)
-        model.model_main = copy(model.model_main)  # which its predict changes for a while
-        return model.predict(params, design[:, :width], design[:, width:], **options)
+    def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
+        # Its predict() temporarily changes `model_main`, so it is given a copy.
+        model = copy(self.model)
+        model.model_main = copy(model.model_main)
+        main, inflation = np.hsplit(design, [len(self.design_names)])
+        return model.predict(coefficients, main, inflation, **options)
 
 
-class Smooth(Statsmodels):
-    """A GAM: the bases of its smooth terms follow its linear design."""
+class Gam(Statsmodels):
+    """A GAM. It is fed the linear design followed by the basis of each smooth term."""
 
-    def count_columns(self) -> int:
-        return self.model.k_exog_linear
+    def read_design_names(self) -> list[str]:
+        return design_names(self.fitted, self.model.k_exog_linear)
 
     def design_source(self) -> tuple[Any, Any]:
         model = self.model
         spec = getattr(model, "model_spec_linear", getattr(model, "design_info_linear", None))
         return spec, model.data_linear
 
-    def find_inputs(self, data: pd.DataFrame) -> None:
-        self.formula, self.design_inputs, self.constant = None, [], None
-        if self.design_names:
-            super().find_inputs(data)
-        smoother = self.model.smoother
-        self.smoothed = [
-            self.column_holding(own.x, data, name, "its smoother's x")
-            for name, own in zip(smoother.variable_names, smoother.smoothers, strict=True)
+    def describe_inputs(self, data: pd.DataFrame) -> None:
+        if self.design_names:  # it may have only smooth terms
+            super().describe_inputs(data)
+        terms = self.model.smoother
+        self.smooth_inputs = [
+            find_column(self.model, data, "its smoother's x", smoother.x, name)
+            for name, smoother in zip(terms.variable_names, terms.smoothers, strict=True)
         ]
-        self.add_inputs(self.smoothed, data)
+        self.add_inputs(self.smooth_inputs, data)
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         bases = []
-        for name, smoother in zip(self.smoothed, self.model.smoother.smoothers, strict=True):
-            codes, distinct = pd.factorize(floats(frame[name]))  # a grid repeats its values
+        for name, smoother in zip(self.smooth_inputs, self.model.smoother.smoothers, strict=True):
+            # Cells repeat their values, so each distinct value is transformed once. A missing
+            # value has the code -1, and so gets the last row, which stays NaN.
+            codes, distinct = pd.factorize(floats(frame[name]))
             basis = np.full((len(distinct) + 1, smoother.dim_basis), np.nan)
             if len(distinct):
                 basis[:-1] = smoother.transform(distinct)
@@ -139,48 +156,49 @@ class Smooth(Statsmodels):
 
 
 class ProportionalHazards(Statsmodels):
-    """With times, the number of each row's stratum follows the design."""
+    """A Cox model. With `times=` and strata, the design is followed by each row's stratum."""
 
     takes_times = True
+    baselines: Array | None = None  # the (strata, times) cumulative hazards, with `times=`
+    strata_column: Hashable = None
 
-    def describe_outputs(self, data: pd.DataFrame) -> None:
-        model, self.link, self.baselines = self.model, "identity", None
-        self.stratum: Hashable = None
+    def describe_response(self, data: pd.DataFrame) -> None:
+        model = self.model
         if self.settings.times is None:
-            self.outputs = [Output()]
-            self.choose_response({"prediction": LOG_RELATIVE_HAZARD, "link": LOG_RELATIVE_HAZARD})
+            self.choose_response(COX_RESPONSES)
             return
-        times = describe_times(self, model.endog.max())
-        by_stratum = model.baseline_cumulative_hazard_function(self.params)
-        self.strata = pd.Series(list(by_stratum))
-        self.baselines = np.array([*(own(times) for own in by_stratum.values()), times * np.nan])
+        times = describe_times(self, follow_up=model.endog.max())
+        hazard_by_stratum = model.baseline_cumulative_hazard_function(self.coefficients)
+        self.strata = pd.Series(list(hazard_by_stratum))
+        self.baselines = np.array([hazard(times) for hazard in hazard_by_stratum.values()])
         if model.strata is not None:
-            self.stratum = self.column_holding(model.strata, data, None, "strata")
-            self.add_inputs([self.stratum], data)
-            self.categorical.add(self.stratum)
+            self.strata_column = find_column(model, data, "strata", model.strata)
+            self.add_inputs([self.strata_column], data)
+            self.categorical.add(self.strata_column)
 
     def feed(self, frame: pd.DataFrame) -> Fed:
         design = super().feed(frame)
-        if self.stratum is None:
+        if self.strata_column is None:
             return design
-        return np.column_stack([design, level_codes(frame[self.stratum], self.strata)])
+        return np.column_stack([design, level_codes(frame[self.strata_column], self.strata)])
 
-    def call(self, params: Array, design: Array, **options: Any) -> Array:
-        log_risks = design[:, : len(params)] @ params + options.get("offset", 0)
+    def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
+        log_risks = design[:, : len(coefficients)] @ coefficients + options.get("offset", 0)
         if self.baselines is None:
             return log_risks
-        strata = 0 if self.stratum is None else strata_of(design[:, -1])
-        return proportional_survival(log_risks, self.baselines[strata])
+        strata = np.zeros(1) if self.strata_column is None else design[:, -1]
+        return stratified_survival(log_risks, self.baselines, strata)
 
     def sensitivity(self) -> tuple[Model, float]:
-        # Its covariance leaves out the uncertainty of the baseline hazard.
-        return super().sensitivity() if self.baselines is None else Model.sensitivity(self)
+        if self.baselines is not None:  # the covariance leaves out the baseline's uncertainty
+            return Model.sensitivity(self)
+        return super().sensitivity()
 
 
-KINDS: dict[str, type[Model]] = {
+ADAPTER_BY_MODEL: dict[str, type[Model]] = {
     "BetaModel": Beta,
     "HurdleCountModel": Hurdle,
     "GenericZeroInflated": ZeroInflated,
-    "GLMGam": Smooth,
+    "GLMGam": Gam,
     "PHReg": ProportionalHazards,
 }

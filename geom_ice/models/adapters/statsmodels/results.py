@@ -1,6 +1,5 @@
-"""statsmodels results, from formulas or arrays."""
+"""The adapter for statsmodels results that predict from one design matrix."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from inspect import signature
@@ -8,13 +7,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from statsmodels.genmod import families
+from statsmodels.regression.mixed_linear_model import MixedLM
 
-from geom_ice._utils.columns import Array, floats
-from geom_ice._utils.messages import as_list, require
-from geom_ice.models.adapters.boosters import no_log_link, with_offset
-from geom_ice.models.adapters.formulas import Formula, crossed_designs, spec_of
-from geom_ice.models.adapters.statsmodels.targets import read_target, target_columns
-from geom_ice.models.model import Fed, ForgottenOffset, Model
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import require
+from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of
+from geom_ice.models.adapters.statsmodels.designs import (
+    ArrayDesign,
+    design_names,
+    read_array_design,
+)
+from geom_ice.models.adapters.statsmodels.offsets import check_offsets
+from geom_ice.models.adapters.statsmodels.targets import (
+    Target,
+    display_name,
+    is_multinomial,
+    is_ordered,
+    read_target,
+    target_columns,
+)
+from geom_ice.models.linear import LinearModel
+from geom_ice.models.model import Fed, Model
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -25,9 +39,14 @@ from geom_ice.models.outputs import (
     class_outputs,
     on_link_scale,
 )
-from geom_ice.models.predictions import as_columns, both_classes, inverse_link, winners
-from geom_ice.models.rates import is_log_of
-from geom_ice.models.sensitivity import LinearSensitivity, Sensitivity
+from geom_ice.models.predictions import (
+    add_offset,
+    as_columns,
+    both_classes,
+    inverse_link,
+    one_hot_argmax,
+)
+from geom_ice.models.sensitivity import STEP, Sensitivity
 from geom_ice.models.structures import Additive, Structure
 
 FIXED_EFFECTS = Quantity(
@@ -35,81 +54,34 @@ FIXED_EFFECTS = Quantity(
 )
 
 
-class Statsmodels(Model):
-    """Builds the design matrix itself, so that rows, offsets and the constant stay in place."""
+class Statsmodels(LinearModel):
+    """Builds the design matrix, and passes it to the `predict` of the result's model.
 
-    predicts_first = False  # whether it gives the chance of the first of two classes
-    has_margins = True  # whether its predictions follow from its design times its parameters
+    The result's own `predict` would drop rows with missing values, and the offset.
+    """
+
+    has_margins = True  # its predictions follow from the design times the coefficients
+    predicts_first_class = False  # it gives the probability of the first of two classes
+    formula: Formula | None = None
+    array_design = ArrayDesign()
 
     def describe(self, data: pd.DataFrame) -> None:
-        fitted = self.fitted
-        if not hasattr(fitted, "params"):
+        if not hasattr(self.fitted, "params"):
             raise ValueError(f"This {self.name} is not fitted. Pass the result of its fit().")
-        self.model = model = fitted.model
+        self.model = model = self.fitted.model
         self.name = type(model).__name__
-        self.params = np.asarray(fitted.params)
-        self.accepts = set(signature(model.predict).parameters)
-        if "exog" not in self.accepts or (model.exog is None and model.endog is not None):
+        self.coefficients = np.asarray(self.fitted.params)
+        self.predict_arguments = set(signature(model.predict).parameters)
+        lacks_design = model.exog is None and model.endog is not None
+        if "exog" not in self.predict_arguments or lacks_design:
             raise self._unsupported()
-        self.design_names = self.column_names()
+        self.takes_offset = "offset" in self.predict_arguments
         self.family = getattr(model, "family", None)
+        self.is_count_model = self.family is None and "exposure" in self.predict_arguments
         self.training = getattr(model.data, "frame", data)
+        self.design_names = self.read_design_names()
         self.is_rowwise = True
-        self.find_inputs(data)
-        self.describe_outputs(data)
-        self.takes_offset = "offset" in self.accepts
-        has_log_link = self.link == "log" or ("exposure" in self.accepts and self.family is None)
-        if self.settings.exposure is not None and not has_log_link:
-            raise no_log_link(self)
-        for role in ("offset", "exposure"):
-            is_given = getattr(self.settings, role) is not None or self._is_the_exposure(role)
-            if self._was_fitted_with(role) and not is_given:
-                raise ForgottenOffset(
-                    f"{self.name} was fitted with an {role}, which it does not apply to new rows. "
-                    f"Pass {role}= as a column name or one number, or per= for rates."
-                )
-
-    def _is_the_exposure(self, role: str) -> bool:
-        """Whether `per=` names what the offset was the log of, as far as the training rows show."""
-        per, offset = self.settings.per, np.asarray(getattr(self.model, "offset", None))
-        if role != "offset" or per is None or self.settings.exposure is None:
-            return False
-        frame = getattr(self.model.data, "frame", {})
-        if per not in frame or np.shape(offset) != np.shape(frame[per]):
-            return not self._was_fitted_with("exposure")
-        return is_log_of(pd.Series(offset), pd.Series(frame[per]))
-
-    def computed_target(self, data: pd.DataFrame) -> Array | None:
-        target = self.model.data.orig_endog
-        if spec_of(target) is None or not set(self.outputs[0].made_from) <= set(data):
-            return None
-        return Formula(spec_of(target), self.training).design(data, list(target))[:, 0]
-
-    def column_names(self) -> list[str]:
-        """The names of the design's columns."""
-        count = self.count_columns()
-        return list(self.model.exog_names or [f"x{i}" for i in range(count)])[:count]
-
-    def design_source(self) -> tuple[Any, Any]:
-        """The design's formula, if it has one, and statsmodels' record of its data."""
-        return spec_of(self.model.data), self.model.data
-
-    def count_columns(self) -> int:
-        """The columns of the design matrix. Parameters such as a dispersion have names too."""
-        model = self.model
-        for design in (model.exog, model.data.orig_exog):  # remove_data() drops one or both
-            if design is not None:
-                return int(np.prod(np.shape(design)[1:]))
-        return len(self.params) - getattr(model, "k_extra", 0)
-
-    def _was_fitted_with(self, role: str) -> bool:
-        model = self.model
-        if model.endog is not None:
-            return bool(np.any(getattr(model, role, None)))
-        # remove_data() leaves None in place of what there was; but newer GLMs always have both.
-        if hasattr(model, "_has_exposure"):
-            return role == "exposure" and model._has_exposure
-        return role in vars(model)
+        self.describe_inputs(data)
 
     def _unsupported(self) -> ValueError:
         return ValueError(
@@ -117,189 +89,210 @@ class Statsmodels(Model):
             "frame to its predictions as the model."
         )
 
-    def find_inputs(self, data: pd.DataFrame) -> None:
-        """Set `inputs`, and `design_inputs` to those that the design is made of."""
-        spec, stored = self.design_source()
-        self.formula = None if spec is None else Formula(spec, self.training)
-        if self.formula:
-            self.formula.check_rowwise(self.training, self.design_names)
-            self.inputs = self.pick_inputs(data, self.formula.inputs, None)
-            self.is_rowwise, self.can_be_pickled = self.formula.computes_nothing, False
-            self.categorical = set(self.formula.levels)
-            if self.inputs != self.formula.inputs:
-                raise ValueError("A formula finds its columns by name. Leave out columns=.")
+    def read_design_names(self) -> list[str]:
+        """Return the names of the design's columns."""
+        return design_names(self.fitted)
+
+    def design_source(self) -> tuple[Any, Any]:
+        """Return the design's formula, or None, and statsmodels' record of its data."""
+        return spec_of(self.model.data), self.model.data
+
+    @property
+    def design_width(self) -> int:
+        """The number of coefficients that multiply a column of the design."""
+        return len(self.design_names) if self.model.exog is None else self.model.exog.shape[1]
+
+    def describe_inputs(self, data: pd.DataFrame) -> None:
+        """Set `inputs`, and either `formula` or `array_design`."""
+        spec, record = self.design_source()
+        if spec is None:
+            self.array_design = read_array_design(self, record, self.design_names, data)
+            self.inputs = list(self.array_design.inputs)
             return
-        self.constant = stored.const_idx
-        names = list(self.design_names)
-        if stored.orig_exog is None:
-            named = not all(re.fullmatch(r"x\d+|const", str(name)) for name in names)
-        elif named := isinstance(stored.orig_exog, pd.DataFrame | pd.Series):
-            names = list(pd.DataFrame(stored.orig_exog).columns)
-        given = data.columns if self.settings.columns is None else as_list(self.settings.columns)
-        if self.constant is not None:
-            self.constant_value = (
-                1 if self.model.exog is None else self.model.exog[0, self.constant]
-            )
-            # An array's constant may be among the user's columns, but so may the target.
-            if not named and len(given) == len(names):
-                column = data.get(list(given)[self.constant])
-                if column is not None and (column == self.constant_value).all():
-                    self.constant = None
-        if self.constant is not None:
-            del names[self.constant]
-        self.inputs = self.design_inputs = self.pick_inputs(
-            data, names if named else None, len(names)
-        )
+        self.formula = formula = Formula(spec, self.training)
+        formula.check_rowwise(self.training, self.design_names)
+        self.inputs = self.pick_inputs(data, formula.inputs)
+        if self.inputs != formula.inputs:
+            raise ValueError("A formula finds its columns by name. Leave out columns=.")
+        self.categorical = set(formula.levels)
+        self.is_rowwise = not formula.has_transforms
+        self.can_be_pickled = False
 
     def add_inputs(self, names: list[Hashable], data: pd.DataFrame) -> None:
-        """Take columns beside the design's."""
+        """Add inputs that are not part of the main design."""
         for name in names:
             require(name, data.columns, f"The input of {self.name}")
         self.inputs = list(dict.fromkeys(self.inputs + names))
 
-    def column_holding(
-        self, values: Array, data: pd.DataFrame, name: Hashable, role: str
-    ) -> Hashable:
-        """Which column the model was given as `role`: by its name if kept, else by its values."""
-        if isinstance(name, str) and not re.fullmatch(r"x\d+", name):
-            return name
-        dropped = getattr(self.model.data, "missing_row_idx", None) or []
-        for frame in map(pd.DataFrame, (self.training, data)):
-            kept = np.setdiff1d(np.arange(len(frame)), dropped)
-            for label, column in frame.items():
-                if label in data and np.array_equal(column.to_numpy()[kept], values):
-                    return label
-        raise ValueError(
-            f"{self.name} does not record which column it was given as {role}, and none has those "
-            "values. Pass the rows that it was fitted on, or a function as the model."
-        )
-
-    def describe_outputs(self, data: pd.DataFrame) -> None:
-        """Set `outputs`, `response` and `link`."""
-        from statsmodels.regression.mixed_linear_model import MixedLM
-
-        model = self.model
-        self.link, is_symmetric = self.find_link()
-        written, classes, self.predicts_first = read_target(model)
-        if self.predicts_first and len(classes or ()) != 2:
+    def describe_response(self, data: pd.DataFrame) -> None:
+        self.link, is_symmetric = self.detect_link()
+        target = read_target(self.model)
+        self.predicts_first_class = target.is_first_predicted
+        if target.is_first_predicted and len(target.classes or ()) != 2:
             raise self._unsupported()
-        if isinstance(written, list):  # several targets
-            self.outputs = [Output(name, target=str(name)) for name in written]
+        if isinstance(target.code, list):
+            self.outputs = [Output(name, target=str(name)) for name in target.code]
             self.choose_response({"prediction": PREDICTION, "link": PREDICTION}, self.link)
             return
-        target = re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda found: found[2] or "", written)
-        named = None if target == "y" and not self.formula else target
-        self.outputs = [Output(target=named, made_from=target_columns(model, written))]
-        if classes is None:
-            quantity = FIXED_EFFECTS if isinstance(model, MixedLM) else self.mean_quantity()
-            if (quantile := getattr(self.fitted, "q", None)) is not None:
-                self.outputs, quantity = [replace(self.outputs[0], quantile=quantile)], QUANTILE
-            on_link = {"link": on_link_scale(quantity, self.link)} if self.link else {}
-            self.choose_response({"prediction": quantity} | on_link, self.link)
-            return
-        if self.settings.response != "link" or hasattr(model, "_ynames_map") or is_symmetric:
-            self.outputs = class_outputs(classes, named)
-        elif not hasattr(model, "labels"):  # the other class's predictor is not this one's negative
-            self.outputs = class_outputs([classes[0 if self.predicts_first else 1]], named)
-        linear = on_link_scale(PROBABILITY, self.link or "other")
-        self.choose_response(
-            {"probability": PROBABILITY, "class": CLASS_SHARE, "link": linear}, self.link
-        )
+        name: str | None = display_name(target.code)
+        if name == "y" and self.formula is None:  # statsmodels' name for an unnamed target
+            name = None
+        self.outputs = [Output(target=name, made_from=target_columns(self.model, target.code))]
+        if target.classes is None:
+            self._describe_regression()
+        else:
+            self._describe_classes(target, name, is_symmetric=is_symmetric)
 
-    def find_link(self) -> tuple[str | None, bool]:
-        """The link, found by trying it, and whether its inverse is symmetric about a half."""
-        if "which" not in self.accepts:
+    def _describe_regression(self) -> None:
+        quantile = getattr(self.fitted, "q", None)
+        self.outputs = [replace(self.outputs[0], quantile=quantile)]
+        quantity = self.mean_quantity() if quantile is None else QUANTILE
+        offered = {"prediction": quantity}
+        if self.link is not None:
+            offered["link"] = on_link_scale(quantity, self.link)
+        self.choose_response(offered, self.link)
+
+    def _describe_classes(self, target: Target, name: str | None, *, is_symmetric: bool) -> None:
+        classes = target.classes or []
+        has_margin_per_class = is_multinomial(self.model) or is_symmetric
+        if self.settings.response != "link" or has_margin_per_class:
+            self.outputs = class_outputs(classes, name)
+        elif not is_ordered(self.model):  # which has one margin for all its classes
+            # With an asymmetric link, the other class's margin is not the negative of this one's.
+            predicted_class = classes[0] if target.is_first_predicted else classes[1]
+            self.outputs = class_outputs([predicted_class], name)
+        margin = on_link_scale(PROBABILITY, self.link or "other")
+        offered = {"probability": PROBABILITY, "class": CLASS_SHARE, "link": margin}
+        self.choose_response(offered, self.link)
+
+    def detect_link(self) -> tuple[str | None, bool]:
+        """Find the link by trying it, and whether `inverse(-x)` is `1 - inverse(x)`."""
+        if "which" not in self.predict_arguments:
             return "identity", False
         width = self.design_width
-        slopes = self.params[:width].reshape(width, -1)[:, 0]
-        rows = np.outer([0.3, 0.6, 0.9], slopes / (slopes @ slopes))  # with those linear predictors
-        mean = self.model.predict(self.params, exog=rows)
+        slopes = self.coefficients[:width].reshape(width, -1)[:, 0]
+        design = np.outer([0.3, 0.6, 0.9], slopes / (slopes @ slopes))  # rows with those margins
+        mean = self.model.predict(self.coefficients, exog=design)
         if np.ndim(mean) > 1:
             return "other", False
-        linear = self.model.predict(self.params, exog=rows, which="linear")
+        margin = self.model.predict(self.coefficients, exog=design, which="linear")
         with np.errstate(all="ignore"):
-            mirrored = self.model.predict(-self.params, exog=rows)
-            links = ("identity", "log", "logit")
-            fitting = [
-                own for own in links if np.allclose(inverse_link(own, linear), mean, 1e-12, 0)
-            ]
-        return (*fitting, "other")[0], np.allclose(mean + mirrored, 1)
+            mirrored = self.model.predict(-self.coefficients, exog=design)
+            is_symmetric = np.allclose(mean + mirrored, 1)
+            for link in self.LINKS:
+                if np.allclose(inverse_link(link, margin), mean, rtol=1e-12, atol=0):
+                    return link, is_symmetric
+        return "other", is_symmetric
 
     def mean_quantity(self) -> Quantity:
-        """A mean, with the limits that its distribution sets."""
-        from statsmodels.genmod import families
-
+        """Return the quantity of a regression's mean, with the limits of its distribution."""
+        if isinstance(self.model, MixedLM):
+            return FIXED_EFFECTS
         if isinstance(self.family, families.Binomial):
             return replace(PREDICTION, limits=(0, 1))
-        is_count = self.family is None and "exposure" in self.accepts
-        is_positive = is_count or not isinstance(self.family, families.Gaussian | None)
-        return replace(PREDICTION, limits=(0, np.inf)) if is_positive else PREDICTION
+        if self.is_count_model or not isinstance(self.family, families.Gaussian | None):
+            return replace(PREDICTION, limits=(0, np.inf))
+        return PREDICTION
+
+    @property
+    def takes_exposure(self) -> bool:
+        return self.link == "log" or self.is_count_model
+
+    def check_settings(self, data: pd.DataFrame) -> None:
+        check_offsets(self.model, self.settings)
+        super().check_settings(data)
+
+    def computed_target(self, data: pd.DataFrame) -> Array | None:
+        target = self.model.data.orig_endog
+        spec = spec_of(target)
+        if spec is None or not set(self.outputs[0].made_from) <= set(data):
+            return None
+        return Formula(spec, self.training).design(data, list(target))[:, 0]
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        if self.formula:
-            return self.formula.design(frame, self.design_names)
-        columns = [floats(frame[name]) for name in self.design_inputs]
-        design = np.column_stack([np.empty((len(frame), 0)), *columns])
-        if self.constant is None:
-            return design
-        return np.insert(design, self.constant, self.constant_value, axis=1)
+        if self.formula is None:
+            return self.array_design.build(frame)
+        return self.formula.design(frame, self.design_names)
 
-    def call(self, params: Array, design: Array, **options: Any) -> Array:
-        """The model's own prediction, for what `feed` returned."""
-        return self.model.predict(params, exog=design, **options)
+    def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
+        """Call the model's `predict` on the result of `feed`."""
+        return self.model.predict(coefficients, exog=design, **options)
 
-    def respond(self, fed: Fed, offset: Array | None, params: Array | None = None) -> Array:
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        return self.respond_with(self.coefficients, fed, offset)
+
+    def respond_with(self, coefficients: Array, design: Array, offset: Array | None) -> Array:
+        """Predict the outputs as if the model had these coefficients."""
         options: dict[str, Any] = {} if offset is None else {"offset": offset}
-        linear = self.response == "link" and "which" in self.accepts
-        if linear:
-            options["which"] = "linpred" if hasattr(self.model, "labels") else "linear"
-        params = self.params if params is None else params
-        predicted = as_columns(self.call(params, fed, **options), len(fed))
-        if linear and hasattr(self.model, "_ynames_map"):  # the first class is the baseline
+        wants_margin = self.response == "link" and "which" in self.predict_arguments
+        if wants_margin:
+            options["which"] = "linpred" if is_ordered(self.model) else "linear"
+        predicted = as_columns(self.call_predict(coefficients, design, **options), len(design))
+        if wants_margin and is_multinomial(self.model):
+            # The first class is the reference, whose margin is 0.
             predicted = np.insert(predicted, 0, 0, axis=1)[:, -len(self.outputs) :]
         elif len(self.outputs) == 2 and self.outputs[0].is_class:
-            predicted = both_classes(predicted, total=0 if linear else 1)
-        predicted = predicted[:, ::-1] if self.predicts_first else predicted
-        return winners(predicted) if self.response == "class" else predicted
+            predicted = both_classes(predicted, total=0 if wants_margin else 1)
+        if self.predicts_first_class:
+            predicted = predicted[:, ::-1]
+        return one_hot_argmax(predicted) if self.response == "class" else predicted
+
+    def multiply(self, fed: Fed, coefficients: Array) -> Array:
+        return fed[:, : self.design_width] @ coefficients[: self.design_width]
+
+    def margin(self, fed: Fed, offset: Array | None) -> Array:
+        """Compute the margins, followed by any fed columns that have no coefficient."""
+        margins = add_offset(self.multiply(fed, self.coefficients), offset)
+        return np.hstack([margins, fed[:, self.design_width :]])
+
+    def from_margin(self, margin: Array) -> Array:
+        # The margins are passed to the model as a design whose coefficients are ones.
+        if self.coefficients.ndim > 1:
+            return self.respond_with(np.eye(margin.shape[1]), margin, None)
+        return self.respond_with(np.r_[1, self.coefficients[self.design_width :]], margin, None)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         if not self.has_margins:
-            return super().structure(swept)
-        return Additive(
-            self._margins, crossed_designs([self.formula] if self.formula else [], swept)
-        )
-
-    def _margins(self, design: Array, offset: Array | None) -> Array:
-        """The linear predictors, and then any columns that have no parameter."""
-        width = self.design_width
-        return np.hstack(
-            [with_offset(design[:, :width] @ self.params[:width], offset), design[:, width:]]
-        )
-
-    def from_margin(self, margin: Array) -> Array:
-        # The margins are a design too, whose parameters are ones.
-        if self.params.ndim > 1:
-            return self.respond(margin, None, np.eye(margin.shape[1]))
-        return self.respond(margin, None, np.r_[1, self.params[self.design_width :]])
-
-    @property
-    def design_width(self) -> int:
-        """How many of the parameters multiply a column of the design."""
-        return len(self.design_names) if self.model.exog is None else self.model.exog.shape[1]
+            return Model.structure(self, swept)
+        formulas = [] if self.formula is None else [self.formula]
+        return Additive(self.margin, interaction_designs(formulas, swept))
 
     def sensitivity(self) -> tuple[Model, float]:
         if self.response == "class":
             raise ValueError("se=True needs a smooth response. Leave out response='class'.")
-        try:
-            covariance = np.asarray(self.fitted.cov_params())
-        except (AttributeError, ValueError, NotImplementedError):  # as for a regularised fit
-            covariance = np.full((1, 1), np.nan)
-        if hasattr(self.fitted, "fe_params"):  # variance components do not enter predictions
-            fixed = np.arange(len(covariance)) < len(self.fitted.fe_params)
-            covariance = np.where(np.outer(fixed, fixed), covariance, 0)
-        is_linear = self.has_margins and self.params.shape == (self.design_width,)
-        kind = LinearSensitivity if is_linear else Sensitivity
-        slopes = kind(self, self.params, covariance, self.respond)
-        # Clustered errors have fewer degrees of freedom than the residuals do.
-        freedom = getattr(self.fitted, "df_resid_inference", None) or self.fitted.df_resid
-        return slopes, freedom if self.fitted.use_t else np.inf
+        # These are read only here, because a covariance can be slow to compute and can warn.
+        self.covariance = _covariance(self.fitted)
+        if getattr(self.fitted, "use_t", False):
+            # Clustered errors have fewer degrees of freedom than the residuals do.
+            clustered = getattr(self.fitted, "df_resid_inference", None)
+            self.degrees_of_freedom = clustered or self.fitted.df_resid
+        if self.has_margins and self.coefficients.shape == (self.design_width,):
+            return super().sensitivity()
+        return FiniteDifferences(self, self.coefficients, self.covariance), self.degrees_of_freedom
+
+
+class FiniteDifferences(Sensitivity):
+    """The gradients of a result with several margins, or with parameters outside its margin."""
+
+    fitted: Statsmodels
+
+    def respond(self, fed: Fed, offset: Array | None) -> Array:
+        changes = [
+            self.fitted.respond_with(self.coefficients + step, fed, offset)
+            - self.fitted.respond_with(self.coefficients - step, fed, offset)
+            for step in self.steps
+        ]
+        return np.hstack(changes) / (2 * STEP)
+
+
+def _covariance(result: Any) -> Array:
+    """Return the covariance of a result's parameters, or NaN if it has none."""
+    try:
+        covariance = np.asarray(result.cov_params())
+    except (AttributeError, ValueError, NotImplementedError):  # as for a regularized fit
+        return np.full((1, 1), np.nan)
+    if not hasattr(result, "fe_params"):
+        return covariance
+    # A mixed model's variance components do not enter its predictions.
+    is_fixed = np.arange(len(covariance)) < len(result.fe_params)
+    return np.where(np.outer(is_fixed, is_fixed), covariance, 0)

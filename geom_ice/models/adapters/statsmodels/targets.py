@@ -1,4 +1,4 @@
-"""What a statsmodels model kept of its target: its name, its columns and its classes."""
+"""Reads what a statsmodels model recorded about its target: its name, columns and classes."""
 
 import re
 from collections.abc import Hashable
@@ -6,69 +6,88 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from statsmodels.discrete.discrete_model import BinaryModel
+from statsmodels.genmod.families import Binomial
 
-from geom_ice.models.adapters.formulas import is_bare, mentioned
+from geom_ice.models.adapters.formulas import is_plain_column, names_in
 from geom_ice.models.model import Fitted
 
 
 class Target(NamedTuple):
-    """The target as the model wrote it, or a list of targets; and its classes if it has any."""
+    """A model's target, and its classes if it has any."""
 
-    written: str | list[str]
+    code: str | list[str]  # as the formula wrote it; a list if there are several targets
     classes: list[Hashable] | None = None
-    is_first: bool = False  # whether the model gives the chance of the first class
+    is_first_predicted: bool = False  # the model gives the probability of the first class
+
+
+def is_ordered(model: Fitted) -> bool:
+    """Whether this is an `OrderedModel`."""
+    return hasattr(model, "labels")
+
+
+def is_multinomial(model: Fitted) -> bool:
+    """Whether this is a multinomial model, such as `MNLogit`."""
+    return hasattr(model, "_ynames_map")
 
 
 def read_target(model: Fitted) -> Target:
-    """Of the `model` that a result holds."""
-    from statsmodels.discrete.discrete_model import BinaryModel
-    from statsmodels.genmod.families import Binomial
-
+    """Read the target of a result's `model`."""
     try:
-        target = model.data.ynames
-    except AttributeError:  # it would make up a name from data that has been removed
-        target = "y"
+        names = model.data.ynames
+    except AttributeError:  # statsmodels makes up a name from the data, which has been removed
+        names = "y"
+    if is_ordered(model):
+        return Target(str(names), list(model.labels))
+    if is_multinomial(model):
+        labels = list(model._ynames_map.values())
+        if all("[" in str(label) for label in labels):
+            return _from_dummy_names(model, labels)
+        return Target(str(names), _original_classes(model, names, labels))
+
     is_binomial = isinstance(getattr(model, "family", None), Binomial)
-    if hasattr(model, "labels"):  # ordered
-        return Target(str(target), list(model.labels))
-    if hasattr(model, "_ynames_map"):  # multinomial
-        classes = list(model._ynames_map.values())
-        if all("[" in str(name) for name in classes):
-            return _split_levels(model, classes)
-        return Target(str(target), _as_trained(model, target, classes))
-    if not isinstance(target, list):
+    if not isinstance(names, list):
         values = model.data.orig_endog
-        is_binary = (is_binomial or isinstance(model, BinaryModel)) and (
-            values is None or np.isin(values, (0, 1)).all()
-        )
-        return Target(str(target), [0, 1] if is_binary else None)
+        may_be_binary = is_binomial or isinstance(model, BinaryModel)
+        if may_be_binary and (values is None or np.isin(values, (0, 1)).all()):
+            return Target(str(names), [0, 1])
+        return Target(str(names))
     if not is_binomial:
-        return Target(target)
-    if not str(target[0]).endswith("]"):  # successes and failures
-        return Target(f"share of {target[0]}")
-    return _split_levels(model, target)._replace(is_first=True)  # a binomial on a category
+        return Target(names)
+    if str(names[0]).endswith("]"):  # a binomial model of a category
+        return _from_dummy_names(model, names)._replace(is_first_predicted=True)
+    return Target(f"share of {names[0]}")  # counts of successes and failures
 
 
-def target_columns(model: Fitted, target: str) -> tuple[Hashable, ...]:
-    """The columns that a formula computes its target from; none if it is a column itself."""
+def display_name(code: str) -> str:
+    """Strip the quoting and the `np.` from a target's code.
+
+    >>> display_name("np.log(Q('ticket fare'))")
+    'log(ticket fare)'
+    """
+    return re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda match: match[2] or "", code)
+
+
+def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:
+    """Return the columns that a formula computes its target from, or none for a plain column."""
     training = getattr(model.data, "frame", None)
-    if training is None or target in training or target.startswith("share of "):
+    if training is None or code in training or code.startswith("share of "):
         return ()
-    columns = tuple(name for name in mentioned(target) if name in training)
-    return () if columns and is_bare(target, columns[0]) else columns
+    columns = tuple(name for name in names_in(code) if name in training)
+    return () if columns and is_plain_column(code, columns[0]) else columns
 
 
-def _split_levels(model: Fitted, names: list[str]) -> Target:
-    """Read ["C(y)[0]", "C(y)[1]"] as the target y and its levels."""
+def _from_dummy_names(model: Fitted, names: list[str]) -> Target:
+    """Read ["C(y)[0]", "C(y)[1]"] as the target y with the classes 0 and 1."""
     target = re.sub(r"^C\((.*)\)$", r"\1", names[0].partition("[")[0])
-    levels = [name.partition("[")[2][:-1] for name in names]
-    return Target(target, _as_trained(model, target, levels))
+    labels = [name.partition("[")[2][:-1] for name in names]
+    return Target(target, _original_classes(model, target, labels))
 
 
-def _as_trained(model: Fitted, target: str, levels: list[str]) -> list[Hashable]:
-    """Turn levels that were stored as text back into the target's own values."""
-    values = getattr(model.data, "frame", {}).get(target, model.data.orig_endog)
-    own = pd.unique(np.asarray(values).ravel()).tolist()
-    by_text = {str(value): value for value in own}
-    by_text |= {str(float(value)): value for value in own if isinstance(value, int)}
-    return [by_text.get(str(level), level) for level in levels]
+def _original_classes(model: Fitted, target: str, labels: list[str]) -> list[Hashable]:
+    """Convert class labels that were stored as text back to the target's values."""
+    column = getattr(model.data, "frame", {}).get(target, model.data.orig_endog)
+    values = pd.unique(np.asarray(column).ravel()).tolist()
+    value_by_text = {str(value): value for value in values}
+    value_by_text |= {str(float(value)): value for value in values if isinstance(value, int)}
+    return [value_by_text.get(str(label), label) for label in labels]

@@ -1,8 +1,7 @@
-"""XGBoost, as a scikit-learn estimator or a `Booster`."""
+"""The adapter for XGBoost's scikit-learn estimators and its `Booster`."""
 
 import json
 import re
-import sys
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -10,48 +9,49 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xgboost
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats, with_known_levels
-from geom_ice.models.adapters.boosters import MarginModel, with_offset
-from geom_ice.models.adapters.xgboost.trees import read_xgboost_tree, starts_from_base_margin
-from geom_ice.models.model import Fed, Fitted, NoShortcut, RecordedInputs
+from geom_ice.models import errors
+from geom_ice.models.adapters.boosters import Booster, Objective
+from geom_ice.models.adapters.xgboost.trees import (
+    forest_of,
+    read_learner,
+    read_trees,
+    was_fitted_with_base_margin,
+)
+from geom_ice.models.inputs import RecordedInputs, match_columns
+from geom_ice.models.model import Fed, Fitted, NoShortcut
 from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
-from geom_ice.models.predictions import inverse_link
+from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
 from geom_ice.models.trees import Ensemble
 
+RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]
 LINKS = {
-    "binary:logistic": "logit",
-    "binary:logitraw": "logit",
-    "reg:logistic": "logit",
-    "multi:softmax": "softmax",
-    "multi:softprob": "softmax",
-    "count:poisson": "log",
-    "reg:gamma": "log",
-    "reg:tweedie": "log",
-    "survival:aft": "log",
-    "survival:cox": "log",
+    **dict.fromkeys(["binary:logistic", "binary:logitraw", "reg:logistic"], "logit"),
+    **dict.fromkeys(["multi:softmax", "multi:softprob"], "softmax"),
+    **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie"], "log"),
+    **dict.fromkeys(["survival:aft", "survival:cox"], "log"),
     **dict.fromkeys(["reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror"], "identity"),
-    **dict.fromkeys(
-        ["reg:pseudohubererror", "reg:quantileerror", "reg:expectileerror"], "identity"
-    ),
-    **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], "identity"),
+    **dict.fromkeys(["reg:quantileerror", "reg:expectileerror"], "identity"),
+    **dict.fromkeys(["reg:pseudohubererror", *RANKING], "identity"),
 }
 QUANTITIES = {
     "survival:cox": RELATIVE_HAZARD,
     "survival:aft": TIME,
     "reg:expectileerror": EXPECTILE,
-    **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], SCORE),
+    **dict.fromkeys(RANKING, SCORE),
 }
-# By the number that a model's JSON gives the type of a column's integer levels.
-INTEGER_TYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 14: "uint32"}
+# The dtypes of integer levels, by their code in a model's JSON.
+INTEGER_DTYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 14: "uint32"}
 
 
 @register_model("xgboost")
-class XGBoost(MarginModel):
-    """Goes through the wrapper where there is one: only it knows `missing=` and the best round."""
+class XGBoost(Booster):
+    """Predicts through the estimator if there is one, which knows `missing=` and the best round."""
 
     OFFSET_NAME = "base_margin"
     absent = np.nan
@@ -59,112 +59,106 @@ class XGBoost(MarginModel):
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
         booster = fitted.get_booster() if hasattr(fitted, "get_booster") else fitted
-        as_text = {str(name): name for name in data.columns}
-        names = booster.feature_names and [as_text.get(n, n) for n in booster.feature_names]
-        return names, booster.num_features()
+        names = booster.feature_names and match_columns(booster.feature_names, data)
+        return RecordedInputs(names, booster.num_features())
 
     def describe(self, data: pd.DataFrame) -> None:
         fitted = self.fitted
-        self.wrapped = hasattr(fitted, "get_booster")
-        if self.wrapped and not fitted.__sklearn_is_fitted__():
-            raise self.not_fitted()
-        self.booster = booster = fitted.get_booster() if self.wrapped else fitted
-        config = json.loads(booster.save_config())["learner"]
-        self.objective = config["objective"]["name"]
-        self.has_trees = config["gradient_booster"]["name"] != "gblinear"
-        stopped = booster.attr("best_iteration") if self.wrapped else None
-        self.rounds = booster.num_boosted_rounds() if stopped is None else int(stopped) + 1
-        self.missing = getattr(fitted, "missing", np.nan)
+        self.is_estimator = hasattr(fitted, "get_booster")
+        if self.is_estimator and not fitted.__sklearn_is_fitted__():
+            raise errors.not_fitted(self.name)
+        self.booster = booster = fitted.get_booster() if self.is_estimator else fitted
+        self.config = json.loads(booster.save_config())["learner"]
 
         self.inputs = self.pick_inputs(data, *self.recorded_inputs(fitted, data))
         types = zip(self.inputs, booster.feature_types or [], strict=False)
         self.categorical = {name for name, kind in types if kind == "c"}
         self.levels = self._training_levels(data) if self.categorical else {}
 
-        sizes = config["learner_model_param"]
-        self.width = width = max(int(sizes["num_class"]), int(sizes["num_target"]))
-        classes = range(max(width, 2)) if self.objective.startswith(("binary", "multi")) else None
-        self.n_trees = self.rounds * width if self.has_trees else 0
-        self.native_is_response = self.objective not in ("binary:logitraw", "multi:softmax")
-        if self.objective == "binary:logitraw" and self.wrapped:  # it holds margins against 0.5
-            self.threshold = float(inverse_link("logit", np.array(0.5)))
-        link = LINKS.get(self.objective)
-        alphas = config["objective"].get("quantile_loss_param", {}).get("quantile_alpha", "")
-        quantiles = [float(alpha) for alpha in re.findall(r"[^][(), ]+", alphas)]
-        quantity = QUANTITIES.get(self.objective, SCORE if link is None else PREDICTION)
-        self.describe_outputs(link, classes, width, quantity, quantiles)
-        if self.objective == "binary:hinge":
-            self.choose_response({"class": CLASS_SHARE})
-        self.offset_is_start = (
-            self.takes_offset and self.settings.has_offset and self._had_base_margin()
-        )
+        sizes = self.config["learner_model_param"]
+        self.n_margins = max(int(sizes["num_class"]), int(sizes["num_target"]))
+        self.n_rounds = booster.num_boosted_rounds()
+        if self.is_estimator and booster.attr("best_iteration") is not None:
+            self.n_rounds = int(booster.attr("best_iteration")) + 1
+        if self.config["gradient_booster"]["name"] != "gblinear":
+            self.n_trees = self.n_rounds * self.n_margins
 
-    def _trace_of_base_margin(self, may_be_calibrated: bool) -> bool | None:
+        self._describe_objective()
+        applies_offset = self.takes_offset and self.settings.has_offset
+        self.offset_replaces_intercept = applies_offset and self._had_base_margin()
+
+    def _describe_objective(self) -> None:
+        config = self.config["objective"]
+        self.objective = name = config["name"]
+        self.can_predict_mean = name not in ("binary:logitraw", "multi:softmax")
+        if name == "binary:logitraw" and self.is_estimator:  # it compares the margin with 0.5
+            self.threshold = float(inverse_link("logit", np.array(0.5)))
+        is_classifier = name.startswith(("binary", "multi"))
+        alphas = config.get("quantile_loss_param", {}).get("quantile_alpha", "")
+        objective = Objective(
+            link=LINKS.get(name),
+            n_margins=self.n_margins,
+            classes=range(max(self.n_margins, 2)) if is_classifier else None,
+            quantity=QUANTITIES.get(name, PREDICTION if name in LINKS else SCORE),
+            quantiles=[float(alpha) for alpha in re.findall(r"[^][(), ]+", alphas)],
+        )
+        self.describe_outputs(objective)
+        if name == "binary:hinge":
+            self.choose_response({"class": CLASS_SHARE})
+
+    def detect_offset(self) -> bool:
+        return self._infer_base_margin(may_be_calibrated=False) is True
+
+    def _infer_base_margin(self, *, may_be_calibrated: bool) -> bool | None:
         if not self.n_trees:
             return None
-        first_round = json.loads(self.booster[:1].save_raw("json"))["learner"]
-        return starts_from_base_margin(first_round, may_be_calibrated)
-
-    def shows_offset(self) -> bool:
-        return self._trace_of_base_margin(may_be_calibrated=False) is True
+        first_round = read_learner(self.booster[:1])
+        return was_fitted_with_base_margin(first_round, may_be_calibrated=may_be_calibrated)
 
     def _had_base_margin(self) -> bool:
-        """`base_margin` replaces the intercept, which is right only if it did in training."""
-        had, given = (
-            self.settings.fitted_with_offset,
-            (self.settings.offset, self.settings.exposure),
-        )
-        if had is None:
-            had = self._trace_of_base_margin(any(isinstance(own, str) for own in given))
-        if had is None and self._intercept().any():
+        """Whether it was trained with `base_margin`, which then takes the intercept's place."""
+        settings = self.settings
+        if settings.fitted_with_offset is not None:
+            return settings.fitted_with_offset
+        is_column = isinstance(settings.offset, str) or isinstance(settings.exposure, str)
+        inferred = self._infer_base_margin(may_be_calibrated=is_column)
+        if inferred is None and self._intercept().any():
             raise ValueError(
                 f"{self.name} does not show whether it was fitted with base_margin, which decides "
                 "whether an offset replaces its intercept. Say so with as_model(model, "
                 "fitted_with_offset=True), or False."
             )
-        return bool(had)
+        return bool(inferred)
 
     def _intercept(self) -> Array:
-        sizes = json.loads(self.booster.save_config())["learner"]["learner_model_param"]
-        start = np.zeros(self.width) + json.loads(sizes["base_score"])
+        """Return the initial value of each margin. XGBoost stores it as a mean."""
+        base_score = json.loads(self.config["learner_model_param"]["base_score"])
+        mean = np.zeros(self.n_margins) + base_score
         if self.link == "log":
-            return np.log(start)
+            return np.log(mean)
         if self.link == "logit" and self.objective != "binary:logitraw":
-            return np.log(start / (1 - start))
-        return start
+            return np.log(mean / (1 - mean))
+        return mean
 
     @cached_property
-    def _dump(self) -> dict[str, Any]:
-        return json.loads(self.booster.save_raw("json"))["learner"]
-
-    @property
-    def _forest(self) -> dict[str, Any]:
-        booster = self._dump["gradient_booster"]
-        return booster.get("gbtree", booster)["model"]
+    def _learner(self) -> dict[str, Any]:
+        return read_learner(self.booster)
 
     def _training_levels(self, data: pd.DataFrame) -> dict[Hashable, pd.Index | None]:
-        """The levels of each category column; None where XGBoost did not keep them whole."""
-        levels: dict[Hashable, pd.Index | None] = {}
-        stored = self._forest.get("cats", {}).get("enc", [])
-        for name, column in zip(self.inputs, stored, strict=False):
-            if not column["values"]:
-                continue
-            if "offsets" not in column:
-                levels[name] = pd.Index(column["values"], dtype=INTEGER_TYPES.get(column["type"]))
-                continue
-            text = bytes(byte % 256 for byte in column["values"])  # the strings, end to end
-            pieces = [text[start:stop] for start, stop in pairwise(column["offsets"])]
-            # XGBoost measures non-ASCII names in characters and so cuts them short.
-            levels[name] = (
-                pd.Index([piece.decode() for piece in pieces]) if text.isascii() else None
-            )
-        takes_codes = not self.booster.feature_names or getattr(self.fitted, "feature_types", None)
+        """Return the levels of each categorical input, or None where they were stored damaged."""
+        encodings = forest_of(self._learner).get("cats", {}).get("enc", [])
+        levels = {
+            name: _decode_levels(encoding)
+            for name, encoding in zip(self.inputs, encodings, strict=False)
+            if encoding["values"]
+        }
+        if not self.booster.feature_names or getattr(self.fitted, "feature_types", None):
+            return levels  # it was trained on codes
         for name in self.categorical:
-            # Other libraries' frames do not keep the order of their categories.
-            is_category = (
-                isinstance(data[name].dtype, pd.CategoricalDtype) and not self.settings.frame_kind
-            )
-            if levels.get(name) is None and not is_category and not takes_codes:
+            # Only a pandas frame keeps the order of its categories.
+            is_pandas = self.settings.frame_kind is None
+            has_codes = is_pandas and isinstance(data[name].dtype, pd.CategoricalDtype)
+            if levels.get(name) is None and not has_codes:
                 raise ValueError(
                     f"{self.name} knows the levels of {name!r} only by their position. Give the "
                     "column the pandas category dtype that it had in training."
@@ -172,57 +166,67 @@ class XGBoost(MarginModel):
         return levels
 
     def feed(self, frame: pd.DataFrame) -> Fed:
-        columns: dict[Hashable, object] = {}
-        for name, label in zip(self.inputs, self.booster.feature_names or self.inputs, strict=True):
-            column = frame[name]
-            if (levels := self.levels.get(name)) is not None:
-                columns[label] = with_known_levels(column, levels)
-            elif name in self.categorical and isinstance(column.dtype, pd.CategoricalDtype):
-                columns[label] = column.array
-            else:
-                columns[label] = floats(column)
+        training_names = self.booster.feature_names or self.inputs
+        pairs = zip(training_names, self.inputs, strict=True)
+        columns = {label: self._feed_column(frame[name]) for label, name in pairs}
         fed = pd.DataFrame(columns, copy=False)
-        return fed if self.booster.feature_names else self._encode(fed, masked=False)
+        return fed if self.booster.feature_names else _as_float32(fed)
 
-    def _predict(self, fed: Fed, offset: Array | None, **options: Any) -> ArrayLike:
-        if offset is not None and self.width > 1:
-            offset = np.repeat(offset[:, None], self.width, axis=1)
-        if self.wrapped:  # the regressor's method, because the classifier's returns labels
-            predict = sys.modules["xgboost"].XGBModel.predict
-            return predict(self.fitted, fed, base_margin=offset, **options)
-        matrix = sys.modules["xgboost"].DMatrix(fed, base_margin=offset, enable_categorical=True)
+    def _feed_column(self, column: pd.Series) -> Any:
+        levels = self.levels.get(column.name)
+        if levels is not None:
+            return with_known_levels(column, levels)
+        if column.name in self.categorical and isinstance(column.dtype, pd.CategoricalDtype):
+            return column.array
+        return floats(column)
+
+    def _predict(self, fed: Fed, base_margin: Array | None = None, **options: Any) -> Array:
+        if base_margin is not None and self.n_margins > 1:
+            base_margin = np.repeat(base_margin[:, None], self.n_margins, axis=1)
+        if self.is_estimator:  # the base class's method, because the classifier's returns labels
+            return xgboost.XGBModel.predict(self.fitted, fed, base_margin=base_margin, **options)
+        matrix = xgboost.DMatrix(fed, base_margin=base_margin, enable_categorical=True)
         return self.booster.predict(matrix, **options)
 
-    def native(self, fed: Fed) -> ArrayLike:
-        return self._predict(fed, None)
+    def predict_mean(self, fed: Fed) -> ArrayLike:
+        return self._predict(fed)
 
-    def margin(self, fed: Fed, offset: Array | None) -> ArrayLike:
-        if self.offset_is_start:
-            return self._predict(fed, offset, output_margin=True)
-        return with_offset(self._predict(fed, None, output_margin=True), offset)
-
-    def _encode(self, fed: Fed, masked: bool = True) -> Array:
-        if isinstance(fed, pd.DataFrame):
-            fed = np.column_stack([_codes_or_values(column) for _, column in fed.items()])
-        numbers = np.asarray(fed, dtype=np.float32)
-        return np.where(numbers == np.float32(self.missing), np.nan, numbers) if masked else numbers
+    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+        if self.offset_replaces_intercept:
+            return self._predict(fed, offset, output_margin=True).reshape(-1, self.n_margins)
+        return add_offset(self._predict(fed, output_margin=True), offset)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        """Without trees, it is the linear booster."""
-        return Additive(lambda fed, offset: with_offset(self.margin(fed, offset), None))
+        return Additive(self.predict_margin)  # only the linear booster has no trees
 
     def trees(self) -> Ensemble:
         if any(levels is None for levels in self.levels.values()):
             raise NoShortcut("XGBoost does not keep level names beyond ASCII")
-        forest = self._forest
-        stored = forest["trees"][: forest["iteration_indptr"][self.rounds]]
-        if int(stored[0]["tree_param"]["size_leaf_vector"]) > 1:
-            raise NoShortcut("trees with vector leaves are not read")
-        weights = self._dump["gradient_booster"].get("weight_drop", [1.0] * len(stored))
-        parts = zip(stored, weights, forest["tree_info"], strict=False)
-        trees = [read_xgboost_tree(*part) for part in parts]
-        base = np.zeros(self.width) if self.offset_is_start else self._intercept()
+        trees = read_trees(self._learner, self.n_rounds)
+        base = np.zeros(self.n_margins) if self.offset_replaces_intercept else self._intercept()
         return Ensemble(trees, base, self._encode, tolerance=2e-5)  # XGBoost sums in float32
+
+    def _encode(self, fed: Fed) -> Array:
+        numbers = _as_float32(fed)
+        missing = np.float32(getattr(self.fitted, "missing", np.nan))
+        return np.where(numbers == missing, np.nan, numbers)
+
+
+def _decode_levels(encoding: dict[str, Any]) -> pd.Index | None:
+    """Read one column's levels from a model's JSON."""
+    if "offsets" not in encoding:
+        return pd.Index(encoding["values"], dtype=INTEGER_DTYPES.get(encoding["type"]))
+    text = bytes(byte % 256 for byte in encoding["values"])  # the names, concatenated
+    if not text.isascii():  # XGBoost measures such names in characters, and so truncates them
+        return None
+    return pd.Index([text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])])
+
+
+def _as_float32(fed: Fed) -> Array:
+    """Convert fed rows to an array, with categories as their codes."""
+    if isinstance(fed, pd.DataFrame):
+        fed = np.column_stack([_codes_or_values(column) for _, column in fed.items()])
+    return np.asarray(fed, dtype=np.float32)
 
 
 def _codes_or_values(column: pd.Series) -> Array:

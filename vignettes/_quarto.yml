@@ -84,6 +84,7 @@ quartodoc:
         - Geom
         - explain
         - {name: Model, members: [describe, predict, pick_inputs]}
+        - {name: LinearModel, members: [design]}
         - Output
         - Quantity
         - register_model

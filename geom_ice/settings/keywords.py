@@ -120,8 +120,8 @@ class BandKeywords(TypedDict, total=False):
     """Confidence bands."""
 
     se: bool
-    """Add a confidence band, as `lower` and `upper`. Needs a statsmodels or glum model, or a list
-    of refits."""
+    """Add a confidence band, as `lower` and `upper`. Needs a model with a covariance, such as
+    those of statsmodels and glum, or a list of refits."""
     level: Annotated[float, rules.CONFIDENCE, Default(0.95)]
     """The confidence level of the band."""
 

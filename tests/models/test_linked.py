@@ -1,0 +1,30 @@
+"""Columns that move with the feature."""
+
+import pandas as pd
+import pytest
+from oracles import close, grid_of, simulated, values
+from sklearn.linear_model import LinearRegression
+
+from geom_ice import ale, pdp, rank_features
+
+DATA, Y = simulated(90)
+
+
+def test_linked_columns_move_with_the_feature():
+    data = DATA.assign(a2=DATA.a**2)
+    model = LinearRegression().fit(data[["a2", "b"]], 3 * data.a2)
+    result = pdp(model, data, "a", linked={"a2": lambda d: d.a**2}, grid=[-2, 1])
+    close(values(result), [12, 3])
+    with pytest.raises(ValueError, match="does not take 'k'"):
+        pdp(model, data, "k", linked={"a2": lambda d: d.a**2})
+
+
+@pytest.mark.parametrize("statistic", [pdp, ale])
+def test_dummies_include_the_dropped_level(statistic):
+    coded = pd.get_dummies(DATA, drop_first=True)
+    model = LinearRegression().fit(coded, 2 * coded.g_q + 5 * coded.g_p)
+    result = statistic(model, coded.assign(g=DATA.g), "g", dummies=["g_q", "g_p"], center="r")
+    found = pd.Series(values(result), grid_of(result).tolist())
+    close(found[list("rqp")], [0, 2, 5])
+    ranks = rank_features(model, coded, dummies={"g": ["g_q", "g_p"]})
+    assert ranks.feature[0] == "g"

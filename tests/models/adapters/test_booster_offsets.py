@@ -53,10 +53,10 @@ def test_xgboost_adds_an_offset_to_every_target(matches):
 def test_xgboost_with_base_margin(matches):
     model = xgboost.XGBRegressor(**XGB, objective="count:poisson")
     model.fit(X, CLAIMS, base_margin=DATA.start)
-    told = model if IS_RECENT else as_model(model, fitted_with_offset=True)
-    matches(told, lambda d: model.predict(d[list(X)], base_margin=d.start), exposure="years")
+    declared = model if IS_RECENT else as_model(model, fitted_with_offset=True)
+    matches(declared, lambda d: model.predict(d[list(X)], base_margin=d.start), exposure="years")
     with pytest.raises(ValueError, match="Pass offset= or exposure="):
-        pdp(told, DATA, "a")
+        pdp(declared, DATA, "a")
 
 
 def test_xgboost_that_cannot_tell_is_told(matches):

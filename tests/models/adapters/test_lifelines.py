@@ -60,8 +60,8 @@ def test_lifelines(name, fast, request):
             gi.pdp(model, PATIENTS, "age")
         return
     is_cox = isinstance(model, lifelines.CoxPHFitter)
-    own = model.predict_log_partial_hazard if is_cox else model.predict_median
-    words = assert_like_a_loop(model, own, PATIENTS, NUMBERS)
+    predict = model.predict_log_partial_hazard if is_cox else model.predict_median
+    words = assert_like_a_loop(model, predict, PATIENTS, NUMBERS)
     assert ("log of relative hazard" if is_cox else "median survival time") in words
 
 

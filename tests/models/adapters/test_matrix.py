@@ -1,13 +1,17 @@
 """Every kind of model on every kind of frame, against a loop over the model's own predictions."""
 
+from copy import deepcopy
+from functools import cache
+
 import catboost
 import lightgbm
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 import xgboost
-from oracles import matches_loop, simulated
+from oracles import close, loop, simulated
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -31,6 +35,7 @@ FRAMES = {
     "reordered, with the target": CLEAN.assign(y=Y).iloc[:, ::-1],
     "polars": CLEAN,
 }
+WITH_OTHER_VALUES = ("gaps", "small", "flag")
 RECODED = ("text", "other order of levels", "polars")
 
 
@@ -47,7 +52,11 @@ def encoded(last):
 
 
 def fitted(estimator):
-    return lambda X: (estimator.fit(X, Y), estimator.predict)
+    def train(X):
+        model = deepcopy(estimator).fit(X, Y)
+        return model, model.predict
+
+    return train
 
 
 def formula(X):
@@ -81,20 +90,44 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("fast", [False, True], ids=["general", "shortcuts"])
+@cache
+def fit(kind, frame):
+    return MODELS[kind](plain(FRAMES[frame]))
+
+
+@cache
+def by_loop(kind, frame, feature, grid):
+    """Frames that hold the same values share one fit and one loop."""
+    _, predict = fit(kind, frame)
+    rows = plain(FRAMES[frame])
+    if kind == "formula" and feature != "a":
+        rows = rows.dropna()
+    return loop(predict, rows, feature, grid)
+
+
 @pytest.mark.parametrize("frame", FRAMES)
 @pytest.mark.parametrize("kind", MODELS)
-def test_ice_equals_a_loop(kind, frame, fast, request):
-    if fast:
-        request.getfixturevalue("shortcuts")
+def test_ice_equals_a_loop(kind, frame, request):
     if kind.endswith("XGBoost") and xgboost.__version__ < "3.1" and frame in RECODED:
         pytest.skip("this XGBoost knows levels only by their position")
-    data = FRAMES[frame]
-    model, predict = MODELS[kind](plain(data))
+    data = pl.from_pandas(FRAMES[frame]) if frame == "polars" else FRAMES[frame]
+    training = frame if frame in WITH_OTHER_VALUES else "clean"
+    model, _ = fit(kind, training)
+
+    def check(feature):
+        result = ice(model, data, feature, n_grid=6)
+        cells = result.to_frame()
+        grid = tuple(cells["value"].astype(object).drop_duplicates())
+        expected = by_loop(kind, training, feature, grid)
+        assert np.ptp(expected, axis=1).max() > 0, "a flat curve would prove little"
+        close(cells["prediction"], expected.ravel(), 1e-5)
+        return result.diagnostics
+
     for feature in "akg":
-        rows = data.dropna() if kind == "formula" and feature != "a" else data
-        result = ice(model, pl.from_pandas(data) if frame == "polars" else data, feature, n_grid=6)
-        matches_loop(result, lambda d: predict(plain(d)), rows, feature, 1e-5)
+        assert check(feature).path == "general"
+    request.getfixturevalue("shortcuts")
+    for feature in "akg":
+        diagnostics = check(feature)
         # Three levels are too few points for a formula's interaction, or CatBoost's counters.
-        if not (fast and feature == "g" and kind in ("formula", "CatBoost")):
-            assert (result.diagnostics.path != "general") == fast, result.diagnostics.reason
+        if feature != "g" or kind not in ("formula", "CatBoost"):
+            assert diagnostics.path != "general", diagnostics.reason

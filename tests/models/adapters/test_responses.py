@@ -215,6 +215,7 @@ MODELS = {
 def test_each_response_is_that_scale_or_an_error(kind):
     fit, offered = MODELS[kind]
     model = fit()
+    drawn_titles = set()
     for response in (None, "probability", "link", "class"):
         ask = {"model": model, "feature": "a", "grid": GRID, "response": response}
         if response not in offered:
@@ -222,9 +223,15 @@ def test_each_response_is_that_scale_or_an_error(kind):
                 pdp(data=DATA, **ask)
             continue
         title, predict = offered[response]
+        expected = loop(lambda d, predict=predict: predict(model, d), X, "a", GRID).mean(axis=0)
+        if title in drawn_titles:  # the same scale under another name need not be drawn again
+            result = pdp(data=DATA, observed="y", **ask)
+            close(values(result), expected, 1e-5)
+            assert f"of {title} over" in repr(result)
+            continue
+        drawn_titles.add(title)
         drawn = Drawn(ggplot(DATA, aes(y="y")) + stat_pdp(**ask))
-        expected = loop(lambda d, predict=predict: predict(model, d), X, "a", GRID)
-        close(drawn.layers[0].y, expected.mean(axis=0), 1e-5)
+        close(drawn.layers[0].y, expected, 1e-5)
         assert title[0].upper() + title[1:] in drawn.words
 
 

@@ -122,8 +122,8 @@ def test_two_labels_are_not_two_classes(wrap):
     model = wrap(LogisticRegression()).fit(X, np.c_[Y > 1, Y < 0].astype(int))
     result = pdp(model, X, "a", n_grid=4)
     expected = [
-        loop(own.predict_proba, X, "a", grid_of(result))[:, :, 1].mean(axis=0)
-        for own in model.estimators_
+        loop(member.predict_proba, X, "a", grid_of(result))[:, :, 1].mean(axis=0)
+        for member in model.estimators_
     ]
     close(values(result), np.concatenate(expected))
 
@@ -152,5 +152,5 @@ def test_fitted_on_an_array_and_given_nullable_columns():
 
 def test_categories_are_seen_inside_a_vote():
     encode = make_column_transformer((OneHotEncoder(), ["k"]))
-    model = VotingRegressor([("own", make_pipeline(encode, Ridge())), ("plain", Ridge())])
+    model = VotingRegressor([("encoded", make_pipeline(encode, Ridge())), ("plain", Ridge())])
     assert grid_of(pdp(model.fit(X, Y), X, "k", n_grid=3)).tolist() == list(range(6))

@@ -1,10 +1,12 @@
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pytest
 from matrix import assert_like_a_loop
 from oracles import close, values
 from patients import PATIENTS, TIMES
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -43,20 +45,26 @@ ESTIMATORS = {
 }
 
 
+@cache
+def fitted(name):
+    model, inputs = ESTIMATORS[name]
+    return clone(model).fit(PATIENTS[inputs], Y), inputs
+
+
 @pytest.mark.parametrize("fast", [False, True], ids=["default", "shortcuts"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_scikit_survival(name, fast, request):
     if fast:
         request.getfixturevalue("shortcuts")
-    model, inputs = ESTIMATORS[name]
-    model.fit(PATIENTS[inputs], Y)
+    model, inputs = fitted(name)
+    rows = PATIENTS[:30]  # the library builds a whole survival function for each cell
     inner = getattr(model, "best_estimator_", model)
 
     def survival(d):
         return [curve(TIMES) for curve in inner.predict_survival_function(d[inputs])]
 
-    assert "survival" in assert_like_a_loop(model, survival, PATIENTS, inputs, times=TIMES)
-    words = assert_like_a_loop(model, lambda d: model.predict(d[inputs]), PATIENTS, inputs)
+    assert "survival" in assert_like_a_loop(model, survival, rows, inputs, times=TIMES)
+    words = assert_like_a_loop(model, lambda d: model.predict(d[inputs]), rows, inputs)
     assert "log of relative hazard" in words or "risk score" in words
     if fast and name in ("forest", "extra trees", "boosting", "search", "own encoder"):
         assert gi.pdp(model, PATIENTS, "age", times=2).diagnostics.path == "tree sweep"
@@ -70,13 +78,10 @@ def test_a_subclass_is_asked_for_its_own_curves():
                 curve.y = 0.2 + 0.8 * curve.y
             return curves
 
-    plain, cured = (own.fit(PATIENTS[NUMBERS], Y) for own in (forest(), Cured(**SMALL)))
-    close(
-        *(
-            values(gi.pdp(m, PATIENTS, "age", times=2)) * a + b
-            for m, a, b in [(plain, 0.8, 0.2), (cured, 1, 0)]
-        )
-    )
+    def survival(model):
+        return values(gi.pdp(model.fit(PATIENTS[NUMBERS], Y), PATIENTS, "age", n_grid=5, times=2))
+
+    close(survival(Cured(**SMALL)), 0.2 + 0.8 * survival(forest()))
 
 
 @pytest.mark.parametrize("name", ["cox", "forest"])
@@ -96,7 +101,7 @@ def test_memory_does_not_grow_with_the_training_times(name, times):
 
 
 def test_refusals():
-    cox = ESTIMATORS["cox"][0].fit(PATIENTS[NUMBERS], Y)
+    cox = fitted("cox")[0]
     for model, settings, words in [
         (cox, {"times": [2, 99]}, "follow-up of CoxPHSurvivalAnalysis ends at"),
         (cox, {"times": 2, "response": "class"}, "no response"),
@@ -109,5 +114,5 @@ def test_refusals():
 
 
 def test_a_risk_is_not_called_the_time():
-    cox = ESTIMATORS["cox"][0].fit(PATIENTS[NUMBERS], Y)
+    cox = fitted("cox")[0]
     assert "log of relative hazard" in repr(gi.pdp(cox, PATIENTS, "age", observed="years"))

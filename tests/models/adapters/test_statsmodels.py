@@ -182,8 +182,8 @@ def test_a_result_without_its_data(kind):
 def test_without_its_data_an_exposure_is_still_remembered():
     result = smf.glm("claims ~ a", DATA, family=POISSON, exposure=DATA.years).fit()
     on_arrays = sm.OLS(Y.to_numpy(), X[["a", "b"]].to_numpy()).fit()
-    for own in (result, on_arrays):
-        own.remove_data()
+    for fit in (result, on_arrays):
+        fit.remove_data()
     matches(on_arrays, lambda d: on_arrays.predict(d[["a", "b"]].to_numpy()), columns=["a", "b"])
     with pytest.raises(ValueError, match="Pass exposure="):
         pdp(result, DATA, "a")

@@ -147,12 +147,12 @@ def test_cox_regression(strata):
 
 def test_strata_are_found_though_rows_were_dropped():
     gappy = DATA.assign(age=DATA.age.mask(DATA.index == 4))
-    fits = (
-        sm.PHReg(own.years, own[["age"]], own.died, strata=own.site).fit()
-        for own in (gappy, gappy.dropna())
-    )
-    rows = (gappy, gappy.dropna())
-    close(*(values(gi.pdp(fit, own, "site", times=2)) for fit, own in zip(fits, rows, strict=True)))
+
+    def survival(rows):
+        fit = sm.PHReg(rows.years, rows[["age"]], rows.died, strata=rows.site).fit()
+        return values(gi.pdp(fit, rows, "site", times=2))
+
+    close(survival(gappy), survival(gappy.dropna()))
 
 
 def test_strata_that_cannot_be_found_are_refused():

@@ -34,7 +34,7 @@ def picked(values: Array, group: Array) -> Array:
     return values if len(group) == len(values) else values[group]
 
 
-def those_of(group: Array, wanted: Array) -> Array:
+def filter_group(group: Array, wanted: Array) -> Array:
     """Return the rows of a group that a mask over all rows keeps."""
     kept = picked(wanted, group)
     return group if kept.all() else group[kept]

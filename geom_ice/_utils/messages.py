@@ -45,7 +45,7 @@ def as_list(value: Any) -> list[Any]:
     return [value] if is_single else list(value)
 
 
-def either(names: Iterable[str]) -> str:
+def join_distinct(names: Iterable[str]) -> str:
     """Join the distinct names with slashes.
 
     >>> either(["a", "b", "a"])
@@ -54,6 +54,6 @@ def either(names: Iterable[str]) -> str:
     return " / ".join(dict.fromkeys(names))
 
 
-def capitalised(text: str) -> str:
+def capitalized(text: str) -> str:
     """Capitalize the first letter, and leave the rest as it is."""
     return text[:1].upper() + text[1:]

@@ -16,7 +16,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
 from geom_ice.calls.sources import ModelSource
-from geom_ice.engine.batches import in_pieces
+from geom_ice.engine.batches import split_every
 from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
@@ -103,8 +103,8 @@ class Check(NamedTuple):
 
 
 def _grid(call: Call, source: ModelSource, feature: Feature) -> tuple[pd.Series, bool]:
-    dtype = feature.like.dtype
-    if feature.holds == "level" and dtype.kind != "b" and not getattr(dtype, "ordered", False):
+    dtype = feature.template.dtype
+    if feature.dtype_kind == "level" and dtype.kind != "b" and not getattr(dtype, "ordered", False):
         raise ValueError(f"{feature.name!r} has no order. Make it an ordered categorical.")
     if feature.kind == "level":
         return feature.levels, all(fit.engine.model.n_trees for fit in source.fits)
@@ -137,7 +137,7 @@ def _records(check: Check) -> list[dict[str, object]]:
         rounding = (1e-10 if check.is_exact else 1e-6) * np.abs(curves).max(axis=1)
         return np.where(falls <= rounding, 0, falls)
 
-    batches = in_pieces(everyone, max(1, CELLS_A_BATCH // (len(grid) * len(source.outputs))))
+    batches = split_every(everyone, max(1, CELLS_A_BATCH // (len(grid) * len(source.outputs))))
     by_batch = track(map(largest_falls, batches), len(batches), call.settings["progress"])
     falls_by_output = np.concatenate(list(by_batch)).T
     if np.isnan(falls_by_output).all():

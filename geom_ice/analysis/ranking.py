@@ -113,7 +113,7 @@ def most_important(call: Call, top: int) -> list[Feature]:
 
 def missing_has_effect(call: Call, feature: Feature) -> bool:
     """Whether being missing is part of a number's effect: it occurs, and the models predict it."""
-    rows = np.flatnonzero(feature.own.isna())[:20]
+    rows = np.flatnonzero(feature.column.isna())[:20]
     is_chosen = call.settings.for_feature("missing", feature.name) is not None
     if feature.kind == "level" or not len(rows) or is_chosen:
         return False
@@ -133,7 +133,7 @@ class Variation(Statistic):
     def compute(self, question: Question) -> Effect:
         (feature,), source = question.features, question.source
         assert isinstance(source, ModelSource)
-        if feature.varies and set(feature.columns) & set(source.model.needs):
+        if feature.varies and set(feature.columns) & set(source.model.required_columns):
             compute_fit = partial(self._deviations, question, _grid(question))
             columns, unpredicted = question.estimator.nonlinear(compute_fit)
             question, deviations = question.without_unpredicted(unpredicted), columns["prediction"]
@@ -158,7 +158,7 @@ class Variation(Statistic):
             variance = np.full_like(mean, np.nan)
         else:
             (mean,), (variance,) = curves.moments(question.groups, weights, center)
-        unpredicted = question.rows[curves.lacks(question.rows)]
+        unpredicted = question.rows[curves.has_nan(question.rows)]
         return FitResult(np.sqrt([shares @ mean**2, shares @ variance]), unpredicted)
 
 
@@ -166,7 +166,7 @@ def _grid(question: Question) -> pd.Series:
     (feature,) = question.features
     has_all_levels = feature.kind == "level" and question.setting("grid", feature) is None
     if has_all_levels and len(feature.all_levels) > MAX_LEVELS:
-        return feature.commonest(N_COMMONEST)
+        return feature.most_common(N_COMMONEST)
     (grid,) = question.grids()
     return feature.with_missing(grid) if missing_has_effect(question.call, feature) else grid
 
@@ -175,10 +175,10 @@ def _nearest_shares(feature: Feature, grid: pd.Series, weights: Array | None) ->
     """The share of the rows that lie nearest to each grid point."""
     present = grid.dropna()
     if feature.kind == "level":
-        nearest = with_levels(feature.own, present.tolist()).codes.astype(int)
+        nearest = with_levels(feature.column, present.tolist()).codes.astype(int)
     else:
         places = feature.numbers(present)
-        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(feature.own))
-    nearest[feature.own.isna()] = len(present) if grid.hasnans else -1
+        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(feature.column))
+    nearest[feature.column.isna()] = len(present) if grid.hasnans else -1
     totals = np.bincount(nearest + 1, weights, len(grid) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(grid), 1 / len(grid))

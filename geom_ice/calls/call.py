@@ -97,7 +97,7 @@ class Call:
             rule["n_grid"] = DEFAULT_N_GRID[len(self.feature_sets[0])]
         if rule["step"] is not None and not is_number(rule["step"]):
             rule["step"] = as_duration(rule["step"])
-        return GridRule(**rule, most_levels=self.max_levels(feature))
+        return GridRule(**rule, max_levels=self.max_levels(feature))
 
     def bin_rule(self, feature: Feature) -> BinRule:
         """Gather the bin settings of one feature."""
@@ -152,7 +152,7 @@ def open_call(request: Request, cache: Cache) -> Call:
 def _new_classes_on_grid(call: Call) -> tuple[Hashable, ...]:
     """Find classes that a function gives as features move, but not for the rows as they are."""
     for source, features in product(call.models, call.feature_sets):
-        if not source.model.may_give_other_labels:
+        if not source.model.may_have_more_classes:
             continue
         rules = [call.grid_rule(feature) for feature in features]
         pairs = list(zip(features, rules, strict=True))
@@ -161,7 +161,7 @@ def _new_classes_on_grid(call: Call) -> tuple[Hashable, ...]:
         points = points_of(features, tuple(source.grid(*pair) for pair in pairs))
         rows = spread_rows(source.fits[0].engine.rows, CELLS_TO_FIND_CLASSES // len(points))
         try:
-            source.model.checked_predict(cross(rows, points))
+            source.model.predict_outputs(cross(rows, points))
         except UnseenLabels as unseen:
             return tuple(unseen.labels)
         except Exception:  # the statistic may not need these cells, and explains more if it does

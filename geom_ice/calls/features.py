@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import pandas as pd
 
 from geom_ice._utils.columns import holds_containers, kind_of
-from geom_ice._utils.messages import as_list, either, hint, listing, require
+from geom_ice._utils.messages import as_list, hint, join_distinct, listing, require
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelSource
 from geom_ice.features.dummies import Dummies
@@ -73,7 +73,9 @@ def movable_columns(sources: Sequence[ModelSource]) -> list[Hashable]:
     """List the columns that some model reads, and that `linked=` does not recompute."""
     models = [source.model for source in sources]
     linked = {name for model in models for name in model.settings.linked or {}}
-    read = [name for model in models for name in model.needs if name not in model.ignored]
+    read = [
+        name for model in models for name in model.required_columns if name not in model.ignored
+    ]
     return [name for name in dict.fromkeys(read) if name not in linked]
 
 
@@ -85,8 +87,9 @@ def check_movable(columns: Sequence[Hashable], sources: Sequence[ModelSource]) -
             continue
         if any(column in (source.model.settings.linked or {}) for source in sources):
             raise ValueError(f"{column!r} is recomputed by linked=, so it cannot be the feature.")
+        names = join_distinct(source.name for source in sources)
         raise ValueError(
-            f"{either(source.name for source in sources)} does not take {listing([column])}, so "
+            f"{names} does not take {listing([column])}, so "
             f"its curve would be flat. {hint(column, movable)} For a column that the model sees "
             "only through others, use linked= or dummies=."
         )

@@ -77,7 +77,7 @@ class ModelReader:
         settings = ModelSettings(
             **{name: self.settings[name] for name in names},
             frame_kind=self.rows.kind,
-            labels_met=self.extra_classes,
+            extra_classes=self.extra_classes,
         )
         key = "model", fitted, self.rows.frame, vars(settings)
         return self.cache.get(key, lambda: adapt(fitted, self.rows.frame, settings))
@@ -90,7 +90,9 @@ class ModelReader:
         )
 
         def make() -> ModelFit:
-            inputs = self.cache.get(("inputs", frame, model.needs), lambda: _inputs(frame, model))
+            inputs = self.cache.get(
+                ("inputs", frame, model.required_columns), lambda: _inputs(frame, model)
+            )
             outputs = model.positions_of(output_names)
             return ModelFit(Engine(model, inputs, outputs, WorkLog(), n_jobs, progress), self.cache)
 
@@ -98,7 +100,7 @@ class ModelReader:
 
 
 def _inputs(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
-    inputs = view(frame, model.needs)
+    inputs = view(frame, model.required_columns)
     if inputs.shape[1] > MIN_COPIED_COLUMNS and inputs.size <= MAX_COPIED_VALUES:
         return inputs.copy()  # which joins the columns of each dtype into one block
     return inputs
@@ -106,11 +108,11 @@ def _inputs(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
 
 def _output_names(model: Model, first: ModelSource | None) -> list[Hashable]:
     if model.settings.output is not None or first is None:
-        return model.shown()
+        return model.selected_outputs()
     # Two models may list the same two classes in different orders.
     if {output.name for output in model.outputs} == {output.name for output in first.model.outputs}:
         return [output.name for output in first.outputs]
-    return model.shown()
+    return model.selected_outputs()
 
 
 def with_target(outputs: Sequence[Output], target: Hashable) -> list[Output]:

@@ -120,7 +120,7 @@ def _set_inputs(
         require(name, rows.full.columns, "The key of at=")
         column = rows.full[name]
         feature = Feature(name, column, reference.frame.get(name, column))
-        columns[name] = feature.exactly(values, "at=")
+        columns[name] = feature.validate_values(values, "at=")
     sizes = [len(values) for values in columns.values()]
     n_copies = math.prod(sizes)
     if n_copies > MAX_COMBINATIONS:

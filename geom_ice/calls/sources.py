@@ -27,13 +27,13 @@ from geom_ice.models.outputs import Output
 class CurveSet(Protocol):
     """The curves of a call's rows over some points. Rows go by position."""
 
-    def hold(self, rows: Array) -> None:
+    def precompute(self, rows: Array) -> None:
         """Compute the curves of some rows in one pass, ahead of several calls of `take`."""
 
     def take(self, rows: Array) -> Array:
         """Return curves as (rows, points, outputs)."""
 
-    def lacks(self, rows: Array) -> Array:
+    def has_nan(self, rows: Array) -> Array:
         """Return a mask of the rows, already computed, that had a NaN prediction."""
 
     def means(self, groups: Groups, weights: Array | None) -> Array:
@@ -109,9 +109,9 @@ class ModelFit:
 
     def predict(self, frame: pd.DataFrame) -> Array:
         model = self.engine.model
-        for name in model.needs:
+        for name in model.required_columns:
             require(name, frame.columns, f"The input of {model.name}", "in the rows to predict")
-        engine = replace(self.engine, rows=view(frame, model.needs))
+        engine = replace(self.engine, rows=view(frame, model.required_columns))
         return engine.as_observed(np.arange(len(frame)))
 
 

@@ -103,7 +103,7 @@ def _make_bins(question: Question, feature: Feature) -> Bins:
     if feature.kind != "level":
         return edge_bins(feature, rule)
     bins = level_bins(feature, rule, question.given_weights)
-    has_order = getattr(feature.like.dtype, "ordered", False) or feature.holds != "level"
+    has_order = getattr(feature.template.dtype, "ordered", False) or feature.dtype_kind != "level"
     if has_order or len(bins) == 2 or rule.grid.grid is not None:
         return bins
     others = question.data[question.source.other_inputs((feature,))]

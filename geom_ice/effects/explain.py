@@ -11,7 +11,7 @@ import numpy as np
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import group_codes, split_rows
-from geom_ice._utils.messages import as_list, either, require
+from geom_ice._utils.messages import as_list, join_distinct, require
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
@@ -121,7 +121,7 @@ def _diagnostics(call: Call, effects: list[Effect], seconds: float) -> Diagnosti
         grid=sum(effect.prediction.shape[1] for effect in effects[: len(call.feature_sets)]),
         predictions=sum(log.predictions for log in logs),
         seconds=seconds,
-        path=either(path for log in logs for path, _ in log.paths),
-        reason=either(reason for log in logs for _, reason in log.paths),
+        path=join_distinct(path for log in logs for path, _ in log.paths),
+        reason=join_distinct(reason for log in logs for _, reason in log.paths),
         left_out=len(np.unique(np.concatenate([effect.left_out for effect in effects]))),
     )

@@ -42,7 +42,7 @@ class IndividualCurves(Statistic):
 
         def compute_fit(fit: Fit) -> FitResult:
             curves = fit.curves(points)
-            return FitResult(curves.take(rows), rows[curves.lacks(rows)])
+            return FitResult(curves.take(rows), rows[curves.has_nan(rows)])
 
         estimate = question.estimator.nonlinear(compute_fit)
         raw = estimate.columns["prediction"]
@@ -69,12 +69,12 @@ def _with_own_values(grid: pd.Series, question: Question) -> pd.Series:
     rule = question.call.grid_rule(feature)
     if feature.kind == "level" or rule.grid is not None:
         return grid
-    present, numbers = grid.dropna(), feature.numbers(feature.own)
+    present, numbers = grid.dropna(), feature.numbers(feature.column)
     is_added = np.isfinite(numbers)
     if rule.has_range:
         low, high = feature.numbers(present)[[0, -1]]
         is_added = (low <= numbers) & (numbers <= high)
-    values = pd.concat([present, feature.own[is_added].astype(grid.dtype)]).drop_duplicates()
+    values = pd.concat([present, feature.column[is_added].astype(grid.dtype)]).drop_duplicates()
     return pd.concat([values.sort_values(), grid[grid.isna()]], ignore_index=True)
 
 

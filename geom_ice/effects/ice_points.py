@@ -49,7 +49,7 @@ class IcePoints(PointStatistic):
 
 def _places_on_grid(grid: pd.Series, feature: Feature, rows: Array) -> Array:
     """Where each row's value lies, counted in grid points; NaN beyond the grid."""
-    values = feature.own.iloc[rows]
+    values = feature.column.iloc[rows]
     if feature.kind == "level":
         codes = level_codes(values, grid)
         return np.where(codes < 0, np.nan, codes)

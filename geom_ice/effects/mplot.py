@@ -9,7 +9,7 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.groups import Groups, picked, those_of, totals_by_code
+from geom_ice._utils.groups import Groups, filter_group, picked, totals_by_code
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.intervals import BinnedSample, mean_interval
@@ -96,7 +96,7 @@ def _by_group(summary: Callable[[Array, Array], Array], table: Array, groups: Gr
     """Summarise each output's known values, with groups, bins and outputs as the last axes."""
     outputs = [(values, ~np.isnan(values)) for values in table.T]
     summaries = [
-        [summary(values, those_of(rows, is_known)) for values, is_known in outputs]
+        [summary(values, filter_group(rows, is_known)) for values, is_known in outputs]
         for rows in groups
     ]
     return np.moveaxis(np.array(summaries), (0, 1), (-3, -1))

@@ -18,7 +18,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.features.points import Grids, points_of
-from geom_ice.features.support import SUPPORTED
+from geom_ice.features.support import MIN_SUPPORT
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, GRID, SHAPE, Keywords, Names
@@ -78,7 +78,7 @@ def _from_moments(question: Question) -> Effect:
     def means(fit: Fit) -> FitResult:
         curves = fit.curves(points)
         values = curves.means(question.groups, question.given_weights)
-        return FitResult(values, rows[curves.lacks(rows)])
+        return FitResult(values, rows[curves.has_nan(rows)])
 
     def shaped_means(fit: Fit) -> FitResult:
         values, unpredicted = means(fit)
@@ -87,7 +87,7 @@ def _from_moments(question: Question) -> Effect:
     def deviations(fit: Fit) -> FitResult:
         curves = fit.curves(points)
         _, variances = curves.moments(question.groups, question.given_weights, shaping)
-        return FitResult(np.sqrt(variances), rows[curves.lacks(rows)])
+        return FitResult(np.sqrt(variances), rows[curves.has_nan(rows)])
 
     if question.settings["summary"] == "sd":
         estimate = question.estimator.nonlinear(deviations)
@@ -104,7 +104,7 @@ def _supported_share(question: Question, axes: Grids) -> Array:
     shares = []
     for group in question.groups:
         rows = np.random.default_rng(0).permutation(group)[: MAX_SUPPORT_ROWS[len(axes)]]
-        is_supported = question.source.support(question.features, axes, rows) > SUPPORTED
+        is_supported = question.source.support(question.features, axes, rows) > MIN_SUPPORT
         weights = question.weights[rows]
         shares.append(weights @ is_supported / (weights.sum() or np.nan))
     return np.array(shares)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
-from geom_ice._utils.messages import either, listing
+from geom_ice._utils.messages import join_distinct, listing
 from geom_ice.calls.rows import Rows
 from geom_ice.effects.base.effect import VALUES, Effect, RowCurves, output_keys
 from geom_ice.effects.base.statistic import Statistic
@@ -163,7 +163,7 @@ class Dependence:
         if self.statistic.needs_model:
             quantity = describe_outputs([effect.outputs for effect in self.effects], labels)
             heading += f" of {describe_shaping(quantity, settings, [*features.values()], labels)}"
-        models = either(labels.get(effect.model, effect.model) for effect in self.effects)
+        models = join_distinct(labels.get(effect.model, effect.model) for effect in self.effects)
         lines = [
             f"{heading} over {listing(labels.get(name, name) for name in features)}",
             "; ".join(filter(None, [models, self._describe_rows()])),

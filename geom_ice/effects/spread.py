@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import picked, those_of
+from geom_ice._utils.groups import filter_group, picked
 from geom_ice._utils.quantiles import quantiles
 from geom_ice.effects.base.alignment import no_predictions
 from geom_ice.effects.base.effect import Effect, GroupCurves
@@ -51,7 +51,7 @@ class CurveDistribution(Statistic):
         is_usable = (curve_of_row >= 0) & (question.weights > 0)
         by_group, units = [], []
         for number, group in enumerate(question.groups):
-            rows = those_of(group, is_usable)
+            rows = filter_group(group, is_usable)
             if not len(rows):
                 continue
             columns = {

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import Groups, group_codes, picked, those_of
+from geom_ice._utils.groups import Groups, filter_group, group_codes, picked
 from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import FeatureNames
@@ -53,13 +53,13 @@ class StoredCurves:
 
     values: Array
 
-    def hold(self, rows: Array) -> None:
+    def precompute(self, rows: Array) -> None:
         pass
 
     def take(self, rows: Array) -> Array:
         return picked(self.values, rows)
 
-    def lacks(self, rows: Array) -> Array:
+    def has_nan(self, rows: Array) -> Array:
         return np.isnan(self.values.sum(axis=(1, 2)))[rows]
 
     def means(self, groups: Groups, weights: Array | None) -> Array:
@@ -70,10 +70,10 @@ class StoredCurves:
     ) -> tuple[Array, Array]:
         curves = reshape(self.values)
         weights = np.ones(len(curves)) if weights is None else weights
-        is_usable = ~self.lacks(np.arange(len(curves))) & (weights > 0)
+        is_usable = ~self.has_nan(np.arange(len(curves))) & (weights > 0)
         means, variances = np.full((2, len(groups), *curves.shape[1:]), np.nan)
         for i, group in enumerate(groups):
-            rows = those_of(group, is_usable)
+            rows = filter_group(group, is_usable)
             if len(rows):
                 shares = weights[rows] / weights[rows].sum()
                 means[i] = np.tensordot(shares, picked(curves, rows), 1)

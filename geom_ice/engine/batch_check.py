@@ -81,7 +81,7 @@ class BatchCheck:
 
     def _compare(self, cells: pd.DataFrame, in_batch: Array, spread: Array) -> None:
         try:
-            alone = self.model.checked_predict(cells)
+            alone = self.model.predict_outputs(cells)
         except Exception as error:
             finding = f"raises {type(error).__name__} for a row alone, but not for"
             raise self._error(finding) from error

@@ -57,7 +57,7 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def in_pieces(values: Array, size: int) -> list[Array]:
+def split_every(values: Array, size: int) -> list[Array]:
     """Split an array into consecutive pieces of length `size`. The last may be shorter."""
     return np.split(values, range(size, len(values), size))
 

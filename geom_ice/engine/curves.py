@@ -19,7 +19,7 @@ from geom_ice.engine.shortcuts.sweep import TreeSweep
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-MAX_HELD = 200_000_000  # values of curves in memory at once
+MAX_CURVE_VALUES = 200_000_000  # values of curves in memory at once
 MAX_REDUCED_VALUES = 500_000  # values of cached curves that are summarized at once
 MIN_POOLED_ROWS = 500  # a smaller group is not worth a tree sweep to itself
 
@@ -51,25 +51,16 @@ class Curves:
         self._slots = np.full(len(engine.rows), -1)  # each row's place in the cache, or -1
         self._has_nan: Array = np.zeros(len(engine.rows), dtype=bool)
 
-    @classmethod
-    def known(cls, engine: Engine, points: pd.DataFrame, values: Array) -> "Curves":
-        """Wrap curves that were computed earlier, one for each of the engine's rows."""
-        curves = cls(engine, points, share=True)
-        curves._cache = values
-        curves._has_nan = _has_nan(values)
-        curves._first_equal = curves._slots = np.arange(len(values))
-        return curves
-
     def take(self, rows: Array) -> Array:
         """Return the curves of `rows` as (rows, points, outputs)."""
-        self.hold(rows)
+        self.precompute(rows)
         slots = self._slots[self._first_equal[rows]]
         is_whole_cache = len(slots) == len(self._cache) and (slots == np.arange(len(slots))).all()
         return self._cache if is_whole_cache else self._cache.take(slots, axis=0)
 
-    def hold(self, rows: Array) -> None:
+    def precompute(self, rows: Array) -> None:
         """Compute and cache the curves of `rows`."""
-        check_held(len(rows) * math.prod(self._shape))
+        check_curve_size(len(rows) * math.prod(self._shape))
         if (self._slots[self._first_equal[rows]] >= 0).all():
             return
         new_rows = self._uncached(rows)
@@ -82,7 +73,7 @@ class Curves:
         self._cache = cache
         self._slots[new_rows] = np.arange(start, end)
 
-    def lacks(self, rows: Array) -> Array:
+    def has_nan(self, rows: Array) -> Array:
         """Return whether each of `rows`, which must have been computed, has a NaN prediction."""
         if not self._has_nan.any():  # spares a pooled mean the search for equal rows
             return np.zeros(len(rows), dtype=bool)
@@ -104,7 +95,7 @@ class Curves:
         Both are of the curves after `reshape`. Without it, only the mean is meaningful.
         """
         if self.share:
-            self.hold(rows_of(groups))
+            self.precompute(rows_of(groups))
         total = np.zeros((len(groups), 1, 1))
         mean = squares = np.empty(0)
         for block in self._block_moments(groups, weights, reshape):
@@ -170,11 +161,12 @@ class Curves:
             yield from self._run(new_rows, reduce)
 
 
-def check_held(size: int) -> None:
+def check_curve_size(size: int) -> None:
     """Raise if `size` values of curves are too many to hold in memory."""
-    if size > MAX_HELD:
+    if size > MAX_CURVE_VALUES:
         raise ValueError(
-            f"These curves have {size:,} values; the limit is {MAX_HELD:,}. Use sample=, a smaller "
+            f"These curves have {size:,} values; the limit is {MAX_CURVE_VALUES:,}. Use "
+            "sample=, a smaller "
             "n_grid or fewer features. A mean or an sd holds no curves and has no such limit."
         )
 

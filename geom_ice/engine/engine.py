@@ -11,7 +11,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, Task, in_pieces, slices
+from geom_ice.engine.batches import MAX_VALUES, Task, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.choice import Workload, choose_path
@@ -81,7 +81,7 @@ class Engine:
     def pooled_mean(self, path: TreeSweep, row_index: Array) -> Array:
         """Compute the mean curve of some rows without their curves, on a path that `is_linear`."""
         self.log.predictions += len(row_index) * len(path.points)
-        chunks = in_pieces(row_index, _chunk_size(self.rows))
+        chunks = split_every(row_index, _chunk_size(self.rows))
         totals = (len(chunk) * path.mean(self.rows.iloc[chunk]) for chunk in chunks)
         total = sum(track(totals, len(chunks), self.progress), np.zeros(1))
         return _finite_outputs(self.model, total / len(row_index), self.outputs)

@@ -37,4 +37,4 @@ class PredictPath:
 
     def _predict(self, cells: pd.DataFrame) -> Array:
         with explain_errors(self.model, self.points.columns):
-            return self.model.checked_predict(cells)
+            return self.model.predict_outputs(cells)

@@ -30,12 +30,12 @@ class BinRule:
         """Return the edges as numbers. An edge repeats if one value fills a bin."""
         edges = make_edges(feature, self.grid, self.n_bins or self.default_n_bins)
         if self.n_bins is None and not self.grid.has_range:  # a far tail gets an extra bin
-            edges = np.sort(np.r_[edges, np.setdiff1d(feature.bulk, edges)])
+            edges = np.sort(np.r_[edges, np.setdiff1d(feature.trimmed_range, edges)])
         return edges
 
     def drawn_range(self, feature: Feature) -> tuple[float, float]:
         """Return where a figure ends: before any far tail, unless the user chose the range."""
-        return (-np.inf, np.inf) if self.grid.has_range else feature.bulk
+        return (-np.inf, np.inf) if self.grid.has_range else feature.trimmed_range
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +102,9 @@ def level_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
     """Make a bin for each level of the grid that the rows have."""
     grid_rule = rule.grid
     if len(feature.all_levels) <= MAX_LEVELS:  # levels that are not drawn still count
-        grid_rule = replace(grid_rule, most_levels=None)
+        grid_rule = replace(grid_rule, max_levels=None)
     levels = make_grid(feature, grid_rule, lambda *_: np.empty(0))
-    codes = level_codes(feature.own, levels)
+    codes = level_codes(feature.column, levels)
     present = np.flatnonzero(np.bincount(codes + 1, weights)[1:])
     if len(present) < 2:
         raise ValueError(
@@ -124,7 +124,7 @@ def edge_bins(feature: Feature, rule: BinRule) -> Bins:
     edges = np.unique(rule.edges(feature))
     if len(edges) < 2:
         raise too_few_values(feature)
-    return Bins(feature.values(edges), bin_of(feature.numbers(feature.own), edges), edges)
+    return Bins(feature.values(edges), bin_of(feature.numbers(feature.column), edges), edges)
 
 
 def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
@@ -142,7 +142,7 @@ def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
         edges = np.r_[distinct[0], distinct]
     edges = np.r_[edges[0], np.unique(edges[1:])]
 
-    numbers = feature.numbers(feature.own)
+    numbers = feature.numbers(feature.column)
     codes = bin_of(numbers, edges)
     if weights is not None:
         codes[weights == 0] = -1

@@ -30,37 +30,37 @@ TIME_UNITS = (DAY, DAY / 24, 60e6, 1e6, 1e3, 1.0)  # in microseconds
 
 
 class Feature:
-    """A column to move: its values in the rows explained (`own`) and in the reference data.
+    """A column to move: its values in the rows explained (`column`) and in the reference data.
 
-    `like` is whichever of the two gives the grid its dtype, and `holds` is what that dtype holds.
-    `kind` is how the feature is treated: as `holds`, or as levels if it is categorical.
+    `template` is whichever of the two gives the grid its dtype, and `dtype_kind` is what
+    that holds. `kind` is how the feature is treated: the same, or as levels if it is categorical.
     """
 
     def __init__(
         self,
         name: Hashable,
-        own: pd.Series,
+        column: pd.Series,
         reference: pd.Series,
         weights: Array | None = None,
         categorical: bool = False,
     ) -> None:
         self.name = name
-        self.own = own
+        self.column = column
         self.reference = reference
         self.weights = weights
-        is_empty = own.isna().all()
-        self.holds = kind_of(reference if is_empty else own)
-        self.kind: Kind = "level" if categorical else self.holds
-        self.like = reference if is_empty or not self._rows_can_hold_reference() else own
+        is_empty = column.isna().all()
+        self.dtype_kind = kind_of(reference if is_empty else column)
+        self.kind: Kind = "level" if categorical else self.dtype_kind
+        self.template = reference if is_empty or not self._rows_can_hold_reference() else column
 
     def _rows_can_hold_reference(self) -> bool:
         """Whether the dtype of the rows explained can hold the reference data's values."""
-        if self.own is self.reference:
+        if self.column is self.reference:
             return True
-        dtype = self.own.dtype
+        dtype = self.column.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             return bool(self.reference.dropna().isin(dtype.categories).all())
-        if self.holds != kind_of(self.reference) and self.kind != "level":
+        if self.dtype_kind != kind_of(self.reference) and self.kind != "level":
             raise ValueError(
                 f"{self.name!r} is {dtype} in the data and {self.reference.dtype} in reference=. "
                 "Give both the same dtype."
@@ -91,7 +91,7 @@ class Feature:
             weighted = sorted_levels(self.reference[self.weights > 0])
             if len(weighted) > 1:  # as in `_distribution`
                 levels = weighted
-        return levels if levels.dtype == self.like.dtype else levels.astype(self.like.dtype)
+        return levels if levels.dtype == self.template.dtype else levels.astype(self.template.dtype)
 
     @property
     def levels(self) -> pd.Series:
@@ -103,7 +103,7 @@ class Feature:
             )
         return self.all_levels
 
-    def commonest(self, count: int | None) -> pd.Series:
+    def most_common(self, count: int | None) -> pd.Series:
         """Return the `count` levels with the most weight, in level order."""
         kept = np.argsort(-self.level_weights.to_numpy(), kind="stable")[:count]
         return self.all_levels.iloc[np.sort(kept)].reset_index(drop=True)
@@ -120,7 +120,9 @@ class Feature:
         return distinct, counts
 
     def _is_too_large_for_floats(self, numbers: Array) -> bool:
-        return self.like.dtype.kind in "iu" and np.abs(numbers).max(initial=0) > MAX_EXACT_INTEGER
+        return (
+            self.template.dtype.kind in "iu" and np.abs(numbers).max(initial=0) > MAX_EXACT_INTEGER
+        )
 
     def _too_fine(self) -> ValueError:
         return ValueError(
@@ -134,11 +136,11 @@ class Feature:
         if self.kind == "level" or not len(self.distribution[0]):
             return False
         distinct, _ = self.distribution
-        low, high = self.bulk
+        low, high = self.trimmed_range
         return bool(((distinct >= low) & (distinct <= high)).sum() <= FEW_VALUES)
 
     @cached_property
-    def bulk(self) -> tuple[float, float]:
+    def trimmed_range(self) -> tuple[float, float]:
         """The range, less any far tail: an outer 1% of rows that would take over half an axis."""
         distinct, counts = self.distribution
         low, high = distinct[[0, -1]]
@@ -156,7 +158,7 @@ class Feature:
     def resolution(self) -> float:
         """The unit that all observed values are whole multiples of, or 0."""
         distinct, _ = self.distribution
-        units = (1.0,) if self.holds == "number" else TIME_UNITS
+        units = (1.0,) if self.dtype_kind == "number" else TIME_UNITS
         for unit in units:
             # The first hundred values rule out most units cheaply.
             if not (distinct[:100] % unit).any() and not (distinct % unit).any():
@@ -168,38 +170,39 @@ class Feature:
         values = raw if isinstance(raw, pd.Series) else pd.Series(list(raw))
         zone = self._zone()
         try:
-            if zone and values.dtype != self.like.dtype:  # a plain date means local time
+            if zone and values.dtype != self.template.dtype:  # a plain date means local time
                 stamps = pd.DatetimeIndex(pd.to_datetime(values))
                 values = pd.Series(stamps if stamps.tz else stamps.tz_localize(zone))
-            if self.holds != "number" and kind_of(values) == "number":
+            if self.dtype_kind != "number" and kind_of(values) == "number":
                 raise TypeError
-            return as_numbers(values, self.holds)
+            return as_numbers(values, self.dtype_kind)
         except (TypeError, ValueError):
             raise ValueError(
-                f"{self.name!r} holds {self.holds}s, which {listing(values, 3)} cannot be read as."
+                f"{self.name!r} holds {self.dtype_kind}s, which {listing(values, 3)} cannot be "
+                "read as."
             ) from None
 
     def _zone(self) -> tzinfo | None:
-        return getattr(self._example(), "tzinfo", None) if self.holds == "date" else None
+        return getattr(self._example(), "tzinfo", None) if self.dtype_kind == "date" else None
 
     def _example(self) -> Any:
         """Return the first value that is not missing, whose type says more than `object` does."""
-        return self.like.iloc[self.like.notna().argmax()]
+        return self.template.iloc[self.template.notna().argmax()]
 
     def values(self, numbers: Array) -> pd.Series:
         """Convert floats to the nearest values that the column's dtype can hold."""
-        dtype = self.like.dtype
+        dtype = self.template.dtype
         example = self._example()
-        if isinstance(example, Decimal) and self.holds == "number":
+        if isinstance(example, Decimal) and self.dtype_kind == "number":
             decimals = [Decimal(f"{number:.15g}") for number in numbers]
             if isinstance(dtype, pd.ArrowDtype):  # Arrow's decimals have a fixed number of places
                 decimals = [value.quantize(example, context=Context(76)) for value in decimals]
             return pd.Series(decimals, dtype=dtype)
-        if self.holds == "number":
+        if self.dtype_kind == "number":
             self._check_range(numbers)
             return pd.Series(numbers.round() if dtype.kind in "iu" else numbers).astype(dtype)
         durations = numbers.round().astype("int64").astype("timedelta64[us]")
-        if self.holds != "date":
+        if self.dtype_kind != "date":
             return pd.Series(durations).astype(dtype)
         in_utc = pd.Series(durations + np.datetime64(0, "us")).dt.tz_localize("UTC")
         local = in_utc.dt.tz_convert(self._zone())
@@ -207,7 +210,7 @@ class Feature:
 
     def _check_range(self, numbers: Array) -> None:
         """Raise if a number would overflow the column's dtype."""
-        dtype: Any = getattr(self.like.dtype, "numpy_dtype", self.like.dtype)
+        dtype: Any = getattr(self.template.dtype, "numpy_dtype", self.template.dtype)
         if dtype.kind not in "iuf" or not len(numbers):
             return
         bounds = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
@@ -216,8 +219,8 @@ class Feature:
 
     def _cannot_hold(self, role: str) -> ValueError:
         return ValueError(
-            f"{role} has values that the {self.like.dtype} column {self.name!r} cannot hold. Use "
-            "ones that it can, or convert the column, as with astype(float)."
+            f"{role} has values that the {self.template.dtype} column {self.name!r} cannot hold. "
+            "Use ones that it can, or convert the column, as with astype(float)."
         )
 
     def rounded(self, numbers: Array) -> Array:
@@ -225,7 +228,7 @@ class Feature:
         unit = self.resolution
         return np.round(numbers / unit) * unit if unit else numbers
 
-    def exactly(self, requested: Sequence[Any], role: str) -> pd.Series:
+    def validate_values(self, requested: Sequence[Any], role: str) -> pd.Series:
         """Convert the values of the setting `role` to the column's dtype, without changing any."""
         if self.kind == "level":
             return self._exact_levels(requested, role)
@@ -236,14 +239,16 @@ class Feature:
         if self._is_too_large_for_floats(numbers):
             if len(np.unique(numbers)) < len(set(requested)):
                 raise self._too_fine()
-            return pd.Series([int(value) for value in requested], dtype=self.like.dtype)
-        is_float = self.like.dtype.kind == "f"
+            return pd.Series([int(value) for value in requested], dtype=self.template.dtype)
+        is_float = self.template.dtype.kind == "f"
         if not is_float and not np.allclose(self.numbers(values), numbers, rtol=1e-15, atol=1e-9):
             raise self._cannot_hold(role)
         return values
 
     def _exact_levels(self, requested: Sequence[Any], role: str) -> pd.Series:
-        levels = sorted_levels(pd.concat([sorted_levels(self.reference), sorted_levels(self.own)]))
+        levels = sorted_levels(
+            pd.concat([sorted_levels(self.reference), sorted_levels(self.column)])
+        )
         codes = with_levels(pd.Series(requested, dtype=object), levels.tolist()).codes
         if (codes < 0).any():
             unknown = requested[int(np.argmin(codes))]
@@ -251,12 +256,15 @@ class Feature:
                 f"{role} has {listing([unknown])}, which is not a level of {self.name!r} in the "
                 f"data. {hint(unknown, levels)} For missing values, use missing=True."
             )
-        return levels.iloc[codes].astype(self.like.dtype).reset_index(drop=True)
+        return levels.iloc[codes].astype(self.template.dtype).reset_index(drop=True)
 
     def with_missing(self, values: pd.Series) -> pd.Series:
         """Append a missing value. In a column of objects it is the data's: None, NaN or NA."""
         if values.dtype == object:
-            markers = [*self.own[self.own.isna()][:1], *self.reference[self.reference.isna()][:1]]
+            markers = [
+                *self.column[self.column.isna()][:1],
+                *self.reference[self.reference.isna()][:1],
+            ]
             return pd.Series([*values, markers[0] if markers else None], dtype=object)
         return values.reindex(range(len(values) + 1))
 

@@ -29,7 +29,7 @@ class GridRule:
     limits: Sequence[object] | None = None
     quantiles: tuple[float, float] | None = None
     missing: bool | None = None
-    most_levels: int | None = None
+    max_levels: int | None = None
 
     @property
     def has_range(self) -> bool:
@@ -42,8 +42,8 @@ def make_grid(feature: Feature, rule: GridRule, splits: SplitFinder) -> pd.Serie
     if rule.grid is not None:
         values = _explicit_grid(feature, rule.grid)
     elif feature.kind == "level":
-        is_cut = rule.most_levels is not None and len(feature.all_levels) > rule.most_levels
-        values = feature.commonest(rule.most_levels) if is_cut else feature.levels
+        is_cut = rule.max_levels is not None and len(feature.all_levels) > rule.max_levels
+        values = feature.most_common(rule.max_levels) if is_cut else feature.levels
     else:
         numbers = _spaced(feature, rule, splits)
         check_size(len(numbers), feature)
@@ -115,7 +115,7 @@ def _explicit_grid(feature: Feature, grid: Iterable[object]) -> pd.Series:
     """Validate `grid=`. Numbers are sorted; levels keep the user's order."""
     requested = as_list(grid)
     check_size(len(requested), feature)
-    values = feature.exactly(requested, "grid=").drop_duplicates(ignore_index=True)
+    values = feature.validate_values(requested, "grid=").drop_duplicates(ignore_index=True)
     return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
 
 
@@ -138,14 +138,14 @@ def _default_range(feature: Feature, n_grid: int) -> tuple[float, float]:
     """Return the middle 98% of the data, or more if that has few distinct values."""
     distinct, counts = feature.distribution
     if len(distinct) <= n_grid:
-        return feature.bulk
+        return feature.trimmed_range
     low, high = order_statistics(distinct, counts, (0.01, 0.99))
     n_inside = ((distinct >= low) & (distinct <= high)).sum()
     if n_inside >= min(MIN_DISTINCT, len(distinct) - 2):
         return low, high
     # A few values fill most rows, so widen to the middle 98% of the distinct values.
     wide_low, wide_high = order_statistics(distinct, np.ones(len(distinct)), (0.01, 0.99))
-    bulk_low, bulk_high = feature.bulk
+    bulk_low, bulk_high = feature.trimmed_range
     return max(min(low, wide_low), bulk_low), min(max(high, wide_high), bulk_high)
 
 
@@ -177,7 +177,7 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
         blend = (observed + (knots - low) / (high - low)) / 2
         numbers = np.interp(np.linspace(0, 1, rule.n_grid), blend, knots)
     # A float column of whole numbers is usually an integer one with missing values.
-    keeps_fractions = rule.spacing == "uniform" and feature.like.dtype.kind == "f"
+    keeps_fractions = rule.spacing == "uniform" and feature.template.dtype.kind == "f"
     whole_ends = (feature.rounded(np.array([low, high])) == (low, high)).all()
     return feature.rounded(numbers) if whole_ends and not keeps_fractions else numbers
 

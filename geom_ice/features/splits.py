@@ -58,7 +58,7 @@ def _bisect(
     feature: Feature, before: Array, after: Array, is_before: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
     """Narrow intervals, each around one jump, until the feature has no value inside them."""
-    is_discrete = feature.holds != "number" or feature.like.dtype.kind in "iu"
+    is_discrete = feature.dtype_kind != "number" or feature.template.dtype.kind in "iu"
     for _ in range(MAX_BISECTIONS):
         middle = (before + after) / 2
         if is_discrete:

@@ -18,11 +18,11 @@ from geom_ice._utils.columns import (
     sorted_levels,
     with_levels,
 )
-from geom_ice.engine.batches import in_pieces
+from geom_ice.engine.batches import split_every
 from geom_ice.features.feature import MAX_LEVELS, Feature
 
-SUPPORTED = 0.05  # support above this counts as realistic
-FEWEST_ROWS = 30
+MIN_SUPPORT = 0.05  # support above this counts as realistic
+MIN_ROWS = 30
 MAX_ROWS = 20_000
 MAX_TREE_ROWS = 2_500
 MAX_CALIBRATION_ROWS = 4_000
@@ -42,7 +42,7 @@ class _Bins:
     def __init__(self, feature: Feature, n_rows: int) -> None:
         self.feature = feature
         if feature.kind == "level":
-            self.levels = feature.commonest(MAX_LEVELS).tolist()
+            self.levels = feature.most_common(MAX_LEVELS).tolist()
             self.smoothing = np.eye(len(self.levels) + 2)
             self.floor = np.array(1e-9)
             return
@@ -93,9 +93,9 @@ class Plausibility:
     def __init__(self, feature: Feature, others: pd.DataFrame) -> None:
         from sklearn.tree import ExtraTreeRegressor
 
-        if len(others) < FEWEST_ROWS:
+        if len(others) < MIN_ROWS:
             raise ValueError(
-                f"fade=True needs at least {FEWEST_ROWS} rows to learn what is realistic. Pass "
+                f"fade=True needs at least {MIN_ROWS} rows to learn what is realistic. Pass "
                 "the training data as reference=."
             )
         rng = np.random.default_rng(0)
@@ -144,7 +144,7 @@ class Plausibility:
     def support(self, others: pd.DataFrame, values: pd.Series) -> Array:
         """Compute the support, from 0 to 1, of each row at each value, as (rows, values)."""
         codes = self.bins.codes(values)
-        chunks = in_pieces(self._encode(others), max(1, MAX_CHUNK_VALUES // len(self.bins)))
+        chunks = split_every(self._encode(others), max(1, MAX_CHUNK_VALUES // len(self.bins)))
         return np.concatenate([self._support(chunk, codes) for chunk in chunks])
 
     def _support(self, inputs: Array, codes: Array) -> Array:
@@ -176,6 +176,6 @@ def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
 def opacity(support: Array, of_one_row: bool) -> Array:
     """Return a point's stepped opacity, from its support or its share of supported rows."""
     if of_one_row:
-        step = np.digitize(support, [SUPPORTED / 4, SUPPORTED], right=True)
+        step = np.digitize(support, [MIN_SUPPORT / 4, MIN_SUPPORT], right=True)
         return np.array([0.3, 0.55, 1])[step]
     return np.linspace(0.15, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]

@@ -76,7 +76,7 @@ def plot_marginal(
             model=model,
             feature=[feature.name for feature in shown],
             grid=edges,
-            missing={feature.name: True for feature in numbers if feature.own.hasnans},
+            missing={feature.name: True for feature in numbers if feature.column.hasnans},
             max_levels=MAX_LEVELS_A_PANEL,
             geom="pdp",
             na_rm=True,
@@ -143,6 +143,8 @@ def _edges(call: Call, feature: Feature) -> Any:
     distinct, counts = feature.distribution
     low, high = order_statistics(distinct, counts, (0.005, 0.995))
     if feature.kind != "number" or low == high:
-        return feature.values(feature.rounded(np.linspace(*feature.bulk, n_bins + 1))).unique()
+        return feature.values(
+            feature.rounded(np.linspace(*feature.trimmed_range, n_bins + 1))
+        ).unique()
     ticks = MaxNLocator(n_bins, steps=[1, 2, 5, 10], integer=feature.resolution > 0)
     return np.unique(np.clip(ticks.tick_values(low, high), distinct[0], distinct[-1]))

@@ -26,10 +26,10 @@ def panel_layout(features: Sequence[Feature]) -> tuple[int, tuple[float, float]]
 def _has_long_names(feature: Feature) -> bool:
     if feature.kind != "level":
         return False
-    names = map(str, feature.commonest(MAX_LEVELS_A_PANEL))
+    names = map(str, feature.most_common(MAX_LEVELS_A_PANEL))
     return len("".join(names)) > MAX_FLAT_CHARACTERS
 
 
 def order_text_by_effect(features: Iterable[Feature]) -> dict[Hashable, str]:
     """Return the `order` for features that are text, which unlike a category has none."""
-    return {f.name: "effect" for f in features if pd.api.types.infer_dtype(f.like) == "string"}
+    return {f.name: "effect" for f in features if pd.api.types.infer_dtype(f.template) == "string"}

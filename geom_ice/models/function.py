@@ -10,7 +10,7 @@ from geom_ice._utils.frames import read_frame, spread_rows
 from geom_ice._utils.messages import as_list, listing
 from geom_ice.models import errors
 from geom_ice.models.inputs import trial_rows
-from geom_ice.models.model import Fed, Fitted, Model
+from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import CLASS_SHARE, Output, class_outputs, numbered_outputs
 from geom_ice.models.predictions import as_columns, in_row_order, is_text
 
@@ -43,7 +43,7 @@ class Function(Model):
         self.takes_any_column = self.settings.columns is None
 
         rows = trial_rows(data, self.inputs, 2)
-        predicted = self.try_call(self.function, self.feed(rows))
+        predicted = self.try_call(self.function, self.to_model_input(rows))
         if is_text(predicted):
             self._describe_classes(data)
             return
@@ -56,22 +56,22 @@ class Function(Model):
 
     def _describe_classes(self, data: pd.DataFrame) -> None:
         rows = spread_rows(data, MAX_ROWS_TO_FIND_LABELS)
-        labels = np.asarray(self.function(self.feed(rows))).ravel()
+        labels = np.asarray(self.function(self.to_model_input(rows))).ravel()
         requested = [] if self.settings.output is None else as_list(self.settings.output)
-        classes = {*labels[pd.notna(labels)], *requested, *self.settings.labels_met}
+        classes = {*labels[pd.notna(labels)], *requested, *self.settings.extra_classes}
         self.classes = sorted(classes, key=str)
         self.outputs = class_outputs(self.classes)
-        self.may_give_other_labels = not requested
+        self.may_have_more_classes = not requested
         self.choose_response({"class": CLASS_SHARE})
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        n_rows = len(fed)  # counted first, because the function may change its argument
-        predicted = self.function(fed)
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        n_rows = len(X)  # counted first, because the function may change its argument
+        predicted = self.function(X)
         if self.response != "class":
             return as_columns(predicted, n_rows)
         labels = np.asarray(in_row_order(predicted, n_rows)).ravel()
         shares = indicators(labels, self.classes)
-        if self.may_give_other_labels:
+        if self.may_have_more_classes:
             is_unseen = shares.sum(axis=1) == 0
             if is_unseen.any():
                 raise UnseenLabels(pd.unique(labels[is_unseen]).tolist())

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import listing
 from geom_ice.models import errors
-from geom_ice.models.model import Fed, Fitted, Model, ModelSettings
+from geom_ice.models.model import Fitted, Model, ModelInput, ModelSettings
 from geom_ice.models.outputs import on_link_scale
 from geom_ice.models.predictions import add_offset, as_dense, inverse_link
 from geom_ice.models.sensitivity import STEP, Sensitivity
@@ -107,15 +107,15 @@ class LinearModel(Model):
         """Whether adding a log exposure to the margin multiplies the prediction."""
         return self.link == "log"
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         return frame[self.inputs]
 
-    def multiply(self, fed: Fed, coefficients: Array) -> Array:
+    def multiply(self, X: ModelInput, coefficients: Array) -> Array:
         """Multiply the design of the rows by each column of a matrix of coefficients."""
-        if not isinstance(fed, pd.DataFrame):  # the earlier steps of a pipeline give an array
-            fed = pd.DataFrame(as_dense(fed))[self.inputs]
-        design = as_dense(self.design(fed))
-        expected = (len(fed), len(coefficients))
+        if not isinstance(X, pd.DataFrame):  # the earlier steps of a pipeline give an array
+            X = pd.DataFrame(as_dense(X))[self.inputs]
+        design = as_dense(self.design(X))
+        expected = (len(X), len(coefficients))
         if design.shape != expected:
             raise ValueError(
                 f"{type(self).__name__}.design() returned shape {design.shape}, not {expected}. "
@@ -123,15 +123,15 @@ class LinearModel(Model):
             )
         return design @ coefficients
 
-    def margin(self, fed: Fed, offset: Array | None) -> Array:
+    def margin(self, X: ModelInput, offset: Array | None) -> Array:
         """Compute the linear predictor, with the offset, as a column."""
-        return add_offset(self.multiply(fed, self.coefficients[:, None]), offset)
+        return add_offset(self.multiply(X, self.coefficients[:, None]), offset)
 
     def from_margin(self, margin: Array) -> Array:
         return margin if self.response == "link" else inverse_link(self.link, margin)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        return self.from_margin(self.margin(fed, offset))
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        return self.from_margin(self.margin(X, offset))
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         # With an interaction this does not match the model, so the engine's check rejects it.
@@ -159,8 +159,8 @@ class LinearSensitivity(Sensitivity):
         # The gradients are finite differences, and so are less precise than predictions.
         return replace(structure, margins=self._margins, tolerance=1e-5)
 
-    def _margins(self, fed: Fed, offset: Array | None) -> Array:
-        margins = self.fitted.multiply(fed, np.column_stack([*self.steps, self.coefficients]))
+    def _margins(self, X: ModelInput, offset: Array | None) -> Array:
+        margins = self.fitted.multiply(X, np.column_stack([*self.steps, self.coefficients]))
         if offset is not None:
             margins[:, -1] += offset
         return margins
@@ -173,5 +173,5 @@ class LinearSensitivity(Sensitivity):
         slope = rise / (2 * STEP * np.where(delta > 0, delta, 1))
         return (changes[:, :, None] * slope[:, None]).reshape(len(margin), -1)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        return self.from_margin(self._margins(fed, offset))
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        return self.from_margin(self._margins(X, offset))

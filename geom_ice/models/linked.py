@@ -8,7 +8,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
 from geom_ice.models.inputs import trial_rows
-from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import in_row_order
 from geom_ice.models.sensitivity import wrapped_sensitivity
 
@@ -22,21 +22,21 @@ class Linked(Model):
         model = self.fitted
         self.functions = self.settings.linked or {}
         for name in self.functions:
-            require(name, model.needs, "linked column", f"an input of {model.name}")
+            require(name, model.required_columns, "linked column", f"an input of {model.name}")
         self.describe_like(model)
-        self.may_give_other_labels = model.may_give_other_labels
+        self.may_have_more_classes = model.may_have_more_classes
         self.columns = list(data.columns)
 
         rows = trial_rows(data, model.inputs, 2)
         used = [name for name in model.inputs if name not in model.ignored]
         sources = [name for name in data.columns if name not in used and self._reads(rows, name)]
         self.inputs = [name for name in used + sources if name not in self.functions]
-        unused = set(data.columns) - {*self.inputs, *model.needs}
+        unused = set(data.columns) - {*self.inputs, *model.required_columns}
         self.ignored = unused | (model.ignored - set(sources))
 
     def _reads(self, rows: pd.DataFrame, name: Hashable) -> bool:
         """Whether any function reads a column, judged by whether it fails without that column."""
-        other_columns = self.as_given(rows.drop(columns=[name]))
+        other_columns = self.to_user_frame(rows.drop(columns=[name]))
         try:
             for function in self.functions.values():
                 function(other_columns)
@@ -45,19 +45,21 @@ class Linked(Model):
         return False
 
     @property
-    def needs(self) -> list[Hashable]:
+    def required_columns(self) -> list[Hashable]:
         return self.columns
 
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
-            values = function(self.as_given(frame))
+            values = function(self.to_user_frame(frame))
             if isinstance(values, pd.Series):
                 frame[name] = in_row_order(values, len(frame)).array
             else:
                 frame[name] = np.asarray(values)
-        return self.fitted.checked_predict(frame[self.fitted.needs])
+        return self.fitted.predict_outputs(frame[self.fitted.required_columns])
 
-    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+    def stages(
+        self, swept: Sequence[Hashable]
+    ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
         raise NoShortcut("linked columns may depend on both the row and the grid")
 
     def computed_target(self, data: pd.DataFrame) -> Array | None:

@@ -21,7 +21,7 @@ from geom_ice.models.trees import Ensemble
 # A user's fitted model.
 Fitted: TypeAlias = Annotated[Any, "model"]
 # Rows in the form that a model's library takes: a frame, an array or a sparse matrix.
-Fed: TypeAlias = Any
+ModelInput: TypeAlias = Any
 
 
 class NoShortcut(Exception):
@@ -43,7 +43,7 @@ class ModelSettings:
     label: str | None = None
     per: Hashable = None
     frame_kind: FrameKind | None = None
-    labels_met: tuple[Hashable, ...] = ()  # classes that a function returned on the grid
+    extra_classes: tuple[Hashable, ...] = ()  # classes that a function returned on the grid
 
     @property
     def has_offset(self) -> bool:
@@ -93,8 +93,10 @@ class Model:
     takes_any_column = False  # its inputs are all the columns, which may include the target
     is_rowwise = False  # a row's prediction is known not to depend on the other rows
     can_be_pickled = True  # if not, parallel workers are threads
-    may_give_other_labels = False  # its classes are only those that it has returned so far
-    absent: float | None = None  # the value of an entry that a sparse matrix omits, if known
+    may_have_more_classes = False  # its classes are only those that it has returned so far
+    sparse_fill_value: float | None = (
+        None  # the value of an entry that a sparse matrix omits, if known
+    )
     n_trees = 0
 
     def __init__(self, fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> None:
@@ -191,13 +193,13 @@ class Model:
         return "" if is_built_in else errors.LINEAR_MODEL_HINT
 
     @property
-    def needs(self) -> list[Hashable]:
+    def required_columns(self) -> list[Hashable]:
         """Every column that a prediction reads: the inputs, the offset and the exposure."""
         values = (self.settings.offset, self.settings.exposure)
         offset_columns = [value for value in values if isinstance(value, str)]
         return list(dict.fromkeys([*self.inputs, *offset_columns]))
 
-    def shown(self) -> list[Hashable]:
+    def selected_outputs(self) -> list[Hashable]:
         """Return the names of the outputs in `output=`, or else of those shown by default."""
         if self.settings.output is None:
             return shown_by_default(self.outputs)
@@ -214,15 +216,15 @@ class Model:
         """Evaluate a formula's left side, such as `I(y / e)`, or return None if it is unknown."""
         return None
 
-    # Predicting. Built-in adapters write `feed` and `respond`, which shortcuts run separately.
+    # Built-in adapters write `to_model_input` and `predict_prepared`, which shortcuts run apart.
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """Predict from a pandas frame of the inputs: a number, or a row of them, for each row."""
-        return self.respond(self.feed(frame), self.offset(frame))
+        return self.predict_prepared(self.to_model_input(frame), self.offset(frame))
 
-    def checked_predict(self, frame: pd.DataFrame) -> Array:
+    def predict_outputs(self, frame: pd.DataFrame) -> Array:
         """Call `predict`, and validate its result as an array of (rows, outputs)."""
-        needs = self.needs
+        needs = self.required_columns
         if len(frame.columns) != len(needs):
             frame = frame[needs]
         predicted = as_columns(self.predict(frame), len(frame))
@@ -233,17 +235,17 @@ class Model:
             )
         return predicted
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         """Convert a frame to the form that the library takes."""
         if list(frame.columns) != self.inputs:
             frame = frame[self.inputs]
-        return self.as_given(frame)
+        return self.to_user_frame(frame)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        """Predict from the result of `feed`."""
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        """Predict from the result of `to_model_input`."""
         raise NotImplementedError(f"{type(self).__name__} must define predict(frame).")
 
-    def as_given(self, frame: pd.DataFrame) -> UserFrame:
+    def to_user_frame(self, frame: pd.DataFrame) -> UserFrame:
         """Convert a pandas frame to the kind of frame that the user passed."""
         kind = self.settings.frame_kind
         return frame if kind is None else kind.restore(frame)
@@ -263,10 +265,10 @@ class Model:
             )
         return offset + np.log(exposure)
 
-    def try_call(self, method: Callable[[Fed], Any], fed: Fed) -> Any:
+    def try_call(self, method: Callable[[ModelInput], Any], X: ModelInput) -> Any:
         """Call the fitted model for the first time. If it fails, say what it was given."""
         try:
-            return method(fed)
+            return method(X)
         except Exception as error:
             way_out = errors.wrapper_hint(self.fitted)
             if not way_out and self.takes_any_column:
@@ -278,9 +280,11 @@ class Model:
 
     # What shortcuts and the delta method use, if a model offers it.
 
-    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], "Model"]:
+    def stages(
+        self, swept: Sequence[Hashable]
+    ) -> tuple[Callable[[pd.DataFrame], ModelInput], "Model"]:
         """Split the model into column-by-column preprocessing and the model that follows it."""
-        return self.feed, self
+        return self.to_model_input, self
 
     def trees(self) -> Ensemble:
         """Read the model's trees, whose sums are its margins."""

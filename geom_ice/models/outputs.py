@@ -159,12 +159,12 @@ class Output:
         return f"{self.target or 'class'} = {label}"
 
 
-def in_words(outputs: Sequence[Output]) -> str:
+def describe_quantity(outputs: Sequence[Output]) -> str:
     """Name what some outputs of one model have in common, in lower case.
 
-    >>> in_words([Output(1, PROBABILITY, "survived", level=1)])
+    >>> describe_quantity([Output(1, PROBABILITY, "survived", level=1)])
     'P(survived = 1)'
-    >>> in_words([Output(kind, PROBABILITY, level=kind) for kind in ("cat", "dog")])
+    >>> describe_quantity([Output(kind, PROBABILITY, level=kind) for kind in ("cat", "dog")])
     'probability'
     """
     if outputs[0].label is not None:

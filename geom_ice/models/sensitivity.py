@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.model import Fed, Model
+from geom_ice.models.model import Model, ModelInput
 
 STEP = 1e-4  # the size of a finite difference, in standard errors
 
@@ -18,7 +18,7 @@ class Sensitivity(Model):
     such as their mean over the rows, is the standard error of that summary of the predictions.
     The columns repeat the model's outputs once for each direction.
 
-    A subclass writes `respond`, which differentiates along `steps`.
+    A subclass writes `predict_prepared`, which differentiates along `steps`.
     """
 
     is_rowwise = True  # otherwise the model itself has already been refused
@@ -43,8 +43,8 @@ class Sensitivity(Model):
         self.describe_like(self.fitted)
         self.outputs = self.fitted.outputs * len(self.steps)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        return self.fitted.feed(frame)
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
+        return self.fitted.to_model_input(frame)
 
 
 def _error_directions(covariance: Array) -> Array:

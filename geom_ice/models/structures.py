@@ -22,8 +22,8 @@ class Additive:
     Attributes
     ----------
     margins
-        Computes (rows, margins) from fed rows and their offsets.
-    crossed
+        Computes (rows, margins) from prepared rows and their offsets.
+    interactions
         Builds, from a frame, the design of each interaction between a swept input and another.
         Each column must be a function of the swept inputs times a function of the others.
     tolerance
@@ -31,7 +31,7 @@ class Additive:
     """
 
     margins: Callable[[Any, Array | None], Array]
-    crossed: Callable[[pd.DataFrame], list[Array]] | None = None
+    interactions: Callable[[pd.DataFrame], list[Array]] | None = None
     tolerance: float = 1e-9
 
 
@@ -42,11 +42,11 @@ class Tables:
     Attributes
     ----------
     lines
-        Computes the (rows, terms) line numbers of fed rows, counted from each term's entry in
-        `starts`. Moving the swept inputs shifts a term's line by the same amount in every row,
-        except for the terms in `tangled`.
-    tangled
-        Takes fed points and returns, for each of those terms, a group code for each point. Among
+        Computes the (rows, terms) line numbers of prepared rows, counted from each term's entry
+        in `starts`. Moving the swept inputs shifts a term's line by the same amount in every row,
+        except for the terms in `point_groups`.
+    point_groups
+        Takes prepared points and returns, for each of those terms, a group code for each point. Among
         the points of one group, the term's line does shift by the same amount in every row.
     """
 
@@ -54,7 +54,7 @@ class Tables:
     starts: Array
     values: Array
     base: Array
-    tangled: Callable[[Any], dict[int, Array]] = lambda fed: {}
+    point_groups: Callable[[Any], dict[int, Array]] = lambda X: {}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Gaussians:
     Distances are measured after multiplying each column by `scales`.
     """
 
-    centres: Array
+    centers: Array
     scales: Array | float
     weights: Array
     base: Array | float
@@ -82,12 +82,12 @@ class Part(Generic[M]):
 class Parts(Generic[M]):
     """Each prediction is `combine` of the parts' predictions for the same row.
 
-    `jumps` is true if `combine` is a step function, whose result a rounding error could flip.
+    If `combine` is a step function, a rounding error could flip its result.
     """
 
     parts: Sequence[Part[M]]
     combine: Callable[..., Array]
-    jumps: bool = False
+    is_step_function: bool = False
 
 
 Structure = Additive | Tables | Gaussians | Parts

@@ -33,7 +33,7 @@ class Tree:
     threshold: ArrayLike
     missing_left: ArrayLike
     value: Array  # (nodes, margins that the tree adds to)
-    first_sum: int = 0  # the position of the first of those margins
+    first_margin: int = 0  # the position of the first of those margins
     left_levels: dict[int, Iterable[int]] = field(default_factory=dict)  # by categorical node
 
 
@@ -47,7 +47,7 @@ class Ensemble:
     base
         The initial value of each margin.
     encode
-        Converts fed rows, column by column, to the numbers that the splits compare.
+        Converts prepared rows, column by column, to the numbers that the splits compare.
     tolerance
         The relative rounding error of the library's own sums.
     """
@@ -63,7 +63,7 @@ class Ensemble:
         self.encode = encode
         self.tolerance = tolerance
         self.roots = np.cumsum([0] + [len(tree.value) for tree in trees])
-        self.first_sums = np.array([tree.first_sum for tree in trees])
+        self.first_margins = np.array([tree.first_margin for tree in trees])
         self.values = np.concatenate([tree.value for tree in trees], dtype=float)
         self.nodes = np.empty(self.roots[-1], NODE)
         for name in ("left", "right", "column", "threshold", "missing_left"):

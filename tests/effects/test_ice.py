@@ -24,7 +24,7 @@ def test_ice_and_pdp_equal_scikit_learn(forest, feature):
 
 
 def test_the_limit_counts_every_feature_before_any_work(monkeypatch):
-    monkeypatch.setattr("geom_ice.engine.curves.MAX_HELD", 300_000)
+    monkeypatch.setattr("geom_ice.engine.curves.MAX_CURVE_VALUES", 300_000)
     model = Recorder(lambda d: d.x * d.z)
     with pytest.raises(ValueError, match=r"400,000 values.*fewer features"):
         gi.ice(model, MANY_ROWS, ["x", "z"])

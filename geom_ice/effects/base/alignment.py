@@ -22,7 +22,7 @@ from geom_ice.effects.base.effect import VALUES, Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import center_rule, rule_anchor
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.engine.curves import check_held
+from geom_ice.engine.curves import check_curve_size
 
 LevelOrders = Mapping[Hashable, pd.Series]  # by the name of the feature
 
@@ -49,7 +49,7 @@ def compute_aligned(tasks: Sequence[Task], plot_orders: LevelOrders | None = Non
     stand in their declared order, where a function leaves them as its statistic has them.
     """
     if len(tasks) > 1:  # a single task checks its own size
-        check_held(sum(task.statistic.n_values(task.question) for task in tasks))
+        check_curve_size(sum(task.statistic.n_values(task.question) for task in tasks))
     effects = _compute_all(tasks)
 
     orders = _level_orders(tasks, effects, plot_orders)
@@ -186,7 +186,7 @@ def _arrange_levels(effect: Effect, call: Call, orders: LevelOrders) -> Effect:
         levels = effect.axes[axis]
         shown = argsort_levels(levels, orders[feature.name])
         if limit := call.max_levels(feature):
-            is_kept = levels.isin(feature.commonest(limit)) | levels.isna()
+            is_kept = levels.isin(feature.most_common(limit)) | levels.isna()
             shown = shown[is_kept.to_numpy()[shown]]
         effect = effect.take_values(axis, shown)
     return effect

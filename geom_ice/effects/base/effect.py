@@ -169,11 +169,11 @@ class RowPoints(RowCurves):
     def feature_values(self) -> Columns:
         pairs = zip(VALUES, self.features, strict=False)
         return {
-            name: feature.own.iloc[self.units].reset_index(drop=True) for name, feature in pairs
+            name: feature.column.iloc[self.units].reset_index(drop=True) for name, feature in pairs
         }
 
     def take_values(self, axis: int, positions: Array) -> Self:
         axes = list(self.axes)
         axes[axis] = axes[axis].iloc[positions].reset_index(drop=True)
-        codes = level_codes(self.features[axis].own.iloc[self.units], axes[axis])
+        codes = level_codes(self.features[axis].column.iloc[self.units], axes[axis])
         return replace(self.take(np.flatnonzero(codes >= 0)), axes=tuple(axes))

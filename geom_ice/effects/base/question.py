@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, sorted_levels
 from geom_ice._utils.examples import with_setup
-from geom_ice._utils.groups import Groups, rows_of, those_of
+from geom_ice._utils.groups import Groups, filter_group, rows_of
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit, Source
 from geom_ice.effects.base.bands import Estimator, FitResult
@@ -151,12 +151,12 @@ class Question:
 
         def summarise_fit(fit: Fit) -> FitResult:
             curves = fit.curves(points)
-            curves.hold(self.rows)
+            curves.precompute(self.rows)
             by_group = [
                 summarise_group(shaping(curves.take(rows)), self.weights[rows])
                 for rows in self.groups
             ]
-            return FitResult(np.array(by_group, dtype=float), self.rows[curves.lacks(self.rows)])
+            return FitResult(np.array(by_group, dtype=float), self.rows[curves.has_nan(self.rows)])
 
         columns, unpredicted = self.estimator.nonlinear(summarise_fit)
         remaining = self.without_unpredicted(unpredicted)
@@ -222,7 +222,7 @@ class Question:
         is_kept[rows] = False
         return replace(
             self,
-            groups=[those_of(group, is_kept) for group in self.groups],
+            groups=[filter_group(group, is_kept) for group in self.groups],
             left_out=np.r_[self.left_out, self.rows[~is_kept[self.rows]]],
         )
 
@@ -264,6 +264,6 @@ class Question:
 
 def _levels_or_nothing(feature: Feature) -> pd.Series:
     if feature.kind != "level":
-        return feature.own.iloc[:0]
-    levels = sorted_levels(feature.own)
-    return feature.with_missing(levels) if feature.own.hasnans else levels
+        return feature.column.iloc[:0]
+    levels = sorted_levels(feature.column)
+    return feature.with_missing(levels) if feature.column.hasnans else levels

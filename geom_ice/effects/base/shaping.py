@@ -130,7 +130,7 @@ def _anchor(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series 
         return anchor
     if isinstance(center, str) and feature.kind == "number":
         raise ValueError(f'center= takes True, "first", "last", "mean" or a value, not {center!r}.')
-    return feature.exactly([center], "center=")
+    return feature.validate_values([center], "center=")
 
 
 def _spans(feature: Feature, grid: pd.Series, anchor: pd.Series) -> bool:

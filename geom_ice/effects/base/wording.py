@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from geom_ice._utils.messages import as_list, either
+from geom_ice._utils.messages import as_list, join_distinct
 from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.features.feature import Feature
-from geom_ice.models.outputs import Output, in_words
+from geom_ice.models.outputs import Output, describe_quantity
 from geom_ice.settings.values import Settings
 
 Labels = Mapping[Hashable, str]  # the user's `labels=`
@@ -18,8 +18,8 @@ def describe_outputs(by_model: Sequence[Sequence[Output]], labels: Labels) -> st
     descriptions = []
     for outputs in by_model:
         named = [replace(output, target=output.target or target) for output in outputs]
-        descriptions.append(in_words([_relabeled(output, labels) for output in named]))
-    return either(descriptions)
+        descriptions.append(describe_quantity([_relabeled(output, labels) for output in named]))
+    return join_distinct(descriptions)
 
 
 def _shared_target(outputs: Sequence[Output]) -> str | None:

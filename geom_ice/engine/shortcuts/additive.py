@@ -73,10 +73,10 @@ def _spanning_curves(structure: Additive, job: Job) -> Array:
     """Return (points, curves) that span the difference between any two rows' margins."""
     n_points = len(job.points)
     constant = np.ones((n_points, 1))
-    if structure.crossed is None:
+    if structure.interactions is None:
         return constant
     curves = [constant]
-    for design in structure.crossed(cross(job.examples, job.points)):
+    for design in structure.interactions(cross(job.examples, job.points)):
         by_point = design.reshape(len(job.examples), n_points, -1).swapaxes(0, 1)
         columns = np.nan_to_num(by_point.reshape(n_points, -1), posinf=0, neginf=0)
         scales = np.abs(columns).max(axis=0)

@@ -157,9 +157,9 @@ def _parts_path(model: Model, structure: Parts[Model], trial: Trial) -> PredictP
         raise NoShortcut("; ".join(dict.fromkeys(reasons)))
     # Each part's path is already validated, which leaves the way that they are combined.
     by_part = [
-        part.model.checked_predict(rows_for(part, trial.cells())) for part in structure.parts
+        part.model.predict_outputs(rows_for(part, trial.cells())) for part in structure.parts
     ]
-    _compare(structure.combine(*by_part), model.checked_predict(trial.cells()), 1e-5, "its parts")
+    _compare(structure.combine(*by_part), model.predict_outputs(trial.cells()), 1e-5, "its parts")
     return PartsPath(model, trial.job, structure, paths)
 
 
@@ -167,7 +167,7 @@ def _validated(path: PredictPath, trial: Trial) -> PredictPath:
     """Return the path if it suits the job and matches the model, or raise `NoShortcut`."""
     if not trial.whole_curves and not path.serves_cells:
         raise NoShortcut(FEW_POINTS)
-    expected = path.model.checked_predict(trial.cells())
+    expected = path.model.predict_outputs(trial.cells())
     if 0 < 1e-10 * _typical_magnitude(expected) < path.rounding_error:
         raise NoShortcut("some leaves are so large that rounding would swamp the others")
     curves = np.concatenate(list(path.curves(trial.job.examples)))

@@ -7,7 +7,7 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import Chunk, Staged
-from geom_ice.models.model import Fed, Model
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import as_dense
 from geom_ice.models.structures import Gaussians
 
@@ -22,8 +22,8 @@ class GaussianPath(MarginPath):
         staged = Staged.split(model, job.points, job.examples)
         super().__init__(staged, n_threads=1)  # BLAS already runs the products on threads
         self.structure = structure
-        self.origin = structure.centres.mean(axis=0)
-        self.centers = self._scale(structure.centres)
+        self.origin = structure.centers.mean(axis=0)
+        self.centers = self._scale(structure.centers)
         kernel = self._kernel(staged.prepared_points, staged.is_moving)
         weighted = kernel.T[:, :, None] * structure.weights[:, None]
         self.point_factors = weighted.reshape(len(self.centers), -1)
@@ -40,10 +40,10 @@ class GaussianPath(MarginPath):
 
         return piece_margins
 
-    def _scale(self, prepared: Fed) -> Array:
+    def _scale(self, prepared: ModelInput) -> Array:
         return (as_dense(prepared) - self.origin) * self.structure.scales
 
-    def _kernel(self, prepared: Fed, column_mask: Array) -> Array:
+    def _kernel(self, prepared: ModelInput, column_mask: Array) -> Array:
         """Compute the kernel between rows and centers, over some of the columns."""
         rows = self._scale(prepared)[:, column_mask]
         centers = self.centers[:, column_mask]

@@ -74,7 +74,7 @@ def _going_left(
 
 
 @_inlined
-def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: Array) -> None:
+def _add_leaf(mask: Array, row_words: int, leaf: Array, first_margin: int, steps: Array) -> None:
     """Add a leaf's value where each run of its points starts, and subtract it after the run."""
     carry, count = np.uint64(0), 0
     if steps.shape[2] == 1:  # rows are pooled, so only their number matters
@@ -92,7 +92,7 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: A
                 break
             sign = 1.0 if points >> bit & ONE else -1.0
             for k in range(len(leaf)):
-                change, margin = sign * leaf[k], first_sum + k
+                change, margin = sign * leaf[k], first_margin + k
                 if count:
                     steps[margin, point, 0] += count * change
                     continue
@@ -107,7 +107,7 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_sum: int, steps: A
 def sweep(
     nodes: Array,
     roots: Array,
-    first_sums: Array,
+    first_margins: Array,
     values: Array,
     left_levels: Array,
     table: Array,
@@ -126,7 +126,7 @@ def sweep(
     for the stack of nodes to visit.
     """
     words = len(root_mask)
-    for tree in range(len(first_sums)):
+    for tree in range(len(first_margins)):
         root, top = roots[tree], 0
         pending[0] = root
         for w in range(words):
@@ -159,5 +159,5 @@ def sweep(
                     top -= 1
                 continue
             leaf = values[pending[top]]
-            _add_leaf(masks[top], row_words, leaf, first_sums[tree], steps)
+            _add_leaf(masks[top], row_words, leaf, first_margins[tree], steps)
             top -= 1

@@ -16,12 +16,12 @@ from geom_ice.models.structures import Part, Parts
 
 def rows_for(part: Part[Model], rows: pd.DataFrame) -> pd.DataFrame:
     """Return the rows as a part receives them."""
-    return part.prepare(rows)[part.model.needs]
+    return part.prepare(rows)[part.model.required_columns]
 
 
 def points_for(part: Part[Model], points: pd.DataFrame) -> pd.DataFrame:
     """Return the columns of the points that a part takes, or a single point if it takes none."""
-    columns = [name for name in points if name in part.model.needs]
+    columns = [name for name in points if name in part.model.required_columns]
     return points[columns] if columns else points[columns].iloc[:1]
 
 
@@ -69,7 +69,7 @@ class PartsPath(Shortcut):
     def _combine_curves(self, part_curves: list[Array], piece: slice) -> Array:
         shape = part_curves[0][piece].shape[:2]
         part_cells = [curves[piece].reshape(-1, curves.shape[2]) for curves in part_curves]
-        if not self.structure.jumps:
+        if not self.structure.is_step_function:
             return self._combine(part_cells).reshape(*shape, -1)
         # Votes are slow to count and seldom change along a curve, so count them only where they do.
         has_changed = np.zeros(len(part_cells[0]), dtype=bool)
@@ -82,7 +82,7 @@ class PartsPath(Shortcut):
 
     def _combine(self, part_cells: list[Array]) -> Array:
         with explain_errors(self.model, self.points.columns):
-            if self.structure.jumps:
+            if self.structure.is_step_function:
                 return self.apply_step_function(self.structure.combine, *part_cells)
             return self.structure.combine(*part_cells)
 

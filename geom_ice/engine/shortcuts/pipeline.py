@@ -41,5 +41,5 @@ class PipelinePath(PredictPath):
             by_row[:, :, is_moving] = prepared_points[:, is_moving]
         offset = None if chunk.offset is None else chunk.offset[batch].repeat(n_points)
         with self.staged.explain_errors():
-            predicted = self.staged.final.respond(cells, offset)
+            predicted = self.staged.final.predict_prepared(cells, offset)
         return predicted.reshape(-1, n_points, predicted.shape[1])

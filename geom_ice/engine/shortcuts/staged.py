@@ -15,7 +15,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import cross, explain_errors, slices
-from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.model import Model, ModelInput, NoShortcut
 
 FIRST_POINT = np.array([0])
 
@@ -23,7 +23,7 @@ FIRST_POINT = np.array([0])
 class Chunk(NamedTuple):
     """Rows as the final step takes them, and their offsets if the model has any."""
 
-    prepared: Fed
+    prepared: ModelInput
     offset: Array | None
 
 
@@ -34,7 +34,7 @@ class Staged:
     model: Model
     points: pd.DataFrame
     example: pd.DataFrame
-    prepare: Callable[[pd.DataFrame], Fed]
+    prepare: Callable[[pd.DataFrame], ModelInput]
     final: Model
 
     @classmethod
@@ -46,7 +46,7 @@ class Staged:
             raise NoShortcut("the offset moves with the grid")
         return cls(model, points, examples.iloc[:1], prepare, final)
 
-    def followed_by(self, step: Callable[[Fed], Fed]) -> "Staged":
+    def followed_by(self, step: Callable[[ModelInput], ModelInput]) -> "Staged":
         """Return a copy whose preprocessing ends with one more step."""
         return replace(self, prepare=lambda frame: step(self.prepare(frame)))
 
@@ -55,7 +55,7 @@ class Staged:
         return self.followed_by(partial(_to_dense, self.final, max_columns))
 
     @cached_property
-    def prepared_points(self) -> Fed:
+    def prepared_points(self) -> ModelInput:
         """The example row at each point, as the final step takes it."""
         return self.prepare_example(self.points)
 
@@ -67,7 +67,7 @@ class Staged:
         table = np.where(pd.isna(table), None, table)  # unlike NaN, None equals itself
         return np.any(table != table[0], axis=0)
 
-    def prepare_example(self, points: pd.DataFrame) -> Fed:
+    def prepare_example(self, points: pd.DataFrame) -> ModelInput:
         """Prepare the example row at each of `points`."""
         return self.prepare(cross(self.example, points))
 
@@ -90,19 +90,19 @@ class Staged:
         return explain_errors(self.model, self.points.columns)
 
 
-def _is_sparse(prepared: Fed) -> bool:
+def _is_sparse(prepared: ModelInput) -> bool:
     return hasattr(prepared, "nnz")
 
 
-def _to_dense(final: Model, max_columns: int, prepared: Fed) -> Fed:
+def _to_dense(final: Model, max_columns: int, prepared: ModelInput) -> ModelInput:
     """Fill a sparse matrix with what the final step reads where an entry is absent."""
     if not _is_sparse(prepared):
         return prepared
     if prepared.shape[1] > max_columns:
         raise NoShortcut("the pipeline makes a wide sparse matrix")
-    if final.absent is None:
+    if final.sparse_fill_value is None:
         raise NoShortcut(f"it is not known how {final.name} reads a sparse matrix")
     entries = prepared.tocoo()
-    dense = np.full(prepared.shape, final.absent, np.result_type(prepared.dtype, "f4"))
+    dense = np.full(prepared.shape, final.sparse_fill_value, np.result_type(prepared.dtype, "f4"))
     dense[entries.row, entries.col] = entries.data
     return dense

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.engine.batches import MAX_VALUES, in_pieces, slices
+from geom_ice.engine.batches import MAX_VALUES, slices, split_every
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import Chunk, Staged
 from geom_ice.models.model import Model
@@ -44,7 +44,7 @@ class TreeSweep(MarginPath):
         row_size = max(n_points * len(self.model.outputs), self.n_columns)
         walks_per_chunk = max(self.n_threads, MAX_VALUES // (2 * row_size * walk_size))
         for chunk in self.staged.chunks(rows, walks_per_chunk * walk_size):
-            walks = in_pieces(self._order_by_leaf(chunk.prepared), walk_size)
+            walks = split_every(self._order_by_leaf(chunk.prepared), walk_size)
             walk = partial(self._walk, chunk, np.arange(n_points))
             yield self.gather(walk, walks, len(chunk.prepared))
 
@@ -72,7 +72,7 @@ class TreeSweep(MarginPath):
         pooled_steps = partial(self._steps, points=self.staged.prepared_points, pooled=True)
         for chunk in self.staged.chunks(rows, max(MAX_WALK_ROWS, MAX_VALUES // self.n_columns)):
             ordered = chunk.prepared[self._order_by_leaf(chunk.prepared)]
-            total += sum(self.map(pooled_steps, in_pieces(ordered, MAX_WALK_ROWS)))
+            total += sum(self.map(pooled_steps, split_every(ordered, MAX_WALK_ROWS)))
         return self._from_steps(total / len(rows), offset=0)[0]
 
     def _order_by_leaf(self, rows: Array) -> Array:
@@ -112,7 +112,7 @@ class TreeSweep(MarginPath):
         first_point = np.full(n_rows, len(self.points))
         np.minimum.at(first_point, row_index, point_index)
         order = np.argsort(first_point[row_index], kind="stable")
-        walks = in_pieces(order, MAX_WALK_ROWS * (len(row_index) // n_rows))
+        walks = split_every(order, MAX_WALK_ROWS * (len(row_index) // n_rows))
         return self.gather(walk_cells, walks, len(row_index))
 
     def _walk(self, chunk: Chunk, points: Array, rows: Array) -> Array:
@@ -139,7 +139,7 @@ class TreeSweep(MarginPath):
         sweep(
             nodes=self.ensemble.nodes,
             roots=self.ensemble.roots,
-            first_sums=self.ensemble.first_sums,
+            first_margins=self.ensemble.first_margins,
             values=self.ensemble.values,
             left_levels=self.ensemble.goes_left,
             table=table,

@@ -38,7 +38,7 @@ class TablePath(MarginPath):
         staged = Staged.split(model, job.points, job.examples)
         lines = structure.lines(staged.prepared_points).astype(int)
         codes = np.zeros_like(lines)
-        for term, term_codes in structure.tangled(staged.prepared_points).items():
+        for term, term_codes in structure.point_groups(staged.prepared_points).items():
             codes[:, term] = term_codes
         runs = _find_runs(lines, codes)
         anchors, anchor_index = _choose_anchors(codes[:, runs.term] == runs.code)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from plotnine import ggplot
 
-from geom_ice._utils.messages import capitalised, either
+from geom_ice._utils.messages import capitalized, join_distinct
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.effects.base.wording import (
     Labels,
@@ -110,12 +110,12 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
         shaped = describe_shaping(quantity, drawing.call.settings, [*features.values()], labels)
         return drawing.statistic.wording(shaped, drawing.call.settings)
 
-    title = either(map(wording, described))
+    title = join_distinct(map(wording, described))
     summary, *others = {each.statistic.summary_name(each.call.settings) for each in drawings}
     if summary and not others:
         title = f"{summary} of {title}"
     user_labels = tuple(output.label for outputs in by_model for output in outputs if output.label)
-    return title if title.startswith(user_labels) else capitalised(title)
+    return title if title.startswith(user_labels) else capitalized(title)
 
 
 def caption_notes(drawing: Drawing, context: LayerContext, keys: Keys) -> list[str]:

@@ -32,6 +32,6 @@ def draw_band(
 def _to_steps(line: pd.DataFrame, direction: str) -> pd.DataFrame:
     """Repeat each point at the two ends of its step."""
     x = line["x"].to_numpy()
-    jumps = {"hv": x[1:], "vh": x[:-1], "mid": (x[1:] + x[:-1]) / 2}[direction]
+    is_step_function = {"hv": x[1:], "vh": x[:-1], "mid": (x[1:] + x[:-1]) / 2}[direction]
     doubled = line.iloc[np.arange(len(x)).repeat(2)]
-    return doubled.assign(x=np.r_[x[0], jumps.repeat(2), x[-1]])
+    return doubled.assign(x=np.r_[x[0], is_step_function.repeat(2), x[-1]])

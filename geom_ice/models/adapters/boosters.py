@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
-from geom_ice.models.model import Fed, Model
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -43,11 +43,11 @@ class Booster(Model):
     can_predict_mean = True  # false for an objective whose `predict` gives labels or margins
     threshold = 0.5  # the probability above which the second of two classes is predicted
 
-    def predict_mean(self, fed: Fed) -> ArrayLike:
+    def predict_mean(self, X: ModelInput) -> ArrayLike:
         """Return the library's own probabilities or predictions."""
         raise NotImplementedError
 
-    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
         """Return the library's own (rows, margins), with the offset."""
         raise NotImplementedError
 
@@ -88,10 +88,10 @@ class Booster(Model):
         if self.takes_offset and is_unstated and self.detect_offset():
             raise errors.forgotten_offset(self.name, self.OFFSET_NAME)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         if offset is None and self.response != "link" and self.can_predict_mean:
-            return self._from_mean(as_columns(self.predict_mean(fed), fed.shape[0]))
-        return self.from_margin(as_columns(self.predict_margin(fed, offset), fed.shape[0]))
+            return self._from_mean(as_columns(self.predict_mean(X), X.shape[0]))
+        return self.from_margin(as_columns(self.predict_margin(X, offset), X.shape[0]))
 
     def from_margin(self, margin: Array) -> Array:
         if self.response == "link":

@@ -11,7 +11,7 @@ from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import Formula, formulaic_columns
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.linear import LinearModel
-from geom_ice.models.model import Fed, Fitted, Model, NoShortcut
+from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import Output
 from geom_ice.models.predictions import as_array, as_columns
 from geom_ice.models.registry import register_model
@@ -70,7 +70,7 @@ class Glum(LinearModel):
         spec = self.fitted.y_model_spec_
         return Formula(spec, data).design(data, list(spec.column_names))[:, 0]
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         if self.training_names is None:
             return as_array(frame[self.inputs])
         columns = {}
@@ -80,18 +80,18 @@ class Glum(LinearModel):
             columns[training_name] = column if levels is None else with_known_levels(column, levels)
         return pd.DataFrame(columns, copy=False)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         if offset is None and self.response != "link":
-            return as_columns(self.fitted.predict(fed, context=FORMULA_CONTEXT), fed.shape[0])
-        return as_columns(super().respond(fed, offset), fed.shape[0])
+            return as_columns(self.fitted.predict(X, context=FORMULA_CONTEXT), X.shape[0])
+        return as_columns(super().predict_prepared(X, offset), X.shape[0])
 
-    def multiply(self, fed: Fed, coefficients: Array) -> Array:
+    def multiply(self, X: ModelInput, coefficients: Array) -> Array:
         margins = []
         for column in coefficients.T:
             fitted = copy(self.fitted)
             fitted.coef_ = column[-len(fitted.coef_) :].astype(fitted.coef_.dtype)
             fitted.intercept_ = float(column[0]) if fitted.fit_intercept else 0.0
-            margins.append(fitted.linear_predictor(fed, context=FORMULA_CONTEXT))
+            margins.append(fitted.linear_predictor(X, context=FORMULA_CONTEXT))
         return np.column_stack(margins)
 
     def from_margin(self, margin: Array) -> Array:

@@ -46,7 +46,7 @@ class ExplainableBoosting(Estimator):
             bins = scores.shape[: len(features)]
             indexer.term_scores_.append(np.arange(np.prod(bins), dtype=float).reshape(bins))
         return Tables(
-            lines=lambda fed: indexer.eval_terms(fed).astype(int),
+            lines=lambda X: indexer.eval_terms(X).astype(int),
             starts=np.cumsum([0, *map(len, tables)]),
             values=np.vstack(tables),
             base=base,

@@ -11,7 +11,7 @@ from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import Formula, formulaic_columns, interaction_designs
 from geom_ice.models.adapters.survival import COX_RESPONSES, describe_times, stratified_survival
 from geom_ice.models.inputs import trial_rows
-from geom_ice.models.model import Fed, Model, NoShortcut
+from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import Quantity
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
@@ -74,28 +74,30 @@ class Lifelines(Model):
             raise errors.no_survival_function(self.name)
         ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
         self.times = describe_times(self, follow_up=ends[np.isfinite(ends)].max())
-        survival = self.try_call(self._predict, self.feed(trial_rows(data, self.inputs, 2)))
+        survival = self.try_call(
+            self._predict, self.to_model_input(trial_rows(data, self.inputs, 2))
+        )
         if not np.array_equal(survival.columns, self.times):
             raise ValueError(
                 f"{self.name} ignores times=. Pass a function that reads its curves as the model."
             )
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        fed = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
+        X = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
         for formula in self.formulas:
-            fed[formula.inputs] = formula.prepare(frame)
-        return fed
+            X[formula.inputs] = formula.prepare(frame)
+        return X
 
-    def _predict(self, fed: Fed) -> pd.DataFrame:
+    def _predict(self, X: ModelInput) -> pd.DataFrame:
         if self.times is not None:
-            return self.fitted.predict_survival_function(fed, times=self.times).T
+            return self.fitted.predict_survival_function(X, times=self.times).T
         if self.is_cox:
-            return self.fitted.predict_log_partial_hazard(fed)
-        return self.fitted.predict_median(fed)
+            return self.fitted.predict_log_partial_hazard(X)
+        return self.fitted.predict_median(X)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        predicted = np.full((len(fed), len(self.outputs)), np.nan)
-        complete = fed.dropna()
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        predicted = np.full((len(X), len(self.outputs)), np.nan)
+        complete = X.dropna()
         if len(complete):
             # A stratified model returns its rows in another order, so they are placed by label.
             result = self._predict(complete)
@@ -107,9 +109,11 @@ class Lifelines(Model):
             raise NoShortcut("only survival at given times is computed from the design")
         return SurvivalFromDesign(self, pd.DataFrame(), self.settings)
 
-    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+    def stages(
+        self, swept: Sequence[Hashable]
+    ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
         final = self._from_design()
-        return final.feed, final
+        return final.to_model_input, final
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         return Additive(self._from_design().margins, interaction_designs(self.formulas, swept))
@@ -141,20 +145,20 @@ class SurvivalFromDesign(Model):
         # lifelines' baseline is for a row at the training means, and ours for a row of zeros.
         self.baselines = np.array(by_stratum) / np.exp(fitter._norm_mean.to_numpy() @ coefficients)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         """Return the design, with the position of each row's stratum as a last column."""
         model = self.fitted
-        inputs = model.feed(frame)
+        inputs = model.to_model_input(frame)
         design = self.fitter.regressors.transform_df(inputs).reindex(inputs.index).to_numpy(float)
         strata = np.zeros(len(inputs))
         if model.strata and model.is_cox:
             strata = self.strata.get_indexer(inputs.set_index(model.strata).index)
         return np.column_stack([design, strata])
 
-    def margins(self, fed: Fed, offset: Array | None) -> Array:
+    def margins(self, X: ModelInput, offset: Array | None) -> Array:
         """Compute a margin for each parameter of the distribution, and pass on the stratum."""
         coefficients = list(self.coefficients.values())
-        *designs, strata = np.split(fed, np.cumsum([*map(len, coefficients)]), axis=1)
+        *designs, strata = np.split(X, np.cumsum([*map(len, coefficients)]), axis=1)
         return np.column_stack([*map(np.matmul, designs, coefficients), strata])
 
     def from_margin(self, margin: Array) -> Array:
@@ -165,5 +169,5 @@ class SurvivalFromDesign(Model):
         ones = {name: np.ones(1) for name in designs}
         return np.exp(-self.fitter._cumulative_hazard(ones, self.times[:, None], designs)).T
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        return self.from_margin(self.margins(fed, offset))
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        return self.from_margin(self.margins(X, offset))

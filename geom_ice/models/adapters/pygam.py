@@ -10,7 +10,7 @@ from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import is_interaction
 from geom_ice.models.adapters.sklearn.estimator import Estimator
 from geom_ice.models.inputs import RecordedInputs
-from geom_ice.models.model import Fed, Fitted
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
 
@@ -39,8 +39,8 @@ class Pygam(Estimator):
         interactions = [term for term in terms if is_interaction(self._inputs_of(term), swept)]
 
         def designs(frame: pd.DataFrame) -> list[Array]:
-            fed = np.asarray(self.feed(frame), dtype=float)
-            return [term.build_columns(fed).toarray() for term in interactions]
+            X = np.asarray(self.to_model_input(frame), dtype=float)
+            return [term.build_columns(X).toarray() for term in interactions]
 
         return Additive(self._margins, designs if interactions else None)
 
@@ -48,8 +48,8 @@ class Pygam(Estimator):
         positions = [*np.ravel(term.feature), getattr(term, "by", None)]
         return {self.inputs[position] for position in positions if position is not None}
 
-    def _margins(self, fed: Fed, offset: Array | None) -> Array:
-        return self.fitted._linear_predictor(fed)[:, None]
+    def _margins(self, X: ModelInput, offset: Array | None) -> Array:
+        return self.fitted._linear_predictor(X)[:, None]
 
     def from_margin(self, margin: Array) -> Array:
         if self.outputs[0].link is None:  # a link that only pygam knows, such as the inverse

@@ -13,7 +13,7 @@ from geom_ice.models.adapters.sklearn.estimator import Estimator
 from geom_ice.models.adapters.sklearn.trees import as_float32, read_tree
 from geom_ice.models.adapters.survival import describe_times, proportional_survival
 from geom_ice.models.inputs import RecordedInputs
-from geom_ice.models.model import Fed, Fitted
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
 from geom_ice.models.registry import register_model
 from geom_ice.models.trees import Ensemble
@@ -81,19 +81,19 @@ class ScikitSurvival(Estimator):
         if self.regression_quantity() == LOG_RELATIVE_HAZARD and not is_subclass:
             self.baseline = _recover_baseline(fitted.predict(trial), self._from_curves(trial))
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         if self.is_forest:
-            return self._from_leaves(fed)
+            return self._from_leaves(X)
         if self.baseline is not None:
-            return self.from_margin(self.fitted.predict(fed))
+            return self.from_margin(self.fitted.predict(X))
         if self.settings.times is not None:
-            return self._from_curves(fed)
-        return super().respond(fed, offset)
+            return self._from_curves(X)
+        return super().predict_prepared(X, offset)
 
-    def _from_curves(self, fed: Fed) -> Array:
+    def _from_curves(self, X: ModelInput) -> Array:
         survival = []
-        for start in range(0, fed.shape[0], self.batch_size):
-            curves = self.fitted.predict_survival_function(fed[start : start + self.batch_size])
+        for start in range(0, X.shape[0], self.batch_size):
+            curves = self.fitted.predict_survival_function(X[start : start + self.batch_size])
             survival += [curve.y[self.time_positions] for curve in curves]
         return np.array(survival)
 
@@ -104,9 +104,9 @@ class ScikitSurvival(Estimator):
             return (hazard @ member.is_event_time_)[:, None] / len(self.members)
         return survival[:, self.time_positions] / len(self.members)
 
-    def _from_leaves(self, fed: Fed) -> Array:
-        leaves = self.fitted.apply(fed if len(self.members) > 1 else as_float32(fed))
-        leaves = leaves.reshape(fed.shape[0], -1)
+    def _from_leaves(self, X: ModelInput) -> Array:
+        leaves = self.fitted.apply(X if len(self.members) > 1 else as_float32(X))
+        leaves = leaves.reshape(X.shape[0], -1)
         total = np.zeros((len(leaves), len(self.outputs)))
         for values, leaf in zip(self.node_values, leaves.T, strict=True):
             total += values[leaf]

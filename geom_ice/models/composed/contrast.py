@@ -109,19 +109,19 @@ class Contrast(Model):
         self.outputs = as_differences(model.outputs, sides)
 
     @property
-    def needs(self) -> list[Hashable]:
-        return [name for name in self.model.needs if name != self.fitted.feature]
+    def required_columns(self) -> list[Hashable]:
+        return [name for name in self.model.required_columns if name != self.fitted.feature]
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        at_a = self.model.checked_predict(self._set_feature(0, frame))
-        at_b = self.model.checked_predict(self._set_feature(1, frame))
+        at_a = self.model.predict_outputs(self._set_feature(0, frame))
+        at_b = self.model.predict_outputs(self._set_feature(1, frame))
         return at_a - at_b
 
     def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the rows with the feature set to `a` (side 0) or to `b` (side 1)."""
         frame = frame.copy()  # a model may write into its input
         frame[self.fitted.feature] = self.values.array.take([side]).repeat(len(frame))
-        return frame[self.model.needs]
+        return frame[self.model.required_columns]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         parts = [Part(self.model, partial(self._set_feature, side)) for side in (0, 1)]

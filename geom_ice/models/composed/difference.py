@@ -72,7 +72,7 @@ class Difference(Model):
         self.inputs = list(dict.fromkeys(a.inputs + b.inputs))
         self.categorical = a.categorical | b.categorical
         self.takes_any_column = a.takes_any_column or b.takes_any_column
-        self.may_give_other_labels = a.may_give_other_labels or b.may_give_other_labels
+        self.may_have_more_classes = a.may_have_more_classes or b.may_have_more_classes
         self.is_rowwise = a.is_rowwise and b.is_rowwise
         self.can_be_pickled = a.can_be_pickled and b.can_be_pickled
 
@@ -117,16 +117,20 @@ class Difference(Model):
         return model.settings.output != self.settings.output
 
     def _shown_by(self, model: Model) -> list[Hashable]:
-        return model.shown() if self._overrides_output(model) else shown_by_default(model.outputs)
+        return (
+            model.selected_outputs()
+            if self._overrides_output(model)
+            else shown_by_default(model.outputs)
+        )
 
     @property
-    def needs(self) -> list[Hashable]:
-        return list(dict.fromkeys(self.a.needs + self.b.needs))
+    def required_columns(self) -> list[Hashable]:
+        return list(dict.fromkeys(self.a.required_columns + self.b.required_columns))
 
     def predict(self, frame: pd.DataFrame) -> Array:
         # Each gets a copy, because a model may write into its input.
-        predicted_a = self.a.checked_predict(frame[self.a.needs].copy())
-        predicted_b = self.b.checked_predict(frame[self.b.needs].copy())
+        predicted_a = self.a.predict_outputs(frame[self.a.required_columns].copy())
+        predicted_b = self.b.predict_outputs(frame[self.b.required_columns].copy())
         return self._subtract(predicted_a, predicted_b)
 
     def _subtract(self, predicted_a: Array, predicted_b: Array) -> Array:
@@ -155,6 +159,6 @@ def predict_default_outputs(fitted: Fitted, data: UserFrame) -> Array:
     by_fit = []
     for fit in fits_in(fitted):
         model = adapt(fit, frame, ModelSettings(frame_kind=kind))
-        by_fit.append(model.checked_predict(frame)[:, model.positions_of(model.shown())])
+        by_fit.append(model.predict_outputs(frame)[:, model.positions_of(model.selected_outputs())])
     predicted = np.mean(by_fit, axis=0)
     return predicted[:, 0] if predicted.shape[1] == 1 else predicted

@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 
 from geom_ice import ale, ale2d, ice, pdp, pdp2d
 from geom_ice.engine.shortcuts import choice
-from geom_ice.models import sklearn as adapter
+from geom_ice.models.adapters.sklearn import estimator as adapter
 
 pytestmark = pytest.mark.usefixtures("shortcuts")
 DATA, Y = simulated(400)

@@ -50,7 +50,7 @@ def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, *, crowde
         return make_scale(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
     if kind != "number":
         return make_scale()
-    are_whole = all(feature.holds == "number" and feature.resolution for feature in features)
+    are_whole = all(feature.dtype_kind == "number" and feature.resolution for feature in features)
     has_few_values = len(features) == 1 and features[0].has_few_values
     values = tuple(features[0].distribution[0]) if has_few_values else ()
     breaks = DefaultBreaks(4 if crowded else 5, are_whole=are_whole, values=values)

@@ -74,7 +74,7 @@ def _shared_scale(
     for mapping in other_mappings:
         column = mapped_column(mapping.get(axis))
         if column and column.name == features[0].name:  # the raw column decides its kind of axis
-            kinds = {"level" if column.is_factor else features[0].holds}
+            kinds = {"level" if column.is_factor else features[0].dtype_kind}
     kind = kinds.pop() if len(kinds) == 1 else "number"
     return default_scale(axis, features, kind, crowded=False)
 
@@ -121,7 +121,7 @@ def _check_kinds(scale: Scale, axis: Axis, features: list[Feature]) -> None:
                 f"{feature.name!r} cannot share an axis with a feature of another type. Use "
                 'facet_wrap("feature"), or put the features in the columns of a facet_grid.'
             )
-        if kind not in ("level", feature.holds):
+        if kind not in ("level", feature.dtype_kind):
             raise ValueError(
                 f"{feature.name!r} holds {feature.kind}s, but the {axis} scale is for {kind}s."
             )

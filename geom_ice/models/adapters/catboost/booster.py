@@ -14,7 +14,7 @@ from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.adapters.catboost.ctr import Condition, group_points, read_ctr_conditions
 from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
@@ -68,7 +68,7 @@ class CatBoost(Booster):
         link = LINKS.get(self.loss)
         if link == "logit" and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
-        trial = self.feed(trial_rows(data, self.inputs, 1))
+        trial = self.to_model_input(trial_rows(data, self.inputs, 1))
         objective = Objective(
             link=link,
             n_margins=self.predict_margin(trial, None).shape[1],
@@ -110,7 +110,7 @@ class CatBoost(Booster):
         _, bias = self.fitted.get_scale_and_bias()
         return is_on_by_default and is_off and not is_set_by_user and not bias
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         pairs = zip(self.fitted.feature_names_, self.inputs, strict=True)
         columns = {label: self._feed_column(frame[name]) for label, name in pairs}
         return pd.DataFrame(columns, copy=False)
@@ -126,15 +126,15 @@ class CatBoost(Booster):
         codes, levels = pd.factorize(column)
         return pd.Categorical([_level_text(level) for level in levels.tolist()]).take(codes)
 
-    def _predict(self, fed: Fed, prediction_type: str) -> ArrayLike:
+    def _predict(self, X: ModelInput, prediction_type: str) -> ArrayLike:
         # The base class's method, because the ranker's takes no prediction type.
-        return catboost.CatBoost.predict(self.fitted, fed, prediction_type=prediction_type)
+        return catboost.CatBoost.predict(self.fitted, X, prediction_type=prediction_type)
 
-    def predict_mean(self, fed: Fed) -> ArrayLike:
-        return self._predict(fed, self.prediction_type)
+    def predict_mean(self, X: ModelInput) -> ArrayLike:
+        return self._predict(X, self.prediction_type)
 
-    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
-        return add_offset(self._predict(fed, "RawFormulaVal"), offset)
+    def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
+        return add_offset(self._predict(X, "RawFormulaVal"), offset)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         if self.link is None:
@@ -147,7 +147,7 @@ class CatBoost(Booster):
             starts=leaf_counts.cumsum() - leaf_counts,
             values=scale * self.fitted.get_leaf_values().reshape(leaf_counts.sum(), -1),
             base=np.ravel(bias),
-            tangled=partial(group_points, self._ctr_conditions, positions),
+            point_groups=partial(group_points, self._ctr_conditions, positions),
         )
 
     @cached_property

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.model import Fed, Fitted
+from geom_ice.models.model import Fitted, ModelInput
 
 
 class Condition(NamedTuple):
@@ -58,7 +58,7 @@ def read_ctr_conditions(fitted: Fitted) -> dict[int, set[Condition]]:
 
 
 def group_points(
-    conditions_by_tree: dict[int, set[Condition]], swept: Sequence[int], points: Fed
+    conditions_by_tree: dict[int, set[Condition]], swept: Sequence[int], points: ModelInput
 ) -> dict[int, Array]:
     """For each tree whose CTRs read a swept column, group the points that they treat alike."""
     table = pd.DataFrame(points)

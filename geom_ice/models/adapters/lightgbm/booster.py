@@ -21,7 +21,7 @@ from geom_ice.models.adapters.lightgbm.trees import (
     was_fitted_with_init_score,
 )
 from geom_ice.models.inputs import RecordedInputs
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.outputs import PREDICTION, SCORE
 from geom_ice.models.predictions import add_offset, as_array
 from geom_ice.models.registry import register_model
@@ -42,7 +42,7 @@ class LightGBM(Booster):
     """Feeds the booster numbers in training order, because LightGBM checks no names."""
 
     OFFSET_NAME = "init_score"
-    absent = 0.0
+    sparse_fill_value = 0.0
 
     @classmethod
     def split_fits(cls, fitted: Fitted) -> list[Fitted]:
@@ -161,24 +161,24 @@ class LightGBM(Booster):
             'Give the columns the dtypes they had in training, as with astype("category").'
         )
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         was_array = not self.is_named and not self.levels
         if was_array and all(dtype.kind in "biuf" for dtype in frame.dtypes[self.inputs]):
             return as_array(frame[self.inputs])
-        fed = np.empty((len(frame), len(self.inputs)), order="F")
+        X = np.empty((len(frame), len(self.inputs)), order="F")
         for position, name in enumerate(self.inputs):
             if name in self.levels:
                 codes = with_levels(frame[name], self.levels[name]).codes
-                fed[:, position] = np.where(codes < 0, np.nan, codes)
+                X[:, position] = np.where(codes < 0, np.nan, codes)
             else:
-                fed[:, position] = floats(frame[name])
-        return fed
+                X[:, position] = floats(frame[name])
+        return X
 
-    def predict_mean(self, fed: Fed) -> ArrayLike:
-        return self.booster.predict(fed, **self.predict_options)
+    def predict_mean(self, X: ModelInput) -> ArrayLike:
+        return self.booster.predict(X, **self.predict_options)
 
-    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
-        sums = self.booster.predict(fed, raw_score=True, **self.predict_options)
+    def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
+        sums = self.booster.predict(X, raw_score=True, **self.predict_options)
         return add_offset(sums / self.n_averaged, offset) * self.margin_scale
 
     def trees(self) -> Ensemble:
@@ -205,6 +205,6 @@ def _holds_numbers(column: pd.Series) -> bool:
     return kind_of(pd.Series(column.dropna().iloc[:100].tolist())) == "number"
 
 
-def _encode(fed: Array) -> Array:
+def _encode(X: Array) -> Array:
     """Return the numbers that the splits compare. LightGBM reads integer arrays as float32."""
-    return np.asarray(fed if fed.dtype.kind == "f" else fed.astype(np.float32), dtype=float)
+    return np.asarray(X if X.dtype.kind == "f" else X.astype(np.float32), dtype=float)

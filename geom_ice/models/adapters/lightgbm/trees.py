@@ -86,7 +86,7 @@ def _read_tree(fields: dict[str, str], weight: float, margin_position: int) -> T
         threshold=pad(threshold),
         missing_left=pad(missing_left & ~is_categorical),
         value=np.concatenate([np.zeros(n_splits), leaf_values * weight])[:, None],
-        first_sum=margin_position,
+        first_margin=margin_position,
         left_levels=left_levels,
     )
 

@@ -28,7 +28,7 @@ from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_
 from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
 from geom_ice.models.function import Function
 from geom_ice.models.inputs import RecordedInputs, trial_rows
-from geom_ice.models.model import Fed, Fitted, Model, NoShortcut
+from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import LOG_ODDS, PREDICTION, Quantity
 from geom_ice.models.predictions import (
     as_array,
@@ -97,7 +97,7 @@ class Estimator(Model):
             self._describe_like_final()
             return
         if all(map(sklearn_name, nested)):
-            self.absent = 0.0
+            self.sparse_fill_value = 0.0
         self.n_trees = count_trees(self.last_step)
         self.predictor = describe_outputs(self, self.fed_trial, self.regression_quantity())
 
@@ -138,9 +138,9 @@ class Estimator(Model):
         self.takes_times = final.takes_times
         self.categorical = self.categorical | (final.categorical & set(self.inputs))
 
-    def fed_trial(self) -> Fed:
+    def fed_trial(self) -> ModelInput:
         """Return a fresh copy of a few rows to try the estimator on, which may write into them."""
-        return self.feed(self.trial.copy())
+        return self.to_model_input(self.trial.copy())
 
     @cached_property
     def final(self) -> Model:
@@ -157,35 +157,37 @@ class Estimator(Model):
         settings = replace(self.settings, columns=None, frame_kind=None)
         return adapter_for(self.last_step)(self.last_step, trial, settings)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         if self.takes_array:
             return as_array(frame[self.inputs])
         training_names = list(self.training_name.values())
         if training_names == self.inputs:
-            return super().feed(frame)
+            return super().to_model_input(frame)
         return frame[self.inputs].set_axis(training_names, axis=1)
 
-    def _transform(self, fed: Fed) -> Fed:
+    def _transform(self, X: ModelInput) -> ModelInput:
         """Run every step but the last."""
         for step in self.steps:
-            fed = step.transform(fed)
-        return read_frame(fed)[0] if hasattr(fed, "to_pandas") else fed
+            X = step.transform(X)
+        return read_frame(X)[0] if hasattr(X, "to_pandas") else X
 
-    def _feed_final(self, fed: Fed) -> Fed:
-        transformed = self._transform(fed)
+    def _feed_final(self, X: ModelInput) -> ModelInput:
+        transformed = self._transform(X)
         if self.delegates and isinstance(transformed, pd.DataFrame):
-            return self.final.feed(transformed)
+            return self.final.to_model_input(transformed)
         return transformed
 
-    def _preprocess(self, frame: pd.DataFrame) -> Fed:
-        return self._feed_final(self.feed(frame))
+    def _preprocess(self, frame: pd.DataFrame) -> ModelInput:
+        return self._feed_final(self.to_model_input(frame))
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         if self.delegates:
-            return self.final.respond(self._feed_final(fed), offset)
-        return self.predictor(self.fitted, fed)
+            return self.final.predict_prepared(self._feed_final(X), offset)
+        return self.predictor(self.fitted, X)
 
-    def stages(self, swept: Sequence[Hashable]) -> tuple[Callable[[pd.DataFrame], Fed], Model]:
+    def stages(
+        self, swept: Sequence[Hashable]
+    ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
         if not self.steps and not self.delegates:
             return super().stages(swept)
         swept_names = {self.training_name.get(name) for name in swept}
@@ -219,7 +221,7 @@ class Estimator(Model):
         trial = self._transform(self.fed_trial())
         wrapper = split_wrapper(self.last_step, predictor, self.response, trial)
         parts = [Part[Model](self._adapt_member(member)) for member in wrapper.members]
-        return Parts(parts, wrapper.combine, wrapper.jumps)
+        return Parts(parts, wrapper.combine, wrapper.is_step_function)
 
     def _adapt_member(self, member: Member) -> "Estimator":
         """Return a copy of this model in which a member takes the place of the last step."""

@@ -10,7 +10,7 @@ from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
 from geom_ice.models.adapters.sklearn.traits import link_of
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.predictions import as_columns, as_dense
 from geom_ice.models.structures import Additive, Gaussians
 
@@ -46,10 +46,10 @@ def _is_linear(estimator: Fitted) -> bool:
     return name in OTHER_LINEAR
 
 
-def _linear_margins(estimator: Fitted, fed: Fed, offset: Array | None) -> Array:
+def _linear_margins(estimator: Fitted, X: ModelInput, offset: Array | None) -> Array:
     if hasattr(estimator, "classes_"):
-        return np.reshape(estimator.decision_function(fed), (fed.shape[0], -1))
-    predicted = np.reshape(estimator.predict(fed), (fed.shape[0], -1))
+        return np.reshape(estimator.decision_function(X), (X.shape[0], -1))
+    predicted = np.reshape(estimator.predict(X), (X.shape[0], -1))
     return np.log(predicted) if link_of(estimator) == "log" else predicted
 
 

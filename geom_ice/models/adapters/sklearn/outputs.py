@@ -10,7 +10,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array, indicators
 from geom_ice.models.adapters.sklearn.steps import flatten
 from geom_ice.models.adapters.sklearn.traits import link_of, nested_estimators, quantile_of, role_of
-from geom_ice.models.model import Fed, Fitted, Model
+from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     LOG_ODDS,
@@ -27,9 +27,9 @@ from geom_ice.models.outputs import (
 from geom_ice.models.predictions import as_columns, both_classes, inverse_link, is_text
 
 # Computes (rows, outputs) from an estimator and its input.
-Predictor = Callable[[Fitted, Fed], Array]
+Predictor = Callable[[Fitted, ModelInput], Array]
 # Returns a fresh copy of a few rows, because an estimator may write into its input.
-Trial = Callable[[], Fed]
+Trial = Callable[[], ModelInput]
 
 CLUSTER_SHARE = Quantity("share in each cluster", ["share in {target}"], limits=(0, 1))
 OUTLIER_SCORE = Quantity("anomaly score (below 0 is an outlier)")
@@ -165,37 +165,39 @@ def _drop_negative(per_class: list[Any]) -> list[Any]:
     return per_class[1:] if len(per_class) == 2 else per_class
 
 
-def _predict(fitted: Fitted, fed: Fed) -> Array:
-    return as_columns(fitted.predict(fed), fed.shape[0])
+def _predict(fitted: Fitted, X: ModelInput) -> Array:
+    return as_columns(fitted.predict(X), X.shape[0])
 
 
-def _predict_log(fitted: Fitted, fed: Fed) -> Array:
-    return np.log(_predict(fitted, fed))
+def _predict_log(fitted: Fitted, X: ModelInput) -> Array:
+    return np.log(_predict(fitted, X))
 
 
-def _predict_indicators(classes_by_target: list[list[Hashable]], fitted: Fitted, fed: Fed) -> Array:
-    labels = np.asarray(fitted.predict(fed)).reshape(fed.shape[0], -1)
+def _predict_indicators(
+    classes_by_target: list[list[Hashable]], fitted: Fitted, X: ModelInput
+) -> Array:
+    labels = np.asarray(fitted.predict(X)).reshape(X.shape[0], -1)
     pairs = zip(labels.T, classes_by_target, strict=True)
     return np.hstack([indicators(column, classes) for column, classes in pairs])
 
 
-def _predict_probabilities(fitted: Fitted, fed: Fed) -> Array:
-    predicted = fitted.predict_proba(fed)
+def _predict_probabilities(fitted: Fitted, X: ModelInput) -> Array:
+    predicted = fitted.predict_proba(X)
     if isinstance(predicted, list) and np.ndim(predicted[0]) == 2:  # an array for each target
         columns = [column for target in predicted for column in _drop_negative(list(target.T))]
         return np.column_stack(columns)
-    return both_classes(as_columns(predicted, fed.shape[0]))
+    return both_classes(as_columns(predicted, X.shape[0]))
 
 
-def _predict_log_odds(fitted: Fitted, fed: Fed) -> Array:
+def _predict_log_odds(fitted: Fitted, X: ModelInput) -> Array:
     from scipy.special import logit
 
-    return logit(_predict_probabilities(fitted, fed))
+    return logit(_predict_probabilities(fitted, X))
 
 
-def _decision_function(fitted: Fitted, fed: Fed) -> Array:
-    return as_columns(fitted.decision_function(fed), fed.shape[0])
+def _decision_function(fitted: Fitted, X: ModelInput) -> Array:
+    return as_columns(fitted.decision_function(X), X.shape[0])
 
 
-def _predict_scores(fitted: Fitted, fed: Fed) -> Array:
-    return both_classes(_decision_function(fitted, fed), total=0)
+def _predict_scores(fitted: Fitted, X: ModelInput) -> Array:
+    return both_classes(_decision_function(fitted, X), total=0)

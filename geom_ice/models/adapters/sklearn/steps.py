@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.model import Fed, Fitted
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.predictions import is_sparse
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -45,9 +45,9 @@ class ColumnPicker:
 
     columns: Array
 
-    def transform(self, fed: Fed) -> Fed:
+    def transform(self, X: ModelInput) -> ModelInput:
         """Return the columns as an array or a sparse matrix."""
-        matrix = fed.tocsr() if is_sparse(fed) else np.asarray(fed)
+        matrix = X.tocsr() if is_sparse(X) else np.asarray(X)
         return matrix[:, self.columns]
 
 

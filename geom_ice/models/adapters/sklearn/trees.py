@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.trees import Ensemble, Tree, set_bits
 
 FAMILIES = {
@@ -83,15 +83,15 @@ def read_tree(member: Fitted, values: Array, margin_position: int = 0) -> Tree:
         threshold=tree.threshold,
         missing_left=tree.missing_go_to_left,
         value=values,
-        first_sum=margin_position,
+        first_margin=margin_position,
     )
 
 
-def as_float32(fed: Fed) -> Array:
-    """Convert fed rows to the numbers that scikit-learn's trees compare."""
-    if isinstance(fed, pd.DataFrame):  # it may have nullable columns
-        fed = fed.astype("float32")
-    return np.asarray(fed, dtype=np.float32)
+def as_float32(X: ModelInput) -> Array:
+    """Convert prepared rows to the numbers that scikit-learn's trees compare."""
+    if isinstance(X, pd.DataFrame):  # it may have nullable columns
+        X = X.astype("float32")
+    return np.asarray(X, dtype=np.float32)
 
 
 def _node_values(member: Fitted) -> Array:
@@ -164,7 +164,7 @@ def _read_histogram_tree(predictor: Fitted, margin_position: int) -> Tree:
         threshold=nodes["num_threshold"],
         missing_left=nodes["missing_go_to_left"],
         value=nodes["value"][:, None],
-        first_sum=margin_position,
+        first_margin=margin_position,
         left_levels={i: set_bits(bitsets[nodes["bitset_idx"][i]].tolist()) for i in categorical},
     )
 

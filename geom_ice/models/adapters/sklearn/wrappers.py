@@ -14,10 +14,10 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import ColumnPicker, flatten, sklearn_name
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 
 # Takes a member, the name of its method and the input, and returns that method's result.
-Handler = Callable[[Fitted, str, Fed], Array]
+Handler = Callable[[Fitted, str, ModelInput], Array]
 
 MEMBERS_ATTRIBUTE = {
     "CalibratedClassifierCV": "calibrated_classifiers_",
@@ -51,7 +51,7 @@ class SplitWrapper:
 
     members: list[Member]
     combine: Callable[..., Array]
-    jumps: bool = False
+    is_step_function: bool = False
 
 
 def is_wrapper(estimator: Fitted) -> bool:
@@ -61,7 +61,7 @@ def is_wrapper(estimator: Fitted) -> bool:
 
 
 def split_wrapper(
-    wrapper: Fitted, predictor: Predictor, response: str | None, trial: Fed
+    wrapper: Fitted, predictor: Predictor, response: str | None, trial: ModelInput
 ) -> SplitWrapper:
     """Split a wrapper whose `response` is computed by `predictor`, given a few of its rows."""
     name = sklearn_name(wrapper)
@@ -77,8 +77,8 @@ def split_wrapper(
     # Run the wrapper once, to learn which methods of its members it calls and in what order.
     calls: list[MemberCall] = []
 
-    def record(member: Fitted, method: str, fed: Fed) -> Array:
-        result = getattr(member, method)(fed)
+    def record(member: Fitted, method: str, X: ModelInput) -> Array:
+        result = getattr(member, method)(X)
         calls.append(MemberCall(member, method, is_1d=np.ndim(result) == 1))
         return result
 
@@ -91,7 +91,9 @@ def split_wrapper(
         return predictor(_with_stand_ins(wrapper, lambda *_: next(results)), no_inputs)
 
     members = [Member(flatten(call.member), call.response) for call in calls]
-    return SplitWrapper(members, combine, jumps=response == "class" or _may_jump(wrapper))
+    return SplitWrapper(
+        members, combine, is_step_function=response == "class" or _may_jump(wrapper)
+    )
 
 
 def _may_jump(wrapper: Fitted) -> bool:
@@ -152,8 +154,8 @@ class StandIn:
         if name not in RESPONSE_BY_METHOD:
             return attribute
 
-        def method(fed: Fed) -> Array:
-            return self._handler(self._member, name, fed)
+        def method(X: ModelInput) -> Array:
+            return self._handler(self._member, name, X)
 
         method.__name__ = name  # scikit-learn reads it
         return method

@@ -17,7 +17,7 @@ from geom_ice.models.adapters.statsmodels.designs import (
 )
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
 from geom_ice.models.adapters.survival import COX_RESPONSES, describe_times, stratified_survival
-from geom_ice.models.model import Fed, Fitted, Model
+from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import PREDICTION, Quantity
 from geom_ice.models.registry import register_model
 
@@ -100,8 +100,8 @@ class ZeroInflated(TwoPartCounts):
                 )
         self.add_inputs(list(self.from_inputs.values()), data)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        main = super().feed(frame)
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
+        main = super().to_model_input(frame)
         if self.inflation_formula is not None:
             return np.hstack([main, self.inflation_formula.design(frame, self.inflation_names)])
         inflation = np.empty((len(main), len(self.inflation_names)))
@@ -142,7 +142,7 @@ class Gam(Statsmodels):
         ]
         self.add_inputs(self.smooth_inputs, data)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         bases = []
         for name, smoother in zip(self.smooth_inputs, self.model.smoother.smoothers, strict=True):
             # Cells repeat their values, so each distinct value is transformed once. A missing
@@ -152,7 +152,7 @@ class Gam(Statsmodels):
             if len(distinct):
                 basis[:-1] = smoother.transform(distinct)
             bases.append(basis[codes])
-        return np.hstack([super().feed(frame), *bases])
+        return np.hstack([super().to_model_input(frame), *bases])
 
 
 class ProportionalHazards(Statsmodels):
@@ -176,8 +176,8 @@ class ProportionalHazards(Statsmodels):
             self.add_inputs([self.strata_column], data)
             self.categorical.add(self.strata_column)
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
-        design = super().feed(frame)
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
+        design = super().to_model_input(frame)
         if self.strata_column is None:
             return design
         return np.column_stack([design, level_codes(frame[self.strata_column], self.strata)])

@@ -28,7 +28,7 @@ from geom_ice.models.adapters.statsmodels.targets import (
     target_columns,
 )
 from geom_ice.models.linear import LinearModel
-from geom_ice.models.model import Fed, Model
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -209,17 +209,17 @@ class Statsmodels(LinearModel):
             return None
         return Formula(spec, self.training).design(data, list(target))[:, 0]
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         if self.formula is None:
             return self.array_design.build(frame)
         return self.formula.design(frame, self.design_names)
 
     def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
-        """Call the model's `predict` on the result of `feed`."""
+        """Call the model's `predict` on the result of `to_model_input`."""
         return self.model.predict(coefficients, exog=design, **options)
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
-        return self.respond_with(self.coefficients, fed, offset)
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        return self.respond_with(self.coefficients, X, offset)
 
     def respond_with(self, coefficients: Array, design: Array, offset: Array | None) -> Array:
         """Predict the outputs as if the model had these coefficients."""
@@ -237,13 +237,13 @@ class Statsmodels(LinearModel):
             predicted = predicted[:, ::-1]
         return one_hot_argmax(predicted) if self.response == "class" else predicted
 
-    def multiply(self, fed: Fed, coefficients: Array) -> Array:
-        return fed[:, : self.design_width] @ coefficients[: self.design_width]
+    def multiply(self, X: ModelInput, coefficients: Array) -> Array:
+        return X[:, : self.design_width] @ coefficients[: self.design_width]
 
-    def margin(self, fed: Fed, offset: Array | None) -> Array:
+    def margin(self, X: ModelInput, offset: Array | None) -> Array:
         """Compute the margins, followed by any fed columns that have no coefficient."""
-        margins = add_offset(self.multiply(fed, self.coefficients), offset)
-        return np.hstack([margins, fed[:, self.design_width :]])
+        margins = add_offset(self.multiply(X, self.coefficients), offset)
+        return np.hstack([margins, X[:, self.design_width :]])
 
     def from_margin(self, margin: Array) -> Array:
         # The margins are passed to the model as a design whose coefficients are ones.
@@ -276,10 +276,10 @@ class FiniteDifferences(Sensitivity):
 
     fitted: Statsmodels
 
-    def respond(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         changes = [
-            self.fitted.respond_with(self.coefficients + step, fed, offset)
-            - self.fitted.respond_with(self.coefficients - step, fed, offset)
+            self.fitted.respond_with(self.coefficients + step, X, offset)
+            - self.fitted.respond_with(self.coefficients - step, X, offset)
             for step in self.steps
         ]
         return np.hstack(changes) / (2 * STEP)

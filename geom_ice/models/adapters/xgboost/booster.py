@@ -22,7 +22,7 @@ from geom_ice.models.adapters.xgboost.trees import (
     was_fitted_with_base_margin,
 )
 from geom_ice.models.inputs import RecordedInputs, match_columns
-from geom_ice.models.model import Fed, Fitted, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
@@ -54,7 +54,7 @@ class XGBoost(Booster):
     """Predicts through the estimator if there is one, which knows `missing=` and the best round."""
 
     OFFSET_NAME = "base_margin"
-    absent = np.nan
+    sparse_fill_value = np.nan
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
@@ -165,12 +165,12 @@ class XGBoost(Booster):
                 )
         return levels
 
-    def feed(self, frame: pd.DataFrame) -> Fed:
+    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         training_names = self.booster.feature_names or self.inputs
         pairs = zip(training_names, self.inputs, strict=True)
         columns = {label: self._feed_column(frame[name]) for label, name in pairs}
-        fed = pd.DataFrame(columns, copy=False)
-        return fed if self.booster.feature_names else _as_float32(fed)
+        X = pd.DataFrame(columns, copy=False)
+        return X if self.booster.feature_names else _as_float32(X)
 
     def _feed_column(self, column: pd.Series) -> Any:
         levels = self.levels.get(column.name)
@@ -180,21 +180,21 @@ class XGBoost(Booster):
             return column.array
         return floats(column)
 
-    def _predict(self, fed: Fed, base_margin: Array | None = None, **options: Any) -> Array:
+    def _predict(self, X: ModelInput, base_margin: Array | None = None, **options: Any) -> Array:
         if base_margin is not None and self.n_margins > 1:
             base_margin = np.repeat(base_margin[:, None], self.n_margins, axis=1)
         if self.is_estimator:  # the base class's method, because the classifier's returns labels
-            return xgboost.XGBModel.predict(self.fitted, fed, base_margin=base_margin, **options)
-        matrix = xgboost.DMatrix(fed, base_margin=base_margin, enable_categorical=True)
+            return xgboost.XGBModel.predict(self.fitted, X, base_margin=base_margin, **options)
+        matrix = xgboost.DMatrix(X, base_margin=base_margin, enable_categorical=True)
         return self.booster.predict(matrix, **options)
 
-    def predict_mean(self, fed: Fed) -> ArrayLike:
-        return self._predict(fed)
+    def predict_mean(self, X: ModelInput) -> ArrayLike:
+        return self._predict(X)
 
-    def predict_margin(self, fed: Fed, offset: Array | None) -> Array:
+    def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
         if self.offset_replaces_intercept:
-            return self._predict(fed, offset, output_margin=True).reshape(-1, self.n_margins)
-        return add_offset(self._predict(fed, output_margin=True), offset)
+            return self._predict(X, offset, output_margin=True).reshape(-1, self.n_margins)
+        return add_offset(self._predict(X, output_margin=True), offset)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         return Additive(self.predict_margin)  # only the linear booster has no trees
@@ -206,8 +206,8 @@ class XGBoost(Booster):
         base = np.zeros(self.n_margins) if self.offset_replaces_intercept else self._intercept()
         return Ensemble(trees, base, self._encode, tolerance=2e-5)  # XGBoost sums in float32
 
-    def _encode(self, fed: Fed) -> Array:
-        numbers = _as_float32(fed)
+    def _encode(self, X: ModelInput) -> Array:
+        numbers = _as_float32(X)
         missing = np.float32(getattr(self.fitted, "missing", np.nan))
         return np.where(numbers == missing, np.nan, numbers)
 
@@ -222,11 +222,11 @@ def _decode_levels(encoding: dict[str, Any]) -> pd.Index | None:
     return pd.Index([text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])])
 
 
-def _as_float32(fed: Fed) -> Array:
-    """Convert fed rows to an array, with categories as their codes."""
-    if isinstance(fed, pd.DataFrame):
-        fed = np.column_stack([_codes_or_values(column) for _, column in fed.items()])
-    return np.asarray(fed, dtype=np.float32)
+def _as_float32(X: ModelInput) -> Array:
+    """Convert prepared rows to an array, with categories as their codes."""
+    if isinstance(X, pd.DataFrame):
+        X = np.column_stack([_codes_or_values(column) for _, column in X.items()])
+    return np.asarray(X, dtype=np.float32)
 
 
 def _codes_or_values(column: pd.Series) -> Array:

@@ -58,7 +58,7 @@ def _read_tree(tree: dict[str, Any], weight: float, margin_position: int) -> Tre
         threshold=np.nextafter(conditions, -np.inf),  # XGBoost tests "less than"
         missing_left=missing_left,
         value=np.where(left < 0, conditions, 0)[:, None] * weight,
-        first_sum=margin_position,
+        first_margin=margin_position,
         left_levels={node: tree["categories"][start : start + size] for node, start, size in spans},
     )
 

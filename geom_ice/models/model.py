@@ -44,6 +44,7 @@ class ModelSettings:
     per: Hashable = None
     frame_kind: FrameKind | None = None
     extra_classes: tuple[Hashable, ...] = ()  # classes that a function returned on the grid
+    is_refit: bool = False  # whether it is one of `bootstrap`'s refits, and not the original fit
 
     @property
     def has_offset(self) -> bool:

@@ -46,8 +46,8 @@ class Tables:
         in `starts`. Moving the swept inputs shifts a term's line by the same amount in every row,
         except for the terms in `point_groups`.
     point_groups
-        Takes prepared points and returns, for each of those terms, a group code for each point. Among
-        the points of one group, the term's line does shift by the same amount in every row.
+        Takes prepared points and returns, for each of those terms, a group code for each point.
+        Among the points of one group, the term's line shifts by the same amount in every row.
     """
 
     lines: Callable[[Any], Array]

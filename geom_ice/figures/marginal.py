@@ -16,7 +16,7 @@ from geom_ice.calls.features import check_settings_by_feature, feature_names, mo
 from geom_ice.features.feature import Feature
 from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
-from geom_ice.grammar.build.keys import key_column
+from geom_ice.grammar.build.drawing import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, MODEL, Keywords, Names

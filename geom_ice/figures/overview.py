@@ -16,7 +16,7 @@ from geom_ice.figures.panels import (
 )
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
-from geom_ice.grammar.build.keys import key_column
+from geom_ice.grammar.build.drawing import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords

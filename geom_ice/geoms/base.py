@@ -1,12 +1,14 @@
-"""The base of this package's geoms, which draw on a `Canvas`."""
+"""The base of this package's geoms, which draw on a `Canvas`, and what they share."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice.features.feature import FEW_VALUES
 from geom_ice.grammar.bases import Geom
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
 from geom_ice.grammar.render.canvas import Canvas
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 # The `FRAME_MAPPING` of a geom that draws its own confidence band.
 MAPPING_WITH_BAND = {"x": "value", "y": "prediction", "lower": "lower", "upper": "upper"}
+DASH_HALF_WIDTH = 0.015  # as a fraction of the range of x
 
 
 class CanvasGeom(Geom):
@@ -42,3 +45,41 @@ class CanvasGeom(Geom):
         if self.context.over_curves and "color" not in self.aes_params:
             return self.context.theme.emphasize(colors, 0.3)
         return colors
+
+
+def is_on_levels(data: pd.DataFrame) -> bool:
+    """Whether x is a discrete scale. With stat="identity" this is not known."""
+    return "on_levels" in data and data["on_levels"].all()
+
+
+def has_few_values(data: pd.DataFrame) -> bool:
+    """Whether x is a number with so few values that lines should mark each one."""
+    if "few_values" not in data:
+        return False
+    return data["few_values"].all() and data["x"].nunique() <= 3 * FEW_VALUES
+
+
+def x_resolution(data: pd.DataFrame) -> float:
+    """Return the distance between adjacent levels, or the smallest between two values."""
+    gaps = np.diff(np.unique(data["x"].dropna()))
+    return 1 if is_on_levels(data) or not len(gaps) else gaps.min()
+
+
+def add_x_extents(data: pd.DataFrame, width: float) -> pd.DataFrame:
+    """Add `xmin` and `xmax`, which dodging needs. `width` is a fraction of the resolution."""
+    half_width = width * x_resolution(data) / 2
+    return data.assign(xmin=data["x"] - half_width, xmax=data["x"] + half_width)
+
+
+def prepare_curves(data: pd.DataFrame) -> pd.DataFrame:
+    """Sort each curve along x, and widen a curve of one point, such as "missing", to a dash."""
+    curve_columns = ["PANEL", "group", *data.columns.intersection(["coverage"])]
+    is_single = ~data.duplicated(curve_columns, keep=False)
+    if is_single.any():
+        spans = data.groupby("PANEL", observed=True)["x"].transform(lambda x: x.max() - x.min())
+        half_width = DASH_HALF_WIDTH * spans.where(spans > 0, 1)[is_single]
+        points = data[is_single]
+        ends = [points.assign(x=points["x"] + sign * half_width) for sign in (-1, 1)]
+        data = pd.concat([data[~is_single], *ends])
+    order = np.lexsort([data["x"], data["group"], data["PANEL"].astype(int)])
+    return data.iloc[order].reset_index(drop=True)

@@ -6,9 +6,7 @@ from plotnine import geom_rug
 
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.distribution import BinCounts
-from geom_ice.geoms.extents import (
-    is_on_levels,
-)
+from geom_ice.geoms.base import is_on_levels
 from geom_ice.geoms.rug.counts import (
     LABELED_BINS_HEIGHT,
     counts_height,

@@ -5,8 +5,7 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.features.support import opacity
-from geom_ice.geoms.base import CanvasGeom
-from geom_ice.geoms.extents import has_few_values, is_on_levels, prepare_curves
+from geom_ice.geoms.base import CanvasGeom, has_few_values, is_on_levels, prepare_curves
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import alpha_for_count, blend, rgba

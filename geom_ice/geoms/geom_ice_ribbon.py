@@ -8,16 +8,12 @@ from plotnine import geom_ribbon
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Spread, central_bands
-from geom_ice.geoms.base import CanvasGeom
-from geom_ice.geoms.extents import (
-    is_on_levels,
-    prepare_curves,
-)
+from geom_ice.geoms.base import CanvasGeom, is_on_levels, prepare_curves
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
-from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import SLATE
+from geom_ice.grammar.traits import LayerContext
 from geom_ice.stats import stat_ice
 
 DEFAULT_WIDTHS = (0.5, 0.9)

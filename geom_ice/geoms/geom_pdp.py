@@ -4,8 +4,7 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.features.support import opacity
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom
-from geom_ice.geoms.extents import has_few_values, prepare_curves
+from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, has_few_values, prepare_curves
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
 from geom_ice.grammar.render.colors import coalesce, rgba, to_hex

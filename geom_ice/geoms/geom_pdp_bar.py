@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_col
 
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom
-from geom_ice.geoms.extents import x_resolution
+from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, x_resolution
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.theme import BLUE

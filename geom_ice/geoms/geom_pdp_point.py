@@ -4,15 +4,12 @@ from typing import Any
 import pandas as pd
 from plotnine import geom_point
 
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom
-from geom_ice.geoms.extents import (
-    add_x_extents,
-)
+from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, add_x_extents
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import rgba, to_hex
-from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import BLUE
+from geom_ice.grammar.traits import LayerContext
 from geom_ice.stats import stat_pdp
 
 

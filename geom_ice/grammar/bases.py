@@ -15,8 +15,7 @@ from geom_ice.grammar.build.spec import LayerSpec, find_class, with_arguments
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.plotnine_compat import PlotnineGeom, PlotnineStat
-from geom_ice.grammar.render.context import LayerContext
-from geom_ice.grammar.traits import GeomTraits, color_aesthetic
+from geom_ice.grammar.traits import GeomTraits, LayerContext, color_aesthetic
 from geom_ice.settings.keywords import SETTINGS
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS, LayerArguments
 from geom_ice.settings.values import check_values

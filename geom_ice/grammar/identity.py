@@ -6,8 +6,8 @@ from plotnine import aes, ggplot
 
 from geom_ice._utils.groups import group_codes
 from geom_ice.grammar.plotnine_compat import Layer, PlotnineGeom, take_over
-from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.traits import LayerContext
 
 # The columns that vary along a curve. All the others together identify it.
 POINT_COLUMNS = {"value", "prediction", "lower", "upper", "support", "n", "weight", "observed"}

@@ -36,7 +36,7 @@ def test_only_one_module_goes_beyond_the_public_names():
     public = {"plotnine", "plotnine.exceptions"}
     offenders = []
     for path in Path(geom_ice.__file__).parent.rglob("*.py"):
-        draws = {"grammar", "stats", "geoms", "figures"} & set(path.parts)
+        draws = {"grammar", "stats.py", "geoms", "figures"} & set(path.parts)
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             module = getattr(node, "module", None) or ""
             if module.startswith("plotnine") and module not in public:

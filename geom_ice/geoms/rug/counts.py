@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.geoms.extents import is_on_levels
+from geom_ice.geoms.base import is_on_levels
 from geom_ice.geoms.rug.side import HISTOGRAM_HEIGHT, MAX_TRACKS, TEXT_LINE_HEIGHT, PanelSide
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.text import abbreviated

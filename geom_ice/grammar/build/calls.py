@@ -17,10 +17,9 @@ from geom_ice.calls.rows import Reference, read_weights
 from geom_ice.effects.base.effect import GroupCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import cannot_give, cannot_pool, reopen
-from geom_ice.grammar.build.expressions import any_mentions, mapped_column
 from geom_ice.grammar.build.facets import margin_variables
 from geom_ice.grammar.build.inheritance import resolve
-from geom_ice.grammar.build.spec import LayerSpec
+from geom_ice.grammar.build.spec import LayerSpec, any_mentions, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS

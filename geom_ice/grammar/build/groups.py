@@ -15,10 +15,9 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows, group_codes, split_rows
 from geom_ice.effects.base.effect import RowCurves
-from geom_ice.grammar.build.drawing import KEYS, Drawing
-from geom_ice.grammar.build.expressions import any_mentions, mentions
+from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.keys import Keys
+from geom_ice.grammar.build.spec import any_mentions, mentions
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 

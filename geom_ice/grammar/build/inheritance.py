@@ -11,8 +11,7 @@ from geom_ice.calls.features import FeatureNames, feature_names
 from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import stored_features
-from geom_ice.grammar.build.expressions import at_stage, mapped_column
-from geom_ice.grammar.build.spec import LayerSpec
+from geom_ice.grammar.build.spec import LayerSpec, at_stage, mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis
 from geom_ice.settings.keywords import BINS, GRID
 

@@ -14,13 +14,11 @@ from geom_ice.effects.base.wording import (
     describe_set_inputs,
     describe_shaping,
 )
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.expressions import mapped_column
-from geom_ice.grammar.build.keys import Keys
+from geom_ice.grammar.build.drawing import Drawing, Keys
+from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis
-from geom_ice.grammar.render.context import LayerContext
 from geom_ice.grammar.render.text import literal, wrapped
-from geom_ice.grammar.traits import traits_of
+from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.outputs import legend_title
 
 LEGEND_TITLE_WIDTH = 14  # characters

@@ -17,9 +17,8 @@ from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.features.support import opacity
 from geom_ice.grammar.build.calls import check_layers, leading_layer
-from geom_ice.grammar.build.drawing import Drawing
+from geom_ice.grammar.build.drawing import Drawing, Keys
 from geom_ice.grammar.build.groups import EvaluatedRows, evaluate_rows, split_into_groups
-from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.build.labels import (
     caption_notes,
     reserve_labels,
@@ -68,11 +67,9 @@ from geom_ice.grammar.plotnine_compat import (
     plot_on_page,
     take_over,
 )
-from geom_ice.grammar.render.bands import draw_band
-from geom_ice.grammar.render.context import LayerContext
-from geom_ice.grammar.render.panels import draw_line_of_no_effect, label_slots
+from geom_ice.grammar.render.panels import draw_band, draw_line_of_no_effect, label_slots
 from geom_ice.grammar.render.theme import ThemeColors
-from geom_ice.grammar.traits import takes_interval, traits_of
+from geom_ice.grammar.traits import LayerContext, takes_interval, traits_of
 
 
 class BaseLayer(Layer):

@@ -9,10 +9,9 @@ from plotnine import aes, after_stat, ggplot
 
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.grammar.build.calls import CheckedLayer
-from geom_ice.grammar.build.drawing import KEYS, Drawing, outputs_on_x
-from geom_ice.grammar.build.expressions import any_mentions, at_stage
+from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys, outputs_on_x
 from geom_ice.grammar.build.facets import add_panels, facet_variables
-from geom_ice.grammar.build.keys import Keys
+from geom_ice.grammar.build.spec import any_mentions, at_stage
 from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 LOOKS = {"color", "fill", "linetype", "shape"}

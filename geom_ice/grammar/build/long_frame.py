@@ -15,9 +15,8 @@ from geom_ice.effects.base.alignment import Task
 from geom_ice.effects.base.effect import VALUES, Columns, Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.stored import StoredSource
-from geom_ice.grammar.build.drawing import Drawing, Series
+from geom_ice.grammar.build.drawing import Drawing, Keys, Series
 from geom_ice.grammar.build.groups import EvaluatedRows, RowAesthetics, RowGroup
-from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.plotnine_compat import AXES
 
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category

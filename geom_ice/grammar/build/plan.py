@@ -17,12 +17,11 @@ from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import StoredSource
 from geom_ice.grammar.build.calls import CheckedLayer
 from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, outputs_on_x
-from geom_ice.grammar.build.expressions import any_mentions
 from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.scales.axes import positions
-from geom_ice.grammar.build.spec import LayerSpec, default_geom
-from geom_ice.grammar.render.context import LayerContext
+from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom
 from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.traits import LayerContext
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]

@@ -18,11 +18,9 @@ from geom_ice.calls.rows import Reference, Rows
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.calls import CheckedLayer, layer_data, mapped_weights
-from geom_ice.grammar.build.drawing import Drawing, Series, feature_key
-from geom_ice.grammar.build.expressions import at_stage, mentions
+from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, key_column
 from geom_ice.grammar.build.inheritance import inherit
-from geom_ice.grammar.build.keys import key_column
-from geom_ice.grammar.build.spec import LayerSpec
+from geom_ice.grammar.build.spec import LayerSpec, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import AXES, evaluate_mapping
 from geom_ice.settings.keywords import BINS
 from geom_ice.settings.values import Settings

@@ -1,18 +1,18 @@
-"""What the user wrote for one layer, sorted and checked as far as it can be without data."""
+"""What the user wrote for one layer, read and checked as far as it can be without data."""
 
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from plotnine import aes
+from plotnine import aes, stage
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
 from geom_ice.calls.features import FeatureNames
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.grammar.build.expressions import at_stage
 from geom_ice.grammar.plotnine_compat import Axis, PlotnineGeom, parameters_of, registered
 from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
@@ -34,6 +34,7 @@ REPLACEMENT_GEOMS = {
     "geom_contour_filled": "geom_pdp_contour",
     "geom_density_2d": "geom_pdp_contour",
 }
+Stage = Literal["start", "after_stat", "after_scale"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -151,3 +152,48 @@ def _check_common_mistakes(spec: LayerSpec, keywords: Mapping[str, Any], known: 
             f"{geom_name} needs its own stat. Use {REPLACEMENT_GEOMS[geom_name]}, or draw it from "
             "a result's to_frame()."
         )
+
+
+class MappedColumn(NamedTuple):
+    """The column that an aesthetic is mapped to, and whether it is wrapped in `factor()`."""
+
+    name: Hashable
+    is_factor: bool = False
+
+
+def at_stage(mapping: Mapping[str, Any], when: Stage) -> dict[str, Any]:
+    """Return the expressions that are evaluated at one stage of the build."""
+    expressions = {}
+    for name, value in mapping.items():
+        expression = getattr(value if isinstance(value, stage) else stage(value), when)
+        if expression is not None:
+            expressions[name] = expression
+    return expressions
+
+
+def mentions(expression: object, name: str) -> bool:
+    """Whether an expression reads a column.
+
+    >>> mentions("100 * prediction", "prediction"), mentions("'prediction'", "prediction")
+    (True, False)
+    """
+    if not isinstance(expression, str):
+        return False
+    pattern = rf"""(?<![\w.'"]){re.escape(name)}(?![\w'"])"""
+    return expression == name or re.search(pattern, expression) is not None
+
+
+def any_mentions(expressions: Iterable[object], name: str) -> bool:
+    """Whether any of some expressions reads a column."""
+    return any(mentions(expression, name) for expression in expressions)
+
+
+def mapped_column(expression: object) -> MappedColumn | None:
+    """Return the column that an expression, or a Series, names. A later stage names none."""
+    if expression is None or isinstance(expression, stage):
+        return None
+    name = getattr(expression, "name", expression)
+    factor = re.fullmatch(r"factor\((\w+)\)", name) if isinstance(name, str) else None
+    if factor:
+        return MappedColumn(factor[1], is_factor=True)
+    return MappedColumn(name if isinstance(name, Hashable) else "?")

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from plotnine import ggplot
 
-from geom_ice.grammar.build.drawing import KEYS, Drawing
+from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.groups import EvaluatedRows, is_discrete
-from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.build.scales.axes import kind_of_scale
 from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal

@@ -10,8 +10,7 @@ from plotnine import ggplot
 from geom_ice._utils.messages import require
 from geom_ice.effects.base.alignment import LevelOrders
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.expressions import mapped_column
+from geom_ice.grammar.build.drawing import Drawing, Keys
 from geom_ice.grammar.build.facets import (
     add_panels,
     free_feature_axis,
@@ -20,9 +19,9 @@ from geom_ice.grammar.build.facets import (
     lay_out_panels_once,
 )
 from geom_ice.grammar.build.groups import RowGroup
-from geom_ice.grammar.build.keys import Keys
 from geom_ice.grammar.build.scales.axes import default_scale, kind_of_scale
 from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
+from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale, panel_scales, scale_positions
 
 

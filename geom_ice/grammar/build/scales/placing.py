@@ -13,7 +13,6 @@ from geom_ice._utils.groups import group_codes
 from geom_ice.effects.base.alignment import LevelOrders, argsort_levels
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.expressions import any_mentions, at_stage, mentions
 from geom_ice.grammar.build.groups import EvaluatedRows
 from geom_ice.grammar.build.long_frame import LEVEL, FeatureFrame, warn_of_removal
 from geom_ice.grammar.build.scales.axes import (
@@ -23,6 +22,7 @@ from geom_ice.grammar.build.scales.axes import (
     positions,
     rows_by_scale,
 )
+from geom_ice.grammar.build.spec import any_mentions, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Axis,

@@ -1,0 +1,229 @@
+"""The stats. Each declares a statistic from `effects`."""
+
+from geom_ice.effects.ale import ALE
+from geom_ice.effects.ale2d import ALE2D
+from geom_ice.effects.distribution import DISTRIBUTION
+from geom_ice.effects.ice import ICE
+from geom_ice.effects.mplot import MPLOT
+from geom_ice.effects.observed import OBSERVED
+from geom_ice.effects.pdp import PDP, PDP2D
+from geom_ice.grammar.bases import Stat
+from geom_ice.grammar.build.layer import RugLayer
+
+
+class stat_ice(Stat):
+    """Each row's prediction as one feature moves and its other inputs stay.
+
+    Draws curves, or for a categorical feature, violins with the median marked. Up to 20 rows
+    in a layer's own `data` keep their lines across levels.
+
+    Computed variables
+    ------------------
+    prediction
+        The row's prediction, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    row
+        The row's label in the data's index.
+    support
+        With `fade=True`, how plausible the point is for that row, from 0 to 1.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + stat_ice(model=forest, feature="age")
+    ...     + geom_feature_rug()
+    ... ).show()
+    """
+
+    STATISTIC = ICE
+
+
+class stat_pdp(Stat):
+    """Partial dependence: the mean of the ICE curves in each group and panel.
+
+    Draws a line. Levels get points, or bars if they are all that a plot of probabilities shows.
+
+    Computed variables
+    ------------------
+    prediction
+        The summary of all rows' curves, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    n, weight
+        The number of rows, and their summed weight.
+    lower, upper
+        The confidence band, with `se=True`.
+    support
+        With `fade=True`, the share of the rows for which the point is realistic.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ice(model=forest, feature="age")
+    ...     + stat_pdp()
+    ...     + geom_feature_rug()
+    ... ).show()
+    """
+
+    STATISTIC = PDP
+
+
+class stat_pdp2d(Stat):
+    """Partial dependence on two features of any types, as tiles.
+
+    Computed variables
+    ------------------
+    prediction
+        The summary over all rows, which `fill` shows.
+    value, value2, quantile, quantile2
+        The features' values, which `x` and `y` show, and their quantiles in the reference data.
+    n, weight
+        The number of rows, and their summed weight.
+    support
+        With `fade=True`, the share of the rows for which the point is realistic.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic)
+    ...     + stat_pdp2d(model=forest, features=("age", "pclass"), observed="survived")
+    ...     + geom_feature_rug()
+    ... ).show()
+    """
+
+    STATISTIC = PDP2D
+
+
+class stat_ale(Stat):
+    """Accumulated local effects: a feature's effect, measured only near real rows.
+
+    Draws a line, or for a categorical feature, points.
+
+    Computed variables
+    ------------------
+    prediction
+        The effect, centred on zero unless `add_mean=True`, which `y` shows.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    n, weight
+        The rows at a level, or in the bin that ends at `value`, and their summed weight.
+    lower, upper
+        The confidence band, with `se=True`.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_ale(model=forest, feature="age", na_rm=True)
+    ...     + geom_feature_rug()
+    ... ).show()
+    """
+
+    STATISTIC = ALE
+
+
+class stat_ale2d(Stat):
+    """The accumulated local interaction of two features, without their main effects.
+
+    Draws a tile for each cell that holds rows, with the mean of the values at its corners.
+
+    Computed variables
+    ------------------
+    prediction
+        The interaction, which `fill` shows.
+    value, value2
+        The cell's upper edges, or its levels.
+    n, weight
+        The rows in the cell, and their summed weight.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic.dropna())
+    ...     + stat_ale2d(model=forest, features=("age", "sex"), observed="survived")
+    ... ).show()
+    """
+
+    STATISTIC = ALE2D
+
+
+class stat_mplot(Stat):
+    """The mean prediction in bins of a feature, and the mean target if one is named.
+
+    The feature may be any column. Draws lines, or for a categorical feature, points.
+
+    Computed variables
+    ------------------
+    prediction
+        The mean prediction or, on the line of observations, the mean target.
+    value
+        The feature's value, which `x` shows.
+    quantile
+        The share of the reference data at or below `value`, for a percentile axis.
+    observed
+        The mean target, with `observed=` or a mapped `y`.
+    lower, upper
+        The interval of the observed mean, with `se=True`.
+    n, weight
+        The rows in the bin, and their summed weight.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived"))
+    ...     + stat_mplot(model=forest, feature="age", n_bins=10, na_rm=True)
+    ...     + geom_feature_rug()
+    ... ).show()
+    """
+
+    STATISTIC = MPLOT
+
+
+class stat_observed(Stat):
+    """The mean of the target by level or bin, as points, with intervals if `se=True`.
+
+    It needs no model, and is drawn once however many there are.
+
+    Computed variables
+    ------------------
+    prediction
+        The mean of the target, or with `per=` its rate.
+    value
+        The level, or the mean of the feature in the bin, which `x` shows.
+    lower, upper
+        The interval, with `se=True`.
+    n, weight
+        The rows in the bin, and the sum of their weights or exposure.
+
+    Examples
+    --------
+    {setup}
+    >>> (
+    ...     ggplot(titanic, aes(y="survived", color="sex"))
+    ...     + stat_observed(feature="pclass", categorical=True, se=True)
+    ... ).show()
+    """
+
+    STATISTIC = OBSERVED
+
+
+class stat_feature_rug(Stat):
+    """The stat of `geom_feature_rug`, which reads the reference data and predicts nothing."""
+
+    STATISTIC = DISTRIBUTION
+    LAYER = RugLayer

@@ -1,6 +1,7 @@
 """Read a column of any dtype as numbers, or as codes of given levels."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +42,20 @@ def floats(column: pd.Series) -> Array:
             f"Column {column.name!r} holds {column.dtype} values where numbers are needed. "
             "Encode it as it was in training, or put the encoder in a pipeline."
         ) from None
+
+
+def widened(column: pd.Series, values: Iterable[object]) -> pd.Series:
+    """Return a column of integers as floats if any of `values` is a fraction, or else as it is."""
+    if column.dtype.kind not in "iu" or not any(map(is_fraction, values)):
+        return column
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return column.astype("float64[pyarrow]")
+    return column.astype("Float64" if isinstance(column.array, pd.arrays.IntegerArray) else float)
+
+
+def is_fraction(value: object) -> bool:
+    """Whether a value is a finite float that is not a whole number."""
+    return isinstance(value, float | np.floating) and math.isfinite(value) and bool(value % 1)
 
 
 def as_numbers(values: pd.Series, kind: Kind) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, is_fraction
 from geom_ice._utils.frames import UserFrame, spread_rows
-from geom_ice._utils.messages import require
+from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.features import (
     FeatureNames,
@@ -137,6 +137,7 @@ def open_call(request: Request, cache: Cache) -> Call:
             for pair in names
         ],
     )
+    _refuse_fractions_of_levels(call)
     if not request.moves_feature:
         return call
     moved = [column for feature in call.features for column in feature.columns]
@@ -147,6 +148,24 @@ def open_call(request: Request, cache: Cache) -> Call:
         reader = replace(reader, extra_classes=reader.extra_classes + classes)
         call = replace(call, sources=reader.read(request.model))
     return call
+
+
+def _refuse_fractions_of_levels(call: Call) -> None:
+    """Refuse to set an input that a model takes as levels to a fraction between them."""
+    requested = [("at", name, values) for name, values in call.rows.set_inputs.items()]
+    for feature, role in product(call.features, ("grid", "step", "center")):
+        requested.append(
+            (role, feature.name, as_list(call.settings.for_feature(role, feature.name)))
+        )
+    for source, (role, name, values) in product(call.models, requested):
+        if name not in source.model.categorical:
+            continue
+        for value in filter(is_fraction, values):
+            if value not in set(call.reference.frame.get(name, ())):
+                raise ValueError(
+                    f"{role}= has {value:g}, but {source.name} takes {name!r} as levels. Choose "
+                    "values that are in the data."
+                )
 
 
 def _new_classes_on_grid(call: Call) -> tuple[Hashable, ...]:

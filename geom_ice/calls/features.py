@@ -66,7 +66,9 @@ def make_feature(
         categorical = any(name in source.model.categorical for source in sources)
     elif not categorical and kind_of(frame[name]) == "level":
         raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
-    return Feature(name, frame[name], reference.frame[name], reference.weights, categorical)
+    feature = Feature(name, frame[name], reference.frame[name], reference.weights, categorical)
+    grid, step = settings.for_feature("grid", name), settings.for_feature("step", name)
+    return feature.holding([*as_list(grid), step])
 
 
 def movable_columns(sources: Sequence[ModelSource]) -> list[Hashable]:

@@ -1,6 +1,7 @@
 """The column being moved. Grids are worked out in plain numbers and sent in the column's dtype."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from datetime import tzinfo
 from decimal import Context, Decimal
 from functools import cached_property
@@ -18,6 +19,7 @@ from geom_ice._utils.columns import (
     kind_of,
     level_codes,
     sorted_levels,
+    widened,
     with_levels,
 )
 from geom_ice._utils.messages import hint, listing
@@ -52,6 +54,13 @@ class Feature:
         self.dtype_kind = kind_of(reference if is_empty else column)
         self.kind: Kind = "level" if categorical else self.dtype_kind
         self.template = reference if is_empty or not self._rows_can_hold_reference() else column
+
+    def holding(self, values: Sequence[object]) -> "Feature":
+        """Return a copy whose grids are floats, if it holds integers and a value is a fraction."""
+        feature = copy(self)
+        if self.kind == "number":
+            feature.template = widened(self.template, values)
+        return feature
 
     def _rows_can_hold_reference(self) -> bool:
         """Whether the dtype of the rows explained can hold the reference data's values."""
@@ -229,12 +238,18 @@ class Feature:
         return np.round(numbers / unit) * unit if unit else numbers
 
     def validate_values(self, requested: Sequence[Any], role: str) -> pd.Series:
-        """Convert the values of the setting `role` to the column's dtype, without changing any."""
+        """Convert the values of the setting `role` to the column's dtype, without changing any.
+
+        Fractions for a column of integers are returned as floats.
+        """
         if self.kind == "level":
             return self._exact_levels(requested, role)
         numbers = self.numbers(requested)
         if not np.isfinite(numbers).all():
             raise ValueError(f"{role} must be finite. For missing values, use missing=True.")
+        dtype = widened(self.template.iloc[:0], numbers).dtype
+        if dtype != self.template.dtype:
+            return pd.Series(numbers).astype(dtype)
         values = self.values(numbers)
         if self._is_too_large_for_floats(numbers):
             if len(np.unique(numbers)) < len(set(requested)):

@@ -54,7 +54,7 @@ def total(d):
         ({"limits": (2, 1)}, "rise"),
         ({"grid": [1], "n_grid": 3}, "only one"),
         ({"grid": [np.nan]}, "missing=True"),
-        ({"feature": "k", "grid": [1.5]}, "cannot hold"),
+        ({"feature": "k", "grid": [1.5], "categorical": True}, "not a level"),
         ({"feature": "g", "grid": ["z"]}, "not a level"),
         ({"feature": "g", "derivative": True}, "no derivative.*center=True"),
         ({"feature": ["a", "b"], "grid": [1]}, "dict by feature"),

@@ -34,7 +34,7 @@ def test_a_contrast_of_refits_and_of_linked_columns():
     ("change", "feature", "words"),
     [
         (("area", "A", "Z"), "age", "not a level"),
-        (("age", 1.5, 2), "area", "cannot hold"),
+        (("age", "old", 2), "area", "cannot hold"),
         (("unused", 1, 2), "age", "not an input"),
         (("age", 1, 2), "age", "does not take 'age'"),
         (("age", 1, 1), "area", "two different"),

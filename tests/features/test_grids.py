@@ -1,9 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import close, grid_of, values
+import statsmodels.formula.api as smf
+from oracles import Recorder, close, grid_of, simulated, values
+from plotnine import ggplot
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from xgboost import XGBRegressor
 
-from geom_ice import ice, pdp
+from geom_ice import ale, contrast, ice, pdp, pdp2d, stat_ice, stat_pdp
 
 
 def grid(column, **settings):
@@ -118,3 +125,53 @@ def test_values_that_a_column_cannot_hold_are_refused():
     assert values(pdp(lambda d: d.x % 10, large, "x", grid=grid)).tolist() == [1, 1]
     with pytest.raises(ValueError, match="too close"):
         pdp(lambda d: d.x % 10, large, "x", grid=[start + 1, start + 2])
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "Int64", "int32[pyarrow]"])
+def test_fractions_on_a_column_of_integers(dtype):
+    data = pd.DataFrame({"k": pd.Series([0, 1, 2, 3, 4], dtype=dtype), "z": [0.0, 2, 0, 2, 1]})
+    model, halves = Recorder(lambda d: d.k**2 + d.z), np.array([0, 0.5, 2.5, 4])
+    close(values(pdp(model, data, "k", center=1.5)), np.arange(5) ** 2 - 2.25)
+    assert grid_of(pdp(model, data, "k")).dtype == model.frames[-1].k.dtype == dtype
+    result = pdp(model, data, "k", grid=halves)
+    close(grid_of(result).astype(float), halves)
+    close(values(result), halves**2 + 1)
+    close(values(pdp(model, data, "k", step=1.5)), [1, 3.25, 10])
+    close(values(pdp(model, data, "z", at={"k": [1, 1.5]})), [1, 2, 3, 2.25, 3.25, 4.25])
+    close(values(pdp2d(model, data, ["k", "z"], grid={"k": [0.5], "z": [0, 1]})), [0.25, 1.25])
+    close(np.diff(values(ale(model, data, "k", grid=halves))), np.diff(halves**2))
+    close(values(pdp(contrast(model, "k", 1.5, 0), data, "z")), 2.25)
+
+
+@pytest.mark.usefixtures("shortcuts")
+@pytest.mark.parametrize("model", [LinearRegression(), XGBRegressor(n_estimators=5)])
+def test_fractions_reach_shortcuts_and_layers(model):
+    data, target = simulated()
+    X, points = data[["a", "k"]], np.linspace(0, 5, 8)
+    model.fit(X, target)
+    result = pdp(model, X, "k", grid=points)
+    assert result.diagnostics.path != "general"
+    close(values(result), [model.predict(X.assign(k=k)).mean() for k in points], 1e-5)
+    (ggplot(X) + stat_ice(model=model, feature="k", grid=points, center=2.5) + stat_pdp()).draw()
+
+
+@pytest.mark.parametrize("kind", ["encoder", "formula"])
+def test_fractions_are_refused_where_the_model_takes_levels(kind):
+    data, target = simulated()
+    X = data[["a", "k"]]
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["k"]), remainder="passthrough"
+    )
+    model = make_pipeline(encode, LinearRegression()).fit(X, target)
+    if kind == "formula":
+        model = smf.ols("y ~ a + C(k)", X.assign(y=target)).fit()
+    for feature, settings in [
+        ("a", {"at": {"k": 1.5}}),
+        ("k", {"grid": [1, 1.5]}),
+        ("k", {"center": 1.5}),
+        ("k", {"grid": [1, 1.5], "categorical": False}),
+    ]:
+        with pytest.raises(ValueError, match=r"1\.5.*level"):
+            pdp(model, X, feature, **settings)
+    with pytest.raises(ValueError, match="cannot hold"):
+        pdp(contrast(model, "k", 1.5, 1), X, "a")

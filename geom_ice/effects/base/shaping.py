@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import DAY, Array
+from geom_ice._utils.columns import DAY, Array, widened
 from geom_ice.features.feature import Feature
 from geom_ice.settings.values import Settings
 
@@ -111,7 +111,8 @@ def make_shaping(
         anchor = shared_anchor
     off_grid = anchor[~anchor.isin(grid)]
     if off_grid.empty or not interpolate:
-        values = pd.concat([grid, off_grid.astype(grid.dtype)], ignore_index=True)
+        values = widened(grid, off_grid)
+        values = pd.concat([values, off_grid.astype(values.dtype)], ignore_index=True)
         weights = values.isin(anchor).to_numpy(dtype=float) / len(anchor)
         return Shaping(values, len(grid), weights, is_ratio=settings["ratio"])
     if not _spans(feature, grid, anchor):

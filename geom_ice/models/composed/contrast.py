@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array, kind_of, sorted_levels, with_levels
+from geom_ice._utils.columns import Array, kind_of, sorted_levels, widened, with_levels
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import hint, listing, require
@@ -97,7 +97,10 @@ class Contrast(Model):
         self.model = model = adapt(fit, data, replace(self.settings, label=None))
         used = [name for name in model.inputs if name not in model.ignored]
         require(change.feature, used, "The feature of contrast()", f"an input of {model.name}")
-        self.values = _cast_like([change.a, change.b], data[change.feature])
+        column = data[change.feature]
+        if change.feature not in model.categorical:
+            column = widened(column, [change.a, change.b])
+        self.values = _cast_like([change.a, change.b], column)
 
         self.describe_like(model)
         self.is_rowwise = model.is_rowwise

@@ -1,24 +1,25 @@
 """Refits on resampled rows, whose spread gives any model a confidence band."""
 
 from collections.abc import Callable, Hashable, Iterator
-from copy import deepcopy
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from numbers import Integral
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.frames import UserFrame, read_frame
+from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
-from geom_ice.calls.models import Refits
-from geom_ice.models.configured import Configured
-from geom_ice.models.model import Fitted
+from geom_ice.analysis.refitting import is_fitted, tuned_copy, unfitted_copy
+from geom_ice.models.configured import Configured, Refits
+from geom_ice.models.model import Fitted, ModelSettings
+from geom_ice.models.registry import adapt
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
 from geom_ice.settings.values import check_values
@@ -44,7 +45,9 @@ def bootstrap(
     """Refit a model on rows, or on whole groups of rows, drawn with replacement.
 
     Call it as `bootstrap(estimator, X, y)`, or for any other model as `bootstrap(fit, data)`.
-    Pass the list as `model`, with `se=True`. The model and the data are not changed.
+    Pass the list as `model`, with `se=True`. The line is then your own fit, or one fit to all rows,
+    and the refits give its band. A search is refitted with the parameters that it chose, and early
+    stopping with the rounds that it chose. The model and the data are not changed.
 
     Parameters
     ----------
@@ -56,10 +59,11 @@ def bootstrap(
     y
         The target of an estimator.
     n
-        The number of refits.
+        The number of refits. A band needs at least 10.
     groups
         A column of `X`, or a label for each row. Rows that are not independent, such as a
-        patient's visits, are then drawn together. A group drawn twice keeps its label.
+        patient's visits, are then drawn together. For a function, each further copy of a group
+        gets a new label, as a mixed model needs, unless the column is an input of the model.
     sample_weight
         Row weights, resampled with the rows and passed to an estimator's `fit`.
     random_state
@@ -90,54 +94,55 @@ def bootstrap(
     """
     from sklearn.utils.parallel import Parallel, delayed
 
+    if isinstance(y, Integral) and not hasattr(model, "get_params"):  # bootstrap(fit, data, 100)
+        y, n = None, int(y)
+    whole_number(2).check("n", n)
+    check_values({"random_state": random_state, "n_jobs": n_jobs, "progress": progress})
     configured = model if isinstance(model, Configured) else None
     model = configured.fitted if configured else model
+    X = _collected(X)
+    codes = _group_codes(X, groups)
     if hasattr(model, "get_params"):
-        refit = partial(_refit_estimator, model, X, y, sample_weight)
-        classes = _classes(model, X, y, sample_weight)
-    elif callable(model):
-        if isinstance(y, Integral):  # bootstrap(fit, data, 100)
-            y, n = None, int(y)
-        if y is not None or sample_weight is not None:
-            raise TypeError("A function is given only the frame. Put y and any weights in it.")
-        refit, classes = partial(_call_fit_function, model, X), None
-    else:
+        original, refit, classes = _prepare_estimator(model, X, y, sample_weight)
+    elif not callable(model):
         raise TypeError(
             f"bootstrap() cannot refit a {type(model).__name__}. Pass a function that fits it, as "
             "in bootstrap(lambda rows: fit(rows), data). statsmodels takes se=True as it is."
         )
-    whole_number(2).check("n", n)
-    check_values({"random_state": random_state, "n_jobs": n_jobs, "progress": progress})
-    draws = _draws(_group_codes(X, groups), classes, np.random.default_rng(random_state))
-    fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), islice(draws, n)))
-    refits = Refits(track(fits, n, progress))
-    if any(fit is None for fit in refits) or refits[0] is refits[1]:
-        raise ValueError("The function must create a new model, fit it, and return it.")
-    return Refits(replace(configured, fitted=fit) for fit in refits) if configured else refits
+    elif y is not None or sample_weight is not None:
+        raise TypeError("A function is given only the frame. Put y and any weights in it.")
+    else:
+        original, classes = _call_function(model, X, None, np.arange(len(codes))), None
+        refit = partial(_call_function, model, X, _label_column(original, X, groups))
+
+    draws = islice(_draws(codes, classes, np.random.default_rng(random_state)), n)
+    fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), draws))
+    refits = list(track(fits, n, progress))
+    _check_separate([original, *refits])
+    if configured:
+        original, *refits = (replace(configured, fitted=fit) for fit in (original, *refits))
+    return Refits(refits, original)
 
 
-def _classes(
-    estimator: Fitted, X: UserFrame, y: ArrayLike | None, weights: ArrayLike | None
-) -> Array | None:
-    """Check what an estimator is fitted on, and return a classifier's labels."""
-    from sklearn.base import is_classifier
+def _collected(X: UserFrame) -> UserFrame:
+    import narwhals as nw
 
-    for name, values in {"y": y, "sample_weight": weights}.items():
-        if (values is not None or name == "y") and np.shape(values)[:1] != np.shape(X)[:1]:  # type: ignore[arg-type]
-            raise ValueError(f"{name} must have one value for each row of X.")
-    return np.asarray(y) if is_classifier(estimator) else None
+    if not isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+        return X
+    frame, kind = read_frame(X)
+    return kind.restore(frame) if kind else frame
 
 
 def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
     """Each row's group, numbered from 0. Without groups, each row is one."""
-    count = np.shape(X)[0]
+    n_rows = np.shape(X)[0]
     if groups is None:
-        return np.arange(count)
+        return np.arange(n_rows)
     if np.ndim(groups) == 0:  # type: ignore[arg-type]
-        frame = read_frame(X)[0]
+        frame, _ = read_frame(X)
         require(groups, frame.columns, "groups")
         groups = frame[groups]
-    if np.shape(groups) != (count,):  # type: ignore[arg-type]
+    if np.shape(groups) != (n_rows,):  # type: ignore[arg-type]
         raise ValueError("groups must name a column of X, or have one label for each row.")
     codes, labels = pd.factorize(np.asarray(groups))
     if len(labels) < 2 or (codes < 0).any():
@@ -148,7 +153,8 @@ def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
 def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> Iterator[Array]:
     """Yield the rows of one resample after another, skipping any that lacks a class."""
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-    n_classes, misses = 0 if classes is None else len(np.unique(classes)), 0
+    n_classes = 0 if classes is None else len(np.unique(classes))
+    misses = 0
     while misses < MAX_REDRAWS:
         drawn = random.integers(len(sizes), size=len(sizes))
         # `order` lists each group's rows together. Shift each run to its place in the resample.
@@ -161,23 +167,98 @@ def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> 
     raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
 
 
-def _refit_estimator(
-    model: Fitted, X: UserFrame, y: ArrayLike | None, weights: ArrayLike | None, rows: Array
-) -> Fitted:
-    from sklearn.base import clone
+def _prepare_estimator(
+    estimator: Fitted, X: UserFrame, y: Any, weights: Any
+) -> tuple[Fitted, Callable[[Array], Fitted], Array | None]:
+    """Return the fit to all rows, a function that refits some rows, and a classifier's labels."""
+    from sklearn.base import is_classifier
+
+    given = {"y": y} if weights is None else {"y": y, "sample_weight": weights}
+    for name, values in given.items():
+        if np.shape(values)[:1] != np.shape(X)[:1]:
+            raise ValueError(f"{name} must have one value for each row of X.")
+    if not is_fitted(estimator):
+        estimator = _fit(estimator, X, y, weights, np.arange(np.shape(X)[0]))
+    refit = partial(_fit, tuned_copy(estimator), X, y, weights)
+    return estimator, refit, np.asarray(y) if is_classifier(estimator) else None
+
+
+def _fit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> Fitted:
     from sklearn.utils import _safe_indexing as take  # documented, despite its name
 
-    name = f"{model.steps[-1][0]}__sample_weight" if hasattr(model, "steps") else "sample_weight"
+    name = "sample_weight"
+    if hasattr(estimator, "steps"):
+        name = f"{estimator.steps[-1][0]}__{name}"
     options = {} if weights is None else {name: take(weights, rows)}
-    try:
-        fresh = clone(model)
-    except RuntimeError:  # as for CatBoost with a list of categories, which it copies
-        fresh = deepcopy(model)
-    return fresh.fit(take(X, rows), take(y, rows), **options)
+    return unfitted_copy(estimator).fit(take(X, rows), take(y, rows), **options)
 
 
-def _call_fit_function(fit: Callable[[UserFrame], Fitted], data: UserFrame, rows: Array) -> Fitted:
+def _label_column(original: Fitted, data: UserFrame, groups: Any) -> Hashable:
+    """The column that labels the groups, unless there is none or the model predicts from it."""
+    name = groups if np.ndim(groups) == 0 else getattr(groups, "name", None)
+    frame, kind = read_frame(data) if name is not None else (pd.DataFrame(), None)
+    if name not in frame or (np.ndim(groups) and not np.array_equal(groups, frame[name])):
+        return None
+    # A model that was fitted with an offset or an exposure cannot be read without one.
+    for offset, exposure in product([None, 0], [None, 1]):
+        with suppress(TypeError, ValueError):
+            settings = ModelSettings(offset=offset, exposure=exposure, frame_kind=kind)
+            model = adapt(original, frame, settings)
+            return None if name in model.inputs and not model.takes_any_column else name
+    return name
+
+
+def _call_function(
+    fit: Callable[[UserFrame], Fitted], data: UserFrame, label_column: Hashable, rows: Array
+) -> Fitted:
     from sklearn.utils import _safe_indexing as take
 
-    drawn = take(data, rows)  # libraries that align on the index stumble over repeated labels
-    return fit(drawn.reset_index(drop=True) if isinstance(drawn, pd.DataFrame) else drawn)
+    drawn = take(data, rows)
+    if isinstance(drawn, pd.DataFrame):  # libraries that align on the index need it to be unique
+        drawn = drawn.reset_index(drop=True)
+    if label_column is not None:
+        frame, kind = read_frame(drawn)
+        frame = frame.copy(deep=False)
+        frame[label_column] = _relabel_copies(frame[label_column], rows)
+        drawn = frame if kind is None else _restored(frame, kind, label_column)
+    fitted = fit(drawn)
+    if fitted is None:
+        raise ValueError("The function must create a new model, fit it, and return it.")
+    return fitted
+
+
+def _restored(frame: pd.DataFrame, kind: FrameKind, changed: Hashable) -> UserFrame:
+    """The frame in its own library. The changed column may have outgrown its old type."""
+    schema = type(kind.schema)({k: v for k, v in kind.schema.items() if k != changed})
+    return replace(kind, schema=schema).restore(frame)
+
+
+def _relabel_copies(labels: pd.Series, rows: Array) -> pd.Series:
+    """Give each further copy of a group a label of its own: a larger number, or "name (2)"."""
+    copies = pd.Series(rows).groupby(rows).cumcount()
+    values = pd.Series(labels.tolist())
+    if values.dtype.kind in "iuf":
+        relabeled = values + copies * (values.max() - values.min() + 1)
+    else:
+        suffixes = (copies + 1).map(" ({})".format).where(copies > 0, "")
+        relabeled = values.map(str) + suffixes
+    return relabeled.astype("category") if labels.dtype == "category" else relabeled
+
+
+def _check_separate(fits: list[Fitted]) -> None:
+    """Refuse fits that share a model or a learning step, which holds only what it last learnt."""
+    seen: set[int] = set()
+    for fit in fits:
+        steps = [step for _, step in getattr(fit, "steps", [])]
+        learning = [step for step in steps if _learns(step)]
+        if seen.intersection(map(id, [fit, *learning])):
+            raise ValueError(
+                "The refits share one model. The function must create a new model, with new "
+                "steps, each time that it is called."
+            )
+        seen.update(map(id, [fit, *learning]))
+
+
+def _learns(step: Fitted) -> bool:
+    learnt = {name for name in getattr(step, "__dict__", ()) if name.endswith("_")}
+    return bool(learnt - {"n_features_in_", "feature_names_in_"})

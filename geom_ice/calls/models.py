@@ -14,7 +14,7 @@ from geom_ice.calls.sources import ModelFit, ModelSource, Source
 from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
-from geom_ice.models.registry import adapt, fits_in, innermost
+from geom_ice.models.registry import adapt, fits_in, is_bootstrap
 from geom_ice.settings.values import Settings
 
 MEAN = Quantity("mean", ["mean {target}"], "response")
@@ -22,10 +22,6 @@ SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))
 MAX_TARGET_CLASSES = 50
 # A frame with more columns, and no more values, is copied so that rows are fast to take from it.
 MIN_COPIED_COLUMNS, MAX_COPIED_VALUES = 16, 10_000_000
-
-
-class Refits(list[Fitted]):
-    """What `bootstrap` returns. Unlike folds, these vary as fits to new samples would."""
 
 
 @dataclass(frozen=True)
@@ -49,35 +45,50 @@ class ModelReader:
         return sources
 
     def _source(self, name: Hashable, fitted: Fitted, first: ModelSource | None) -> ModelSource:
-        models = [self._adapt(fit) for fit in fits_in(fitted)]
+        fits, refits = fits_in(fitted), []
+        if is_bootstrap(fitted):  # only a band needs the refits
+            refits = fits[1:] if self.settings["se"] else []
+            fits = fits[:1]
+        models = [self._adapt(fit, is_refit=False) for fit in fits]
         model = models[0]
-        kinds = dict.fromkeys(refit.name for refit in models)
+        kinds = dict.fromkeys(each.name for each in models)
         if len(kinds) > 1:
             raise ValueError(
-                f"A list of models is averaged as refits of one, but this has {listing(kinds)}. "
+                f"A list of models is averaged as fits of one, but this has {listing(kinds)}. "
                 "To compare models, pass a dict of names and models."
             )
+        if name is None:
+            name = model.name if len(fits) == 1 else f"{model.name}, mean of {len(fits)} fits"
         output_names = _output_names(model, first)
-        outputs = [model.outputs[position] for position in model.positions_of(output_names)]
-        target = self.settings["observed"]
-        if target not in model.inputs or model.takes_any_column:
-            outputs = with_target(outputs, target)
-        is_interval = len(models) == 1 or isinstance(innermost(fitted), Refits)
+        outputs = self._describe_target(model)
         return ModelSource(
-            name=model.name if name is None else str(name),
-            outputs=tuple(outputs),
-            fits=[self._fit(refit, output_names) for refit in models],
-            spread_of=0 if is_interval else len(models),
+            name=str(name),
+            outputs=tuple(outputs[position] for position in model.positions_of(output_names)),
+            fits=[self._fit(each, output_names) for each in models],
+            refits=[self._fit(self._adapt(fit, is_refit=True), output_names) for fit in refits],
+            n_averaged=len(fits),
             reference=self.reference.frame,
-            target=target,
+            target=self.settings["observed"],
         )
 
-    def _adapt(self, fitted: Fitted) -> Model:
+    def _describe_target(self, model: Model) -> list[Output]:
+        """The model's outputs, with what `observed=` tells of them."""
+        target, outputs = self.settings["observed"], model.outputs
+        if target is None or (target in model.inputs and not model.takes_any_column):
+            return outputs
+        # A function may return a column for each class, named after it.
+        are_named = len(outputs) > 1 and all(str(out.name) == out.target for out in outputs)
+        if are_named and self.rows.frame[target].dropna().isin([o.name for o in outputs]).all():
+            return [replace(output, target=str(target), level=output.name) for output in outputs]
+        return with_target(outputs, target)
+
+    def _adapt(self, fitted: Fitted, *, is_refit: bool) -> Model:
         names = {field.name for field in fields(ModelSettings)} & self.settings.keys()
         settings = ModelSettings(
             **{name: self.settings[name] for name in names},
             frame_kind=self.rows.kind,
             extra_classes=self.extra_classes,
+            is_refit=is_refit,
         )
         key = "model", fitted, self.rows.frame, vars(settings)
         return self.cache.get(key, lambda: adapt(fitted, self.rows.frame, settings))

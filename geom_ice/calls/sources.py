@@ -67,8 +67,9 @@ class Source:
 
     name: str = ""
     outputs: tuple[Output, ...]
-    fits: Sequence[Fit] = ()
-    spread_of: int = 0  # the number of fits, if their spread is not a confidence interval
+    fits: Sequence[Fit] = ()  # whose results are averaged
+    refits: Sequence[Fit] = ()  # from `bootstrap`, for the band of a single fit
+    n_averaged: int = 1  # the number of fits, which a stored result remembers
 
     def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
         """Return the values of a feature that the grid settings ask for."""
@@ -117,9 +118,10 @@ class ModelFit:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ModelSource(Source):
-    """A model as the user named it: one fit, or several refits."""
+    """A model as the user named it."""
 
     fits: Sequence[ModelFit]
+    refits: Sequence[ModelFit]
     reference: pd.DataFrame
     target: Hashable
 

@@ -66,6 +66,8 @@ class AccumulatedEffect(Statistic):
                 stacked += _mean_predictions(fit, remaining)[:, None]
             return FitResult(shaping(stacked), local.unpredicted)
 
+        if question.settings["add_mean"] and shaping.is_identity:
+            question.estimator.check_has_origin()
         columns, unpredicted = question.estimator.linear(compute_fit)
         remaining = question.without_unpredicted(unpredicted)
         # A bin's count stands at its upper edge, so the first edge has none.

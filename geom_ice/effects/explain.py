@@ -114,7 +114,7 @@ def compute_result(caller: str, statistic: Statistic, arguments: Arguments) -> D
 
 
 def _diagnostics(call: Call, effects: list[Effect], seconds: float) -> Diagnostics:
-    fits = dict.fromkeys(fit for source in call.models for fit in source.fits)
+    fits = dict.fromkeys(fit for source in call.models for fit in (*source.fits, *source.refits))
     logs = [fit.engine.log for fit in fits]
     return Diagnostics(
         rows=len(call.rows.frame),

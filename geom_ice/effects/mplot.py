@@ -1,7 +1,6 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -58,8 +57,7 @@ class BinnedMean(Statistic):
             columns["weight"] = columns["n"].astype(float)
         else:
             columns["weight"] = _totals(bins, question.groups, question.given_weights)
-        # The band is the target's interval, however many fits the model has.
-        return replace(question.effect((bins.values,), columns), spread_of=0)
+        return question.effect((bins.values,), columns)
 
     def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
         """Return the question less any rows to leave out, and the (rows, outputs) to average."""

@@ -11,9 +11,10 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import quantiles
 from geom_ice.calls.sources import Fit
-from geom_ice.effects.base.bands import FitResult
+from geom_ice.effects.base.bands import POSITIVE, UNBOUNDED, FitResult, Limits
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
@@ -37,11 +38,14 @@ class PartialDependence(Statistic):
 
     def compute(self, question: Question) -> Effect:
         summary = question.settings["summary"]
+        if summary != "sd" and not is_shaped(question.settings):
+            question.estimator.check_has_origin()
         if summary in ("mean", "sd"):
             effect = _from_moments(question)
         else:
             is_weighted = question.given_weights is not None
-            effect = question.summarise(partial(_at_each_point, summary, is_weighted))
+            limits = _limits(question) if summary == "median" else UNBOUNDED
+            effect = question.summarise(partial(_at_each_point, summary, is_weighted), limits)
         if not question.settings["fade"]:
             return effect
         columns = effect.columns | {"support": _supported_share(question, effect.axes)[:, :, None]}
@@ -70,6 +74,14 @@ class PairDependence(PartialDependence):
     geoms = ("pdp_tile", "pdp_tile")
 
 
+def _limits(question: Question) -> Limits:
+    """The least and the most that a mean or a median of the curves can be."""
+    if is_shaped(question.settings):
+        return POSITIVE if question.settings["ratio"] else UNBOUNDED
+    first, *others = {output.limits for output in question.outputs}
+    return UNBOUNDED if others else first
+
+
 def _from_moments(question: Question) -> Effect:
     axes, rows = question.grids(), question.rows
     shaping = question.shaping(axes[0])
@@ -90,11 +102,11 @@ def _from_moments(question: Question) -> Effect:
         return FitResult(np.sqrt(variances), rows[curves.has_nan(rows)])
 
     if question.settings["summary"] == "sd":
-        estimate = question.estimator.nonlinear(deviations)
+        estimate = question.estimator.nonlinear(deviations, POSITIVE)
     elif shaping.is_ratio:
         estimate = question.estimator.ratio(means, shaping)
     else:
-        estimate = question.estimator.linear(shaped_means, keep_limits=shaping.is_identity)
+        estimate = question.estimator.linear(shaped_means, _limits(question))
     remaining = question.without_unpredicted(estimate.unpredicted)
     return remaining.effect(axes, estimate.columns | remaining.group_sizes())
 

@@ -1,9 +1,9 @@
 """The result of the functions."""
 
 import textwrap
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from geom_ice.calls.rows import Rows
 from geom_ice.effects.base.effect import VALUES, Effect, RowCurves, output_keys
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.base.wording import (
-    describe_band,
+    describe_fits,
     describe_outputs,
     describe_set_inputs,
     describe_shaping,
@@ -156,6 +156,12 @@ class Dependence:
         is_missing = np.isnan(computed["prediction"])
         return frame[~is_missing].reset_index(drop=True) if is_missing.any() else frame
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"A result has no {name!r}. Draw it with autoplot(result), or take its numbers with "
+            "result.to_frame()."
+        )
+
     def __repr__(self) -> str:
         settings, labels = self.settings, self.settings["labels"] or {}
         features = {f.name: f for effect in self.effects for f in effect.features}
@@ -170,9 +176,11 @@ class Dependence:
             self.statistic.how_to_read(settings),
             describe_set_inputs(settings, labels),
         ]
-        if settings["se"]:
-            bands = (describe_band(settings["level"], e.spread_of) for e in self.effects)
-            lines += dict.fromkeys(bands)
+        has_band = settings["se"] and not self.statistic.target_column(settings)
+        confidence = settings["level"] if has_band else None
+        lines += dict.fromkeys(describe_fits(e.n_averaged, confidence) for e in self.effects)
+        if settings["se"] and not has_band:
+            lines.append(f"Observed means have {describe_fits(1, settings['level'])}")
         lines.append("Use .to_frame(), .diagnostics or autoplot(result).")
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)
 
@@ -194,6 +202,9 @@ class MixedArray(pd.arrays.NumpyExtensionArray):
     """A column of values of several types. Arrow has no such column, so Parquet gets their text."""
 
     _typ = "extension"  # or pandas would unwrap it
+
+    def _formatter(self, boxed: bool = False) -> Callable[[object], str]:
+        return str  # pandas would print text in quotes
 
     def __arrow_array__(self, type: Any = None) -> Any:
         import pyarrow as pa

@@ -256,7 +256,7 @@ def _stored_source(result: Dependence, model: str, settings: Settings) -> Stored
         name=model,
         outputs=tuple(with_target([outputs[i] for i in positions], settings["observed"])),
         fits=[fit],
-        spread_of=effects[0].spread_of,
+        n_averaged=effects[0].n_averaged,
         result=result,
         output_positions=positions,
     )

@@ -1,6 +1,6 @@
-"""A fitted model paired with settings that override those of a layer or a function."""
+"""What `as_model` and `bootstrap` return, which stand wherever a fitted model does."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,3 +13,11 @@ class Configured:
 
     fitted: Fitted
     settings: Mapping[str, Any]
+
+
+class Refits(list[Fitted]):
+    """Fits to resampled rows, whose spread shows how sure the `original` fit to all rows is."""
+
+    def __init__(self, refits: Iterable[Fitted], original: Fitted) -> None:
+        super().__init__(refits)
+        self.original = original

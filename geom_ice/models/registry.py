@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from geom_ice.models.configured import Configured
+from geom_ice.models.configured import Configured, Refits
 from geom_ice.models.function import Function
 from geom_ice.models.linked import Linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
@@ -117,15 +117,20 @@ def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
 
 
 def fits_in(model: Fitted) -> list[Fitted]:
-    """Return the fits that make up one model: the items of a list, or the folds of an object."""
+    """Return the fits that make up one model: the items of a list, or the folds of an object.
+
+    The original fit of `bootstrap`'s refits comes before them.
+    """
     if isinstance(model, Configured):
         return [replace(model, fitted=fit) for fit in fits_in(model.fitted)]
+    if isinstance(model, Refits):
+        return [model.original, *model]
     if isinstance(model, list | tuple):
         return list(model)
     return adapter_for(model).split_fits(model)
 
 
-def innermost(model: Fitted) -> Fitted:
-    """Return the model or list of fits inside any `as_model` or `contrast`."""
+def is_bootstrap(model: Fitted) -> bool:
+    """Whether a model is what `bootstrap` returned, inside any `as_model` or `contrast`."""
     inner = model.fitted if isinstance(model, Configured) else adapter_for(model).unwrap(model)
-    return model if inner is None else innermost(inner)
+    return isinstance(model, Refits) if inner is None else is_bootstrap(inner)

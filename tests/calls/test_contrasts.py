@@ -21,9 +21,9 @@ def test_a_linear_models_contrast_is_its_t_test():
 
 
 def test_a_contrast_of_refits_and_of_linked_columns():
-    refits = gi.bootstrap(lambda rows: smf.ols("claims ~ age * sex", rows).fit(), POLICIES, 5)
+    refits = gi.bootstrap(lambda rows: smf.ols("claims ~ age * sex", rows).fit(), POLICIES, 10)
     result = gi.pdp(gi.contrast(refits, "age", 31, 30), POLICIES, "sex", se=True)
-    close(values(result)[0], np.mean([refit.params.age for refit in refits]))
+    close(values(result)[0], refits.original.params.age)
     assert "confidence intervals" in repr(result)
     squared = gi.contrast(lambda d: d.age2 * d.years, "age", 3, 2)
     linked = {"linked": {"age2": lambda d: d.age**2}, "grid": [1, 2]}

@@ -28,7 +28,7 @@ def test_each_value_is_a_curve_over_time(feature, grid, colour):
 
 
 def test_bands_groups_and_curves_of_rows():
-    refits = gi.bootstrap(lambda rows: sm.PHReg.from_formula("t ~ b + g", rows).fit(), ROWS, 5)
+    refits = gi.bootstrap(lambda rows: sm.PHReg.from_formula("t ~ b + g", rows).fit(), ROWS, 10)
     settings = {"model": refits, "feature": "g", "times": TIMES}
     drawn = Drawn(ggplot(ROWS) + gi.stat_pdp(OVER_TIME, se=True, **settings))
     expected = gi.pdp(data=ROWS, se=True, **settings).to_frame().sort_values(["value", "output"])

@@ -34,7 +34,7 @@ def test_it_goes_wherever_a_model_goes():
     close(values(gi.pdp(gi.as_model([SOLD, SOLD], response="link"), DATA, "a", grid=GRID)), margin)
     chance = mean(lambda d: SOLD.predict_proba(d[["a"]])[:, 1])
     close(values(gi.pdp(gi.difference(SOLD, other), DATA, "a", grid=GRID)), 2 * chance - 1)
-    refits = gi.bootstrap(odds, DATA[["a"]], DATA.y > 1, n=3)
+    refits = gi.bootstrap(odds, DATA[["a"]], DATA.y > 1, n=10)
     assert "log-odds" in (words := repr(gi.pdp(refits, DATA, "a", se=True)))
     assert "95% confidence" in words
     squared = gi.as_model(lambda d: d.b, linked={"b": lambda d: d.a**2 + 1})

@@ -99,7 +99,7 @@ ADVICE = [
     (
         {"se": True},
         r"bootstrap\(model, X, y\)",
-        {"model": gi.bootstrap(LINE, DATA[["a"]], DATA.y, 3)},
+        {"model": gi.bootstrap(LINE, DATA[["a"]], DATA.y, 10)},
     ),
     ({"feature": "k"}, "linked=", {"linked": {"b": lambda d: d.k}}),
     ({"grid": [np.nan], "model": lambda d: d.b}, "missing=True", {"grid": [0], "missing": True}),

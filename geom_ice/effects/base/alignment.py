@@ -108,15 +108,17 @@ def _rows_to_drop(tasks: Sequence[Task], effects: Sequence[Effect]) -> list[Arra
     dropped = [np.empty(0, dtype=int)] * len(tasks)
     for members in comparisons.values():
         # stat_observed has no model. None stands in, so that it drops the same rows.
-        by_task: list[Sequence[object]] = [tasks[i].question.source.fits or [None] for i in members]
-        fits = set(chain(*by_task))
-        if len(fits) > 1:
-            rows = np.unique(np.concatenate([effects[i].unpredicted for i in members]))
-            for i in members:
-                # A single fit that has left them all out already need not be computed again.
-                has_refits = len(tasks[i].question.source.fits) > 1
-                if has_refits or not np.isin(rows, effects[i].left_out).all():
-                    dropped[i] = rows
+        fits: dict[int, list[object]] = {}
+        for i in members:
+            source = tasks[i].question.source
+            fits[i] = [*source.fits, *source.refits] or [None]
+        if len(set(chain(*fits.values()))) == 1:
+            continue
+        rows = np.unique(np.concatenate([effects[i].unpredicted for i in members]))
+        for i in members:
+            # A single fit that has left them all out already need not be computed again.
+            if len(fits[i]) > 1 or not np.isin(rows, effects[i].left_out).all():
+                dropped[i] = rows
     return dropped
 
 

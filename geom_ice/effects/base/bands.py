@@ -1,8 +1,8 @@
 """Combines the results of a model's fits into an estimate and, with `se=True`, a band."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,14 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
 from geom_ice.calls.sources import Fit, Source
 from geom_ice.effects.base.shaping import Shaping
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RELATIVE_HAZARD
 
-T = TypeVar("T")
+MIN_REFITS = 10
+
+Limits = tuple[float, float]  # the least and the most that a statistic can be
+UNBOUNDED: Limits = (-np.inf, np.inf)
+POSITIVE: Limits = (0, np.inf)
+PROPORTION: Limits = (0, 1)
 
 
 class FitResult(NamedTuple):
@@ -33,7 +39,7 @@ Compute = Callable[[Fit], FitResult]
 
 @dataclass(frozen=True)
 class Estimator:
-    """Several fits give a band by their spread, and a single fit by the delta method."""
+    """A single fit gets a band from its refits or by the delta method; several, by their spread."""
 
     source: Source
     confidence: float | None  # None for no band
@@ -41,12 +47,13 @@ class Estimator:
 
     def mean(self, compute: Callable[[Fit], Array]) -> Array:
         """Average an array over the fits, holding one at a time."""
-        results = self._for_each_fit(compute)
+        fits = self.source.fits
+        results = track(map(compute, fits), len(fits), self.progress)
         total = sum(results, next(results))
-        return total if self._n_fits == 1 else total / self._n_fits
+        return total if len(fits) == 1 else total / len(fits)
 
-    def nonlinear(self, compute: Compute) -> Estimate:
-        """Estimate any statistic. Only refits can give it a band."""
+    def nonlinear(self, compute: Compute, limits: Limits = UNBOUNDED) -> Estimate:
+        """Estimate any statistic. Only several fits can give it a band."""
         if self._uses_delta_method:
             raise ValueError(
                 "The delta method gives a band for the mean only. Pass refits as model=."
@@ -61,85 +68,115 @@ class Estimator:
         if self.confidence is None:
             columns = {"prediction": self.mean(values_of)}
         else:
-            refits = np.stack(list(self._for_each_fit(values_of)))
-            tail = (1 - self.confidence) / 2
-            lower, upper = np.quantile(refits, [tail, 1 - tail], axis=0)
-            columns = {"prediction": refits.mean(axis=0), "lower": lower, "upper": upper}
+            if 0 < len(self.source.refits) < MIN_REFITS:
+                raise ValueError(
+                    f"A band needs at least {MIN_REFITS} refits. Raise bootstrap's n=."
+                )
+            fits = [*self.source.fits, *self.source.refits]
+            by_fit = np.stack(list(track(map(values_of, fits), len(fits), self.progress)))
+            if self.source.refits:
+                columns = _bootstrap_band(by_fit[0], by_fit[1:], self.confidence, limits)
+            else:
+                tail = (1 - self.confidence) / 2
+                columns = _band(by_fit.mean(axis=0), np.quantile(by_fit, [tail, 1 - tail], axis=0))
         return Estimate(columns, np.unique(np.concatenate(unpredicted)))
 
-    def linear(self, compute: Compute, keep_limits: bool = False) -> Estimate:
-        """Estimate a statistic that is linear in the predictions.
+    def check_has_origin(self) -> None:
+        """Refuse a band for uncentred predictions whose zero is arbitrary."""
+        if self.confidence and self.source.outputs[0].quantity in (
+            LOG_RELATIVE_HAZARD,
+            RELATIVE_HAZARD,
+        ):
+            raise ValueError(
+                "A relative hazard has no fixed origin, so it has a band only relative to one "
+                "value of the feature. Pass center=."
+            )
 
-        With `keep_limits`, it is a mean prediction, whose band stays within the possible values.
-        """
+    def linear(self, compute: Compute, limits: Limits = UNBOUNDED) -> Estimate:
+        """Estimate a statistic that is linear in the predictions."""
         if not self._uses_delta_method:
-            return self.nonlinear(compute)
-        slope_fit, freedom = self.source.sensitivity()
+            return self.nonlinear(compute, limits)
+        gradient_fit, freedom = self.source.sensitivity()
         prediction, unpredicted = compute(self.source.fits[0])
-        half_width = self._half_width(compute(slope_fit).values, freedom)
-        lower, upper = prediction - half_width, prediction + half_width
-        if keep_limits:
-            for i, output in enumerate(self.source.outputs):
-                lower[..., i], upper[..., i] = within_limits(
-                    prediction[..., i], half_width[..., i], output.limits
-                )
-        return Estimate({"prediction": prediction, "lower": lower, "upper": upper}, unpredicted)
+        half_width = self._half_width(compute(gradient_fit).values, freedom)
+        return Estimate(
+            _band(prediction, within_limits(prediction, half_width, limits)), unpredicted
+        )
 
     def ratio(self, compute_means: Compute, shaping: Shaping) -> Estimate:
-        """Estimate mean curves divided by their value at the anchor."""
+        """Estimate mean curves as ratios to their anchor. The band is symmetric on the log."""
 
         def compute_ratio(fit: Fit) -> FitResult:
             means, unpredicted = compute_means(fit)
             return FitResult(shaping(means), unpredicted)
 
         if not self._uses_delta_method:
-            return self.nonlinear(compute_ratio)
-        slope_fit, freedom = self.source.sensitivity()
+            return self.nonlinear(compute_ratio, POSITIVE)
+        gradient_fit, freedom = self.source.sensitivity()
         means, unpredicted = compute_means(self.source.fits[0])
-        slopes = compute_means(slope_fit).values
-        # The band is symmetric on the log of the ratio.
-        tiled = np.tile(means, slopes.shape[2] // means.shape[2])
-        log_slopes = (slopes / tiled)[:, : shaping.n_shown]
-        log_slopes -= shaping.at_anchor(slopes) / shaping.at_anchor(tiled)
-        ratio, factor = shaping(means), np.exp(self._half_width(log_slopes, freedom))
-        columns = {"prediction": ratio, "lower": ratio / factor, "upper": ratio * factor}
-        return Estimate(columns, unpredicted)
-
-    @property
-    def _n_fits(self) -> int:
-        return len(self.source.fits)
+        gradients = shaping.log_ratio_gradients(means, compute_means(gradient_fit).values)
+        ratio, factor = shaping(means), np.exp(self._half_width(gradients, freedom))
+        return Estimate(_band(ratio, np.array([ratio / factor, ratio * factor])), unpredicted)
 
     @property
     def _uses_delta_method(self) -> bool:
-        return self.confidence is not None and self._n_fits == 1
+        return self.confidence is not None and len(self.source.fits) + len(self.source.refits) == 1
 
-    def _for_each_fit(self, compute: Callable[[Fit], T]) -> Iterator[T]:
-        return track(map(compute, self.source.fits), self._n_fits, self.progress)
-
-    def _half_width(self, slopes: Array, freedom: float) -> Array:
-        """`slopes` has the outputs once for each independent direction of parameter error."""
+    def _half_width(self, gradients: Array, freedom: float) -> Array:
+        """`gradients` has the outputs once for each independent direction of parameter error."""
         from scipy.stats import t
 
         assert self.confidence is not None
-        by_direction = slopes.reshape(*slopes.shape[:2], -1, len(self.source.outputs))
+        by_direction = gradients.reshape(*gradients.shape[:2], -1, len(self.source.outputs))
         return t.ppf((1 + self.confidence) / 2, freedom) * np.linalg.norm(by_direction, axis=2)
 
 
-def within_limits(
-    mean: Array, half_width: Array, limits: tuple[float, float]
-) -> tuple[Array, Array]:
+def _band(prediction: Array, bounds: Array) -> dict[str, Array]:
+    return {"prediction": prediction, "lower": bounds[0], "upper": bounds[1]}
+
+
+def _bootstrap_band(
+    original: Array, refits: Array, confidence: float, limits: Limits
+) -> dict[str, Array]:
+    """The original ± t standard deviations of the refits, on the scale that has no limits."""
+    from scipy.stats import t
+
+    varies_along_grid = (np.diff(refits[0], axis=1) != 0).any()
+    if varies_along_grid and (refits == refits[0]).all():
+        raise ValueError(
+            "The refits all give the same curve, so they are one model. The function given to "
+            "bootstrap() must create a new model, and fit it to the rows that it is passed."
+        )
+    multipliers = t.ppf((1 + confidence) / 2, len(refits) - 1) * np.array([-1, 1])
+    link, inverse = _link_for(limits)
+    with np.errstate(all="ignore"):
+        bounds = inverse(
+            link(original) + np.multiply.outer(multipliers, link(refits).std(0, ddof=1))
+        )
+    # A fit that reaches a limit, as a forest's probability can, is infinite on that scale.
+    plain = original + np.multiply.outer(multipliers, refits.std(axis=0, ddof=1))
+    are_inside = _is_inside(original, limits) & _is_inside(refits, limits).all(axis=0)
+    clipped = plain.clip(np.minimum(limits[0], original), np.maximum(limits[1], original))
+    return _band(original, np.where(are_inside, bounds, clipped))
+
+
+def within_limits(mean: Array, half_width: Array, limits: Limits) -> Array:
     """Return `mean` ± `half_width`, taken on the logit of a share or the log of a positive mean."""
+    link, inverse = _link_for(limits)
+    shifts = np.multiply.outer([-1, 1], half_width)
+    with np.errstate(all="ignore"):
+        derivative = {PROPORTION: mean * (1 - mean), POSITIVE: mean}.get(limits, 1)  # of `inverse`
+        bounds = inverse(link(mean) + shifts / derivative)
+    # A model may itself leave the limits, as a probability with an identity link can.
+    return np.where(_is_inside(mean, limits), bounds, mean + shifts)
+
+
+def _link_for(limits: Limits) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
     from scipy.special import expit, logit
 
-    shifts = np.multiply.outer([-1, 1], half_width)
-    symmetric = mean + shifts
-    with np.errstate(all="ignore"):
-        if limits == (0, 1):
-            bounded = expit(logit(mean) + shifts / (mean * (1 - mean)))
-        elif limits == (0, np.inf):
-            bounded = mean * np.exp(shifts / mean)
-        else:
-            bounded = symmetric
-    # A model may itself leave the limits, as a probability with an identity link can.
-    lower, upper = np.where((limits[0] < mean) & (mean < limits[1]), bounded, symmetric)
-    return lower, upper
+    links: dict[Limits, Any] = {PROPORTION: (logit, expit), POSITIVE: (np.log, np.exp)}
+    return links.get(limits, (np.asarray, np.asarray))
+
+
+def _is_inside(values: Array, limits: Limits) -> Array:
+    return (limits[0] < values) & (values < limits[1])

@@ -57,7 +57,7 @@ class Effect:
     left_out: Array
     unpredicted: Array  # those of `left_out` that had a NaN prediction
     anchor: pd.Series | None = None  # where a rule such as center="first" put zero
-    spread_of: int = 0  # the number of fits that the band spans, if it is no confidence interval
+    n_averaged: int = 1  # the number of fits that it is the mean of
 
     @property
     def prediction(self) -> Array:

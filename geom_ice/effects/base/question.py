@@ -15,7 +15,7 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups, filter_group, rows_of
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit, Source
-from geom_ice.effects.base.bands import Estimator, FitResult
+from geom_ice.effects.base.bands import UNBOUNDED, Estimator, FitResult, Limits
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
 from geom_ice.effects.base.shaping import Shaping, make_shaping, rule_anchor
 from geom_ice.effects.base.target import target_values
@@ -126,11 +126,14 @@ class Question:
         """
         return target_values(self.source, self.call)
 
-    def summarise(self, summary: Callable[[Array, Array], ArrayLike]) -> Effect:
+    def summarise(
+        self, summary: Callable[[Array, Array], ArrayLike], limits: Limits = UNBOUNDED
+    ) -> Effect:
         """Reduce each group's ICE curves to one curve.
 
         `summary` takes curves as (rows, points, outputs) and their rows' weights, and returns
-        (points, outputs). It is given no row that lacks a prediction or has no weight.
+        (points, outputs). It is given no row that lacks a prediction or has no weight. A band
+        stays within `limits`, which may be (0, 1) or (0, inf).
         """
         axes = self.grids()
         shaping = self.shaping(axes[0])
@@ -158,7 +161,7 @@ class Question:
             ]
             return FitResult(np.array(by_group, dtype=float), self.rows[curves.has_nan(self.rows)])
 
-        columns, unpredicted = self.estimator.nonlinear(summarise_fit)
+        columns, unpredicted = self.estimator.nonlinear(summarise_fit, limits)
         remaining = self.without_unpredicted(unpredicted)
         return remaining.effect(axes, columns | remaining.group_sizes())
 
@@ -211,7 +214,7 @@ class Question:
             left_out=self.left_out,
             unpredicted=self.unpredicted,
             anchor=self.anchored(axes[0]).anchor,
-            spread_of=self.source.spread_of,
+            n_averaged=self.source.n_averaged,
         )
 
     def without(self, rows: Array) -> "Question":

@@ -55,6 +55,12 @@ class Shaping:
             )
         return values / baseline
 
+    def log_ratio_gradients(self, curves: Array, gradients: Array) -> Array:
+        """Turn gradients of curves, by some parameters, into those of the logs of their ratios."""
+        tiled = np.tile(curves, gradients.shape[2] // curves.shape[2])
+        relative = (gradients / tiled)[:, : self.n_shown]
+        return relative - self.at_anchor(gradients) / self.at_anchor(tiled)
+
     def at_anchor(self, curves: Array) -> Array:
         """Return each curve's value at the anchor, as (units, 1, outputs)."""
         assert self.anchor_weights is not None

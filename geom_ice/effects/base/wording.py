@@ -76,8 +76,9 @@ def describe_set_inputs(settings: Settings, labels: Labels) -> str:
     return f"With {' and '.join(parts)}." if parts else ""
 
 
-def describe_band(confidence: float, spread_of: int = 0) -> str:
-    """Say what a band is, in a sentence."""
-    if spread_of:
-        return f"Bands hold the middle {100 * confidence:g}% of {spread_of} fits."
-    return f"{100 * confidence:g}% confidence intervals."
+def describe_fits(n_averaged: int, confidence: float | None) -> str:
+    """Say what a line is the mean of, if of several fits, and what any band around it is."""
+    if n_averaged == 1:
+        return "" if confidence is None else f"{100 * confidence:g}% confidence intervals."
+    band = "" if confidence is None else f" Bands hold the middle {100 * confidence:g}% of them."
+    return f"Predictions are the mean of {n_averaged} fits.{band}"

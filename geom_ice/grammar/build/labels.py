@@ -9,7 +9,7 @@ from geom_ice._utils.messages import capitalized, join_distinct
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.effects.base.wording import (
     Labels,
-    describe_band,
+    describe_fits,
     describe_outputs,
     describe_set_inputs,
     describe_shaping,
@@ -123,11 +123,11 @@ def caption_notes(drawing: Drawing, context: LayerContext, keys: Keys) -> list[s
         traits_of(drawing.geom).caption(drawing.spec.style, context),
         describe_set_inputs(settings, keys.labels),
     ]
-    if settings["se"] and drawing.target_column:
-        notes.append(f"Observed means have {describe_band(settings['level'])}")
-    elif settings["se"]:
-        sources = drawing.call.sources
-        notes += [describe_band(settings["level"], source.spread_of) for source in sources]
+    confidence = settings["level"] if settings["se"] else None
+    if confidence and drawing.target_column:
+        notes.append(f"Observed means have {describe_fits(1, confidence)}")
+        confidence = None
+    notes += [describe_fits(source.n_averaged, confidence) for source in drawing.call.sources]
     if settings["fade"]:
         how = "Faded and hatched" if drawing.is_surface else "Faded"
         notes.append(f"{how} where far from the data.")

@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from drawing import Drawn
 from oracles import close, grid_of, loop, simulated, values
 from plotnine import ggplot
+from scipy import stats
 from scipy.special import expit, logit
 from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -106,10 +107,10 @@ def test_only_bootstrap_refits_give_confidence_intervals():
         LinearRegression().fit(X[["a"]][X.index % 10 != i], Y[X.index % 10 != i]) for i in range(10)
     ]
     for fits, words in {
-        "folds": "Bands hold the middle 95% of 10 fits.",
+        "folds": "Predictions are the mean of 10 fits. Bands hold the middle 95% of them.",
         "refits": "95% confidence intervals.",
     }.items():
-        model = folds if fits == "folds" else bootstrap(folds[0], X[["a"]], Y, n=3)
+        model = folds if fits == "folds" else bootstrap(folds[0], X[["a"]], Y, n=10)
         result = pdp(model, X, "a", se=True)
         assert words in repr(result)
         assert words in Drawn(autoplot(result)).words
@@ -117,15 +118,48 @@ def test_only_bootstrap_refits_give_confidence_intervals():
 
 
 @pytest.mark.parametrize("statistic", [pdp, ale])
-def test_refits_give_percentiles(statistic):
+def test_refits_give_t_standard_deviations_around_the_fit_to_all_rows(statistic):
     model = LinearRegression()
     refits = bootstrap(model, X[["a", "b"]], Y, n=12)
     assert not hasattr(model, "coef_")
-    each = [values(statistic(refit, X, "a")) for refit in refits]
+    line = values(statistic(model.fit(X[["a", "b"]], Y), X, "a"))
+    spread = np.std([values(statistic(refit, X, "a")) for refit in refits], axis=0, ddof=1)
     result = statistic(refits, X, "a", se=True, level=0.8)
-    close(band(result), np.quantile(each, [0.1, 0.9], axis=0).T)
-    close(values(result), np.mean(each, axis=0))
-    assert np.diff(band(result)).min() > 0
+    close(values(result), line)
+    close(values(statistic(refits, X, "a")), line)
+    close(band(result), line[:, None] + np.outer(spread, stats.t.ppf([0.1, 0.9], 11)))
+
+
+def test_the_band_of_refits_of_a_probability_is_symmetric_on_its_logit():
+    model = LogisticRegression().fit(X[["a"]][:60], Y[:60] > Y.median())
+    refits = bootstrap(model, X[["a"]][:60], Y[:60] > Y.median(), n=10)
+    assert refits.original is model
+    spread = np.std([logit(values(pdp(refit, X, "a"))) for refit in refits], axis=0, ddof=1)
+    expected = logit(values(pdp(model, X, "a"))) + np.outer(stats.t.ppf([0.025, 0.975], 9), spread)
+    close(band(pdp(refits, X, "a", se=True)), expit(expected).T)
+
+
+def test_a_band_needs_ten_refits():
+    with pytest.raises(ValueError, match="at least 10 refits"):
+        pdp(bootstrap(LinearRegression(), X[["a"]], Y, n=9), X, "a", se=True)
+
+
+def test_a_list_of_fits_says_that_it_is_their_mean():
+    fits = [LinearRegression().fit(X[["a"]][rows], Y[rows]) for rows in (X.a > 0, X.a < 0)]
+    assert set(pdp(fits, X, "a").to_frame().model) == {"LinearRegression, mean of 2 fits"}
+    for plot in (ggplot(X) + stat_pdp(model=fits, feature="a"), autoplot(pdp(fits, X, "a"))):
+        assert "Predictions are the mean of 2 fits." in Drawn(plot).words
+
+
+def test_a_relative_hazard_has_a_band_only_from_an_anchor():
+    rows = DATA.assign(t=np.exp(-DATA.y / 4), born=1990 - DATA.a)
+    by_age, by_birth = (smf.phreg(f"t ~ {name}", rows).fit() for name in ("a", "born"))
+    with pytest.raises(ValueError, match="Pass center="):
+        pdp(by_age, rows, "a", se=True)
+    from_age = pdp(by_age, rows, "a", grid=[1], center=0, se=True)
+    from_birth = pdp(by_birth, rows, "born", grid=[1989], center=1990, se=True)
+    np.testing.assert_allclose(band(from_birth), band(from_age), rtol=1e-5)
+    np.testing.assert_allclose(band(from_age), by_age.conf_int(), rtol=1e-5)
 
 
 def test_refits_keep_a_rare_class():

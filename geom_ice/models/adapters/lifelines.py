@@ -9,7 +9,13 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import as_list
 from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import Formula, formulaic_columns, interaction_designs
-from geom_ice.models.adapters.survival import COX_RESPONSES, describe_times, stratified_survival
+from geom_ice.models.adapters.survival import (
+    COX_RESPONSES,
+    describe_times,
+    proportional_survival,
+    step_values,
+    stratum_positions,
+)
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import Quantity
@@ -24,6 +30,8 @@ class Lifelines(Model):
     """Predicts survival at `times=`, or else a log relative hazard or a median time."""
 
     takes_times = True
+    times: Array | None = None
+    follow_ups: pd.Series | None = None  # by stratum
 
     def describe(self, data: pd.DataFrame) -> None:
         from lifelines.fitters import ParametericAFTRegressionFitter, RegressionFitter
@@ -34,8 +42,8 @@ class Lifelines(Model):
         if not hasattr(fitted, "regressors"):
             raise errors.not_fitted(self.name)
         self._describe_inputs(data)
+        # A Cox model with a smooth baseline lacks this, and counts as a parametric one.
         self.is_cox = hasattr(fitted, "predict_log_partial_hazard")
-        self.times: Array | None = None
         if self.settings.times is not None:
             self._describe_survival(data)
         elif self.is_cox:
@@ -73,14 +81,22 @@ class Lifelines(Model):
         if not hasattr(fitted, "predict_survival_function"):
             raise errors.no_survival_function(self.name)
         ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
-        self.times = describe_times(self, follow_up=ends[np.isfinite(ends)].max())
-        survival = self.try_call(
-            self._predict, self.to_model_input(trial_rows(data, self.inputs, 2))
-        )
-        if not np.array_equal(survival.columns, self.times):
+        self.times = times = describe_times(self, follow_up=ends[np.isfinite(ends)].max())
+        trial = self.to_model_input(trial_rows(data, self.inputs, 2))
+        survival = self.try_call(lambda X: fitted.predict_survival_function(X, times=times), trial)
+        if not np.array_equal(survival.index, times):
             raise ValueError(
                 f"{self.name} ignores times=. Pass a function that reads its curves as the model."
             )
+        if self.strata:
+            # A Cox model's public `durations` have lost their strata.
+            durations = fitted._predicted_partial_hazards_["T"] if self.is_cox else fitted.durations
+            self.follow_ups = durations.groupby(level=self.strata, observed=True).max()
+        if self.is_cox:
+            hazards = fitted.baseline_cumulative_hazard_
+            if self.follow_ups is not None:
+                hazards = hazards[self.follow_ups.index]
+            self.baselines = step_values(hazards.index, hazards.T, times, start=0)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         X = pd.DataFrame({name: frame[name].to_numpy() for name in self.inputs}, copy=False)
@@ -88,86 +104,68 @@ class Lifelines(Model):
             X[formula.inputs] = formula.prepare(frame)
         return X
 
-    def _predict(self, X: ModelInput) -> pd.DataFrame:
-        if self.times is not None:
-            return self.fitted.predict_survival_function(X, times=self.times).T
-        if self.is_cox:
-            return self.fitted.predict_log_partial_hazard(X)
-        return self.fitted.predict_median(X)
-
     def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
-        predicted = np.full((len(X), len(self.outputs)), np.nan)
-        complete = X.dropna()
-        if len(complete):
-            # A stratified model returns its rows in another order, so they are placed by label.
-            result = self._predict(complete)
-            predicted[result.index.to_numpy(int)] = result.to_numpy(float).reshape(len(result), -1)
-        return predicted
+        return _on_complete_rows(self._predict, X, len(self.outputs))
 
-    def _from_design(self) -> "SurvivalFromDesign":
+    def _predict(self, X: pd.DataFrame) -> Array:
+        fitted = self.fitted
         if self.times is None:
-            raise NoShortcut("only survival at given times is computed from the design")
-        return SurvivalFromDesign(self, pd.DataFrame(), self.settings)
+            predict = fitted.predict_log_partial_hazard if self.is_cox else fitted.predict_median
+            return predict(X)
+        if self.follow_ups is not None:
+            stratum_positions(self, X[self.strata], self.follow_ups)  # refuses a short follow-up
+        if not self.is_cox:
+            return self._survival(X, self.times)
+        # lifelines interpolates between its knots, so it is asked only about knots.
+        knots = fitted.baseline_cumulative_hazard_.index
+        knots = np.unique(step_values(knots, knots, self.times, start=knots[0]))
+        return step_values(knots, self._survival(X, knots), self.times, start=1)
 
-    def stages(
-        self, swept: Sequence[Hashable]
-    ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
-        final = self._from_design()
-        return final.to_model_input, final
+    def _survival(self, X: pd.DataFrame, times: Array) -> Array:
+        # A stratified model returns the rows in another order.
+        return self.fitted.predict_survival_function(X, times=times)[X.index].to_numpy(float).T
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        return Additive(self._from_design().margins, interaction_designs(self.formulas, swept))
+        if self.times is None:
+            raise NoShortcut("only survival at given times is computed from margins")
+        if len(self.strata) > 1 and (swept is None or set(swept) & set(self.strata)):
+            raise NoShortcut("a row's stratum depends on both the feature and another input")
+        if self.strata and not self.is_cox:
+            raise NoShortcut("each stratum has parameters of its own")
+        margins = self._cox_margins if self.is_cox else self._parametric_margins
+        return Additive(margins, interaction_designs(self.formulas, swept))
 
+    def _cox_margins(self, X: ModelInput, offset: Array | None) -> Array:
+        log_risks = _on_complete_rows(self.fitted.predict_log_partial_hazard, X, 1)
+        if self.follow_ups is None:
+            return log_risks
+        positions = stratum_positions(self, X[self.strata], self.follow_ups)
+        return np.column_stack([log_risks, positions])
 
-class SurvivalFromDesign(Model):
-    """Computes survival from the design matrix, without lifelines' frame for every cell.
-
-    It reads the fitter's private attributes. Like any shortcut, it is used only if it matches the
-    fitter's own predictions.
-    """
-
-    fitted: Lifelines
-
-    def describe(self, data: pd.DataFrame) -> None:
-        model = self.fitted
-        self.fitter = fitter = model.fitted
-        self.outputs = model.outputs
-        self.times = np.asarray(model.times)
-        parameters = list(fitter.regressors.keys())
-        if not model.is_cox:
-            self.coefficients = {name: fitter.params_.loc[name].to_numpy() for name in parameters}
-            return
-        coefficients = fitter.params_.to_numpy()
-        self.coefficients = {parameters[0]: coefficients}
-        hazards = fitter.baseline_cumulative_hazard_
-        self.strata = hazards.columns
-        by_stratum = [np.interp(self.times, hazards.index, hazard) for _, hazard in hazards.items()]
-        # lifelines' baseline is for a row at the training means, and ours for a row of zeros.
-        self.baselines = np.array(by_stratum) / np.exp(fitter._norm_mean.to_numpy() @ coefficients)
-
-    def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
-        """Return the design, with the position of each row's stratum as a last column."""
-        model = self.fitted
-        inputs = model.to_model_input(frame)
-        design = self.fitter.regressors.transform_df(inputs).reindex(inputs.index).to_numpy(float)
-        strata = np.zeros(len(inputs))
-        if model.strata and model.is_cox:
-            strata = self.strata.get_indexer(inputs.set_index(model.strata).index)
-        return np.column_stack([design, strata])
-
-    def margins(self, X: ModelInput, offset: Array | None) -> Array:
-        """Compute a margin for each parameter of the distribution, and pass on the stratum."""
-        coefficients = list(self.coefficients.values())
-        *designs, strata = np.split(X, np.cumsum([*map(len, coefficients)]), axis=1)
-        return np.column_stack([*map(np.matmul, designs, coefficients), strata])
+    def _parametric_margins(self, X: ModelInput, offset: Array | None) -> Array:
+        """Compute a margin for each parameter of the distribution."""
+        fitted = self.fitted
+        designs = fitted.regressors.transform_df(X).reindex(X.index)
+        names = fitted.regressors.mappings
+        return np.column_stack([np.dot(designs[name], fitted.params_[name]) for name in names])
 
     def from_margin(self, margin: Array) -> Array:
-        if self.fitted.is_cox:
-            return stratified_survival(margin[:, 0], self.baselines, margin[:, -1])
-        # Each margin is passed as a design of one column, whose coefficient is 1.
-        designs = {name: margin[:, [position]] for position, name in enumerate(self.coefficients)}
-        ones = {name: np.ones(1) for name in designs}
-        return np.exp(-self.fitter._cumulative_hazard(ones, self.times[:, None], designs)).T
+        if self.is_cox:
+            return proportional_survival(margin, self.baselines)
+        # Each margin is passed as a design of one column, whose coefficient is 1. If this private
+        # method changes, the shortcut fails its check and is dropped.
+        names = self.fitted.regressors.mappings
+        designs = {name: margin[:, [position]] for position, name in enumerate(names)}
+        ones = {name: np.ones(1) for name in names}
+        return np.exp(-self.fitted._cumulative_hazard(ones, np.c_[self.times], designs)).T
 
-    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
-        return self.from_margin(self.margins(X, offset))
+
+def _on_complete_rows(
+    predict: Callable[[pd.DataFrame], Array], X: pd.DataFrame, n_columns: int
+) -> Array:
+    """Predict rows that are numbered from 0, with NaN for those that lack an input."""
+    predicted = np.full((len(X), n_columns), np.nan)
+    complete = X.dropna()
+    if len(complete):
+        predicted[complete.index] = np.asarray(predict(complete)).reshape(-1, n_columns)
+    return predicted

@@ -1,24 +1,36 @@
 """The adapter for scikit-survival.
 
-Its survival functions hold every training time for every row. To save memory, they are bypassed
-for Cox models and forests, and are otherwise requested in small batches.
+Its curves hold every training time for every row. To save memory, Cox models predict from their
+baseline and forests from their leaves, if that matches the library on a few rows.
 """
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+from sksurv import ensemble, linear_model, meta
+from sksurv.base import SurvivalAnalysisMixin
+from sksurv.tree import SurvivalTree
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
 from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.steps import flatten
 from geom_ice.models.adapters.sklearn.trees import as_float32, read_tree
-from geom_ice.models.adapters.survival import describe_times, proportional_survival
+from geom_ice.models.adapters.survival import describe_times, proportional_survival, step_values
 from geom_ice.models.inputs import RecordedInputs
-from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, TIME, Quantity
+from geom_ice.models.model import Fitted, Model, ModelInput
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, SCORE, TIME, Quantity
 from geom_ice.models.registry import register_model
 from geom_ice.models.trees import Ensemble
 
 MAX_SURVIVAL_VALUES = 1_000_000  # rows x training times in one batch
+
+COX_MODELS = (linear_model.CoxPHSurvivalAnalysis, linear_model.CoxnetSurvivalAnalysis)
+FORESTS = (ensemble.RandomSurvivalForest, ensemble.ExtraSurvivalTrees, SurvivalTree)
+BOOSTERS = (
+    ensemble.GradientBoostingSurvivalAnalysis,
+    ensemble.ComponentwiseGradientBoostingSurvivalAnalysis,
+)
 
 
 @register_model("sksurv")
@@ -27,95 +39,96 @@ class ScikitSurvival(Estimator):
 
     takes_times = True
     is_rowwise = True
+    times: Array | None = None
+    baseline: Array | None = None  # a Cox model's cumulative hazard at the times
+    node_values: list[Array] | None = None  # a forest's (nodes, outputs) for each tree
+
+    @classmethod
+    def specialize(cls, fitted: Fitted) -> type[Model]:
+        return Wrapper if _is_scorer(fitted) or isinstance(fitted, meta.Stacking) else cls
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
+        if _is_scorer(fitted):
+            return Estimator.recorded_inputs(fitted.estimator, data)
         names = getattr(fitted, "feature_names_in_", None)
         n_inputs = getattr(fitted, "n_features_in_", None)
         return RecordedInputs(None if names is None else list(names), n_inputs)
 
     def describe(self, data: pd.DataFrame) -> None:
-        from sklearn.utils.validation import check_is_fitted
-        from sksurv.ensemble import ExtraSurvivalTrees, RandomSurvivalForest
-        from sksurv.tree import SurvivalTree
-
         fitted = self.fitted
         check_is_fitted(fitted, msg=str(errors.not_fitted(self.name)))
+        if isinstance(_final_estimator(fitted), meta.EnsembleSelection):
+            raise ValueError(
+                "EnsembleSelection predicts a row's rank within its batch, so its curves would be "
+                "wrong. Fit one of its base estimators, or combine them with Stacking."
+            )
         super().describe(data)
-        self.baseline: Array | None = None
         if self.settings.times is not None:
             self._describe_survival()
-
         # A subclass may predict differently, and a low-memory tree stores only its risk.
-        forests = (RandomSurvivalForest, ExtraSurvivalTrees, SurvivalTree)
-        self.is_forest = type(fitted) in forests and not fitted.low_memory
-        is_boosting = type(fitted).__name__ == "GradientBoostingSurvivalAnalysis"
-        if self.is_forest:
-            self.members = getattr(fitted, "estimators_", [fitted])
-            self.node_values = [self._node_values(member) for member in self.members]
-            self.n_trees = len(self.members)
-        elif is_boosting and self.regression_quantity() != TIME:
+        if type(fitted) in FORESTS and not fitted.low_memory:
+            self._describe_forest()
+        elif type(fitted) is ensemble.GradientBoostingSurvivalAnalysis and fitted.loss == "coxph":
             self.n_trees = len(fitted.estimators_)
 
     def regression_quantity(self) -> Quantity:
-        from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
-
-        fitted = self.fitted
-        is_cox = isinstance(fitted, CoxPHSurvivalAnalysis | CoxnetSurvivalAnalysis)
-        if is_cox or getattr(fitted, "loss", None) == "coxph":
-            return LOG_RELATIVE_HAZARD
-        # The library's concordance index reads this flag to tell a risk from a time.
-        return RISK_SCORE if getattr(fitted, "_predict_risk_score", True) else TIME
+        return _quantity_of(self.fitted)
 
     def _describe_survival(self) -> None:
         fitted = self.fitted
         if not hasattr(fitted, "predict_survival_function"):
             raise errors.no_survival_function(self.name)
-        trial = self.fed_trial()
-        (curve,) = self.try_call(fitted.predict_survival_function, trial[:1])
-        times = describe_times(self, follow_up=curve.x[-1])
-        # The step that a curve is on at each time. The first step also holds before it starts.
-        self.time_positions = (np.searchsorted(curve.x, times, side="right") - 1).clip(0)
-        self.batch_size = max(1, MAX_SURVIVAL_VALUES // len(curve.x))
-        is_subclass = not type(fitted).__module__.startswith("sksurv.")
-        if self.regression_quantity() == LOG_RELATIVE_HAZARD and not is_subclass:
-            self.baseline = _recover_baseline(fitted.predict(trial), self._from_curves(trial))
+        (curve,) = self.try_call(fitted.predict_survival_function, self.fed_trial()[:1])
+        self.knots = curve.x
+        self.times = describe_times(self, follow_up=self.knots[-1])
+        # Boosters have curves only with Cox's loss. A subclass may predict differently.
+        if type(_final_estimator(fitted)) not in (*COX_MODELS, *BOOSTERS):
+            return
+        # Each row's cumulative hazard is stored as the baseline, `y`, and a factor. Its survival
+        # is not used, as that rounds to 0 or 1 if an input is far from zero, like a year of birth.
+        curves = fitted.predict_cumulative_hazard_function(self.fed_trial())
+        hazards = step_values(curve.x, [row(curve.x) for row in curves], self.times, start=0)
+        self.baseline = step_values(curve.x, [curves[0].y], self.times, start=0)
+        if not _matches(self.predict_prepared(self.fed_trial(), None), np.exp(-hazards)):
+            self.baseline = None
+
+    def _describe_forest(self) -> None:
+        expected = self.predict_prepared(self.fed_trial(), None)
+        self.members = getattr(self.fitted, "estimators_", [self.fitted])
+        self.node_values = [self._read_nodes(member) for member in self.members]
+        self.n_trees = len(self.members)
+        if not _matches(self.predict_prepared(self.fed_trial(), None), expected):
+            self.node_values = None
+            self.n_trees = 0
+
+    def _read_nodes(self, member: Fitted) -> Array:
+        hazard, survival = np.moveaxis(member.tree_.value, 2, 0)  # each is (nodes, knots)
+        if self.times is None:
+            return (hazard @ member.is_event_time_)[:, None]
+        return step_values(self.knots, survival, self.times, start=1)
 
     def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
-        if self.is_forest:
-            return self._from_leaves(X)
+        if self.node_values is not None:
+            leaves = self.fitted.apply(X if self.n_trees > 1 else as_float32(X))
+            pairs = zip(self.node_values, leaves.reshape(X.shape[0], -1).T, strict=True)
+            return self.from_margin(sum((values[leaf] for values, leaf in pairs), np.zeros(1)))
         if self.baseline is not None:
-            return self.from_margin(self.fitted.predict(X))
-        if self.settings.times is not None:
-            return self._from_curves(X)
-        return super().predict_prepared(X, offset)
-
-    def _from_curves(self, X: ModelInput) -> Array:
-        survival = []
-        for start in range(0, X.shape[0], self.batch_size):
-            curves = self.fitted.predict_survival_function(X[start : start + self.batch_size])
-            survival += [curve.y[self.time_positions] for curve in curves]
-        return np.array(survival)
-
-    def _node_values(self, member: Fitted) -> Array:
-        """Return what each node of a tree adds to the forest's (nodes, outputs) prediction."""
-        hazard, survival = np.moveaxis(member.tree_.value, 2, 0)  # each is (nodes, times)
-        if self.settings.times is None:
-            return (hazard @ member.is_event_time_)[:, None] / len(self.members)
-        return survival[:, self.time_positions] / len(self.members)
-
-    def _from_leaves(self, X: ModelInput) -> Array:
-        leaves = self.fitted.apply(X if len(self.members) > 1 else as_float32(X))
-        leaves = leaves.reshape(X.shape[0], -1)
-        total = np.zeros((len(leaves), len(self.outputs)))
-        for values, leaf in zip(self.node_values, leaves.T, strict=True):
-            total += values[leaf]
-        return total
+            return self.from_margin(self.fitted.predict(X)[:, None])
+        if self.times is None:
+            return super().predict_prepared(X, offset)
+        batch_size = max(1, MAX_SURVIVAL_VALUES // len(self.knots))
+        batches = []
+        for start in range(0, X.shape[0], batch_size):
+            curves = self.fitted.predict_survival_function(X[start : start + batch_size])
+            survival = [curve.y for curve in curves]
+            batches.append(step_values(self.knots, survival, self.times, start=1))
+        return np.concatenate(batches)
 
     def trees(self) -> Ensemble:
         if not self.n_trees:
             return super().trees()
-        if self.is_forest:
+        if self.node_values is not None:
             trees = list(map(read_tree, self.members, self.node_values))
             return Ensemble(trees, np.zeros(len(self.outputs)), as_float32)
         rate = self.fitted.learning_rate
@@ -124,14 +137,50 @@ class ScikitSurvival(Estimator):
         return Ensemble(trees, [0], as_float32)
 
     def from_margin(self, margin: Array) -> Array:
+        if self.node_values is not None:
+            return margin / self.n_trees
         return margin if self.baseline is None else proportional_survival(margin, self.baseline)
 
 
-def _recover_baseline(log_risks: Array, survival: Array) -> Array:
-    """Recover the cumulative baseline hazard at each time from a few rows' predictions.
+class Wrapper(ScikitSurvival):
+    """A scorer or a stack. It may hold any estimator, so its batches are checked."""
 
-    Each time is read from the row whose survival is nearest a half, which loses the fewest digits.
-    """
-    rows = np.abs(survival - 0.5).argmin(axis=0)
-    with np.errstate(divide="ignore"):
-        return -np.log(survival[rows, np.arange(len(rows))]) * np.exp(-log_risks[rows])
+    is_rowwise = False
+
+
+def _is_scorer(estimator: Fitted) -> bool:
+    """Whether it only changes another estimator's score, as `as_cumulative_dynamic_auc_scorer`."""
+    return type(estimator).__module__ == "sksurv.metrics"
+
+
+def _final_estimator(estimator: Fitted) -> Fitted:
+    """Return the estimator whose predictions are passed on by any pipelines, scorers and stacks."""
+    last = flatten(estimator)[-1]
+    if _is_scorer(last):
+        return _final_estimator(last.estimator_)
+    if type(last) is meta.Stacking and not isinstance(last.final_estimator_, meta.MeanEstimator):
+        return _final_estimator(last.final_estimator_)
+    return last
+
+
+def _quantity_of(estimator: Fitted) -> Quantity:
+    """Return what an estimator's `predict` gives, going by its class and its parameters."""
+    final = _final_estimator(estimator)
+    if isinstance(final, linear_model.IPCRidge | meta.EnsembleSelectionRegressor):
+        return TIME
+    if isinstance(final, meta.Stacking):
+        if not isinstance(final.final_estimator_, meta.MeanEstimator):  # a subclass
+            return _quantity_of(final.final_estimator_)
+        quantities = set(map(_quantity_of, final.estimators_))
+        return quantities.pop() if len(quantities) == 1 else SCORE
+    if isinstance(final, COX_MODELS):
+        return LOG_RELATIVE_HAZARD
+    if isinstance(final, BOOSTERS):
+        return LOG_RELATIVE_HAZARD if final.loss == "coxph" else TIME
+    if getattr(final, "rank_ratio", 1) < 1:  # a support vector machine that also regresses
+        return TIME
+    return RISK_SCORE if isinstance(final, SurvivalAnalysisMixin) else SCORE
+
+
+def _matches(actual: Array, expected: Array) -> bool:
+    return np.allclose(actual, expected, rtol=1e-9, atol=1e-12)

@@ -15,4 +15,4 @@ PATIENTS = pd.DataFrame(
 risk = (PATIENTS.age - 55) / 20 - PATIENTS.dose / 2 - (PATIENTS.arm == "drug") + PATIENTS.site / 7
 death, lost = random.exponential(10 * np.exp(-risk)), random.uniform(0, 25, 240)
 PATIENTS["years"], PATIENTS["died"] = np.minimum(death, lost).round(1) + 0.1, death < lost
-TIMES = [0.05, 2, 7.5]
+TIMES = [0.05, 2.05, 7.5]  # before the first event, between two, and at one

@@ -1,5 +1,9 @@
 """Skipped without the `libraries` extra."""
 
+from copy import copy
+
+import numpy as np
+import pandas as pd
 import pytest
 from matrix import assert_like_a_loop
 from oracles import close, values
@@ -7,6 +11,8 @@ from patients import PATIENTS, TIMES
 from sksurv import linear_model, util
 
 import geom_ice as gi
+from geom_ice.models.model import ModelSettings
+from geom_ice.models.registry import adapt
 
 lifelines = pytest.importorskip("lifelines")
 Y = util.Surv.from_arrays(PATIENTS.died, PATIENTS.years)
@@ -50,7 +56,11 @@ def test_lifelines(name, fast, request):
     features = inputs[:3]
 
     def survival(d):
-        return model.predict_survival_function(d.astype({"arm": str}), times=TIMES)[d.index].T
+        d = d.astype({"arm": str})
+        if not hasattr(model, "predict_log_partial_hazard"):
+            return model.predict_survival_function(d, times=TIMES)[d.index].T
+        steps = model.predict_survival_function(d)[d.index]
+        return steps.reindex(TIMES, method="ffill").fillna(1).T
 
     assert_like_a_loop(model, survival, PATIENTS, features, times=TIMES)
     if fast and name != "splines":
@@ -79,6 +89,48 @@ def test_lifelines_on_data_as_people_have_it(name, fast, request):
     )
 
 
+@pytest.mark.parametrize("name", ["cox", "strata", "formula", "weibull", "log-normal"])
+def test_margins_of_rows_that_all_lack_an_input(name):
+    model = adapt(fitted(name)[0], PATIENTS, ModelSettings(times=2))
+    rows = model.to_model_input(PATIENTS[:2].assign(dose=np.nan))
+    assert np.isnan(model.from_margin(model.structure(["age"]).margins(rows, None))).all()
+
+
+def test_a_stratum_that_was_never_seen_gives_the_error_of_lifelines(shortcuts):
+    # A single row that lands there may be missed by the cells that check a shortcut.
+    rows = PATIENTS[(PATIENTS.arm != "drug") | (PATIENTS.site == 7)]
+    rows = rows[[*MIXED, "site", "years", "died"]].astype({"arm": str})
+    model = lifelines.CoxPHFitter().fit(rows, "years", "died", strata=["arm", "site"])
+    others = rows[rows.arm != "drug"].sample(3000, replace=True, random_state=0)
+    for data in (rows, pd.concat([others, rows[rows.arm == "drug"][:1]])):
+        with pytest.raises(ValueError, match=r"stratum \('drug', .*3\)+ was not found"):
+            gi.pdp(model, data, "site", times=2)
+
+
+def test_a_smooth_baseline_is_not_extended_past_its_stratum():
+    rows = PATIENTS.loc[(PATIENTS.site == 7) | (PATIENTS.years < 3), ["age", "site", "years"]]
+    model = lifelines.CoxPHFitter(baseline_estimation_method="piecewise", breakpoints=[1])
+    model.fit(rows, "years", strata="site")
+    with pytest.raises(ValueError, match="stratum site = 3 ends at"):
+        gi.pdp(model, rows, "age", times=9)
+
+
+def test_renamed_private_attributes_cost_speed_or_raise(shortcuts, monkeypatch):
+    weibull = fitted("weibull")[0]
+    expected = gi.pdp(weibull, PATIENTS, "age", times=2)
+    renamed = copy(weibull)
+    renamed.predict_survival_function = weibull.predict_survival_function
+    renamed._cumulative_hazard = None
+    result = gi.pdp(renamed, PATIENTS, "age", times=2)
+    assert (expected.diagnostics.path, result.diagnostics.path) == ("additive", "general")
+    close(values(result), values(expected))
+
+    stratified = fitted("strata")[0]
+    monkeypatch.delattr(stratified._model, "_predicted_partial_hazards_")
+    with pytest.raises(AttributeError, match="_predicted_partial_hazards_"):
+        gi.pdp(stratified, PATIENTS, "age", times=2)
+
+
 def test_refusals():
     additive = lifelines.AalenAdditiveFitter().fit(
         PATIENTS[["age", "years", "died"]], "years", "died"
@@ -103,6 +155,6 @@ def test_both_forms_of_the_bootstrap_agree():
     cox = linear_model.CoxPHSurvivalAnalysis(ties="efron")
     bands = (
         gi.pdp(refits, PATIENTS, "age", se=True, center=True)
-        for refits in (gi.bootstrap(fit, PATIENTS, 5), gi.bootstrap(cox, PATIENTS[NUMBERS], Y, 5))
+        for refits in (gi.bootstrap(fit, PATIENTS, 10), gi.bootstrap(cox, PATIENTS[NUMBERS], Y, 10))
     )
     close(*(values(band, "upper") for band in bands), 1e-3)

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sksurv import ensemble, linear_model, preprocessing, svm, tree, util
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sksurv import ensemble, linear_model, meta, metrics, preprocessing, svm, tree, util
 
 import geom_ice as gi
 
@@ -29,6 +29,12 @@ def encoded():
     return make_column_transformer(*steps)
 
 
+def stack(last, *members):
+    return meta.Stacking(last, [(f"member{i}", member) for i, member in enumerate(members)])
+
+
+scorer = metrics.as_concordance_index_ipcw_scorer
+COX, RIDGE = linear_model.CoxPHSurvivalAnalysis(), linear_model.IPCRidge()
 ESTIMATORS = {
     "cox": (linear_model.CoxPHSurvivalAnalysis(), NUMBERS),
     "coxnet": (linear_model.CoxnetSurvivalAnalysis(fit_baseline_model=True), NUMBERS),
@@ -42,6 +48,8 @@ ESTIMATORS = {
     "pipeline": (make_pipeline(encoded(), linear_model.CoxPHSurvivalAnalysis()), MIXED),
     "own encoder": (make_pipeline(preprocessing.OneHotEncoder(), forest()), MIXED),
     "search": (GridSearchCV(make_pipeline(encoded(), forest()), {}, cv=2), MIXED),
+    "scorer": (scorer(make_pipeline(encoded(), COX)), MIXED),
+    "stack": (stack(COX, forest(), RIDGE), NUMBERS),
 }
 
 
@@ -61,7 +69,7 @@ def test_scikit_survival(name, fast, request):
     inner = getattr(model, "best_estimator_", model)
 
     def survival(d):
-        return [curve(TIMES) for curve in inner.predict_survival_function(d[inputs])]
+        return [[1, *curve(TIMES[1:])] for curve in inner.predict_survival_function(d[inputs])]
 
     assert "survival" in assert_like_a_loop(model, survival, rows, inputs, times=TIMES)
     words = assert_like_a_loop(model, lambda d: model.predict(d[inputs]), rows, inputs)
@@ -116,3 +124,61 @@ def test_refusals():
 def test_a_risk_is_not_called_the_time():
     cox = fitted("cox")[0]
     assert "log of relative hazard" in repr(gi.pdp(cox, PATIENTS, "age", observed="years"))
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (RIDGE, "predicted time"),
+        (scorer(RIDGE), "predicted time"),
+        (GridSearchCV(scorer(make_pipeline(StandardScaler(), RIDGE), 9), {}, cv=2), "time"),
+        (stack(RIDGE, COX), "predicted time"),
+        (stack(meta.MeanEstimator(), RIDGE, RIDGE), "predicted time"),
+        (stack(meta.MeanEstimator(), RIDGE, COX), "raw score"),
+        (stack(COX, RIDGE), "log of relative hazard"),
+        (svm.FastSurvivalSVM(rank_ratio=0.5), "predicted time"),
+        (svm.FastSurvivalSVM(), "risk score"),
+        (ensemble.GradientBoostingSurvivalAnalysis(loss="squared", **SMALL), "predicted time"),
+    ],
+)
+def test_predictions_are_named_for_what_they_are(model, words, is_renamed, monkeypatch):
+    model = clone(model).fit(PATIENTS[NUMBERS], Y)
+    if is_renamed:
+        owners = [type(RIDGE), ensemble.GradientBoostingSurvivalAnalysis]
+        for owner in [*owners, svm.survival_svm.BaseSurvivalSVM]:
+            monkeypatch.delattr(owner, "_predict_risk_score", raising=False)
+    assert f"{words} over" in repr(gi.pdp(model, PATIENTS, "age", n_grid=3))
+
+
+def test_predictions_that_depend_on_the_batch_are_refused():
+    members = [("cox", COX), ("forest", forest())]
+    ranks = meta.EnsembleSelection(members, scorer=lambda *_: 1, n_estimators=2, cv=2)
+    centered = make_pipeline(FunctionTransformer(lambda d: d - d.mean()), COX)
+    for model in [ranks, scorer(ranks), make_pipeline(StandardScaler(), ranks), scorer(centered)]:
+        with pytest.raises(ValueError, match="batch, so its curves would be wrong"):
+            gi.pdp(clone(model).fit(PATIENTS[NUMBERS], Y), PATIENTS, "age", n_grid=3)
+
+
+@pytest.mark.parametrize("age", [400, -4000, 40000])
+def test_one_row_whose_survival_rounds_to_zero_or_one(age):
+    cox = fitted("cox")[0]
+    row, grid = PATIENTS[:1].assign(age=age), [40, 60, 80]
+    curves = cox.predict_survival_function(row[NUMBERS].iloc[[0, 0, 0]].assign(age=grid))
+    close(values(gi.ice(cox, row, "age", grid=grid, times=2)), [curve(2) for curve in curves])
+
+
+@pytest.mark.parametrize("name", ["cox", "forest"])
+def test_a_way_round_the_curves_is_dropped_if_it_differs(name, monkeypatch):
+    model = fitted(name)[0]
+    expected = values(gi.pdp(model, PATIENTS[:20], "age", grid=[40, 60], times=2))
+    if name == "forest":  # as if its leaves were numbered in another way
+        monkeypatch.setattr(model, "apply", lambda X: np.zeros((len(X), 8), int), raising=False)
+    else:  # as if the risk were stored inside each curve
+        hazards = model.predict_cumulative_hazard_function
+
+        def scaled(X):
+            return [type(curve)(curve.x, curve(curve.x)) for curve in hazards(X)]
+
+        monkeypatch.setattr(model, "predict_cumulative_hazard_function", scaled, raising=False)
+    close(values(gi.pdp(model, PATIENTS[:20], "age", grid=[40, 60], times=2)), expected)

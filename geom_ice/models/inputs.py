@@ -74,10 +74,9 @@ def _from_columns_setting(
 def _by_position(model_name: str, data: pd.DataFrame, n_inputs: int) -> list[Hashable]:
     """Take the columns with integer labels, or else all columns, if there are just enough."""
     numbered = [label for label in data.columns if isinstance(label, int)]
-    if len(numbered) == n_inputs:
-        if numbered == sorted(numbered):
-            return list(numbered)
-    elif len(data.columns) == n_inputs:
+    if len(numbered) == n_inputs and numbered == sorted(numbered):
+        return list(numbered)
+    if len(numbered) < n_inputs == len(data.columns):
         return list(data.columns)
     raise ValueError(
         f"{model_name} recorded no column names, only that it takes {n_inputs} inputs, and the "

@@ -116,8 +116,7 @@ class Contrast(Model):
         return [name for name in self.model.required_columns if name != self.fitted.feature]
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        at_a = self.model.predict_outputs(self._set_feature(0, frame))
-        at_b = self.model.predict_outputs(self._set_feature(1, frame))
+        at_a, at_b = (self.model.predict_outputs(self._set_feature(side, frame)) for side in (0, 1))
         return at_a - at_b
 
     def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:

@@ -117,11 +117,9 @@ class Difference(Model):
         return model.settings.output != self.settings.output
 
     def _shown_by(self, model: Model) -> list[Hashable]:
-        return (
-            model.selected_outputs()
-            if self._overrides_output(model)
-            else shown_by_default(model.outputs)
-        )
+        if self._overrides_output(model):
+            return model.selected_outputs()
+        return shown_by_default(model.outputs)
 
     @property
     def required_columns(self) -> list[Hashable]:

@@ -56,14 +56,6 @@ def read_array_design(
     return ArrayDesign(inputs, position, constant)
 
 
-def design_names(result: Fitted, n_columns: int | None = None) -> list[str]:
-    """Return the names of a design's columns, without those of parameters such as a dispersion."""
-    if n_columns is None:
-        n_columns = count_design_columns(result)
-    names = result.model.exog_names or [f"x{i}" for i in range(n_columns)]
-    return list(names)[:n_columns]
-
-
 def count_design_columns(result: Fitted) -> int:
     """Count the columns of a result's design matrix."""
     model = result.model

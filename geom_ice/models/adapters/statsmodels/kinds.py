@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,10 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats
 from geom_ice.models.adapters.formulas import Formula, spec_of
-from geom_ice.models.adapters.statsmodels.designs import (
-    count_design_columns,
-    design_names,
-    find_column,
-)
+from geom_ice.models.adapters.statsmodels.designs import find_column
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
 from geom_ice.models.adapters.statsmodels.survival import ProportionalHazards
 from geom_ice.models.model import Fitted, Model, ModelInput
-from geom_ice.models.outputs import PREDICTION, Quantity
 from geom_ice.models.registry import register_model
 
 
@@ -32,13 +26,6 @@ class AnyStatsmodels(Statsmodels):
             if model_class.__name__ in ADAPTER_BY_MODEL:
                 return ADAPTER_BY_MODEL[model_class.__name__]
         return Statsmodels
-
-
-class Beta(Statsmodels):
-    """A beta regression. Its mean does not depend on the design of its precision."""
-
-    def mean_quantity(self) -> Quantity:
-        return replace(PREDICTION, limits=(0, 1))
 
 
 class TwoPartCounts(Statsmodels):
@@ -65,8 +52,7 @@ class ZeroInflated(TwoPartCounts):
     """A zero-inflated model. It is fed the main design followed by that of the excess zeros."""
 
     def read_design_names(self) -> list[str]:
-        start = self.model.k_inflate
-        return list(self.model.exog_names)[start : start + count_design_columns(self.fitted)]
+        return list(self.model.exog_names)[self.model.k_inflate :][: self.design_width]
 
     def describe_inputs(self, data: pd.DataFrame) -> None:
         super().describe_inputs(data)
@@ -75,23 +61,22 @@ class ZeroInflated(TwoPartCounts):
         self.inflation_names = list(pd.DataFrame(design).columns)
         self.inflation_formula = None if spec is None else Formula(spec, self.training)
         if self.inflation_formula is None:
-            self._find_inflation_columns(data)
+            self._trace_inflation_columns(data)
             return
         self.add_inputs(self.inflation_formula.inputs, data)
         self.categorical |= set(self.inflation_formula.levels)
         self.is_rowwise = False
         self.can_be_pickled = False
 
-    def _find_inflation_columns(self, data: pd.DataFrame) -> None:
-        """Trace each inflation column to a constant, a column of the main design, or an input."""
-        self.constants: dict[int, float] = {}
+    def _trace_inflation_columns(self, data: pd.DataFrame) -> None:
+        """Trace each column that is not constant to a column of the main design, or an input."""
         self.from_main_design: dict[int, int] = {}
         self.from_inputs: dict[int, Hashable] = {}
         for position, values in enumerate(self.model.exog_infl.T):
-            is_in_main_design = (values == self.model.exog.T).all(axis=1)
             if np.ptp(values) == 0:
-                self.constants[position] = values[0]
-            elif is_in_main_design.any():
+                continue
+            is_in_main_design = (values == self.model.exog.T).all(axis=1)
+            if is_in_main_design.any():
                 self.from_main_design[position] = is_in_main_design.argmax()
             else:
                 name = self.inflation_names[position]
@@ -104,11 +89,8 @@ class ZeroInflated(TwoPartCounts):
         main = super().to_model_input(frame)
         if self.inflation_formula is not None:
             return np.hstack([main, self.inflation_formula.design(frame, self.inflation_names)])
-        inflation = np.empty((len(main), len(self.inflation_names)))
-        for position, constant in self.constants.items():
-            inflation[:, position] = constant
-        for position, main_position in self.from_main_design.items():
-            inflation[:, position] = main[:, main_position]
+        inflation = np.tile(self.model.exog_infl[0].astype(float), (len(main), 1))
+        inflation[:, list(self.from_main_design)] = main[:, list(self.from_main_design.values())]
         for position, name in self.from_inputs.items():
             inflation[:, position] = floats(frame[name])
         return np.hstack([main, inflation])
@@ -125,7 +107,7 @@ class Gam(Statsmodels):
     """A GAM. It is fed the linear design followed by the basis of each smooth term."""
 
     def read_design_names(self) -> list[str]:
-        return design_names(self.fitted, self.model.k_exog_linear)
+        return super().read_design_names()[: self.model.k_exog_linear]
 
     def design_source(self) -> tuple[Any, Any]:
         model = self.model
@@ -156,7 +138,6 @@ class Gam(Statsmodels):
 
 
 ADAPTER_BY_MODEL: dict[str, type[Model]] = {
-    "BetaModel": Beta,
     "HurdleCountModel": Hurdle,
     "GenericZeroInflated": ZeroInflated,
     "GLMGam": Gam,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from statsmodels.genmod import families
+from statsmodels.othermod.betareg import BetaModel
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from geom_ice._utils.columns import Array
@@ -15,7 +16,7 @@ from geom_ice._utils.messages import require
 from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of
 from geom_ice.models.adapters.statsmodels.designs import (
     ArrayDesign,
-    design_names,
+    count_design_columns,
     read_array_design,
 )
 from geom_ice.models.adapters.statsmodels.offsets import check_offsets
@@ -79,6 +80,7 @@ class Statsmodels(LinearModel):
         self.family = getattr(model, "family", None)
         self.is_count_model = self.family is None and "exposure" in self.predict_arguments
         self.training = getattr(model.data, "frame", data)
+        self.design_width = count_design_columns(self.fitted)
         self.design_names = self.read_design_names()
         self.is_rowwise = True
         self.describe_inputs(data)
@@ -90,17 +92,13 @@ class Statsmodels(LinearModel):
         )
 
     def read_design_names(self) -> list[str]:
-        """Return the names of the design's columns."""
-        return design_names(self.fitted)
+        """Return the names of the design's columns, without parameters such as a dispersion."""
+        names = self.model.exog_names or [f"x{i}" for i in range(self.design_width)]
+        return list(names)[: self.design_width]
 
     def design_source(self) -> tuple[Any, Any]:
         """Return the design's formula, or None, and statsmodels' record of its data."""
         return spec_of(self.model.data), self.model.data
-
-    @property
-    def design_width(self) -> int:
-        """The number of coefficients that multiply a column of the design."""
-        return len(self.design_names) if self.model.exog is None else self.model.exog.shape[1]
 
     def describe_inputs(self, data: pd.DataFrame) -> None:
         """Set `inputs`, and either `formula` or `array_design`."""
@@ -188,7 +186,7 @@ class Statsmodels(LinearModel):
         """Return the quantity of a regression's mean, with the limits of its distribution."""
         if isinstance(self.model, MixedLM):
             return FIXED_EFFECTS
-        if isinstance(self.family, families.Binomial):
+        if isinstance(self.family, families.Binomial) or isinstance(self.model, BetaModel):
             return replace(PREDICTION, limits=(0, 1))
         if self.is_count_model or not isinstance(self.family, families.Gaussian | None):
             return replace(PREDICTION, limits=(0, np.inf))

@@ -12,6 +12,7 @@ from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelFit, ModelSource, Source
 from geom_ice.engine.engine import Engine, WorkLog
+from geom_ice.models.linked import check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
 from geom_ice.models.registry import adapt, fits_in, is_bootstrap
@@ -42,6 +43,7 @@ class ModelReader:
         sources: list[ModelSource] = []
         for name, fitted in by_name.items():
             sources.append(self._source(name, fitted, first=sources[0] if sources else None))
+        check_linked(self.settings["linked"], [source.model for source in sources])
         return sources
 
     def _source(self, name: Hashable, fitted: Fitted, first: ModelSource | None) -> ModelSource:
@@ -59,6 +61,7 @@ class ModelReader:
             )
         if name is None:
             name = model.name if len(fits) == 1 else f"{model.name}, mean of {len(fits)} fits"
+        model.check_reference(self.reference.frame)
         output_names = _output_names(model, first)
         outputs = self._describe_target(model)
         return ModelSource(

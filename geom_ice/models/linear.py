@@ -112,10 +112,8 @@ class LinearModel(Model):
 
     def multiply(self, X: ModelInput, coefficients: Array) -> Array:
         """Multiply the design of the rows by each column of a matrix of coefficients."""
-        if not isinstance(X, pd.DataFrame):  # the earlier steps of a pipeline give an array
-            X = pd.DataFrame(as_dense(X))[self.inputs]
-        design = as_dense(self.design(X))
-        expected = (len(X), len(coefficients))
+        design = as_dense(self.design(self.as_frame(X)))
+        expected = (X.shape[0], len(coefficients))
         if design.shape != expected:
             raise ValueError(
                 f"{type(self).__name__}.design() returned shape {design.shape}, not {expected}. "

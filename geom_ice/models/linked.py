@@ -1,12 +1,12 @@
 """`linked=`: recomputes some inputs from other columns before each prediction."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.messages import require
+from geom_ice._utils.messages import join_distinct, require
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import in_row_order
@@ -21,10 +21,7 @@ class Linked(Model):
     def describe(self, data: pd.DataFrame) -> None:
         model = self.fitted
         self.functions = self.settings.linked or {}
-        for name in self.functions:
-            require(name, model.required_columns, "linked column", f"an input of {model.name}")
         self.describe_like(model)
-        self.may_have_more_classes = model.may_have_more_classes
         self.columns = list(data.columns)
 
         rows = trial_rows(data, model.inputs, 2)
@@ -48,6 +45,10 @@ class Linked(Model):
     def required_columns(self) -> list[Hashable]:
         return self.columns
 
+    @property
+    def linkable_columns(self) -> list[Hashable]:
+        return self.fitted.linkable_columns
+
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
             values = function(self.to_user_frame(frame))
@@ -62,8 +63,19 @@ class Linked(Model):
     ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
         raise NoShortcut("linked columns may depend on both the row and the grid")
 
+    def check_reference(self, reference: pd.DataFrame) -> None:
+        self.fitted.check_reference(reference.drop(columns=list(self.functions), errors="ignore"))
+
     def computed_target(self, data: pd.DataFrame) -> Array | None:
         return self.fitted.computed_target(data)
 
     def sensitivity(self) -> tuple[Model, float]:
         return wrapped_sensitivity(self, "fitted")
+
+
+def check_linked(names: Iterable[Hashable] | None, models: Sequence[Model]) -> None:
+    """Refuse a linked column that none of the models takes."""
+    columns = list(dict.fromkeys(name for model in models for name in model.linkable_columns))
+    owners = join_distinct(model.name for model in models)
+    for name in names or ():
+        require(name, columns, "linked column", f"an input of {owners}")

@@ -14,7 +14,7 @@ from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.models import errors
 from geom_ice.models.inputs import RecordedInputs, choose_inputs
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
-from geom_ice.models.predictions import as_columns
+from geom_ice.models.predictions import as_columns, as_dense
 from geom_ice.models.structures import Structure
 from geom_ice.models.trees import Ensemble
 
@@ -155,6 +155,7 @@ class Model:
         self.ignored = model.ignored
         self.takes_any_column = model.takes_any_column
         self.can_be_pickled = model.can_be_pickled
+        self.may_have_more_classes = model.may_have_more_classes
 
     def choose_response(self, offered: Mapping[str, Quantity], link: str | None = None) -> None:
         """Give the outputs the quantity that `response=` asks for, by default the first offered."""
@@ -188,6 +189,9 @@ class Model:
             if isinstance(value, str):
                 require(value, data.columns, role)
 
+    def check_reference(self, reference: pd.DataFrame) -> None:
+        """Refuse reference data that conflicts with what the model kept of its training data."""
+
     def _linear_model_hint(self) -> str:
         """Point to `LinearModel`, but only if this adapter is the user's to change."""
         is_built_in = type(self).__module__.startswith("geom_ice.")
@@ -199,6 +203,11 @@ class Model:
         values = (self.settings.offset, self.settings.exposure)
         offset_columns = [value for value in values if isinstance(value, str)]
         return list(dict.fromkeys([*self.inputs, *offset_columns]))
+
+    @property
+    def linkable_columns(self) -> list[Hashable]:
+        """The columns that `linked=` can recompute."""
+        return self.required_columns
 
     def selected_outputs(self) -> list[Hashable]:
         """Return the names of the outputs in `output=`, or else of those shown by default."""
@@ -244,7 +253,14 @@ class Model:
 
     def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         """Predict from the result of `to_model_input`."""
-        raise NotImplementedError(f"{type(self).__name__} must define predict(frame).")
+        if type(self).predict is Model.predict:
+            raise NotImplementedError(f"{type(self).__name__} must define predict(frame).")
+        frame = self.as_frame(X)
+        return as_columns(self.predict(frame), len(frame))
+
+    def as_frame(self, X: ModelInput) -> pd.DataFrame:
+        """Return the inputs as a frame, since the earlier steps of a pipeline may give an array."""
+        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_dense(X))[self.inputs]
 
     def to_user_frame(self, frame: pd.DataFrame) -> UserFrame:
         """Convert a pandas frame to the kind of frame that the user passed."""

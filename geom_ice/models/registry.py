@@ -10,7 +10,7 @@ import pandas as pd
 
 from geom_ice.models.configured import Configured, Refits
 from geom_ice.models.function import Function
-from geom_ice.models.linked import Linked
+from geom_ice.models.linked import Linked, check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.rates import build_rate_model
 
@@ -93,9 +93,10 @@ def can_predict(fitted: Fitted) -> bool:
 
 def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
     """Put a fitted model or a function behind the `Model` interface."""
-    while isinstance(fitted, Configured):
-        settings = replace(settings, **fitted.settings)
-        fitted = fitted.fitted
+    if isinstance(fitted, Configured):
+        model = adapt(fitted.fitted, data, replace(settings, **fitted.settings))
+        check_linked(fitted.settings.get("linked"), [model])
+        return model
     if isinstance(fitted, type):
         raise TypeError(f"model= got the class {fitted.__name__}. Pass a fitted instance of it.")
     adapter = adapter_for(fitted)
@@ -109,7 +110,8 @@ def adapt(fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> Model:
     model = build(inner) if settings.per is None else build_rate_model(build, data, inner)
     if settings.label is not None:
         model.outputs = [replace(output, label=settings.label) for output in model.outputs]
-    if settings.linked and not adapter.takes_linked:
+    is_linked = any(name in model.linkable_columns for name in settings.linked or ())
+    if is_linked and not adapter.takes_linked:
         # `per=` may have changed the offset and the exposure.
         settings = replace(settings, offset=model.settings.offset, exposure=model.settings.exposure)
         return Linked(model, data, settings)

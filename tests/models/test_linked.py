@@ -5,7 +5,7 @@ import pytest
 from oracles import close, grid_of, simulated, values
 from sklearn.linear_model import LinearRegression
 
-from geom_ice import ale, pdp, rank_features
+from geom_ice import ale, as_model, contrast, difference, pdp, rank_features
 
 DATA, Y = simulated(90)
 
@@ -28,3 +28,17 @@ def test_dummies_include_the_dropped_level(statistic):
     close(found[list("rqp")], [0, 2, 5])
     ranks = rank_features(model, coded, dummies={"g": ["g_q", "g_p"]})
     assert ranks.feature[0] == "g"
+
+
+def test_a_linked_column_applies_to_the_models_that_take_it():
+    data = DATA.assign(a2=DATA.a**2)
+    curved = LinearRegression().fit(data[["a2", "b"]], 3 * data.a2)
+    straight = LinearRegression().fit(data[["a", "b"]], 2 * data.a)
+    linked = {"a2": lambda d: d.a**2}
+    models = {"straight": straight, "curved": curved}
+    close(values(pdp(models, data, "a", linked=linked, grid=[-2, 1])), [-4, 2, 12, 3])
+    for model in ({"one": straight, "two": straight}, contrast(straight, "b", 1, 2)):
+        with pytest.raises(ValueError, match="'a2' is not an input"):
+            pdp(model, data, "a", linked=linked)
+    with pytest.raises(ValueError, match="'a2' is not an input"):
+        pdp(difference(curved, as_model(straight, linked=linked)), data, "a")

@@ -115,6 +115,13 @@ class Contrast(Model):
     def required_columns(self) -> list[Hashable]:
         return [name for name in self.model.required_columns if name != self.fitted.feature]
 
+    @property
+    def linkable_columns(self) -> list[Hashable]:
+        return self.model.linkable_columns
+
+    def check_reference(self, reference: pd.DataFrame) -> None:
+        self.model.check_reference(reference)
+
     def predict(self, frame: pd.DataFrame) -> Array:
         at_a, at_b = (self.model.predict_outputs(self._set_feature(side, frame)) for side in (0, 1))
         return at_a - at_b

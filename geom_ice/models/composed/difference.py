@@ -125,6 +125,10 @@ class Difference(Model):
     def required_columns(self) -> list[Hashable]:
         return list(dict.fromkeys(self.a.required_columns + self.b.required_columns))
 
+    def check_reference(self, reference: pd.DataFrame) -> None:
+        self.a.check_reference(reference)
+        self.b.check_reference(reference)
+
     def predict(self, frame: pd.DataFrame) -> Array:
         # Each gets a copy, because a model may write into its input.
         predicted_a = self.a.predict_outputs(frame[self.a.required_columns].copy())

@@ -14,6 +14,7 @@ WRAPPER_BY_PACKAGE = {
         "lambda d: model.predict(draws, data=d, inplace=False)"
         '.posterior["mu"].mean(["chain", "draw"]).values'
     ),
+    "linearmodels": "lambda d: model.predict(data=d).reindex(d.index)",
     "mlflow": "model.predict",
     "flaml": "model.predict",
 }
@@ -77,6 +78,15 @@ def no_standard_errors(name: str, hint: str = "") -> ValueError:
         f"se=True needs to know how {name} varies from sample to sample. Pass refits, "
         "model=bootstrap(model, X, y) or bootstrap(fit, data). For the spread of the curves "
         f"rather than their uncertainty, use geom_ice_ribbon().{hint}"
+    )
+
+
+def penalized_fit(name: str) -> ValueError:
+    """Return the error for `se=True` on a fit whose covariance does not allow for its penalty."""
+    return ValueError(
+        f"{name} was fitted with a penalty, so its covariance gives no confidence interval. Fit it "
+        "without one, or pass model=bootstrap(fit, data), where fit is a function from a frame to "
+        "a fitted model. That band shows how the fit varies, but not the penalty's bias."
     )
 
 

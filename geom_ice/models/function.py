@@ -1,6 +1,7 @@
 """The fallback adapter: a function from a frame to predictions, or an object with `predict`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from geom_ice.models.outputs import CLASS_SHARE, Output, class_outputs, numbered
 from geom_ice.models.predictions import as_columns, in_row_order, is_text
 
 MAX_ROWS_TO_FIND_LABELS = 10_000
+N_ROWS_TO_CHECK_ORDER = 32
 
 
 class UnseenLabels(ValueError):
@@ -44,6 +46,8 @@ class Function(Model):
 
         rows = trial_rows(data, self.inputs, 2)
         predicted = self.try_call(self.function, self.to_model_input(rows))
+        if self.takes_any_column and self.function is not self.fitted:
+            check_column_order(self, self.function, data)
         if is_text(predicted):
             self._describe_classes(data)
             return
@@ -76,3 +80,35 @@ class Function(Model):
             if is_unseen.any():
                 raise UnseenLabels(pd.unique(labels[is_unseen]).tolist())
         return shares
+
+
+def check_column_order(model: Model, method: Callable[..., Any], data: pd.DataFrame) -> None:
+    """Refuse an object that reads columns by position, since nothing says which it expects."""
+    rows = trial_rows(data, model.inputs, N_ROWS_TO_CHECK_ORDER).reset_index(drop=True)
+    # Only numbers change places, because text in a number's place would merely raise.
+    order = np.arange(rows.shape[1])
+    is_number = np.array([dtype.kind in "biuf" for dtype in rows.dtypes])
+    order[is_number] = np.roll(order[is_number], 1)
+
+    def predict(frame: pd.DataFrame) -> Array:
+        return np.asarray(method(model.to_user_frame(frame.copy())))
+
+    try:
+        expected = predict(rows)
+        if _agree(predict(rows.iloc[:, order]), expected):
+            return
+        if not _agree(predict(rows), expected):  # it is random, which the engine reports
+            return
+    except Exception:  # it checks the order itself
+        return
+    raise ValueError(
+        f"{model.name} gives other predictions when the columns change places, and does not say "
+        "which it takes. List its inputs in training order with columns=[...], or pass a function "
+        f"that calls it.{errors.wrapper_hint(model.fitted)}"
+    )
+
+
+def _agree(a: Array, b: Array) -> bool:
+    if is_text(a):
+        return np.array_equal(a, b)
+    return np.allclose(a.astype(float), b.astype(float), rtol=1e-6, atol=0, equal_nan=True)

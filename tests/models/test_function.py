@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from oracles import close, grid_of, matches_loop, simulated, values
 
-from geom_ice import ice, pdp
+from geom_ice import contrast, ice, pdp
 
 DATA, Y = simulated(90)
 
@@ -59,3 +59,52 @@ def test_a_label_that_occurs_only_on_the_grid():
 
     frame = pdp(decide, DATA, "a", grid=[-1, 48]).to_frame().query("output == 'reject'")
     close(frame.prediction, [0, (DATA.k > 2).mean()])
+
+
+class ByPosition:
+    """Takes any frame of two columns as its design, as linearmodels' results do."""
+
+    def predict(self, frame):
+        return frame.to_numpy() @ [1, 10]
+
+
+def test_an_object_that_reads_by_position_needs_columns():
+    rows = DATA[["b", "a"]]
+    with pytest.raises(ValueError, match=r"change places.*columns="):
+        pdp(ByPosition(), rows, "a")
+    matches_loop(
+        ice(ByPosition(), rows, "a", columns=["a", "b"]), lambda d: d.a + 10 * d.b, rows, "a"
+    )
+
+
+def test_a_classifier_that_reads_by_position_needs_columns():
+    class Classifier:
+        def predict_proba(self, frame):
+            return 1 / (1 + np.exp(frame.to_numpy() @ [1, 2]))
+
+    with pytest.raises(ValueError, match="change places"):
+        pdp(Classifier(), DATA[["b", "a"]], "a")
+
+
+def test_a_function_may_read_by_position():
+    rows = DATA[["b", "a"]]
+    for function in (lambda d: d.to_numpy() @ [1, 10], ByPosition().predict):
+        matches_loop(ice(function, rows, "a"), lambda d: d.b + 10 * d.a, rows, "a")
+
+
+def test_an_object_may_insist_on_its_order():
+    class Strict(ByPosition):
+        def predict(self, frame):
+            assert list(frame) == ["a", "b"]
+            return super().predict(frame)
+
+    rows = DATA[["a", "b"]]
+    matches_loop(ice(Strict(), rows, "a"), lambda d: d.a + 10 * d.b, rows, "a")
+
+
+def test_a_contrast_finds_a_label_that_occurs_only_at_one_side():
+    def decide(d):
+        return np.select([d.a + d.k > 50, d.a > 0], ["reject", "review"], "accept")
+
+    frame = pdp(contrast(decide, "a", 48.0, -1.0), DATA, "k", grid=[0, 5]).to_frame()
+    close(frame.query("output == 'reject'").prediction, [0, 1])

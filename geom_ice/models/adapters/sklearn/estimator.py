@@ -26,7 +26,7 @@ from geom_ice.models.adapters.sklearn.steps import (
 from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimators
 from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_trees, sums_margins
 from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
-from geom_ice.models.function import Function
+from geom_ice.models.function import Function, check_column_order
 from geom_ice.models.inputs import RecordedInputs, trial_rows
 from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import LOG_ODDS, PREDICTION, Quantity
@@ -98,6 +98,8 @@ class Estimator(Model):
             return
         if all(map(sklearn_name, nested)):
             self.sparse_fill_value = 0.0
+        if self.takes_any_column and not sklearn_name(fitted):
+            check_column_order(self, getattr(fitted, "predict_proba", None) or fitted.predict, data)
         self.n_trees = count_trees(self.last_step)
         self.predictor = describe_outputs(self, self.fed_trial, self.regression_quantity())
 

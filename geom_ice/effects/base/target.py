@@ -27,6 +27,7 @@ def target_values(source: Source, call: Call) -> Array:
     if isinstance(source, ModelSource):
         _check_computed_target(source, data, name, values)
         if per is None:
+            _check_successes(source, name, values)
             _check_exposure(source, name, values, is_weighted=call.rows.weights is not None)
     return values[:, None]
 
@@ -68,6 +69,17 @@ def _check_computed_target(
         f"Predictions are on the scale of {output.target}, and {name!r} is not. Pass a column on "
         f"that scale, named {output.target!r}, as observed=; or for a rate, its exposure as per=."
     )
+
+
+def _check_successes(source: ModelSource, name: object, values: Array) -> None:
+    """Predicted shares compare with shares, but not with counts of successes."""
+    output = source.outputs[0]
+    is_too_large = output.limits == (0, 1) and (values > 1).any()
+    if is_too_large or output.target == f"share of {name}":
+        raise ValueError(
+            f"{source.name} predicts shares, which {name!r} does not hold. If it counts successes, "
+            "name the column of each row's number of trials with per=."
+        )
 
 
 def _check_exposure(source: ModelSource, name: object, values: Array, is_weighted: bool) -> None:

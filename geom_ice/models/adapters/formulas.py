@@ -34,6 +34,15 @@ def names_in(code: str) -> list[str]:
     return [name for name in names if name]
 
 
+def display_name(code: str) -> str:
+    """Strip the quoting and the `np.` from a target's code.
+
+    >>> display_name("np.log(Q('ticket fare'))")
+    'log(ticket fare)'
+    """
+    return re.sub(r"""Q\((['"])(.*?)\1\)|\b(?:np|numpy)\.|`""", lambda match: match[2] or "", code)
+
+
 def is_plain_column(code: str, name: str) -> bool:
     """Whether a term is the untransformed column, however it is quoted or marked as a category.
 
@@ -112,7 +121,7 @@ class Formula:
     def prepare(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the inputs in dtypes that formulas understand, with rows numbered from 0."""
         columns = {name: self._prepare_column(frame[name]) for name in self.inputs}
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False)
 
     def _prepare_column(self, column: pd.Series) -> Any:
         kind = column.dtype.kind

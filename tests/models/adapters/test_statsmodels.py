@@ -1,14 +1,19 @@
+import numpy  # noqa: F401 - for formulas
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula
 import statsmodels.formula.api as smf
+from numpy import log  # noqa: F401 - for formulas
 from oracles import close, matches_loop, simulated, values
-from scipy.special import logit
+from scipy.special import expit, logit
+from statsmodels.gam.api import BSplines, GLMGam
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from geom_ice import ice, pdp
+from geom_ice.models.model import ModelSettings
+from geom_ice.models.registry import adapt
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning"
@@ -194,3 +199,40 @@ def test_rows_beyond_a_splines_knots_name_its_bounds():
     fit = smf.ols("y ~ bs(a, df=4) + b", data.assign(y=y)[data.a < 1]).fit()
     with pytest.raises(ValueError, match=r"lower.bound"):
         pdp(fit, data, "b")
+
+
+@pytest.mark.parametrize("function", ["np.log", "log", "np.log10", "np.log2", "numpy.log"])
+def test_a_logged_target_keeps_its_column(function):
+    fit = smf.ols(f"{function}(years) ~ a", DATA).fit()
+    (output,) = adapt(fit, DATA, ModelSettings()).outputs
+    assert output.target == f"{function.rpartition('.')[2]}(years)"
+    assert output.made_from == ("years",)
+
+
+def test_a_gam_with_only_a_constant_beside_its_smooth():
+    smoother = BSplines(DATA[["a"]], df=[5], degree=[3])
+    fit = GLMGam.from_formula("y ~ 1", DATA, smoother=smoother).fit()
+    matches(fit, lambda d: fit.predict(d, d[["a"]]))
+
+
+@pytest.mark.filterwarnings("ignore:::statsmodels")
+@pytest.mark.parametrize(
+    ("kind", "target", "inverse", "words"),
+    [
+        (sm.PoissonBayesMixedGLM, "I(k // 2)", np.exp, "log of predicted"),
+        (sm.BinomialBayesMixedGLM, "sold", expit, "log-odds of sold = 1"),
+    ],
+)
+def test_bayesian_mixed_models(kind, target, inverse, words):
+    model = kind.from_formula(f"{target} ~ a", {"g": "0 + C(g)"}, DATA)
+    fit = model.fit_map()
+    intercept, slope = fit.fe_mean
+    matches(fit, lambda d: inverse(intercept + slope * d.a))
+    matches(fit, lambda d: intercept + slope * d.a, response="link")
+    assert "from fixed effects" in repr(pdp(fit, DATA, "a"))
+    band = pdp(fit, DATA, "a", grid=[0, 1], center=True, response="link", se=True)
+    assert words in repr(band)
+    assert "from fixed effects" in repr(band)
+    close(values(band, "upper")[1], slope + 1.959964 * fit.fe_sd[1], 1e-4)
+    with pytest.raises(ValueError, match="fit_map"):
+        pdp(model.fit_vb(), DATA, "a", se=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.messages import as_list
@@ -20,6 +21,11 @@ class ArrayDesign:
     inputs: Sequence[Hashable] = ()
     constant_position: int | None = None
     constant: float = 1
+
+    def split(self, design: Array) -> dict[Hashable, Array]:
+        """Return each input's values in a design matrix."""
+        positions = [i for i in range(design.shape[1]) if i != self.constant_position]
+        return {name: design[:, i] for name, i in zip(self.inputs, positions, strict=False)}
 
     def build(self, frame: pd.DataFrame) -> Array:
         """Build the design matrix of the rows."""
@@ -65,16 +71,11 @@ def count_design_columns(result: Fitted) -> int:
     return len(result.params) - getattr(model, "k_extra", 0)
 
 
-def find_column(
-    model: Fitted, data: pd.DataFrame, role: str, values: Array, name: Hashable = None
-) -> Hashable:
-    """Find the column that a model was given as `role`: by its name if kept, else by its values."""
-    if isinstance(name, str) and not re.fullmatch(r"x\d+", name):
-        return name
-    dropped_rows = getattr(model.data, "missing_row_idx", None) or []
+def find_column(model: Fitted, data: pd.DataFrame, role: str, values: Array) -> Hashable:
+    """Find the column that a model was given as `role`, by its values."""
     training = pd.DataFrame(getattr(model.data, "frame", data))
     for frame in (training, data):
-        kept_rows = np.setdiff1d(np.arange(len(frame)), dropped_rows)
+        kept_rows = _kept_rows(model, frame)
         for label, column in frame.items():
             if label in data and np.array_equal(column.to_numpy()[kept_rows], values):
                 return label
@@ -82,3 +83,28 @@ def find_column(
         f"{type(model).__name__} does not record which column it was given as {role}, and none has "
         "those values. Pass the rows that it was fitted on, or a function as the model."
     )
+
+
+def is_transformed(
+    model: Fitted, rows: pd.DataFrame, name: Hashable, values: Array, *, strict: bool
+) -> bool:
+    """Whether a fit was given `values` made from a column, such as its logs, and not the column.
+
+    New rows differ from the fit's too. So they must also rank alike or, if `strict`, be known to
+    be the training rows by their target.
+    """
+    kept_rows = _kept_rows(model, rows)
+    if name not in rows or rows[name].dtype.kind not in "biuf" or kept_rows.sum() != len(values):
+        return False
+    raw = floats(rows[name])[kept_rows]
+    if np.ptp(raw) == 0 or np.allclose(raw, values, rtol=1e-6, atol=0):
+        return False
+    if strict and any(np.array_equal(rows[label][kept_rows], model.endog) for label in rows):
+        return True
+    ranks = rankdata(raw, "dense")
+    return any(np.array_equal(ranks, rankdata(sign * values, "dense")) for sign in (1, -1))
+
+
+def _kept_rows(model: Fitted, rows: pd.DataFrame) -> Array:
+    """Return a mask of the rows that the fit did not drop for missing values."""
+    return ~np.isin(np.arange(len(rows)), getattr(model.data, "missing_row_idx", None) or [])

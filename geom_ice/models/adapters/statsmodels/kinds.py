@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats
 from geom_ice.models.adapters.formulas import Formula, spec_of
-from geom_ice.models.adapters.statsmodels.designs import find_column
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
 from geom_ice.models.adapters.statsmodels.survival import ProportionalHazards
 from geom_ice.models.model import Fitted, Model, ModelInput
@@ -26,6 +26,50 @@ class AnyStatsmodels(Statsmodels):
             if model_class.__name__ in ADAPTER_BY_MODEL:
                 return ADAPTER_BY_MODEL[model_class.__name__]
         return Statsmodels
+
+
+class Mixed(Statsmodels):
+    """A mixed model, which predicts with its random effects at zero."""
+
+    def describe(self, data: pd.DataFrame) -> None:
+        super().describe(data)
+        self.coefficients = self.coefficients[: self.design_width]
+
+    def describe_response(self, data: pd.DataFrame) -> None:
+        super().describe_response(data)
+        quantity = self.outputs[0].quantity
+        wordings = [f"{text}, from fixed effects" for text in (*quantity.wordings, quantity.name)]
+        quantity = replace(quantity, wordings=wordings)
+        self.outputs = [replace(output, quantity=quantity) for output in self.outputs]
+
+
+class BayesianMixed(Mixed):
+    """A Bayesian mixed GLM, whose `predict` takes `linear=` in place of `which=`."""
+
+    def describe(self, data: pd.DataFrame) -> None:
+        super().describe(data)
+        self.predict_arguments.add("which")
+
+    def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
+        return self.model.predict(coefficients, design, linear="which" in options)
+
+    def sensitivity(self) -> tuple[Model, float]:
+        if np.ndim(self.fitted.cov_params()) == 1:
+            raise ValueError(
+                "se=True needs the covariance of the fixed effects, which fit_vb() leaves out. Use "
+                "fit_map(), or pass model=bootstrap(fit, data, groups=...)."
+            )
+        return super().sensitivity()
+
+
+class Imputations(Model):
+    """The pooled result of MICE, which has coefficients but no design."""
+
+    def describe(self, data: pd.DataFrame) -> None:
+        raise ValueError(
+            "A MICE result cannot predict. For the mean of its fits to the imputed data, pass "
+            "model=result.model.results_list."
+        )
 
 
 class TwoPartCounts(Statsmodels):
@@ -80,10 +124,7 @@ class ZeroInflated(TwoPartCounts):
                 self.from_main_design[position] = is_in_main_design.argmax()
             else:
                 name = self.inflation_names[position]
-                self.from_inputs[position] = find_column(
-                    self.model, data, "exog_infl", values, name
-                )
-        self.add_inputs(list(self.from_inputs.values()), data)
+                self.from_inputs[position] = self.add_column(data, "exog_infl", values, name)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         main = super().to_model_input(frame)
@@ -119,10 +160,9 @@ class Gam(Statsmodels):
             super().describe_inputs(data)
         terms = self.model.smoother
         self.smooth_inputs = [
-            find_column(self.model, data, "its smoother's x", smoother.x, name)
+            self.add_column(data, "its smoother's x", smoother.x, name)
             for name, smoother in zip(terms.variable_names, terms.smoothers, strict=True)
         ]
-        self.add_inputs(self.smooth_inputs, data)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         bases = []
@@ -138,6 +178,10 @@ class Gam(Statsmodels):
 
 
 ADAPTER_BY_MODEL: dict[str, type[Model]] = {
+    "MixedLM": Mixed,
+    "BinomialBayesMixedGLM": BayesianMixed,
+    "PoissonBayesMixedGLM": BayesianMixed,
+    "MICE": Imputations,
     "HurdleCountModel": Hurdle,
     "GenericZeroInflated": ZeroInflated,
     "GLMGam": Gam,

@@ -26,9 +26,8 @@ def _was_fitted_with(model: Fitted, role: str) -> bool:
     if model.endog is not None:
         return bool(np.any(getattr(model, role, None)))
     # remove_data() sets the attributes that existed to None, but newer GLMs always have both.
-    if hasattr(model, "_has_exposure"):
-        return role == "exposure" and model._has_exposure
-    return role in vars(model)
+    # Without their flags, both count as given, which costs an error rather than a wrong number.
+    return getattr(model, f"_has_{role}", role in vars(model))
 
 
 def _offset_may_be_log_of(model: Fitted, name: Hashable) -> bool:

@@ -1,5 +1,6 @@
 """The adapter for statsmodels results that predict from one design matrix."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from inspect import signature
@@ -9,27 +10,34 @@ import numpy as np
 import pandas as pd
 from statsmodels.genmod import families
 from statsmodels.othermod.betareg import BetaModel
-from statsmodels.regression.mixed_linear_model import MixedLM
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
-from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of
+from geom_ice.models import errors
+from geom_ice.models.adapters.formulas import Formula, display_name, interaction_designs, spec_of
+from geom_ice.models.adapters.statsmodels.covariances import (
+    FiniteDifferences,
+    is_penalized,
+    read_covariance,
+)
 from geom_ice.models.adapters.statsmodels.designs import (
     ArrayDesign,
     count_design_columns,
+    find_column,
+    is_transformed,
     read_array_design,
 )
+from geom_ice.models.adapters.statsmodels.estimability import NullSpace
 from geom_ice.models.adapters.statsmodels.offsets import check_offsets
 from geom_ice.models.adapters.statsmodels.targets import (
     Target,
-    display_name,
     is_multinomial,
     is_ordered,
     read_target,
     target_columns,
 )
 from geom_ice.models.linear import LinearModel
-from geom_ice.models.model import Model, ModelInput
+from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -47,12 +55,7 @@ from geom_ice.models.predictions import (
     inverse_link,
     one_hot_argmax,
 )
-from geom_ice.models.sensitivity import STEP, Sensitivity
 from geom_ice.models.structures import Additive, Structure
-
-FIXED_EFFECTS = Quantity(
-    "prediction from fixed effects", ["predicted {target}, from fixed effects"], "response"
-)
 
 
 class Statsmodels(LinearModel):
@@ -72,6 +75,8 @@ class Statsmodels(LinearModel):
         self.model = model = self.fitted.model
         self.name = type(model).__name__
         self.coefficients = np.asarray(self.fitted.params)
+        if not hasattr(model, "predict"):
+            raise self._unsupported()
         self.predict_arguments = set(signature(model.predict).parameters)
         lacks_design = model.exog is None and model.endog is not None
         if "exog" not in self.predict_arguments or lacks_design:
@@ -83,13 +88,23 @@ class Statsmodels(LinearModel):
         self.design_width = count_design_columns(self.fitted)
         self.design_names = self.read_design_names()
         self.is_rowwise = True
+        self.training_values: dict[Hashable, Array] = {}  # of the inputs that no formula reads
         self.describe_inputs(data)
+        self.null_space = self._find_null_space()
 
     def _unsupported(self) -> ValueError:
         return ValueError(
             f"{self.name} does not predict from a design matrix. Pass a function from a "
             "frame to its predictions as the model."
         )
+
+    def _find_null_space(self) -> NullSpace | None:
+        """Return the design's null space, if it has one and no penalty settles the coefficients."""
+        if self.model.exog is None or is_penalized(self.fitted):
+            return None
+        design = np.asarray(self.model.exog, dtype=float)[:, : len(self.design_names)]
+        null_space = NullSpace(design, self.design_names)
+        return null_space if null_space.axes.size else None
 
     def read_design_names(self) -> list[str]:
         """Return the names of the design's columns, without parameters such as a dispersion."""
@@ -106,6 +121,8 @@ class Statsmodels(LinearModel):
         if spec is None:
             self.array_design = read_array_design(self, record, self.design_names, data)
             self.inputs = list(self.array_design.inputs)
+            if self.model.exog is not None:
+                self.training_values = self.array_design.split(self.model.exog)
             return
         self.formula = formula = Formula(spec, self.training)
         formula.check_rowwise(self.training, self.design_names)
@@ -121,6 +138,30 @@ class Statsmodels(LinearModel):
         for name in names:
             require(name, data.columns, f"The input of {self.name}")
         self.inputs = list(dict.fromkeys(self.inputs + names))
+
+    def add_column(self, data: pd.DataFrame, role: str, values: Array, name: Hashable) -> Hashable:
+        """Add the input whose `values` the model was given as `role`, and return its name."""
+        is_made_up = not isinstance(name, str) or re.fullmatch(r"x\d+", name)
+        if is_made_up or name not in data:
+            name = find_column(self.model, data, role, values)
+        self.add_inputs([name], data)
+        self.training_values[name] = np.asarray(values, dtype=float)
+        return name
+
+    def check_reference(self, reference: pd.DataFrame) -> None:
+        # A transformed column keeps its name, as in np.log(df[["x"]]).
+        training = pd.DataFrame(getattr(self.model.data, "frame", reference))
+        for name, values in self.training_values.items():
+            rows = training if name in training else reference
+            # A column of the main design may differ in some rows because it was imputed.
+            strict = name not in self.array_design.inputs
+            if is_transformed(self.model, rows, name, values, strict=strict):
+                raise ValueError(
+                    f"{self.name} was fitted on other values than those of the column {name!r}, "
+                    "such as their logs. Put those values in the data under a name of their own, "
+                    "and fit it on that; linked= can recompute them. If you changed the column on "
+                    "purpose, pass the training data as reference=."
+                )
 
     def describe_response(self, data: pd.DataFrame) -> None:
         self.link, is_symmetric = self.detect_link()
@@ -167,15 +208,16 @@ class Statsmodels(LinearModel):
         """Find the link by trying it, and whether `inverse(-x)` is `1 - inverse(x)`."""
         if "which" not in self.predict_arguments:
             return "identity", False
-        width = self.design_width
-        slopes = self.coefficients[:width].reshape(width, -1)[:, 0]
-        design = np.outer([0.3, 0.6, 0.9], slopes / (slopes @ slopes))  # rows with those margins
-        mean = self.model.predict(self.coefficients, exog=design)
+        margin = np.array([0.3, 0.6, 0.9])
+        design = np.zeros((len(margin), self.design_width))
+        design[:, 0] = margin
+        coefficients = self.coefficients.copy()
+        coefficients[0] = 1
+        mean = self.call_predict(coefficients, design)
         if np.ndim(mean) > 1:
             return "other", False
-        margin = self.model.predict(self.coefficients, exog=design, which="linear")
         with np.errstate(all="ignore"):
-            mirrored = self.model.predict(-self.coefficients, exog=design)
+            mirrored = self.call_predict(coefficients, -design)
             is_symmetric = np.allclose(mean + mirrored, 1)
             for link in self.LINKS:
                 if np.allclose(inverse_link(link, margin), mean, rtol=1e-12, atol=0):
@@ -184,8 +226,6 @@ class Statsmodels(LinearModel):
 
     def mean_quantity(self) -> Quantity:
         """Return the quantity of a regression's mean, with the limits of its distribution."""
-        if isinstance(self.model, MixedLM):
-            return FIXED_EFFECTS
         if isinstance(self.family, families.Binomial) or isinstance(self.model, BetaModel):
             return replace(PREDICTION, limits=(0, 1))
         if self.is_count_model or not isinstance(self.family, families.Gaussian | None):
@@ -209,8 +249,12 @@ class Statsmodels(LinearModel):
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         if self.formula is None:
-            return self.array_design.build(frame)
-        return self.formula.design(frame, self.design_names)
+            design = self.array_design.build(frame)
+        else:
+            design = self.formula.design(frame, self.design_names)
+        if self.null_space is not None:
+            self.null_space.check(design, frame[self.inputs])
+        return design
 
     def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
         """Call the model's `predict` on the result of `to_model_input`."""
@@ -253,13 +297,18 @@ class Statsmodels(LinearModel):
         if not self.has_margins:
             return Model.structure(self, swept)
         formulas = [] if self.formula is None else [self.formula]
-        return Additive(self.margin, interaction_designs(formulas, swept))
+        interactions = interaction_designs(formulas, swept)
+        if interactions is not None and self.null_space is not None:
+            raise NoShortcut("some cells of an interaction may not be estimable")
+        return Additive(self.margin, interactions)
 
     def sensitivity(self) -> tuple[Model, float]:
         if self.response == "class":
             raise ValueError("se=True needs a smooth response. Leave out response='class'.")
+        if is_penalized(self.fitted):
+            raise errors.penalized_fit(self.name)
         # These are read only here, because a covariance can be slow to compute and can warn.
-        self.covariance = _covariance(self.fitted)
+        self.covariance = read_covariance(self.fitted, self.coefficients.size)
         if getattr(self.fitted, "use_t", False):
             # Clustered errors have fewer degrees of freedom than the residuals do.
             clustered = getattr(self.fitted, "df_resid_inference", None)
@@ -267,30 +316,3 @@ class Statsmodels(LinearModel):
         if self.has_margins and self.coefficients.shape == (self.design_width,):
             return super().sensitivity()
         return FiniteDifferences(self, self.coefficients, self.covariance), self.degrees_of_freedom
-
-
-class FiniteDifferences(Sensitivity):
-    """The gradients of a result with several margins, or with parameters outside its margin."""
-
-    fitted: Statsmodels
-
-    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
-        changes = [
-            self.fitted.respond_with(self.coefficients + step, X, offset)
-            - self.fitted.respond_with(self.coefficients - step, X, offset)
-            for step in self.steps
-        ]
-        return np.hstack(changes) / (2 * STEP)
-
-
-def _covariance(result: Any) -> Array:
-    """Return the covariance of a result's parameters, or NaN if it has none."""
-    try:
-        covariance = np.asarray(result.cov_params())
-    except (AttributeError, ValueError, NotImplementedError):  # as for a regularized fit
-        return np.full((1, 1), np.nan)
-    if not hasattr(result, "fe_params"):
-        return covariance
-    # A mixed model's variance components do not enter its predictions.
-    is_fixed = np.arange(len(covariance)) < len(result.fe_params)
-    return np.where(np.outer(is_fixed, is_fixed), covariance, 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from statsmodels.discrete.discrete_model import BinaryModel
+from statsmodels.discrete.discrete_model import BinaryModel, MultinomialModel
 from statsmodels.genmod.families import Binomial
 
 from geom_ice.models.adapters.formulas import is_plain_column, names_in
@@ -28,7 +28,7 @@ def is_ordered(model: Fitted) -> bool:
 
 def is_multinomial(model: Fitted) -> bool:
     """Whether this is a multinomial model, such as `MNLogit`."""
-    return hasattr(model, "_ynames_map")
+    return isinstance(model, MultinomialModel)
 
 
 def read_target(model: Fitted) -> Target:
@@ -57,15 +57,6 @@ def read_target(model: Fitted) -> Target:
     if str(names[0]).endswith("]"):  # a binomial model of a category
         return _from_dummy_names(model, names)._replace(is_first_predicted=True)
     return Target(f"share of {names[0]}")  # counts of successes and failures
-
-
-def display_name(code: str) -> str:
-    """Strip the quoting and the `np.` from a target's code.
-
-    >>> display_name("np.log(Q('ticket fare'))")
-    'log(ticket fare)'
-    """
-    return re.sub(r"""Q\((['"])(.*?)\1\)|\bnp\.|`""", lambda match: match[2] or "", code)
 
 
 def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:

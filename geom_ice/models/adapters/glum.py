@@ -8,7 +8,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, with_known_levels
 from geom_ice.models import errors
-from geom_ice.models.adapters.formulas import Formula, formulaic_columns
+from geom_ice.models.adapters.formulas import Formula, display_name, formulaic_columns
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
@@ -59,10 +59,12 @@ class Glum(LinearModel):
         self.formula = Formula(self.fitted.X_model_spec_, data)
         self.is_rowwise = False
         self.can_be_pickled = False
-        spec = self.fitted.y_model_spec_
+        spec = getattr(self.fitted, "y_model_spec_", None)
+        if spec is None:  # the formula has no left side
+            return
         target = str(spec.terms[0])
         made_from = () if target in data else tuple(formulaic_columns(spec, data))
-        self.outputs = [Output(target=target.replace("np.", ""), made_from=made_from)]
+        self.outputs = [Output(target=display_name(target), made_from=made_from)]
 
     def computed_target(self, data: pd.DataFrame) -> Array | None:
         if not set(self.outputs[0].made_from) <= set(data):
@@ -105,6 +107,10 @@ class Glum(LinearModel):
         return super().structure(swept)
 
     def sensitivity(self) -> tuple[Model, float]:
+        fitted = self.fitted
+        alpha = getattr(fitted, "alpha_", None) or getattr(fitted, "alpha", None)
+        if fitted.alpha_search or alpha:
+            raise errors.penalized_fit(self.name)
         if self.covariance is None:
             raise ValueError(
                 f"se=True needs the covariance of {self.name}. Fit it with "

@@ -1,9 +1,11 @@
 """The adapter for pygam's generalized additive models."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pygam import PoissonGAM
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
@@ -11,8 +13,12 @@ from geom_ice.models.adapters.formulas import is_interaction
 from geom_ice.models.adapters.sklearn.estimator import Estimator
 from geom_ice.models.inputs import RecordedInputs
 from geom_ice.models.model import Fitted, ModelInput
+from geom_ice.models.outputs import PREDICTION, Quantity
+from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
+
+RATE = replace(PREDICTION, wordings=["predicted rate of {target}", "predicted rate"])
 
 
 @register_model("pygam")
@@ -26,6 +32,7 @@ class Pygam(Estimator):
     def describe(self, data: pd.DataFrame) -> None:
         if not hasattr(self.fitted, "coef_"):
             raise errors.not_fitted(self.name)
+        self.takes_offset = isinstance(self.fitted, PoissonGAM)
         super().describe(data)
         self.is_rowwise = True
         self.categorical = {
@@ -33,6 +40,17 @@ class Pygam(Estimator):
             for term in self.fitted.terms
             if getattr(term, "dtype", None) == "categorical"
         }
+
+    def regression_quantity(self) -> Quantity:
+        # A PoissonGAM predicts at an exposure of 1, and does not record whether it had others.
+        is_rate = self.takes_offset and not self.settings.has_offset
+        return RATE if is_rate and self.settings.per is None else PREDICTION
+
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        predicted = super().predict_prepared(X, None)
+        if offset is None or self.response == "link":
+            return add_offset(predicted, offset)
+        return predicted * np.exp(offset)[:, None]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         terms = self.fitted.terms
@@ -49,7 +67,7 @@ class Pygam(Estimator):
         return {self.inputs[position] for position in positions if position is not None}
 
     def _margins(self, X: ModelInput, offset: Array | None) -> Array:
-        return self.fitted._linear_predictor(X)[:, None]
+        return add_offset(self.fitted._linear_predictor(X), offset)
 
     def from_margin(self, margin: Array) -> Array:
         if self.outputs[0].link is None:  # a link that only pygam knows, such as the inverse

@@ -1,12 +1,16 @@
 """Libraries that hold pandas back. They are skipped without the `libraries` extra."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from matrix import assert_like_a_loop
-from oracles import close, matches_loop, simulated
+from oracles import close, matches_loop, simulated, values
 from sklearn.compose import TransformedTargetRegressor
 
-from geom_ice import ice, pdp
+from geom_ice import bootstrap, ice, mplot, pdp
+from geom_ice.models.model import ModelSettings
+from geom_ice.models.registry import adapt
 
 DATA, Y = simulated(200)
 X, COUNT = DATA[["a", "b"]], np.random.default_rng(0).poisson(np.exp(Y / 4))
@@ -138,3 +142,61 @@ def test_terms_and_tables_give_a_plain_loops_numbers(seed, shortcuts):
         result = ice(model, rows, feature, n_grid=12)
         assert result.diagnostics.path == path, result.diagnostics.reason
         matches_loop(result, predict, rows, feature, 1e-8)
+
+
+@pytest.mark.parametrize("response", [None, "link"])
+def test_a_poisson_gam_with_exposure(response, shortcuts):
+    data = DATA.assign(span=10 * SPAN, claims=COUNT * 20)
+    model = pytest.importorskip("pygam").PoissonGAM(n_splines=5)
+    model.fit(X, COUNT * 20, exposure=10 * SPAN)
+    settings = {"columns": list(X), "response": response}
+
+    def predict(d):
+        total = model.predict(d[list(X)], exposure=d.span)
+        return np.log(total) if response else total
+
+    words = assert_like_a_loop(model, predict, data, ["a"], 1e-6, exposure="span", **settings)
+    assert "rate" not in words
+    assert pdp(model, data, "a", exposure="span", **settings).diagnostics.path == "additive"
+    assert "predicted rate" in repr(pdp(model, data, "a", **settings))
+    rates = mplot(model, data, "g", observed="claims", per="span", columns=list(X))
+    spans = values(rates, "weight")
+    close(values(rates) @ spans, model.predict(X, exposure=data.span).sum(), 1e-6)
+    close(values(rates, "observed") @ spans, data.claims.sum())
+
+
+def test_pygam_without_its_private_margin_is_only_slower(shortcuts):
+    model = pytest.importorskip("pygam").LinearGAM(n_splines=5).fit(X, Y)
+    expected, model.predict = values(pdp(model, X, "a")), deepcopy(model).predict
+    model._linear_predictor = None
+    result = pdp(model, X, "a")
+    assert result.diagnostics.path == "general"
+    close(values(result), expected)
+
+
+def test_glum_with_a_formula_of_one_side():
+    model = pytest.importorskip("glum").GeneralizedLinearRegressor(formula="a + b").fit(DATA, Y)
+    matches(model, model.predict)
+
+
+@pytest.mark.parametrize("function", ["np.log", "log", "np.log10", "np.log2"])
+def test_glum_with_a_logged_target(function):
+    model = pytest.importorskip("glum").GeneralizedLinearRegressor(formula=f"{function}(b) ~ a")
+    (output,) = adapt(model.fit(DATA, context={"np": np}), DATA, ModelSettings()).outputs
+    assert (output.target, output.made_from) == (f"{function.removeprefix('np.')}(b)", ("b",))
+
+
+@pytest.mark.filterwarnings("ignore:Covariance matrix")
+def test_penalized_glum_has_no_band():
+    glum = pytest.importorskip("glum")
+    for model in (
+        glum.GeneralizedLinearRegressor(alpha=1),
+        glum.GeneralizedLinearRegressor(alpha_search=True, alpha=[2, 1]),
+        glum.GeneralizedLinearRegressorCV(alphas=[2, 1], cv=2),
+    ):
+        with pytest.raises(ValueError, match=r"penalty.*bootstrap"):
+            pdp(model.fit(X, Y, store_covariance_matrix=True), X, "a", se=True)
+    refits = bootstrap(
+        lambda d: glum.GeneralizedLinearRegressor(alpha=1).fit(d[list(X)], d.y), X.assign(y=Y), n=10
+    )
+    assert np.isfinite(values(pdp(refits, X, "a", se=True), "upper")).all()

@@ -69,7 +69,8 @@ def docstring_with(
         title or "Parameters": listed({n: s for n, s in settings.items() if s.section == title})
         for title in ("", *SETTING_SECTIONS)
     }
-    sections |= {**(extra or {}), **written}
+    sections |= extra or {}
+    sections |= {title: body for title, body in written.items() if not sections.get(title)}
     parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
     return "\n\n".join([opening, *parts]).replace("{setup}", SETUP)
 

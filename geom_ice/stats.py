@@ -8,7 +8,6 @@ from geom_ice.effects.mplot import MPLOT
 from geom_ice.effects.observed import OBSERVED
 from geom_ice.effects.pdp import PDP, PDP2D
 from geom_ice.grammar.bases import Stat
-from geom_ice.grammar.build.layer import RugLayer
 
 
 class stat_ice(Stat):
@@ -21,10 +20,6 @@ class stat_ice(Stat):
     ------------------
     prediction
         The row's prediction, which `y` shows.
-    value
-        The feature's value, which `x` shows.
-    quantile
-        The share of the reference data at or below `value`, for a percentile axis.
     row
         The row's label in the data's index.
     support
@@ -52,16 +47,8 @@ class stat_pdp(Stat):
     ------------------
     prediction
         The summary of all rows' curves, which `y` shows.
-    value
-        The feature's value, which `x` shows.
-    quantile
-        The share of the reference data at or below `value`, for a percentile axis.
     n, weight
         The number of rows, and their summed weight.
-    lower, upper
-        The confidence band, with `se=True`.
-    support
-        With `fade=True`, the share of the rows for which the point is realistic.
 
     Examples
     --------
@@ -88,8 +75,6 @@ class stat_pdp2d(Stat):
         The features' values, which `x` and `y` show, and their quantiles in the reference data.
     n, weight
         The number of rows, and their summed weight.
-    support
-        With `fade=True`, the share of the rows for which the point is realistic.
 
     Examples
     --------
@@ -113,14 +98,8 @@ class stat_ale(Stat):
     ------------------
     prediction
         The effect, centred on zero unless `add_mean=True`, which `y` shows.
-    value
-        The feature's value, which `x` shows.
-    quantile
-        The share of the reference data at or below `value`, for a percentile axis.
     n, weight
         The rows at a level, or in the bin that ends at `value`, and their summed weight.
-    lower, upper
-        The confidence band, with `se=True`.
 
     Examples
     --------
@@ -170,10 +149,6 @@ class stat_mplot(Stat):
     ------------------
     prediction
         The mean prediction or, on the line of observations, the mean target.
-    value
-        The feature's value, which `x` shows.
-    quantile
-        The share of the reference data at or below `value`, for a percentile axis.
     observed
         The mean target, with `observed=` or a mapped `y`.
     lower, upper
@@ -226,4 +201,3 @@ class stat_feature_rug(Stat):
     """The stat of `geom_feature_rug`, which reads the reference data and predicts nothing."""
 
     STATISTIC = DISTRIBUTION
-    LAYER = RugLayer

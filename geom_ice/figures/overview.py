@@ -8,12 +8,7 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis import ranking
 from geom_ice.calls.call import Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
-from geom_ice.figures.panels import (
-    MAX_LEVELS_A_PANEL,
-    MAX_PANELS,
-    order_text_by_effect,
-    panel_layout,
-)
+from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
 from geom_ice.grammar.build.drawing import key_column
@@ -47,23 +42,25 @@ def plot_overview(
     {setup}
     >>> plot_overview(forest, titanic, top=4, observed="survived").show()
     """
-    whole_number(1, MAX_PANELS).check("top", top)
+    whole_number(1, panels.MAX_PANELS).check("top", top)
     request = Request(model=model, data=data, names=None, settings=settings)
     call = open_function_call("plot_overview", ACCEPTED, request)
     features = ranking.most_important(call, top)
 
     options = for_suited_features(settings, features)
-    options.setdefault("order", order_text_by_effect(features))
+    options.setdefault("order", panels.order_text_by_effect(features))
     if settings.get("missing") is None:
         options["missing"] = {f.name: True for f in features if ranking.missing_has_effect(call, f)}
     if len(call.outputs) > 1:  # strong bands in several colours would hide each other
         options |= {"widths": 0.5, "alpha": 0.1}
     weights = options.pop("weights", None)
     names = [feature.name for feature in features]
-    n_columns, size = panel_layout(features)
+    n_columns, size = panels.panel_layout(features)
     return (
         ggplot(data, aes() if weights is None else aes(weight=weights))
-        + geom_ice_ribbon(model=model, feature=names, max_levels=MAX_LEVELS_A_PANEL, **options)
+        + geom_ice_ribbon(
+            model=model, feature=names, max_levels=panels.MAX_LEVELS_A_PANEL, **options
+        )
         + stat_pdp()
         + geom_feature_rug()
         + facet_wrap(key_column("feature", call.rows.frame), ncol=n_columns, scales="free_x")

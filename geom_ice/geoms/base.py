@@ -16,8 +16,6 @@ from geom_ice.grammar.render.canvas import Canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The `FRAME_MAPPING` of a geom that draws its own confidence band.
-MAPPING_WITH_BAND = {"x": "value", "y": "prediction", "lower": "lower", "upper": "upper"}
 DASH_HALF_WIDTH = 0.015  # as a fraction of the range of x
 
 

@@ -7,18 +7,7 @@ from plotnine import geom_rug
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.distribution import BinCounts
 from geom_ice.geoms.base import is_on_levels
-from geom_ice.geoms.rug.counts import (
-    LABELED_BINS_HEIGHT,
-    counts_height,
-    draw_counts,
-    draw_labeled_bins,
-)
-from geom_ice.geoms.rug.distributions import (
-    draw_deciles,
-    draw_densities,
-    draw_histograms,
-    draw_ticks,
-)
+from geom_ice.geoms.rug import counts, distributions
 from geom_ice.geoms.rug.side import HISTOGRAM_HEIGHT, PanelSide
 from geom_ice.grammar.bases import Geom
 from geom_ice.grammar.plotnine_compat import AXES, Coord, Layout
@@ -108,28 +97,28 @@ class geom_feature_rug(Geom, geom_rug):
     def _strip_ems(self, data: pd.DataFrame) -> float:
         """Return the height of the strip that a panel needs, in ems. Ticks need none."""
         if self.params["kind"] == "bins":
-            return LABELED_BINS_HEIGHT
+            return counts.LABELED_BINS_HEIGHT
         if self._shows_counts(data):
-            return counts_height(data)
+            return counts.counts_height(data)
         return HISTOGRAM_HEIGHT if self.params["kind"] in ("histogram", "density") else 0
 
     def _draw_side(self, side: PanelSide, data: pd.DataFrame) -> None:
         kind = self.params["kind"]
         if kind == "bins":
-            draw_labeled_bins(side, data)
+            counts.draw_labeled_bins(side, data)
             return
         if self._shows_counts(data):
-            draw_counts(side, data)
+            counts.draw_counts(side, data)
             return
         if f"missing_{side.axis}" in data:
             data = data[~data[f"missing_{side.axis}"].eq(True)]
         if data.empty:
             return
         if kind == "rug":
-            draw_ticks(side, data, self.params["length"])
+            distributions.draw_ticks(side, data, self.params["length"])
         elif kind == "deciles":
-            draw_deciles(side, data, self.params["length"])
+            distributions.draw_deciles(side, data, self.params["length"])
         elif kind == "histogram":
-            draw_histograms(side, data)
+            distributions.draw_histograms(side, data)
         else:
-            draw_densities(side, data)
+            distributions.draw_densities(side, data)

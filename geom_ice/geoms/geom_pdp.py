@@ -4,7 +4,7 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.features.support import opacity
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, has_few_values, prepare_curves
+from geom_ice.geoms.base import CanvasGeom, has_few_values, prepare_curves
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
 from geom_ice.grammar.render.colors import coalesce, rgba, to_hex
@@ -31,7 +31,6 @@ class geom_pdp(CanvasGeom, geom_path):
     STAT = stat_pdp
     DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
     THEME_COLOR = "accent"
-    FRAME_MAPPING = MAPPING_WITH_BAND
     DRAWS_BAND = True
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_col
 
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, x_resolution
+from geom_ice.geoms.base import CanvasGeom, x_resolution
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.theme import BLUE
@@ -27,7 +27,6 @@ class geom_pdp_bar(CanvasGeom, geom_col):
     DEFAULT_AES = geom_col.DEFAULT_AES | {"fill": BLUE}
     DEFAULT_PARAMS = {"position": "dodge", "width": 0.8}
     THEME_COLOR = "accent"
-    FRAME_MAPPING = MAPPING_WITH_BAND
     DRAWS_BAND = True
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:

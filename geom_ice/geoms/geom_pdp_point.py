@@ -4,7 +4,7 @@ from typing import Any
 import pandas as pd
 from plotnine import geom_point
 
-from geom_ice.geoms.base import MAPPING_WITH_BAND, CanvasGeom, add_x_extents
+from geom_ice.geoms.base import CanvasGeom, add_x_extents
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import rgba, to_hex
@@ -30,7 +30,6 @@ class geom_pdp_point(CanvasGeom, geom_point):
     DEFAULT_AES = geom_point.DEFAULT_AES | {"color": BLUE, "size": 2.8}
     DEFAULT_PARAMS = {"position": "dodge", "width": 0.8}
     THEME_COLOR = "accent"
-    FRAME_MAPPING = MAPPING_WITH_BAND
     DRAWS_BAND = True
 
     @classmethod

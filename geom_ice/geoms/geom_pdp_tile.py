@@ -61,7 +61,6 @@ class geom_pdp_tile(CanvasGeom, geom_tile):
 
 
 def _add_edges(data: pd.DataFrame) -> pd.DataFrame:
-    """Add `xmin`, `xmax`, `ymin` and `ymax` to the tiles of one panel."""
     columns = {}
     for axis in AXES:
         centers, index = np.unique(data[axis].to_numpy(float), return_inverse=True)

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Set
 from typing import Any, ClassVar, Literal, Unpack
 
 import pandas as pd
-from plotnine import aes, geom_path, ggplot
+from plotnine import aes, ggplot
 
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.grammar.build.layer import BaseLayer, EffectLayer
+from geom_ice.grammar.build.layer import ModelLayer
 from geom_ice.grammar.build.spec import LayerSpec, find_class, with_arguments
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.identity import FrameLayer
@@ -36,7 +36,6 @@ class Stat(PlotnineStat):
     """
 
     STATISTIC: ClassVar[Statistic | None] = None
-    LAYER: ClassVar[type[BaseLayer]] = EffectLayer
     # Listed so that geom_line(stat="ice", model=m) gets as far as the advice in setup_params.
     DEFAULT_PARAMS = dict.fromkeys([*SETTINGS, "model", "feature", "features"]) | {
         "geom": "blank",
@@ -61,11 +60,10 @@ class Stat(PlotnineStat):
             raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
         geom_class = None if geom is None else find_class("geom", geom)
         spec = LayerSpec(caller=type(self).__name__, statistic=statistic, geom=geom_class)
-        accepted = self.LAYER.accepted_settings(statistic)
-        self.spec = with_arguments(spec, (mapping, data), arguments, accepted)
+        self.spec = with_arguments(spec, (mapping, data), arguments)
 
     def __radd__(self, other: ggplot) -> ggplot:
-        return self.LAYER(self.spec).__radd__(other)
+        return ModelLayer(self.spec).__radd__(other)
 
     def setup_params(self, data: pd.DataFrame) -> None:
         raise self._needs_own_layer()
@@ -104,10 +102,6 @@ class Geom(GeomTraits, PlotnineGeom):
     THEME_COLOR: ClassVar[Literal["ink", "muted", "accent"] | None] = None
     # Settings of the stat that do not affect this geom, and that help() leaves out.
     HIDDEN_SETTINGS: ClassVar[Set[str]] = set()
-    # With stat="identity": the default mapping for a result's frame, and whether each curve is a
-    # group. For a kind of geom_path it always is.
-    FRAME_MAPPING: ClassVar[Mapping[str, str]] = {"x": "value", "y": "prediction"}
-    GROUP_BY_CURVE: ClassVar[bool] = False
 
     context = LayerContext()  # replaced by the layer, when the plot is built
 
@@ -134,22 +128,17 @@ class Geom(GeomTraits, PlotnineGeom):
         self.spec = None
         if issubclass(stat_class, Stat):
             arguments.pop("stat", None)
-            self.layer_class = stat_class.LAYER
-            spec = LayerSpec(
-                caller=name, statistic=_statistic_of(stat_class, name), geom=type(self)
-            )
-            accepted = stat_class.LAYER.accepted_settings(spec.statistic)
-            self.spec = with_arguments(spec, (mapping, data), arguments, accepted)
+            statistic = _statistic_of(stat_class, name)
+            spec = LayerSpec(caller=name, statistic=statistic, geom=type(self))
+            self.spec = with_arguments(spec, (mapping, data), arguments)
             super().__init__(**self._params_among(self.spec.style))
         else:  # as with stat="identity", this is an ordinary plotnine geom
             check_values(self._params_among(arguments), LAYER_SETTINGS)
             super().__init__(mapping, data, **arguments)
 
     def __radd__(self, other: ggplot) -> ggplot:
-        if self.spec:
-            return self.layer_class(self.spec).__radd__(other)
-        group_by_curve = self.GROUP_BY_CURVE or isinstance(self, geom_path)
-        return FrameLayer(self, self.FRAME_MAPPING, group_by_curve=group_by_curve).__radd__(other)
+        layer = ModelLayer(self.spec) if self.spec else FrameLayer(self)
+        return layer.__radd__(other)
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
         """Fill in the color and size from the theme. As plotnine expects, this changes `data`."""

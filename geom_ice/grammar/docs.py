@@ -1,10 +1,12 @@
 """The signature and the docstring of a layer: its settings, aesthetics and computed variables."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from geom_ice.grammar.build.spec import accepted_settings
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
 from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
@@ -23,13 +25,16 @@ POSITIONAL = {
 }
 LEADING = ("model", "feature", "features", "geom", "stat")
 COMPUTED = "Computed variables"
+QUANTILE = "The share of the reference data at or below `value`, for a percentile axis."
+SUPPORT = "With `fade=True`, the share of the rows for which the point is realistic."
 
 
 def document_stat(stat: Any) -> None:
     """List a stat's settings in its signature and docstring. Its looks are those of its geom."""
     geoms = " or ".join(f"`geom_{name}`" for name in dict.fromkeys(stat.STATISTIC.geoms))
     looks = {"alpha, color, fill, size, ...": f"Those of its geom, such as {geoms}."}
-    _document(stat, _settings(stat, {"geom": None}), _aesthetics(stat, looks))
+    sections = _aesthetics(stat, looks) | {COMPUTED: _computed_variables(stat)}
+    _document(stat, _settings(stat, {"geom": None}), sections)
 
 
 def document_geom(geom: Any) -> None:
@@ -38,8 +43,22 @@ def document_geom(geom: Any) -> None:
     defaults = {**geom.DEFAULT_PARAMS, **geom.PRESETS, "stat": stat.__name__.removeprefix("stat_")}
     settings = {k: v for k, v in _settings(stat, defaults).items() if k not in geom.HIDDEN_SETTINGS}
     looks = {name: _default_look(geom, name) for name in sorted(geom.DEFAULT_AES)}
-    computed = {COMPUTED: sections_of(stat).get(COMPUTED, "")}
-    _document(geom, settings, _aesthetics(stat, looks) | computed)
+    computed = sections_of(geom).get(COMPUTED) or sections_of(stat)[COMPUTED]
+    _document(geom, settings, _aesthetics(stat, looks) | {COMPUTED: computed})
+
+
+def _computed_variables(stat: Any) -> str:
+    """List the variables that a stat's docstring describes, and those that follow from its kind."""
+    statistic = stat.STATISTIC
+    texts = dict(re.findall(r"^(\S.*)\n((?: .*\n?)+)", sections_of(stat).get(COMPUTED, ""), re.M))
+    if statistic.n_features == 1:
+        texts.setdefault("value", "The feature's value, which `x` shows.")
+        texts.setdefault("quantile", QUANTILE)
+    if "se" in statistic.settings:
+        texts.setdefault("lower, upper", "The confidence band, with `se=True`.")
+    if "fade" in statistic.settings:
+        texts.setdefault("support", SUPPORT)
+    return listed({name: Setting(text=text) for name, text in texts.items()})
 
 
 def _default_look(geom: Any, name: str) -> str:
@@ -59,7 +78,7 @@ def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
         "x": "The feature, in place of `feature=`; or an `after_stat()` expression.",
         "y": "The target, in place of `observed=`; or an `after_stat()` expression.",
     }
-    if "features" in stat.LAYER.accepted_settings(stat.STATISTIC):
+    if "features" in accepted_settings(stat.STATISTIC):
         texts = {"x, y": "The features, unless named; or `after_stat()` expressions."}
     texts["group"] = "Splits the rows, as any discrete aesthetic does."
     if "weights" in stat.STATISTIC.settings:
@@ -71,7 +90,7 @@ def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
 def _settings(stat: Any, defaults: Mapping[str, object]) -> dict[str, Setting]:
     """Every parameter of a layer, those without a section first."""
     statistic = stat.STATISTIC
-    accepted = stat.LAYER.accepted_settings(statistic) | EVERY_LAYER
+    accepted = accepted_settings(statistic) | EVERY_LAYER
     settings = {name: setting for name, setting in LAYER_SETTINGS.items() if name in accepted}
     other = Setting(
         text="A parameter of the geom that draws the marks.", type="object", section="Looks"

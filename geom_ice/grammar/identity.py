@@ -1,8 +1,8 @@
 """The layer of a geom with stat="identity", which draws the frame of a result."""
 
-from collections.abc import Mapping
+from typing import Any
 
-from plotnine import aes, ggplot
+from plotnine import aes, geom_path, ggplot
 
 from geom_ice._utils.groups import group_codes
 from geom_ice.grammar.plotnine_compat import Layer, PlotnineGeom, take_over
@@ -18,25 +18,23 @@ class FrameLayer(Layer):
     """An ordinary layer that maps a result's columns to the aesthetics left unmapped."""
 
     mapping: aes
+    geom: Any
 
-    def __init__(
-        self, geom: PlotnineGeom, default_mapping: Mapping[str, str], *, group_by_curve: bool
-    ) -> None:
+    def __init__(self, geom: PlotnineGeom) -> None:
         take_over(self, geom)
-        self.default_mapping = default_mapping
-        self.group_by_curve = group_by_curve
 
     def setup(self, plot: ggplot) -> None:
         super().setup(plot)
-        LayerContext(ThemeColors.of(plot)).attach_to(self.geom)
+        self.geom.context = LayerContext(ThemeColors.of(plot))
         is_result = "value" in self.data and "prediction" in self.data
         if not is_result:
             return
 
-        defaults = {
-            name: column for name, column in self.default_mapping.items() if column in self.data
-        }
-        if self.group_by_curve:
+        columns = dict(self.geom.FRAME_MAPPING)
+        if self.geom.DRAWS_BAND:
+            columns |= {"lower": "lower", "upper": "upper"}
+        defaults = {name: column for name, column in columns.items() if column in self.data}
+        if self.geom.GROUP_BY_CURVE or isinstance(self.geom, geom_path):
             key_columns = [name for name in self.data if name not in POINT_COLUMNS]
             self.data[CURVE_COLUMN] = group_codes(self.data[key_columns])
             defaults["group"] = CURVE_COLUMN

@@ -1,5 +1,7 @@
 """Every use of what plotnine does not document. Each has a test that says what is relied on."""
 
+# ruff: noqa: F401 (other modules import plotnine's classes from here)
+
 from __future__ import annotations
 
 from collections.abc import Mapping
@@ -23,17 +25,6 @@ from plotnine.stats.stat import stat as PlotnineStat
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.text import Text
-
-__all__ = [
-    "Coord",
-    "DiscreteScale",
-    "Facet",
-    "Layer",
-    "Layout",
-    "PanelView",
-    "PlotnineGeom",
-    "PlotnineStat",
-]
 
 Axis = Literal["x", "y"]
 AXES: tuple[Axis, Axis] = ("x", "y")
@@ -76,7 +67,6 @@ def introduce_geom(layer: Layer, plot: ggplot) -> None:
 
 
 def transform_of(scale: Scale) -> trans:
-    """Return a continuous scale's transform."""
     return scale._trans
 
 
@@ -126,7 +116,6 @@ def titles_of(plot: ggplot) -> dict[str, Text]:
 
 
 def strips_of(plot: ggplot) -> list[tuple[Text, Axes]]:
-    """Return the texts of a drawn plot's strips, each with its panel."""
     texts = []
     for name, target in vars(plot.theme.targets).items():
         if name.startswith("strip_text"):

@@ -27,10 +27,6 @@ class LayerContext:
     # This layer's statistic is the mean of the ICE curves.
     is_plain_mean: bool = False
 
-    def attach_to(self, geom: Any) -> None:
-        """Make this the context of a geom."""
-        geom.context = self
-
 
 class GeomTraits:
     """The part of `Geom` that a layer reads. The defaults also describe plotnine's geoms."""
@@ -43,6 +39,10 @@ class GeomTraits:
     DRAWS_BAND: ClassVar[bool] = False
     # Whether it shows the distribution of all rows' curves, rather than individual curves.
     POOLS_ROWS: ClassVar[bool] = False
+    # With stat="identity": the default mapping for a result's frame, and whether each curve is a
+    # group. For a kind of geom_path it always is.
+    FRAME_MAPPING: ClassVar[Mapping[str, str]] = {"x": "value", "y": "prediction"}
+    GROUP_BY_CURVE: ClassVar[bool] = False
 
     @classmethod
     def choose_statistic(cls, statistic: Statistic, style: Mapping[str, Any]) -> Statistic:

@@ -30,7 +30,6 @@ def draw_ticks(side: PanelSide, data: pd.DataFrame, length: float) -> None:
 
 
 def draw_deciles(side: PanelSide, data: pd.DataFrame, length: float) -> None:
-    """Draw a thick tick at each decile of each group."""
     deciles = []
     for _, group in data.groupby("group"):
         rows = order_statistics(

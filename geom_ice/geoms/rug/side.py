@@ -98,7 +98,6 @@ class PanelSide:
         self.canvas.polygons(list(zip(*self.to_xy(positions, heights), strict=True)), **options)
 
     def text(self, position: float, height: float, text: str, **options: Any) -> Text:
-        """Write a text in the strip, running along the side."""
         x, y = self.to_xy(position, height)
         return self.ax.text(
             float(x),

@@ -36,7 +36,11 @@ class CheckedLayer(NamedTuple):
 
 
 def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list[CheckedLayer]:
-    """Resolve the layers of statistics in order, and open their calls."""
+    """Let each layer inherit from its parent, and open its call.
+
+    A layer's parent is the one before it, unless it has a model of its own or comes before the
+    leading layer.
+    """
     first = leading_layer(specs)
     by_position: dict[int, CheckedLayer] = {}
     for position in [*range(first, len(specs)), *range(first)]:
@@ -51,15 +55,13 @@ def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list
         raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
 
     shared = _level_settings(plot, layers)
-    calls = [
-        replace(layer.call, settings=layer.call.settings.replace(**shared)) for layer in layers
+    layers = [
+        CheckedLayer(spec, replace(call, settings=call.settings.replace(**shared)), data)
+        for spec, call, data in layers
     ]
     for spec in specs:
-        check_settings_apply(spec.settings, calls)
-    return [
-        CheckedLayer(layer.spec, call, layer.data)
-        for layer, call in zip(layers, calls, strict=True)
-    ]
+        check_settings_apply(spec.settings, [layer.call for layer in layers])
+    return layers
 
 
 def leading_layer(specs: Sequence[LayerSpec]) -> int:
@@ -130,7 +132,6 @@ def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array | None
 
 
 def mapped_weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array:
-    """Evaluate the aesthetic `weight`."""
     return read_weights(evaluate_mapping({"weight": spec.mapping["weight"]}, frame, plot)["weight"])
 
 

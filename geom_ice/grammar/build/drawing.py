@@ -28,7 +28,7 @@ from geom_ice.grammar.build.spec import (
     mentions,
 )
 from geom_ice.grammar.plotnine_compat import AXES, Axis, DiscreteScale, PlotnineGeom
-from geom_ice.grammar.traits import traits_of
+from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.outputs import legend_title
 
 KEYS = ("feature", "model", "output", "statistic")
@@ -57,6 +57,7 @@ class Drawing:
     geom: type[PlotnineGeom]
     series: Sequence[Series]
     automatic: Mapping[str, str] = field(default_factory=dict)  # by aesthetic, the key it shows
+    context: LayerContext = field(default_factory=LayerContext)
 
     @cached_property
     def statistic(self) -> Statistic:
@@ -81,12 +82,10 @@ class Drawing:
 
     @property
     def target_column(self) -> str | None:
-        """The column of its effect that holds the observed target, if any."""
         return self.statistic.target_column(self.call.settings)
 
     @property
     def no_effect_at(self) -> float | None:
-        """The value that means no effect, if one does."""
         value = self.statistic.no_effect_at(self.call.settings)
         is_difference = any(output.quantity.scale == "difference" for output in self.call.outputs)
         return 0 if value is None and is_difference else value
@@ -106,7 +105,6 @@ class Drawing:
 
     @cached_property
     def outputs_on_x(self) -> Literal["number", "level"] | None:
-        """See the function `outputs_on_x`."""
         return outputs_on_x(self.spec, self.call)
 
     @cached_property
@@ -123,7 +121,6 @@ class Drawing:
         return feature.kind == "level" or (are_few and can_be_discrete)
 
     def key_values(self, key: str) -> list[Hashable]:
-        """Return the values that a key takes in its series."""
         values = (series.keys[key] for series in self.series if key in series.keys)
         return list(dict.fromkeys(values))
 
@@ -153,7 +150,6 @@ def outputs_on_x(spec: LayerSpec, call: Call) -> Literal["number", "level"] | No
 
 
 def feature_key(features: Features) -> Hashable:
-    """Return the value of the key `feature`."""
     return features[0].name if len(features) == 1 else " and ".join(str(f.name) for f in features)
 
 
@@ -174,7 +170,6 @@ class Keys:
 
     @classmethod
     def of(cls, drawings: Sequence[Drawing]) -> "Keys":
-        """Gather the keys of all of a plot's drawings."""
         calls = [drawing.call for drawing in drawings]
         values = {key: [v for drawing in drawings for v in drawing.key_values(key)] for key in KEYS}
         # Drawings split a layer's features by type, but panels keep the order they were named in.

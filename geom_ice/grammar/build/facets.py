@@ -20,7 +20,6 @@ from plotnine import (
 from geom_ice._utils.messages import as_list
 from geom_ice.grammar.build.drawing import Keys
 from geom_ice.grammar.plotnine_compat import evaluate_facets, replace_facet
-from geom_ice.grammar.render.panels import page_axis
 from geom_ice.grammar.render.text import MISSING
 
 
@@ -53,23 +52,11 @@ def add_panels(plot: ggplot, columns: list[str]) -> None:
         side = "rows" if is_flipped else "cols"
         setattr(facet, side, [*getattr(facet, side), *added])
     else:
-        raise ValueError(
-            f"Map {columns[0].strip()!r} in aes() or in the facet, to tell them apart."
-        )
-
-
-def free_feature_axis(plot: ggplot) -> None:
-    """Give each panel its own x scale. plotnine frees the page's axes, which may be flipped."""
-    plot.facet.free = plot.facet.free | {page_axis(plot, "x"): True}
-
-
-def has_free_feature_axis(plot: ggplot) -> bool:
-    """Whether panels have x scales of their own."""
-    return bool(facet_variables(plot)) and plot.facet.free[page_axis(plot, "x")]
+        key = columns[0].strip()
+        raise ValueError(f"Map {key!r} in aes() or in the facet, to tell them apart.")
 
 
 def lay_out_panels_once(plot: ggplot) -> None:
-    """Mix `OncePerPanel` into the plot's facet."""
     if facet_variables(plot) and not isinstance(plot.facet, OncePerPanel):
         facet_class: type = type(plot.facet)
         replace_facet(plot, plot.facet, _once_per_panel(facet_class))

@@ -49,7 +49,6 @@ class RowGroup(NamedTuple):
 
 
 def is_discrete(column: pd.Series) -> bool:
-    """Whether plotnine gives a column a discrete scale."""
     return column.dtype.kind in "ObUS"
 
 
@@ -66,7 +65,7 @@ def evaluate_rows(drawing: Drawing, keys: Keys) -> EvaluatedRows:
         data = _with_set_inputs_as_levels(drawing, mapping)
         for key, value in key_values:
             data[keys.columns[key]] = keys.column(key, value, len(data))
-        facets = _in_use(drawing, evaluate_facets(variables, data, drawing.plot))
+        facets = _sampled(drawing, evaluate_facets(variables, data, drawing.plot))
         codes = group_codes(facets)
         first_code = sum(map(len, combinations))
         combinations.append(facets.iloc[first_rows(codes)])
@@ -96,9 +95,8 @@ def _with_set_inputs_as_levels(drawing: Drawing, mapping: dict[str, Any]) -> pd.
 def _aesthetics(
     drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame
 ) -> tuple[pd.DataFrame, Array]:
-    """The aesthetics of the rows in use, and their groups."""
     evaluated = evaluate_mapping(mapping, data, drawing.plot) if mapping else pd.DataFrame()
-    aesthetics = _in_use(drawing, evaluated)
+    aesthetics = _sampled(drawing, evaluated)
     discrete = [name for name, column in aesthetics.items() if is_discrete(column)]
     splitting = ["group"] if "group" in aesthetics else discrete
     groups = group_codes(aesthetics[splitting])
@@ -114,7 +112,8 @@ def _aesthetics(
     return aesthetics.drop(columns=dropped, errors="ignore"), groups
 
 
-def _in_use(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
+def _sampled(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
+    """Take the rows that `sample=` chose, from a frame that has one for each row of the data."""
     positions = drawing.call.rows.positions
     if frame.columns.empty:
         return pd.DataFrame(index=range(len(positions)))
@@ -126,7 +125,8 @@ def split_into_groups(
 ) -> list[RowGroup]:
     """Split the rows, once plotnine has given each of their combinations its panels."""
     by_panel = with_panels.groupby("PANEL", observed=True)[COMBINATION].unique()
-    splits: dict[int, list[tuple[int, int, Array]]] = {}  # series that share rows share the arrays
+    # Series with the same rows get the same arrays, so that their groups are computed only once.
+    splits: dict[int, list[tuple[int, int, Array]]] = {}
     groups = []
     for series, table in enumerate(rows.by_series):
         if id(table) not in splits:

@@ -81,11 +81,11 @@ def inherit(
 def _feature_names(
     spec: LayerSpec, parent: LayerSpec | None, mapping: aes, n_features: Sequence[int]
 ) -> FeatureNames:
-    """The first of: those named, the layer's own x, the parent's, a result's, the plot's x."""
+    """Look in `feature=`, then the layer's own x, its parent, a stored result and the plot's x."""
     for count in n_features:
-        given = spec.settings.get("feature" if count == 1 else "features")
-        if given is not None:
-            return feature_names(given, count)
+        names = spec.settings.get("feature" if count == 1 else "features")
+        if names is not None:
+            return feature_names(names, count)
     if not mapped_column(spec.mapping.get("x")):
         if parent and len(parent.names[0]) in n_features:
             return parent.names

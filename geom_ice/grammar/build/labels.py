@@ -16,9 +16,9 @@ from geom_ice.effects.base.wording import (
 )
 from geom_ice.grammar.build.drawing import Drawing, Keys
 from geom_ice.grammar.build.spec import mapped_column
-from geom_ice.grammar.plotnine_compat import AXES, Axis
+from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.text import literal, wrapped
-from geom_ice.grammar.traits import LayerContext, traits_of
+from geom_ice.grammar.traits import traits_of
 from geom_ice.models.outputs import legend_title
 
 LEGEND_TITLE_WIDTH = 14  # characters
@@ -35,23 +35,37 @@ def reserve_labels(plot: ggplot) -> None:
             setattr(plot.labels, axis, Automatic())
 
 
-def set_label(plot: ggplot, name: str, text: str) -> None:
+def _set_label(plot: ggplot, name: str, text: str) -> None:
     """Set a label, unless the user has."""
     if text and isinstance(getattr(plot.labels, name, ""), Automatic | None):
         setattr(plot.labels, name, Automatic(literal(text)))
 
 
-def set_axis_titles(
-    plot: ggplot, drawings: Sequence[Drawing], keys: Keys, axes: Sequence[Axis]
-) -> None:
-    """Name what the first drawing shows on some axes."""
+def set_labels(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
+    """Set the titles and the caption. Rugs name an axis only if they are alone."""
+    effects = [drawing for drawing in drawings if not drawing.spec.is_rug]
+    _set_axis_titles(plot, effects or drawings, keys)
+    _set_legend_titles(plot, effects, keys)
+    notes = []
+    for drawing in drawings:
+        if drawing.spec.is_rug:
+            notes.append(_rug_caption(drawing, effects))
+        else:
+            notes += caption_notes(drawing, keys)
+    _set_label(plot, "caption", " ".join(dict.fromkeys(filter(None, notes))))
+
+
+def _set_axis_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
+    spec = drawings[0].spec
+    has_y = spec.is_pair or not spec.is_rug
+    axes = AXES if has_y else AXES[:1]
     for axis in axes:
-        expression = str(drawings[0].spec.position(axis))
+        expression = str(spec.position(axis))
         reordered = re.fullmatch(r"(?:reorder|factor)\((value2?)\b.*\)", expression)
-        set_label(plot, axis, _describe(reordered[1] if reordered else expression, drawings, keys))
+        _set_label(plot, axis, _describe(reordered[1] if reordered else expression, drawings, keys))
 
 
-def set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
+def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
     """Name the keys, computed variables and labelled columns that legends show."""
     titles = {}
     for drawing in drawings:
@@ -71,7 +85,7 @@ def set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> 
                 titles[aesthetic] = keys.labels.get(column.name, column.name)
                 _release(plot, aesthetic, expression)
     for aesthetic, title in titles.items():
-        set_label(plot, aesthetic, title)
+        _set_label(plot, aesthetic, title)
 
 
 def _release(plot: ggplot, aesthetic: str, expression: object) -> None:
@@ -116,11 +130,11 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
     return title if title.startswith(user_labels) else capitalized(title)
 
 
-def caption_notes(drawing: Drawing, context: LayerContext, keys: Keys) -> list[str]:
+def caption_notes(drawing: Drawing, keys: Keys) -> list[str]:
     """Explain the marks of a drawing that have no legend. Some notes may be empty."""
     settings = drawing.call.settings
     notes = [
-        traits_of(drawing.geom).caption(drawing.spec.style, context),
+        traits_of(drawing.geom).caption(drawing.spec.style, drawing.context),
         describe_set_inputs(settings, keys.labels),
     ]
     confidence = settings["level"] if settings["se"] else None
@@ -132,3 +146,19 @@ def caption_notes(drawing: Drawing, context: LayerContext, keys: Keys) -> list[s
         how = "Faded and hatched" if drawing.is_surface else "Faded"
         notes.append(f"{how} where far from the data.")
     return notes
+
+
+def _rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
+    """Say what a rug shows, unless it is simply the rows of the plot's data."""
+    calls = [drawing.call for drawing in drawings]
+    is_reference = rug.spec.data is None and any(
+        call.settings["reference"] is not None and call.reference.frame is not call.rows.full
+        for call in calls
+    )
+    data = "the reference data" if is_reference else "the data"
+    if rug.call.rows.weights is not None:
+        quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
+        return f"The rug shows the {quantity} of {data}."
+    if rug.spec.style.get("kind") == "bins":
+        return f"The bars count the rows of {data}."
+    return f"The rug shows {data}." if is_reference else ""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Set
 from dataclasses import replace
-from typing import NamedTuple
 
 from plotnine import aes, after_stat, ggplot
 
@@ -17,18 +16,12 @@ from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aestheti
 LOOKS = {"color", "fill", "linetype", "shape"}
 
 
-class Assignment(NamedTuple):
-    """The drawings, with their `automatic` aesthetics, and the keys that get panels."""
-
-    drawings: list[Drawing]
-    panel_keys: list[str]
-
-
 def assign_keys(
     plot: ggplot, drawings: list[Drawing], keys: Keys, other_aesthetics: Set[str]
-) -> Assignment:
+) -> tuple[list[Drawing], list[str]]:
     """Give each key that needs it an aesthetic, or else panels.
 
+    Return the drawings with their `automatic` aesthetics, and the keys that get panels.
     `other_aesthetics` are those that other packages' layers map.
     """
     unfaceted = [key for key in KEYS if not any_mentions(facet_variables(plot), keys.columns[key])]
@@ -51,7 +44,7 @@ def assign_keys(
             drawings = _with_automatic(drawings, aesthetics, key)
     if len(keys.levels["statistic"]) > 1:
         drawings = _with_automatic(drawings, _patterns(drawings, other_aesthetics), "statistic")
-    return Assignment(drawings, panel_keys)
+    return drawings, panel_keys
 
 
 def _with_automatic(
@@ -150,20 +143,17 @@ def _pattern(drawing: Drawing) -> str | None:
     return pattern_aesthetic(drawing.geom)
 
 
-def show_values(layer: CheckedLayer) -> CheckedLayer:
-    """If the feature is on no axis, tell its curves apart by colour, or else by line type."""
-    spec = layer.spec
-    is_shown = any_mentions(at_stage(spec.mapping, "after_stat").values(), "value")
-    if is_shown or not outputs_on_x(spec, layer.call):
-        return layer
-    aesthetic = "linetype" if "color" in {*spec.mapping, *spec.style} else "color"
-    mapping = aes(**{**spec.mapping, aesthetic: after_stat("value")})
-    return CheckedLayer(replace(spec, mapping=mapping), layer.call, layer.data)
+def show_inputs(plot: ggplot, layer: CheckedLayer) -> CheckedLayer:
+    """Tell apart the values of a feature that is on no axis, and those of `at=`.
 
-
-def show_set_inputs(plot: ggplot, layer: CheckedLayer) -> CheckedLayer:
-    """Give the values of `at=` the colour, if it is free and can be read, and otherwise panels."""
+    They get the colour, if it is free and can be read. Otherwise the feature gets the line type,
+    and `at=` gets panels.
+    """
     spec, rows = layer.spec, layer.call.rows
+    shows_value = any_mentions(at_stage(spec.mapping, "after_stat").values(), "value")
+    if outputs_on_x(spec, layer.call) and not shows_value:
+        aesthetic = "linetype" if "color" in {*spec.mapping, *spec.style} else "color"
+        spec = replace(spec, mapping=aes(**{**spec.mapping, aesthetic: after_stat("value")}))
     for name, values in rows.set_inputs.items():
         is_shown = any_mentions([*spec.mapping.values(), *facet_variables(plot)], str(name))
         if is_shown or len(values) == 1:

@@ -1,7 +1,7 @@
 """Turns a drawing's groups into tasks, and their effects into frames with a row for each point."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 from warnings import warn
@@ -11,7 +11,7 @@ import pandas as pd
 from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
-from geom_ice.effects.base.alignment import Task
+from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
 from geom_ice.effects.base.effect import VALUES, Columns, Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.stored import StoredSource
@@ -36,7 +36,33 @@ class FeatureFrame(NamedTuple):
     data: pd.DataFrame
 
 
-def make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
+def compute_frames(
+    groups: Mapping[Drawing, Sequence[RowGroup]],
+    rows: Mapping[Drawing, EvaluatedRows],
+    keys: Keys,
+    fixed_orders: LevelOrders,
+) -> tuple[dict[Drawing, list[FeatureFrame]], LevelOrders]:
+    """Compute all drawings together, so that they agree. Return also the order of their levels."""
+    jobs = {drawing: _make_jobs(drawing, members) for drawing, members in groups.items()}
+    tasks = [job.task for drawing in jobs if not drawing.spec.is_rug for job in jobs[drawing]]
+    aligned = compute_aligned(tasks, fixed_orders)
+    remaining = iter(aligned.effects)
+    frames = {}
+    for drawing in jobs:
+        if drawing.spec.is_rug:
+            computed = [
+                (job, drawing.statistic.compute(job.task.question)) for job in jobs[drawing]
+            ]
+        else:
+            computed = [(job, next(remaining)) for job in jobs[drawing]]
+        if left_out := [effect.left_out for _, effect in computed if len(effect.left_out)]:
+            count = len(np.unique(np.concatenate(left_out)))
+            warn_of_removal(drawing, f"{count} rows with {drawing.statistic.left_out_reason}")
+        frames[drawing] = _long_frames(drawing, rows[drawing], keys, computed)
+    return frames, aligned.level_orders
+
+
+def _make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
     """Ask about each model and feature once, for all its outputs, panels and groups."""
     by_question = defaultdict(list)
     for group in groups:
@@ -55,7 +81,7 @@ def make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
     return jobs
 
 
-def long_frames(
+def _long_frames(
     drawing: Drawing, rows: EvaluatedRows, keys: Keys, computed: Sequence[tuple[Job, Effect]]
 ) -> list[FeatureFrame]:
     """Return each feature's points, with their computed variables, keys and rows' aesthetics."""
@@ -79,14 +105,6 @@ def long_frames(
     return [frame for frame in frames if len(frame.data)]
 
 
-def warn_of_rows_left_out(drawing: Drawing, effects: Sequence[Effect]) -> None:
-    """Warn as plotnine's layers do."""
-    left_out = [effect.left_out for effect in effects if len(effect.left_out)]
-    if left_out:
-        count = len(np.unique(np.concatenate(left_out)))
-        warn_of_removal(drawing, f"{count} rows with {drawing.statistic.left_out_reason}")
-
-
 def warn_of_removal(drawing: Drawing, what: str) -> None:
     """Warn that something is not drawn, unless the layer has `na_rm=True`."""
     if not drawing.spec.style.get("na_rm"):
@@ -97,10 +115,10 @@ def _curves(drawing: Drawing, groups: list[tuple[RowGroup, int]], effect: Effect
     """For each curve: its `PANEL`, its `group`, its `position` in the effect, and a `row` of it."""
     members = [effect.units_in(number, group.rows) for group, number in groups]
     units, rows = map(np.concatenate, zip(*members, strict=True))
-    places = np.repeat([group[:3] for group, _ in groups], [len(u) for u, _ in members], axis=0)
-    series, panels, numbers = places.T
-    # plotnine's groups are ours, split by line, and by row if each is drawn.
-    numbers = numbers * len(drawing.series) + _line(drawing, series[0])
+    places = [(group.panel, group.group) for group, _ in groups]
+    panels, numbers = np.repeat(places, [len(units) for units, _ in members], axis=0).T
+    # plotnine needs a group for each line: one for each series and, if rows are drawn, each row.
+    numbers = numbers * len(drawing.series) + _line(drawing, groups[0][0].series)
     if drawing.draws_each_row:
         numbers = numbers * len(drawing.call.rows.frame) + rows
     curves = pd.DataFrame({"PANEL": panels, "group": numbers, "unit": units, "row": rows})

@@ -2,24 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, count, product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from plotnine import ggplot
 
+from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import RowCurves, output_keys
 from geom_ice.effects.base.target import target_values
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import StoredSource
-from geom_ice.grammar.build.calls import CheckedLayer
-from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, outputs_on_x
+from geom_ice.grammar.build.calls import CheckedLayer, check_layers, leading_layer
+from geom_ice.grammar.build.drawing import Drawing, Keys, Series, feature_key, outputs_on_x
 from geom_ice.grammar.build.facets import facet_variables
+from geom_ice.grammar.build.groups import EvaluatedRows, evaluate_rows
+from geom_ice.grammar.build.labels import set_labels
+from geom_ice.grammar.build.legend import assign_keys, show_inputs
+from geom_ice.grammar.build.rug import plan_rug
 from geom_ice.grammar.build.scales.axes import positions
+from geom_ice.grammar.build.scales.defaults import add_color_scales
+from geom_ice.grammar.build.scales.panels import add_position_scales, lay_out_panels
 from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom
+from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext
 
@@ -27,35 +36,86 @@ from geom_ice.grammar.traits import LayerContext
 TargetRepeats = Literal["never", "once", "each"]
 
 
-def plan_drawings(
-    plot: ggplot, layers: Sequence[CheckedLayer], other_mappings: Sequence[Mapping[str, Any]]
-) -> list[list[Drawing]]:
-    """Return each layer's drawings: its series, split by the geom that suits their feature."""
-    others_use_y = any("y" in mapping for mapping in other_mappings)
+class Plan(NamedTuple):
+    """What a build settles before it computes any statistic. Drawings are in the layers' order."""
+
+    drawings: list[Drawing]
+    effects: list[Drawing]  # those that are not rugs
+    keys: Keys
+    rows: Mapping[Drawing, EvaluatedRows]
+
+
+def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[Layer]) -> Plan:
+    """Settle what each layer draws, and the facet, scales and labels that this needs."""
+    other_mappings = [_full_mapping(layer, plot) for layer in other_layers]
+    other_aesthetics = {name for mapping in other_mappings for name in mapping}
+    drawings = _make_drawings(plot, specs, others_use_y="y" in other_aesthetics)
+    _check_observations(_effects(drawings), other_mappings)
+
+    keys, theme = Keys.of(drawings), ThemeColors.of(plot)
+    assigned, panel_keys = assign_keys(plot, _effects(drawings), keys, other_aesthetics)
+    remaining = iter(assigned)
+    drawings = [each if each.spec.is_rug else next(remaining) for each in drawings]
+    drawings = [replace(each, context=_context(each, assigned, theme)) for each in drawings]
+    lay_out_panels(plot, drawings, keys, panel_keys)
+    rows = {drawing: evaluate_rows(drawing, keys) for drawing in drawings}
+
+    add_position_scales(plot, drawings, other_mappings)
+    for drawing in drawings:
+        add_color_scales(drawing, rows[drawing], other_aesthetics)
+    set_labels(plot, drawings, keys)
+    return Plan(drawings, _effects(drawings), keys, rows)
+
+
+def _effects(drawings: Sequence[Drawing]) -> list[Drawing]:
+    return [drawing for drawing in drawings if not drawing.spec.is_rug]
+
+
+def _full_mapping(layer: Layer, plot: ggplot) -> dict[str, Any]:
+    mapping = layer.mapping.inherit(plot.mapping if layer.inherit_aes else {})
+    return {name: value for name, value in mapping.items() if name not in layer.geom.aes_params}
+
+
+def _make_drawings(
+    plot: ggplot, specs: Sequence[LayerSpec], *, others_use_y: bool
+) -> list[Drawing]:
+    effects = [spec for spec in specs if not spec.is_rug]
+    cache = Cache(shares_curves=sum(spec.statistic.needs_model for spec in effects) > 1)
+    layers = [show_inputs(plot, layer) for layer in check_layers(plot, effects, cache)]
     allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)
-    by_layer = []
-    for (spec, call, _), model_names in zip(layers, _model_names(layers), strict=True):
-        # A few picked rows have no distribution to show, so each keeps its line across levels.
-        keeps_lines = (
-            spec.statistic.shape is RowCurves
-            and call.picks_rows
-            and len(call.rows.frame) <= FEW_ROWS
-        )
-        by_geom = defaultdict(list)
-        for series in _series(spec, call, model_names, target_repeats):
-            x_kind = outputs_on_x(spec, call) or series.features[0].kind
-            on_levels = x_kind == "level" and not keeps_lines
-            geom = spec.geom or default_geom(
-                spec.statistic, on_levels=on_levels, allow_bars=allow_bars
-            )
-            by_geom[geom].append(series)
-        by_layer.append([Drawing(plot, spec, call, *item) for item in by_geom.items()])
-    return by_layer
+    model_names = list(_model_names(layers))
+    drawings = []
+    position = -1  # in `layers`, of the latest that is not a rug
+    for spec in specs:
+        if spec.is_rug:
+            parent = layers[max(position, leading_layer(effects))] if layers else None
+            drawings.append(plan_rug(plot, spec, parent, cache))
+        else:
+            position += 1
+            series = _series(layers[position], model_names[position], target_repeats)
+            drawings += _split_by_geom(plot, layers[position], series, allow_bars=allow_bars)
+    return drawings
+
+
+def _split_by_geom(
+    plot: ggplot, layer: CheckedLayer, all_series: Iterator[Series], *, allow_bars: bool
+) -> list[Drawing]:
+    spec, call, _ = layer
+    # A few picked rows have no distribution to show, so each keeps its line across levels.
+    has_few_rows = call.picks_rows and len(call.rows.frame) <= FEW_ROWS
+    keeps_lines = spec.statistic.shape is RowCurves and has_few_rows
+    by_geom = defaultdict(list)
+    for series in all_series:
+        x_kind = outputs_on_x(spec, call) or series.features[0].kind
+        on_levels = x_kind == "level" and not keeps_lines
+        geom = spec.geom or default_geom(spec.statistic, on_levels=on_levels, allow_bars=allow_bars)
+        by_geom[geom].append(series)
+    return [Drawing(plot, spec, call, geom, series) for geom, series in by_geom.items()]
 
 
 def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
-    """Whether all is one statistic of one feature, as a probability on an axis that has zero."""
+    """Whether the plot is one statistic of one feature, as a probability on an axis with a zero."""
     shown = {(type(spec.statistic), *pair) for spec, _, _ in layers for pair in spec.names}
     scale = plot.scales.get_scales("y")
     return (
@@ -88,8 +148,9 @@ def _model_names(layers: Sequence[CheckedLayer]) -> Iterator[list[str]]:
 
 
 def _series(
-    spec: LayerSpec, call: Call, model_names: list[str], target_repeats: TargetRepeats
+    layer: CheckedLayer, model_names: list[str], target_repeats: TargetRepeats
 ) -> Iterator[Series]:
+    spec, call, _ = layer
     columns = spec.statistic.series(call.settings).items()
     target_column = spec.statistic.target_column(call.settings)
     for source, model_name in zip(call.sources, model_names, strict=True):
@@ -107,10 +168,9 @@ def _series(
             yield Series(source, features, output, column, keys)
 
 
-def layer_context(
-    drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors
-) -> LayerContext:
-    """Return what a drawing's marks and caption depend on."""
+def _context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors) -> LayerContext:
+    if drawing.spec.is_rug:
+        return LayerContext(theme)
     below = drawings[: drawings.index(drawing)]
     tiles = [other for other in below if other.is_surface and other.no_effect_at is None]
     return LayerContext(
@@ -123,7 +183,7 @@ def layer_context(
     )
 
 
-def check_observations(
+def _check_observations(
     drawings: Sequence[Drawing], other_mappings: Sequence[Mapping[str, Any]]
 ) -> None:
     """Refuse to draw predictions together with observations that are on another scale."""

@@ -1,6 +1,6 @@
 """Plans a rug, which counts the reference data along each axis that shows a feature."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -20,12 +20,10 @@ from geom_ice.features.feature import Feature
 from geom_ice.grammar.build.calls import CheckedLayer, layer_data, mapped_weights
 from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, key_column
 from geom_ice.grammar.build.inheritance import inherit
-from geom_ice.grammar.build.spec import LayerSpec, at_stage, mentions
+from geom_ice.grammar.build.spec import RUG_SETTINGS, LayerSpec, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import AXES, evaluate_mapping
 from geom_ice.settings.keywords import BINS
 from geom_ice.settings.values import Settings
-
-RUG_SETTINGS = frozenset({"feature", "features", "reference", "categorical", "labels"})
 
 
 def plan_rug(plot: ggplot, spec: LayerSpec, parent: CheckedLayer | None, cache: Cache) -> Drawing:
@@ -37,22 +35,6 @@ def plan_rug(plot: ggplot, spec: LayerSpec, parent: CheckedLayer | None, cache: 
     spec = replace(spec, mapping=_usable_mapping(spec, call, plot), style=style)
     assert spec.geom is not None
     return Drawing(plot, spec, call, spec.geom, list(_series(spec, call)))
-
-
-def rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
-    """Say what a rug shows, unless it is simply the rows of the plot's data."""
-    calls = [drawing.call for drawing in drawings]
-    is_reference = rug.spec.data is None and any(
-        call.settings["reference"] is not None and call.reference.frame is not call.rows.full
-        for call in calls
-    )
-    data = "the reference data" if is_reference else "the data"
-    if rug.call.rows.weights is not None:
-        quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
-        return f"The rug shows the {quantity} of {data}."
-    if rug.spec.style.get("kind") == "bins":
-        return f"The bars count the rows of {data}."
-    return f"The rug shows {data}." if is_reference else ""
 
 
 def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cache) -> Call:

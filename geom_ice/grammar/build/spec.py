@@ -11,13 +11,16 @@ from plotnine import aes, stage
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
 from geom_ice.calls.features import FeatureNames
+from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.distribution import Distribution
 from geom_ice.effects.result import Dependence
 from geom_ice.grammar.plotnine_compat import Axis, PlotnineGeom, parameters_of, registered
 from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 from geom_ice.settings.values import check_names, check_values
 
+RUG_SETTINGS = frozenset({"feature", "features", "reference", "categorical", "labels"})
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",
     "weights": "Use aes(weight=).",
@@ -55,8 +58,12 @@ class LayerSpec:
         return self
 
     @property
+    def is_rug(self) -> bool:
+        """A rug follows the other layers, and has no say in their scales, keys or order."""
+        return isinstance(self.statistic, Distribution)
+
+    @property
     def is_pair(self) -> bool:
-        """Whether it is about two features at once."""
         return len(self.names[0]) == 2
 
     def position(self, axis: Axis) -> Any:
@@ -65,10 +72,23 @@ class LayerSpec:
         return at_stage(self.mapping, "after_stat").get(axis, defaults[axis])
 
 
+def accepted_settings(statistic: Statistic) -> Set[str]:
+    """Return the keywords of a layer that go to its statistic, rather than to its geom."""
+    if isinstance(statistic, Distribution):
+        return RUG_SETTINGS
+    names = {*statistic.accepted_settings(), "max_levels"} - {"by", "weights"}
+    names.add("feature" if statistic.n_features == 1 else "features")
+    if statistic.needs_model:
+        names.add("model")
+    if statistic.shape is RowCurves:
+        names.add("max_curves")
+    return names
+
+
 def with_arguments(
-    spec: LayerSpec, positional: tuple[Any, Any], keywords: Mapping[str, Any], accepted: Set[str]
+    spec: LayerSpec, positional: tuple[Any, Any], keywords: Mapping[str, Any]
 ) -> LayerSpec:
-    """Check a layer's arguments, and sort them into a spec. `accepted` go to its statistic."""
+    """Check a layer's arguments, and sort them into a spec."""
     # As in plotnine, the mapping and the data come in either order.
     mapping, data = positional if isinstance(positional[0], aes | None) else positional[::-1]
     if not isinstance(mapping, aes | None) or hasattr(data, "predict"):
@@ -77,6 +97,7 @@ def with_arguments(
     keywords = {name.replace("colour", "color"): value for name, value in keywords.items()}
     if spec.geom:
         keywords = {**traits_of(spec.geom).PRESETS, **keywords}
+    accepted = accepted_settings(spec.statistic)
     # A stat that needs no model can still draw a stored result of its own kind.
     result = keywords.get("model")
     if isinstance(result, Dependence) and type(result.statistic) is type(spec.statistic):
@@ -98,19 +119,20 @@ def with_arguments(
     return replace(spec, mapping=mapping, data=data, settings=settings, style=style)
 
 
-def find_class(kind: str, given: object) -> Any:
+def find_class(kind: str, name_or_class: object) -> Any:
     """Return a "geom" or "stat" class, given the class or its name."""
-    if isinstance(given, str):
-        name, known = given.removeprefix(f"{kind}_"), registered(kind)
-        require(name, known, kind, "known")
-        return known[name]
-    if not isinstance(given, type):
-        raise TypeError(f'{kind}= takes a name or a class, such as "{type(given).__name__}".')
-    return given
+    if isinstance(name_or_class, type):
+        return name_or_class
+    if not isinstance(name_or_class, str):
+        raise TypeError(
+            f'{kind}= takes a name or a class, such as "{type(name_or_class).__name__}".'
+        )
+    name, classes = name_or_class.removeprefix(f"{kind}_"), registered(kind)
+    require(name, classes, kind, "known")
+    return classes[name]
 
 
 def default_geom(statistic: Statistic, *, on_levels: bool, allow_bars: bool) -> type[PlotnineGeom]:
-    """Return the geom that suits a statistic and a kind of feature."""
     for_numbers, for_levels = statistic.geoms
     name = for_levels if on_levels else for_numbers
     return find_class("geom", "pdp_point" if name == "pdp_bar" and not allow_bars else name)
@@ -184,7 +206,6 @@ def mentions(expression: object, name: str) -> bool:
 
 
 def any_mentions(expressions: Iterable[object], name: str) -> bool:
-    """Whether any of some expressions reads a column."""
     return any(mentions(expression, name) for expression in expressions)
 
 

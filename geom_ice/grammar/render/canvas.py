@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -139,7 +138,6 @@ class Canvas:
         self.ax.add_collection(collection, autolim=False)
 
     def rectangles(self, data: pd.DataFrame, **options: Any) -> None:
-        """Draw rectangles from `xmin`, `xmax`, `ymin` and `ymax`."""
         x = data[["xmin", "xmax", "xmax", "xmin", "xmin"]].to_numpy(float)
         y = self._heights(data[["ymin", "ymin", "ymax", "ymax", "ymin"]])
         self.polygons(list(zip(x, y, strict=True)), **options)
@@ -193,9 +191,18 @@ class Canvas:
 
     def hide_collisions(self, texts: Sequence[Text]) -> None:
         """After the layout, hide each text that leaves the panel or touches an earlier one."""
-        from geom_ice.grammar.render.fitting import hide_collisions
 
-        self.after_layout(partial(hide_collisions, self.ax, texts))
+        def hide() -> None:
+            panel = self.ax.bbox
+            visible_boxes: list[Any] = []
+            for text in texts:
+                box = text.get_window_extent()
+                is_inside = panel.contains(box.x0, box.y0) and panel.contains(box.x1, box.y1)
+                text.set_visible(is_inside and not box.count_overlaps(visible_boxes))
+                if text.get_visible():
+                    visible_boxes.append(box)
+
+        self.after_layout(hide)
 
     def _with_layer_options(self, options: dict[str, Any]) -> dict[str, Any]:
         return {"zorder": self.params["zorder"], "rasterized": self.params["raster"], **options}

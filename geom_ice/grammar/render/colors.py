@@ -31,7 +31,6 @@ def to_hex(colors: Array) -> list[str]:
 
 
 def coalesce(colors: pd.Series, fallback: pd.Series) -> pd.Series:
-    """Replace the missing entries of one color column with those of another."""
     return colors.astype(object).where(colors.notna(), fallback)
 
 

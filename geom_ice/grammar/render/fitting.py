@@ -1,12 +1,11 @@
 """Fits text to the figure. This waits for plotnine's layout, when real sizes are known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
@@ -35,40 +34,18 @@ class BeforeRendering(Artist):
             self.callback()
 
 
-class TextFitter(BeforeRendering):
-    """Fits one plot's ticks and titles. It can resize the panels, so it is the first to run."""
-
-    zorder = -np.inf
-
-    def __init__(self, plot: ggplot, layout: Layout) -> None:
-        super().__init__(partial(_fit_text, plot, layout))
-        self.layout = layout
-
-
 def fit_text_after_layout(plot: ggplot, layout: Layout) -> None:
-    """Arrange for a plot's ticks, titles and strips to be fitted, unless a layer already has."""
-    figure = layout.axs[0].figure
-    fitters = [artist for artist in figure.artists if isinstance(artist, TextFitter)]
-    if not any(fitter.layout is layout for fitter in fitters):
-        figure.add_artist(TextFitter(plot, layout))
-
-
-def hide_collisions(ax: Axes, texts: Sequence[Text]) -> None:
-    """Hide each text that leaves the panel, or that touches an earlier one."""
-    visible_boxes: list[Bbox] = []
-    for text in texts:
-        box = text.get_window_extent()
-        is_inside = ax.bbox.contains(box.x0, box.y0) and ax.bbox.contains(box.x1, box.y1)
-        text.set_visible(is_inside and not box.count_overlaps(visible_boxes))
-        if text.get_visible():
-            visible_boxes.append(box)
+    fitter = BeforeRendering(partial(_fit_text, plot, layout))
+    fitter.zorder = -np.inf  # it can resize the panels, so it runs before any other
+    layout.axs[0].figure.add_artist(fitter)
 
 
 def _fit_text(plot: ggplot, layout: Layout) -> None:
     figure: Any = layout.axs[0].figure
     ticks = partial(_fit_all_ticks, layout)
     titles = partial(_fit_titles, plot, layout)
-    # Rotated ticks shrink the panels, so titles may wrap, which shrinks the panels again.
+    # Rotated ticks shrink the panels, so titles may wrap, which shrinks the panels again. Each
+    # function returns whether the layout must be redone.
     for fit in (ticks, titles, ticks):
         changed = fit()
         if changed and figure.get_layout_engine():
@@ -76,7 +53,6 @@ def _fit_text(plot: ggplot, layout: Layout) -> None:
 
 
 def _fit_all_ticks(layout: Layout) -> bool:
-    """Fit the tick labels of every panel, and return whether the layout must be redone."""
     changed = False
     for ax, view in zip(layout.axs, layout.panel_params, strict=False):
         for axis in AXES:
@@ -86,7 +62,6 @@ def _fit_all_ticks(layout: Layout) -> bool:
 
 
 def _fit_titles(plot: ggplot, layout: Layout) -> bool:
-    """Fit axis titles, the caption and strips, and return whether the layout must be redone."""
     panels = Bbox.union([ax.bbox for ax in layout.axs])
     page = layout.axs[0].figure.bbox
     changed = False

@@ -41,7 +41,6 @@ def slot_after(low: float, high: float) -> float:
 
 
 def keep_breaks(axis_view: Any, low: float, high: float) -> None:
-    """Drop an axis's ticks and grid lines outside a range."""
     is_inside = [low <= value <= high for value in axis_view.breaks]
     axis_view.labels = list(compress(axis_view.labels, is_inside))
     axis_view.breaks = list(compress(axis_view.breaks, is_inside))
@@ -117,6 +116,6 @@ def draw_band(
 def _to_steps(line: pd.DataFrame, direction: str) -> pd.DataFrame:
     """Repeat each point at the two ends of its step."""
     x = line["x"].to_numpy()
-    is_step_function = {"hv": x[1:], "vh": x[:-1], "mid": (x[1:] + x[:-1]) / 2}[direction]
+    corners = {"hv": x[1:], "vh": x[:-1], "mid": (x[1:] + x[:-1]) / 2}[direction]
     doubled = line.iloc[np.arange(len(x)).repeat(2)]
-    return doubled.assign(x=np.r_[x[0], is_step_function.repeat(2), x[-1]])
+    return doubled.assign(x=np.r_[x[0], corners.repeat(2), x[-1]])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from plotnine import ggplot, scale_color_hue, scale_fill_gradient2, scale_fill_hue
+from plotnine import ggplot, scale_color_hue, scale_fill_hue
 
 from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Scale, themed
@@ -32,7 +32,6 @@ class ThemeColors:
 
     @classmethod
     def of(cls, plot: ggplot) -> "ThemeColors":
-        """Read a plot's theme."""
         ink = themed(plot, "axis_text_x", "color") or themed(plot, "text", "color") or cls.ink
         base_size = themed(plot, "text", "size") or 11
         theme = cls(
@@ -49,7 +48,6 @@ class ThemeColors:
 
     @property
     def is_dark(self) -> bool:
-        """Whether marks must be light to be seen."""
         return lightness(self.paper) < 0.52
 
     @property
@@ -93,12 +91,6 @@ def _discrete_palette(count: int, *, is_dark: bool) -> list[str]:
 
 
 def discrete_scale(aesthetic: str, theme: ThemeColors) -> Scale:
-    """Return the default discrete scale for "color" or "fill"."""
     scale: Scale = scale_color_hue() if aesthetic == "color" else scale_fill_hue()
     scale.palette = partial(_discrete_palette, is_dark=theme.is_dark)
     return scale
-
-
-def diverging_scale() -> Scale:
-    """Return the default scale for a fill in which zero means no effect."""
-    return scale_fill_gradient2(low="#2166AC", mid="#FFFFFF", high="#B2182B")

@@ -18,7 +18,6 @@ MAX_LABEL_FRACTION = 0.3  # of the figure, measured across the axis
 
 
 def font_size_in_pixels(text: Text) -> float:
-    """Return a text's font size at the current resolution of its figure."""
     return _font_size(text) * text.figure.dpi / 72
 
 

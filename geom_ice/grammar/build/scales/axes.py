@@ -34,7 +34,6 @@ SCALE_NAMES = {
 
 
 def kind_of_scale(scale: Scale) -> Kind:
-    """Return the kind of feature that a scale is for."""
     if isinstance(scale, DiscreteScale):
         return "level"
     if isinstance(transform_of(scale), datetime_trans):

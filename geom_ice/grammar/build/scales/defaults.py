@@ -7,28 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotnine import ggplot
+from plotnine import ggplot, scale_fill_gradient2
 
 from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.groups import EvaluatedRows, is_discrete
 from geom_ice.grammar.build.scales.axes import kind_of_scale
 from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
-from geom_ice.grammar.render.theme import ThemeColors, discrete_scale, diverging_scale
+from geom_ice.grammar.render.theme import discrete_scale
 
 
-def add_color_scales(
-    drawing: Drawing, rows: EvaluatedRows, other_aesthetics: Set[str], theme: ThemeColors
-) -> None:
+def add_color_scales(drawing: Drawing, rows: EvaluatedRows, other_aesthetics: Set[str]) -> None:
     """Add our palettes for colours that have no scale, unless another package's layer maps them."""
     scales = drawing.plot.scales
     for name in ("color", "fill"):
         is_free = name not in other_aesthetics and not scales.get_scales(name)
         if is_free and _maps_to_levels(drawing, rows, name):
-            scales.append(discrete_scale(name, theme))
+            scales.append(discrete_scale(name, drawing.context.theme))
     is_signed = drawing.is_surface and drawing.no_effect_at is not None
     if is_signed and not scales.get_scales("fill"):
-        scales.append(diverging_scale())
+        scales.append(scale_fill_gradient2(low="#2166AC", mid="#FFFFFF", high="#B2182B"))
 
 
 def _maps_to_levels(drawing: Drawing, rows: EvaluatedRows, aesthetic: str) -> bool:
@@ -45,10 +43,8 @@ def label_scales(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
     """Label the breaks of every scale that the user has not labelled."""
     key_of_aesthetic: dict[str, str] = {}
     for drawing, key in product(drawings, KEYS):
-        key_of_aesthetic |= {
-            **drawing.automatic,
-            **dict.fromkeys(keys.mapped_to(drawing, key), key),
-        }
+        key_of_aesthetic |= drawing.automatic
+        key_of_aesthetic |= dict.fromkeys(keys.mapped_to(drawing, key), key)
     for scale in (*plot.scales, *panel_scales(plot, "x"), *panel_scales(plot, "y")):
         if scale.labels is not True:
             continue

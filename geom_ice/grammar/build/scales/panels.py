@@ -10,19 +10,14 @@ from plotnine import ggplot
 from geom_ice._utils.messages import require
 from geom_ice.effects.base.alignment import LevelOrders
 from geom_ice.features.feature import Feature
+from geom_ice.grammar.build import facets
 from geom_ice.grammar.build.drawing import Drawing, Keys
-from geom_ice.grammar.build.facets import (
-    add_panels,
-    free_feature_axis,
-    has_free_feature_axis,
-    label_strips,
-    lay_out_panels_once,
-)
 from geom_ice.grammar.build.groups import RowGroup
 from geom_ice.grammar.build.scales.axes import default_scale, kind_of_scale
 from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale, panel_scales, scale_positions
+from geom_ice.grammar.render.panels import page_axis
 
 
 def lay_out_panels(
@@ -30,14 +25,14 @@ def lay_out_panels(
 ) -> None:
     """Add the panels of some keys, and free their x scales if their features need that."""
     if panel_keys:
-        add_panels(plot, [keys.columns[key] for key in panel_keys])
+        facets.add_panels(plot, [keys.columns[key] for key in panel_keys])
     kinds = {pair[0].kind for drawing in drawings for pair in drawing.call.feature_sets}
     has_scale_by_feature = isinstance(plot.scales.get_scales("x"), scale_x_feature)
     needs_free_scales = "feature" in panel_keys or kinds != {"number"} or has_scale_by_feature
     if len(keys.levels["feature"]) > 1 and needs_free_scales:
-        free_feature_axis(plot)
-    lay_out_panels_once(plot)
-    label_strips(plot, keys)
+        plot.facet.free = plot.facet.free | {page_axis(plot, "x"): True}
+    facets.lay_out_panels_once(plot)
+    facets.label_strips(plot, keys)
 
 
 def add_position_scales(
@@ -53,7 +48,8 @@ def add_position_scales(
                 require(name, features, "The key of scale_x_feature()", "a feature on the x axis")
         if not features:
             continue
-        if axis == "x" and len(features) > 1 and has_free_feature_axis(plot):
+        is_free = facets.facet_variables(plot) and plot.facet.free[page_axis(plot, axis)]
+        if axis == "x" and len(features) > 1 and is_free:
             if not isinstance(scale, scale_x_feature):
                 by_panel = scale_x_feature({})
                 by_panel.fallback = scale

@@ -15,13 +15,7 @@ from geom_ice.effects.base.effect import VALUES
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.groups import EvaluatedRows
 from geom_ice.grammar.build.long_frame import LEVEL, FeatureFrame, warn_of_removal
-from geom_ice.grammar.build.scales.axes import (
-    add_levels,
-    default_scale,
-    kind_of_scale,
-    positions,
-    rows_by_scale,
-)
+from geom_ice.grammar.build.scales import axes
 from geom_ice.grammar.build.spec import any_mentions, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import (
     AXES,
@@ -69,26 +63,22 @@ def add_levels_to_scales(
         if not feature and kind_of(values) != "level":
             continue
         if not plot.scales.get_scales(axis):
-            plot.scales.append(default_scale(axis, [], "level", crowded=False))
-        for scale, rows in rows_by_scale(plot, axis, data):
-            if kind_of_scale(scale) != "level":
+            plot.scales.append(axes.default_scale(axis, [], "level", crowded=False))
+        for scale, rows in axes.rows_by_scale(plot, axis, data):
+            if axes.kind_of_scale(scale) != "level":
                 continue
             levels = values.iloc[rows].drop_duplicates()
             if not feature:  # an expression is sorted, as plotnine would
                 levels = levels.sort_values()
             elif feature.name in orders:
                 levels = levels.iloc[argsort_levels(levels, orders[feature.name])]
-            add_levels(scale, levels)
+            axes.add_levels(scale, levels)
 
 
-def find_slots(plot: ggplot, frames: Mapping[Drawing, Sequence[FeatureFrame]]) -> Slots:
-    """Place "missing" on each numeric scale that needs it, past every layer's values."""
-    return {axis: _slots_on(plot, axis, frames) for axis in AXES}
-
-
-def _slots_on(
+def find_slots(
     plot: ggplot, axis: Axis, frames: Mapping[Drawing, Sequence[FeatureFrame]]
 ) -> dict[int, tuple[float, float]]:
+    """Place "missing" on each numeric scale that needs it, past every layer's values."""
     shown = [
         (data, _evaluate(drawing, axis, data))
         for drawing, drawing_frames in frames.items()
@@ -99,14 +89,14 @@ def _slots_on(
         return {}
     by_scale = defaultdict(list)
     for data, values in shown:
-        for scale, rows in rows_by_scale(plot, axis, data):
+        for scale, rows in axes.rows_by_scale(plot, axis, data):
             by_scale[id(scale)].append(values.iloc[rows])
     slots = {}
     for i, scale in enumerate(panel_scales(plot, axis)):
         parts = by_scale[id(scale)]
-        if kind_of_scale(scale) == "level" or not any(values.hasnans for values in parts):
+        if axes.kind_of_scale(scale) == "level" or not any(values.hasnans for values in parts):
             continue
-        places = np.concatenate([positions(scale, values) for values in parts])
+        places = np.concatenate([axes.positions(scale, values) for values in parts])
         if np.isfinite(places).any():
             scale.train(places[np.isfinite(places)])
         slots[i] = scale.final_limits[1], slot_after(*scale.final_limits)
@@ -159,8 +149,10 @@ def _final_groups(drawing: Drawing, data: pd.DataFrame) -> Array:
 def _place(plot: ggplot, axis: Axis, data: pd.DataFrame, values: pd.Series) -> Array:
     """Put a value for each row of a frame on the scale of its panel."""
     places = np.empty(len(data))
-    for scale, rows in rows_by_scale(plot, axis, data):
-        places[rows] = positions(scale, values if len(rows) == len(data) else values.iloc[rows])
+    for scale, rows in axes.rows_by_scale(plot, axis, data):
+        places[rows] = axes.positions(
+            scale, values if len(rows) == len(data) else values.iloc[rows]
+        )
     return places
 
 
@@ -174,8 +166,8 @@ def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame
     for axis in series.axes:
         values = _evaluate(drawing, axis, data)
         places = columns[axis] = _place(plot, axis, data, values)
-        scale, _ = next(rows_by_scale(plot, axis, data))
-        if kind_of_scale(scale) == "level":
+        scale, _ = next(axes.rows_by_scale(plot, axis, data))
+        if axes.kind_of_scale(scale) == "level":
             columns["on_levels"] = True
         elif n_unplaced := int((np.isnan(places) & values.notna()).sum()):
             warn_of_removal(drawing, f"{n_unplaced} points that the {axis} scale cannot show")

@@ -1,19 +1,23 @@
-"""Confidence intervals for the observed mean in each bin."""
+"""Confidence intervals for the observed mean in each bin. The kind of target picks the method."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.effects.base.bands import within_limits
+from geom_ice.effects.base.bands import POSITIVE, PROPORTION, UNBOUNDED, within_limits
+
+MIN_FLOOR_SHARE = 0.1  # of the rows at the lowest value, for the others to count as events
 
 
 @dataclass(frozen=True)
 class BinnedSample:
-    """The values, weights and bins of some rows."""
+    """Some rows' values, weights and bins. For rates, the weights include the `exposure`."""
 
     values: Array
     weights: Array
+    exposure: Array
     bins: Array
     n_bins: int
 
@@ -21,36 +25,143 @@ class BinnedSample:
         """Sum an amount for each row by bin."""
         return np.bincount(self.bins, amounts, self.n_bins)
 
+    @cached_property
+    def weight(self) -> Array:
+        """Each bin's summed weight."""
+        return self.total(self.weights)
 
-def mean_interval(sample: BinnedSample, target: Array, confidence: float, is_rate: bool) -> Array:
+    @cached_property
+    def count(self) -> Array:
+        """Each bin's number of rows."""
+        return self.total(self.weights > 0)
+
+    @cached_property
+    def mean(self) -> Array:
+        """Each bin's weighted mean."""
+        return self.total(self.weights * self.values) / self.weight
+
+    @property
+    def variance(self) -> Array:
+        """The jackknife variance of each mean, which allows for rows that weigh much more."""
+        shifts = self.weights * (self.values - self.mean[self.bins])
+        shifts = shifts / (self.weight[self.bins] - self.weights)
+        return self.total(shifts**2) * (self.count - 1) / self.count
+
+
+@dataclass(frozen=True)
+class Target:
+    """The known values of all rows, and for a rate their exposure."""
+
+    values: Array
+    exposure: Array | None
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest value."""
+        return self.values.min(), self.values.max()
+
+    @cached_property
+    def floor(self) -> float | None:
+        """The value of a row without an event, if the target is of events such as claims."""
+        lowest, highest = self.range
+        if self.exposure is not None or lowest == 0:
+            return 0 if lowest >= 0 else None
+        is_common = (self.values == lowest).sum() > max(1, MIN_FLOOR_SHARE * len(self.values))
+        return lowest if is_common and lowest < highest else None
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether it is a share of two values: 0 and 1, or any other two."""
+        if self.exposure is not None:
+            return False
+        if np.isin(self.values, (0, 1)).all():
+            return True
+        return len(np.unique(self.values)) == 2 < len(self.values)
+
+    @cached_property
+    def events(self) -> tuple[bool, float]:
+        """Whether the rows' totals above the floor are whole numbers, and a typical one's size."""
+        exposure = np.ones(len(self.values)) if self.exposure is None else self.exposure
+        totals = (self.values - self.floor) * exposure
+        are_whole = np.allclose(totals, totals.round(), rtol=1e-9, atol=0)
+        # A row without an event could have had one like those of rows with as little exposure.
+        is_alike = exposure <= exposure[totals == 0].max(initial=0)
+        alike = totals[is_alike & (totals > 0)]
+        if not len(alike):
+            alike = np.sort(totals[totals > 0])[:1] if not are_whole else np.ones(1)
+        return bool(are_whole), float(np.sqrt(np.mean(alike**2)))
+
+
+def mean_interval(sample: BinnedSample, target: Target, confidence: float) -> Array:
     """Return limits for each bin's weighted mean, as (2, bins), within the possible values.
 
-    Shares get Wilson's interval. Other means get a t interval from their rows' spread, taken on the
-    log if the target is never negative. A bin of one row has none. `target` holds all rows' values,
-    which show what kind of number it is.
+    A bin of one row has none, unless it is a share, a rate of counts, or without an event.
     """
-    from scipy.stats import norm, t
-
-    values, weights, total = sample.values, sample.weights, sample.total
-    target = target[~np.isnan(target)]
     tail = (1 - confidence) / 2
     with np.errstate(all="ignore"):
-        count, weight = total(weights > 0), total(weights)
-        effective_count = weight**2 / total(weights**2)
-        mean = total(weights * values) / weight
-        if not is_rate and np.isin(target, (0, 1)).all():
-            pull = norm.isf(tail) ** 2 / effective_count
-            half_width = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-            return ((mean + pull / 2 + np.outer([-1, 1], half_width)) / (1 + pull)).clip(0, 1)
-        squares = total((weights * (values - mean[sample.bins])) ** 2) * count / (count - 1)
-        half_width = t.isf(tail, count - 1) * np.sqrt(squares) / weight
-        highest = 1 if target.max() <= 1 and not is_rate else np.inf
-        limits = (0, highest) if target.min() >= 0 else (-np.inf, np.inf)
-        lower, upper = within_limits(mean, half_width, limits)
-        # With no event there is no spread to go by, so the Poisson limit stands in.
-        if target.min() == 0 and (is_rate or not (target % 1).any()):
-            units = weight if is_rate else effective_count
-            smallest = np.median((weights * values)[values > 0]) if is_rate and values.any() else 1
-            lower = np.where(mean == 0, 0, lower)
-            upper = np.where(mean == 0, -np.log(tail) * smallest / units, upper)
-    return np.array([lower, upper])
+        if target.is_binary:
+            return _wilson_interval(sample, target, tail)
+        if target.floor is not None:
+            return _gamma_interval(sample, target, tail)
+        return _t_interval(sample, target, tail)
+
+
+def _wilson_interval(sample: BinnedSample, target: Target, tail: float) -> Array:
+    from scipy.stats import norm
+
+    low, high = (0, 1) if set(target.range) <= {0, 1} else target.range
+    share = (sample.mean - low) / (high - low)
+    pull = norm.isf(tail) ** 2 * sample.total(sample.weights**2) / sample.weight**2
+    half_width = np.sqrt(pull * (share * (1 - share)).clip(0) + pull**2 / 4)
+    shares = (share + pull / 2 + np.outer([-1, 1], half_width)) / (1 + pull)
+    return low + (high - low) * shares.clip(0, 1)
+
+
+def _t_interval(sample: BinnedSample, target: Target, tail: float) -> Array:
+    """Student's interval, on the log of a positive target and the logit of a proportion."""
+    from scipy.stats import t
+
+    low, high = target.range
+    limits = UNBOUNDED
+    if low >= 0:
+        limits = PROPORTION if high <= 1 else POSITIVE
+    half_width = t.isf(tail, sample.count - 1) * np.sqrt(sample.variance)
+    return within_limits(sample.mean, half_width, limits)
+
+
+def _gamma_interval(sample: BinnedSample, target: Target, tail: float) -> Array:
+    """Fay and Feuer's (1997) interval, whose upper limit allows for one more event."""
+    from scipy.stats import norm, t
+
+    are_whole, event_size = target.events
+    mean = (sample.mean - target.floor).clip(0)
+    is_at_floor = sample.values == target.floor
+    has_no_event = sample.total(sample.weights * ~is_at_floor) == 0
+    # What an event of size 1 in a typical row adds to the mean.
+    sampling_weights = sample.weights / sample.exposure
+    unit = sample.total(sampling_weights**2) / sample.total(sampling_weights) / sample.weight
+
+    # The variance is estimated, so it is widened as Student's t would be.
+    variance = sample.variance * (t.isf(tail, sample.count - 1) / norm.isf(tail)) ** 2
+    extra_event = unit * event_size * sample.total(is_at_floor) / sample.count
+    bounds = _gamma_bounds(
+        np.where(has_no_event, 0, mean), np.where(has_no_event, 0, variance), extra_event, tail
+    )
+    if are_whole and target.exposure is not None:  # counts vary at least as Poisson counts do
+        poisson_variance = sample.total(sampling_weights * sample.weights * sample.values)
+        exact = _gamma_bounds(mean, poisson_variance / sample.weight**2, unit, tail)
+        bounds = np.array([np.fmin(bounds[0], exact[0]), np.fmax(bounds[1], exact[1])])
+    is_proportion = target.exposure is None and target.range == (0, 1)
+    return (target.floor + bounds).clip(max=1 if is_proportion else np.inf)
+
+
+def _gamma_bounds(mean: Array, variance: Array, extra_event: Array, tail: float) -> Array:
+    from scipy.stats import gamma
+
+    def quantile(share: float, mean: Array, variance: Array) -> Array:
+        return np.where(
+            variance == 0, mean, gamma.ppf(share, mean**2 / variance, scale=variance / mean)
+        )
+
+    upper = quantile(1 - tail, mean + extra_event, variance + extra_event**2)
+    return np.array([quantile(tail, mean, variance), upper])

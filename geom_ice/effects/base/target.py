@@ -14,7 +14,7 @@ def target_values(source: Source, call: Call) -> Array:
     data, name, per = call.rows.frame, call.settings["observed"], call.settings["per"]
     if name is None:
         raise ValueError("This needs the target. Pass observed=, or in a plot map y to it.")
-    _check_outputs(source, name)
+    _check_outputs(source, name, has_response=call.settings["response"] is not None)
     classes = [output.level for output in source.outputs]
     if classes[0] is not None:
         is_class = indicators(data[name].astype(object), classes)
@@ -32,15 +32,16 @@ def target_values(source: Source, call: Call) -> Array:
     return values[:, None]
 
 
-def _check_outputs(source: Source, name: object) -> None:
+def _check_outputs(source: Source, name: object, *, has_response: bool) -> None:
     quantity = source.outputs[0].quantity
     has_one_target = len(source.outputs) == 1 or all(output.is_class for output in source.outputs)
     if quantity.scale == "difference" or not has_one_target:
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
     if quantity.scale != "response":
+        way_out = "Drop response=, or leave" if has_response else "Leave"
         raise ValueError(
             f"Predictions are on the scale of {quantity.name}, and the mean of {name!r} is not. "
-            "Drop response=, or leave out observed= and any mapping of y."
+            f"{way_out} out observed= and any mapping of y."
         )
 
 

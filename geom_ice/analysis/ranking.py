@@ -1,6 +1,6 @@
 """Which features move the predictions, and for which of them the rows disagree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Unpack
@@ -167,7 +167,11 @@ def _grid(question: Question) -> pd.Series:
     has_all_levels = feature.kind == "level" and question.setting("grid", feature) is None
     if has_all_levels and len(feature.all_levels) > MAX_LEVELS:
         return feature.most_common(N_COMMONEST)
-    (grid,) = question.grids()
+    rule = question.call.grid_rule(feature)
+    # Importance is over all of the data, so the grid does not end before the tails.
+    grid = question.source.grid(
+        feature, rule if rule.has_range else replace(rule, quantiles=(0, 1))
+    )
     return feature.with_missing(grid) if missing_has_effect(question.call, feature) else grid
 
 

@@ -21,6 +21,11 @@ def feature_names(given: Names, n_features: int = 1) -> FeatureNames:
     """Read the argument `feature`, or for a pair `features`."""
     names = as_list(given)
     if n_features == 1:
+        if any(isinstance(name, tuple | list) and len(name) == 2 for name in names):
+            raise ValueError(
+                "feature= takes single columns. For a pair, use pdp2d(model, data, (x, y)) or "
+                "stat_pdp2d(features=(x, y))."
+            )
         if not NAMES.holds(given):
             raise ValueError("feature= takes a column name, or a list of them.")
         return [(name,) for name in dict.fromkeys(names)]

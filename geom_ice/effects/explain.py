@@ -38,7 +38,11 @@ class Arguments(NamedTuple):
 
 @with_setup
 def explain(
-    statistic: Statistic, model: Fitted, data: UserFrame, feature: Names, **settings: object
+    statistic: Statistic,
+    model: Fitted,
+    data: UserFrame = None,
+    feature: Names = None,
+    **settings: object,
 ) -> Dependence:
     """Compute a statistic of your own, as `pdp` computes partial dependence.
 
@@ -68,7 +72,8 @@ def explain(
     """
     if not isinstance(statistic, Statistic):
         raise TypeError(
-            "explain() takes an instance first, as in explain(Mine(), model, data, 'age')."
+            "explain() takes an instance of a Statistic first, as in explain(Mine(), model, data, "
+            "'age'). To explain a model, use pdp(model, data, 'age') or plot_overview(model, data)."
         )
     if model is not None and not statistic.needs_model:
         raise TypeError(f"{statistic.name} needs no model. Pass None for it.")

@@ -2,7 +2,7 @@
 
 A setting is declared once, as a field of a TypedDict, so that editors can complete it:
 
-    smooth: Annotated[float, number_from(0, 1), Default(0.2)]
+    level: Annotated[float, number_from(0, 1), Default(0.95)]
     '''What it means.'''
 
 A `bool` or a `Literal` needs no rule. The default is False for a plain `bool`, and otherwise None.

@@ -4,9 +4,9 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
+from functools import cache, wraps
 from inspect import Parameter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from geom_ice._utils.examples import SETUP
 from geom_ice.settings.declaration import Setting, type_name
@@ -20,6 +20,13 @@ COMMON_PARAMETERS = {
     "data": "The rows to explain: a pandas, polars or pyarrow frame, or a lazy one.",
     "feature": "A column name, or a list of them.",
     "features": "Two column names, `(x, y)`.",
+}
+# A keyword that is often written for a required parameter: that parameter, and any advice.
+MISNAMED = {
+    "features": ("feature", "It takes a list too. For a pair, use pdp2d or ale2d."),
+    "feature": ("features", ""),
+    "X": ("data", ""),
+    "estimator": ("model", ""),
 }
 SETTING_SECTIONS = list(dict.fromkeys(setting.section for setting in SETTINGS.values()))
 
@@ -40,9 +47,20 @@ def documented(
             if p.kind != Parameter.VAR_KEYWORD
         }
         settings = {name: table[name] for name in table if name in {*accepted} - {*parameters}}
-        function.__doc__ = docstring_with(function, parameters | settings)
-        function.__signature__ = signature_with(function, parameters | settings)  # type: ignore[attr-defined]
-        return function
+
+        @wraps(function)
+        def checked(*args: object, **keywords: object) -> object:
+            # Python would only say that an argument is missing.
+            for wrong, (right, advice) in MISNAMED.items():
+                if wrong in keywords and right in parameters and wrong not in parameters:
+                    raise TypeError(
+                        f"{function.__name__}() takes {right}=, not {wrong}=. {advice}".strip()
+                    )
+            return function(*args, **keywords)
+
+        checked.__doc__ = docstring_with(function, parameters | settings)
+        checked.__signature__ = signature_with(function, parameters | settings)  # type: ignore[attr-defined]
+        return cast(Function, checked)
 
     return decorate
 

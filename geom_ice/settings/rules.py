@@ -29,8 +29,16 @@ class Rule(NamedTuple):
             return
         if self.choices and isinstance(value, str):
             raise ValueError(f"{name}={value!r} is not known. {hint(value, self.choices)}")
-        shown = repr(value) if len(repr(value)) < 40 else f"a {type(value).__name__}"
-        raise ValueError(f"{name}= must be {self.expected}, not {shown}.")
+        if isinstance(value, Mapping) and self.holds({}):  # a dict is right, but not what it holds
+            key = next(key for key in value if not self.holds({key: value[key]}))
+            raise ValueError(
+                f"{name}= must be {self.expected}, but {key!r} has {_show(value[key])}."
+            )
+        raise ValueError(f"{name}= must be {self.expected}, not {_show(value)}.")
+
+
+def _show(value: object) -> str:
+    return repr(value) if len(repr(value)) < 40 else f"a {type(value).__name__}"
 
 
 def is_number(value: object) -> bool:

@@ -14,6 +14,15 @@ CONFLICTS = [
     ("step", "n_grid"),
     ("limits", "quantiles"),
 ]
+# What other packages call our settings.
+SYNONYMS = {
+    "y": "observed",
+    "target": "observed",
+    "sample_weight": "weights",
+    "grid_resolution": "n_grid",
+    "percentiles": "quantiles",
+    "subsample": "sample",
+}
 
 
 class Settings(Mapping[str, Any]):
@@ -57,6 +66,8 @@ def check_names(
     for name in given:
         if name in accepted:
             continue
+        if SYNONYMS.get(name) in accepted:
+            raise TypeError(f"{caller} has no setting {name!r}. Use {SYNONYMS[name]}=.")
         if name in known:
             raise TypeError(f"{name}= does not apply to {caller}. Leave it out.")
         raise TypeError(f"{caller} has no setting {name!r}. {hint(name, sorted(accepted))}")
@@ -64,6 +75,9 @@ def check_names(
 
 def check_values(given: Mapping[str, object], table: Mapping[str, Setting] = SETTINGS) -> None:
     """Refuse values that are wrong whatever the data."""
+    at = given.get("at")
+    if isinstance(at, Mapping) and any(map(callable, at.values())):
+        raise ValueError("at= takes values. To compute a column from the others, use linked=.")
     for name, value in given.items():
         if name in table:
             table[name].check(name, value)

@@ -44,10 +44,10 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     """Measure how strongly features interact, overall and in pairs.
 
     Returns a frame of `feature`, `feature2` (missing on the overall rows, which come first), `h2`
-    and `strength`. `h2` is the share of variance that is due to interaction; it can be large for
-    features that hardly matter, so rows are sorted by `strength`, the interaction's standard
-    deviation in the units of the prediction. With several models or outputs, there are also
-    `model` or `output` columns.
+    and `strength`. `h2` is the share of variance that is due to interaction; it can pass 1 for
+    correlated features, and be large for features that hardly matter. So rows are sorted by
+    `strength`, the interaction's standard deviation in the units of the prediction. With several
+    models or outputs, there are also `model` or `output` columns.
 
     Parameters
     ----------

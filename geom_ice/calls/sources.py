@@ -75,6 +75,10 @@ class Source:
         """Return the values of a feature that the grid settings ask for."""
         return make_grid(feature, rule, self.splits)
 
+    def has_values(self, feature: Feature, values: pd.Series) -> bool:
+        """Whether it can give curves at these values of a feature."""
+        return True
+
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         """Return the values on either side of a tree model's steps, within a range."""
         raise ValueError('spacing="splits" needs a tree model. Leave spacing unset.')

@@ -50,7 +50,7 @@ class AccumulatedEffect(Statistic):
         bins = [_make_bins(question, feature) for feature in question.features]
         axes = tuple(feature_bins.values for feature_bins in bins)
         points = points_of(question.features, axes)
-        shaping = question.shaping(axes[0], interpolate=True)
+        shaping = question.shaping(axes[0], grid_only=True)
         for feature_bins in bins:
             question = question.without(np.flatnonzero(feature_bins.codes < 0))
         if not len(question.rows):

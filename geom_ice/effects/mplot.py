@@ -6,12 +6,12 @@ from typing import Unpack
 
 import numpy as np
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import Groups, filter_group, picked, totals_by_code
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect
-from geom_ice.effects.base.intervals import BinnedSample, mean_interval
+from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
@@ -113,9 +113,13 @@ def _means(weights: Array | None, bins: Bins, values: Array, rows: Array) -> Arr
 
 
 def _intervals(question: Question, bins: Bins, values: Array, rows: Array) -> Array:
-    sample = BinnedSample(values[rows], question.weights[rows], bins.codes[rows], len(bins))
-    is_rate = question.settings["per"] is not None
-    return mean_interval(sample, values, question.settings["level"], is_rate=is_rate)
+    per, is_known = question.settings["per"], ~np.isnan(values)
+    exposure = np.ones(len(values)) if per is None else floats(question.data[per])
+    target = Target(values[is_known], None if per is None else exposure[is_known])
+    sample = BinnedSample(
+        values[rows], question.weights[rows], exposure[rows], bins.codes[rows], len(bins)
+    )
+    return mean_interval(sample, target, question.settings["level"])
 
 
 MPLOT = BinnedMean()

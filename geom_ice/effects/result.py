@@ -167,8 +167,11 @@ class Dependence:
         features = {f.name: f for effect in self.effects for f in effect.features}
         heading = self.statistic.name
         if self.statistic.needs_model:
-            quantity = describe_outputs([effect.outputs for effect in self.effects], labels)
-            heading += f" of {describe_shaping(quantity, settings, [*features.values()], labels)}"
+            by_model = [effect.outputs for effect in self.effects]
+            quantity = describe_outputs(by_model, labels)
+            heading += " of " + describe_shaping(
+                quantity, by_model, settings, [*features.values()], labels
+            )
         models = join_distinct(labels.get(effect.model, effect.model) for effect in self.effects)
         lines = [
             f"{heading} over {listing(labels.get(name, name) for name in features)}",

@@ -122,6 +122,11 @@ class StoredSource(Source):
             return self.effect((feature,)).axes[0]
         return super().grid(feature, rule)
 
+    def has_values(self, feature: Feature, values: pd.Series) -> bool:
+        effect = self.effect((feature,))
+        assert isinstance(effect, RowCurves) and effect.raw is not None
+        return bool((_find(feature.points(values), effect.raw.points) >= 0).all())
+
     def support(self, features: Features, grids: Grids, rows: Array) -> Array:
         effect = self.effect(features)
         if "support" not in effect.columns:
@@ -157,10 +162,16 @@ class StoredSource(Source):
         return replace(picked_groups, units=np.arange(len(question.groups)))
 
 
-def _positions(wanted: pd.DataFrame, stored: pd.DataFrame) -> Array:
-    """Find some points among the stored ones."""
+def _find(wanted: pd.DataFrame, stored: pd.DataFrame) -> Array:
+    """The position of each wanted point among the stored ones, or -1."""
     codes = group_codes(pd.concat([stored, wanted], ignore_index=True))
-    positions = pd.Index(codes[: len(stored)]).get_indexer(codes[len(stored) :])
+    positions = np.full(codes.max() + 1, -1)
+    positions[codes[: len(stored)]] = np.arange(len(stored))
+    return positions[codes[len(stored) :]]
+
+
+def _positions(wanted: pd.DataFrame, stored: pd.DataFrame) -> Array:
+    positions = _find(wanted, stored)
     if (positions < 0).any():
         raise cannot_give(f"a value of {listing(wanted.columns)} that is off its grid")
     return positions

@@ -57,9 +57,10 @@ def plot_interactions(
     names = list(cells["feature"].cat.categories)
     texts = [literal(labels.get(name, name)) for name in names]
     quantity = describe_outputs([source.outputs for source in call.sources], labels)
+    shaped = describe_shaping(quantity, [], call.settings, [], labels)
     caption = (
-        f"Standard deviations of {describe_shaping(quantity, call.settings, [], labels)}: due to "
-        "each feature on the diagonal, and to each pair's interaction off it."
+        f"Standard deviations of {shaped}: due to each feature on the diagonal, and to each "
+        "pair's interaction off it."
     )
     panel_keys = [key for key in ("model", "output") if key in cells]
     n_panels = len(cells) // len(names) ** 2

@@ -109,19 +109,20 @@ class ShapeKeywords(TypedDict, total=False):
 
     center: Annotated[PerFeature[object], rules.CENTER, Default(False)]
     """Subtract each curve's value at the "first" (or `True`) or "last" point, or at a feature
-    value; or subtract its "mean" over the grid."""
+    value; or subtract its "mean" over the reference data."""
     derivative: bool
     """Show each curve's slope, per unit of the feature or per day."""
-    smooth: Annotated[float, number_from(0, 1), Default(0.2)]
-    """The slope's window as a share of the range; 0 for plain differences."""
+    smooth: Annotated[float | None, number_from(0, 1)]
+    """The slope's window as a share of the range; 0 for plain differences. By default a model with
+    smooth curves gets its own slope, and one with steps a window of 0.2."""
 
 
 class BandKeywords(TypedDict, total=False):
     """Confidence bands."""
 
     se: bool
-    """Add a confidence band, as `lower` and `upper`. Needs a model with a covariance, such as
-    those of statsmodels and glum, or a list of refits."""
+    """Add a pointwise confidence band, as `lower` and `upper`. Needs a model with a covariance,
+    such as those of statsmodels and glum, or a list of refits."""
     level: Annotated[float, rules.CONFIDENCE, Default(0.95)]
     """The confidence level of the band."""
 
@@ -131,7 +132,8 @@ class StatisticKeywords(TypedDict, total=False):
 
     ratio: bool
     """Divide by the value at `center`, by default the first, rather than subtract it. A PDP is
-    then a ratio of means."""
+    then a ratio of means. On a log scale, it is the exponential of the centred curve: a hazard,
+    odds or rate ratio, or a ratio of geometric means."""
     summary: Annotated[
         Literal["mean", "median", "sd"] | Callable[..., float], rules.SUMMARY, Default("mean")
     ]
@@ -160,7 +162,7 @@ class GroupKeywords(TypedDict, total=False):
     by: Annotated[Names, rules.NAMES]
     """A column name, or a list: one result for each group."""
     weights: Annotated[Hashable, rules.NAME]
-    """The name of a column of row weights."""
+    """The name of a column of sampling weights. They weight means, and do not add rows."""
 
 
 class SharedKeywords(

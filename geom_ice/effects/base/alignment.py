@@ -132,7 +132,7 @@ def _anchors(
         feature, settings = question.features[0], question.settings
         rule = center_rule(settings, feature)
         anchor = effect.anchor
-        if rule in ("first", "last") and feature.name in orders:
+        if anchor is not None and feature.name in orders:
             shown = _arrange_levels(effect, question.call, orders).axes[0]
             anchor = rule_anchor(settings, feature, shown[shown.isin(orders[feature.name])])
         anchors.append(by_rule.setdefault((feature.name, rule), anchor))

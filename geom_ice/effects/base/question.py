@@ -17,7 +17,7 @@ from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit, Source
 from geom_ice.effects.base.bands import UNBOUNDED, Estimator, FitResult, Limits
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
-from geom_ice.effects.base.shaping import Shaping, make_shaping, rule_anchor
+from geom_ice.effects.base.shaping import Shaper, Shaping, rule_anchor
 from geom_ice.effects.base.target import target_values
 from geom_ice.features.feature import Feature
 from geom_ice.features.points import Features, Grids, points_of
@@ -251,18 +251,13 @@ class Question:
             return self
         return replace(self, anchor=rule_anchor(self.settings, self.features[0], grid))
 
-    def shaping(self, grid: pd.Series, interpolate: bool = False) -> Shaping:
+    def shaping(self, grid: pd.Series, *, grid_only: bool = False) -> Shaping:
         """Return how to centre, divide or differentiate curves over the first feature's grid.
 
-        An anchor that is off the grid is added to it, unless the statistic has to `interpolate`.
+        That may need the curves at other values too, unless they are known on the `grid_only`.
         """
-        quantity = self.outputs[0].quantity
-        if self.settings["ratio"] and quantity.scale in ("link", "difference"):
-            raise ValueError(
-                f"A ratio of the {quantity.name} means nothing. Use center= alone, or leave out "
-                "response=."
-            )
-        return make_shaping(self.settings, self.features[0], grid, self.anchor, interpolate)
+        shaper = Shaper(self.settings, self.source, self.features[0], self.anchor)
+        return shaper.over(grid, grid_only=grid_only)
 
 
 def _levels_or_nothing(feature: Feature) -> pd.Series:

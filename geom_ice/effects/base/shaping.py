@@ -1,15 +1,18 @@
 """Centring, slopes and ratios. All but ratios give the same before a mean as after it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import DAY, Array, widened
-from geom_ice.features.feature import Feature
+from geom_ice._utils.columns import Array
+from geom_ice.calls.sources import ModelSource, Source
+from geom_ice.effects.base import slopes
+from geom_ice.effects.base.ratios import log_scale_of
+from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.settings.values import Settings
 
-MAX_SLOPE_POINTS = 2_000
+MAX_MEAN_POINTS = 100  # that stand for the data, when curves are centred on their mean
 CENTER_RULES = ("first", "last", "mean")
 
 
@@ -17,8 +20,8 @@ CENTER_RULES = ("first", "last", "mean")
 class Shaping:
     """Turns curves over `values` into shaped curves over the first `n_shown` of them.
 
-    The anchor is where a centred curve is zero, or a ratio one. If it is off the grid, `values`
-    has it after the grid's points.
+    The anchor is where a centred curve is zero, or a ratio one. `values` starts with the grid,
+    and goes on to any other values that the anchor or the slopes need.
     """
 
     values: pd.Series
@@ -26,6 +29,7 @@ class Shaping:
     anchor_weights: Array | None = None  # of each of `values`
     slopes: Array | None = None  # the matrix from a curve to its slopes
     is_ratio: bool = False
+    log_base: float | None = None  # if the curves are logs, whose ratios are their powers
 
     @property
     def is_identity(self) -> bool:
@@ -48,6 +52,8 @@ class Shaping:
         baseline = self.at_anchor(curves)
         if not self.is_ratio:
             return values - baseline
+        if self.log_base is not None:
+            return self.log_base ** (values - baseline)
         if (baseline <= 0).any() or (curves < 0).any():
             raise ValueError(
                 "ratio=True needs predictions that are never negative, and above 0 at center=. "
@@ -57,6 +63,10 @@ class Shaping:
 
     def log_ratio_gradients(self, curves: Array, gradients: Array) -> Array:
         """Turn gradients of curves, by some parameters, into those of the logs of their ratios."""
+        if self.log_base is not None:
+            return np.log(self.log_base) * (
+                gradients[:, : self.n_shown] - self.at_anchor(gradients)
+            )
         tiled = np.tile(curves, gradients.shape[2] // curves.shape[2])
         relative = (gradients / tiled)[:, : self.n_shown]
         return relative - self.at_anchor(gradients) / self.at_anchor(tiled)
@@ -91,92 +101,121 @@ def center_rule(settings: Settings, feature: Feature) -> str | None:
 
 
 def rule_anchor(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series | None:
-    """Return the values of a grid that the centring rule picks, if there is a rule."""
-    rule = center_rule(settings, feature)
-    if rule is None:
-        return None
+    """Return the end of a grid that curves are centred on, if the rule is "first" or "last"."""
     present = grid.dropna()
-    return {"first": present.iloc[:1], "last": present.iloc[-1:], "mean": present}[rule]
+    ends: dict[str | None, pd.Series] = {"first": present.iloc[:1], "last": present.iloc[-1:]}
+    return ends.get(center_rule(settings, feature))
 
 
-def make_shaping(
-    settings: Settings,
-    feature: Feature,
-    grid: pd.Series,
-    shared_anchor: pd.Series | None,
-    interpolate: bool,
-) -> Shaping:
-    """Return the shaping that the settings ask for. See `Question.shaping`."""
-    if settings["derivative"]:
-        return Shaping(grid, len(grid), slopes=_feature_slopes(feature, grid, settings["smooth"]))
-    anchor = _anchor(settings, feature, grid)
-    if anchor is None:
-        return Shaping(grid, len(grid))
-    # Bins may not reach another layer's anchor, and then keep their own.
-    if shared_anchor is not None and (not interpolate or _spans(feature, grid, shared_anchor)):
-        anchor = shared_anchor
-    off_grid = anchor[~anchor.isin(grid)]
-    if off_grid.empty or not interpolate:
-        values = widened(grid, off_grid)
-        values = pd.concat([values, off_grid.astype(values.dtype)], ignore_index=True)
-        weights = values.isin(anchor).to_numpy(dtype=float) / len(anchor)
-        return Shaping(values, len(grid), weights, is_ratio=settings["ratio"])
-    if not _spans(feature, grid, anchor):
-        center = settings.for_feature("center", feature.name)
-        raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
-    indices = np.arange(len(grid))
-    places = np.interp(feature.numbers(anchor), feature.numbers(grid), indices)
-    weights = (1 - np.abs(indices - places[:, None])).clip(0)
-    return Shaping(grid, len(grid), weights.mean(axis=0))
+@dataclass(frozen=True)
+class Shaper:
+    """Works out the shaping that the settings ask for, for one source and feature."""
 
+    settings: Settings
+    source: Source
+    feature: Feature
+    shared_anchor: pd.Series | None
 
-def _anchor(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series | None:
-    anchor = rule_anchor(settings, feature, grid)
-    center = settings.for_feature("center", feature.name)
-    if anchor is not None or not is_centered(center):
+    def over(self, grid: pd.Series, *, grid_only: bool = False) -> Shaping:
+        """Shape curves over a grid. With `grid_only`, they are not known at other values."""
+        settings, feature = self.settings, self.feature
+        if settings["derivative"]:
+            return _slope_shaping(
+                self.source, feature, grid, settings["smooth"], grid_only=grid_only
+            )
+        if not (settings["ratio"] or is_centered(settings.for_feature("center", feature.name))):
+            return Shaping(grid, len(grid))
+        if center_rule(settings, feature) == "mean":
+            anchor, weights = _data_anchor(feature)
+            grid_only = grid_only or not self.source.has_values(feature, anchor)
+        else:
+            anchor, weights = self._single_anchor(grid, grid_only=grid_only), np.ones(1)
+        if grid_only:
+            shaping = _interpolated_shaping(feature, grid, anchor, weights)
+        else:
+            shaping = _anchor_shaping(grid, anchor, weights)
+        if not settings["ratio"]:
+            return shaping
+        scale = log_scale_of(self.source.outputs[0])
+        return replace(shaping, is_ratio=True, log_base=None if scale is None else scale.base)
+
+    def _single_anchor(self, grid: pd.Series, *, grid_only: bool) -> pd.Series:
+        feature, shared = self.feature, self.shared_anchor
+        # Bins may not reach another layer's anchor, and then keep their own.
+        if shared is not None and (not grid_only or _spans(feature, grid, shared)):
+            return shared
+        anchor = rule_anchor(self.settings, feature, grid)
+        if anchor is not None:
+            return anchor
+        center = self.settings.for_feature("center", feature.name)
+        if isinstance(center, str) and feature.kind == "number":
+            raise ValueError(
+                f'center= takes True, "first", "last", "mean" or a value, not {center!r}.'
+            )
+        anchor = feature.validate_values([center], "center=")
+        if grid_only and not _spans(feature, grid, anchor):
+            raise ValueError(f"center={center!r} is outside the bins. Choose a value within them.")
         return anchor
-    if isinstance(center, str) and feature.kind == "number":
-        raise ValueError(f'center= takes True, "first", "last", "mean" or a value, not {center!r}.')
-    return feature.validate_values([center], "center=")
+
+
+def _slope_shaping(
+    source: Source, feature: Feature, grid: pd.Series, window: float | None, *, grid_only: bool
+) -> Shaping:
+    """Differentiate with a window, or by default with none if the model's curves are smooth."""
+    slopes.check_differentiable(feature, grid)
+    if window is None:
+        values = slopes.with_neighbors(feature, grid)
+        if isinstance(source, ModelSource):
+            is_smooth = slopes.is_smooth(source, feature, grid)
+        else:  # a stored result has these values if its model was smooth
+            is_smooth = source.has_values(feature, values)
+        if is_smooth and not grid_only:
+            return Shaping(values, len(grid), slopes=slopes.difference_matrix(feature, values))
+        window = 0 if is_smooth else slopes.DEFAULT_WINDOW
+    return Shaping(grid, len(grid), slopes=slopes.smoothing_matrix(feature, grid, window))
+
+
+def _data_anchor(feature: Feature) -> tuple[pd.Series, Array]:
+    """Return values that stand for the reference data, and the weight of each.
+
+    They are the levels or the distinct numbers, or else the means of bins with equal weight.
+    """
+    if feature.kind == "level":
+        weights = feature.level_weights.to_numpy()
+        kept = np.sort(np.argsort(-weights, kind="stable")[:MAX_LEVELS])
+        return feature.all_levels.iloc[kept], weights[kept]
+    numbers, weights = feature.distribution
+    if len(numbers) > MAX_MEAN_POINTS:
+        shares = (np.cumsum(weights) - weights / 2) / weights.sum()
+        bins = np.unique((MAX_MEAN_POINTS * shares).astype(int), return_inverse=True)[1]
+        sums, weights = np.bincount(bins, weights * numbers), np.bincount(bins, weights)
+        numbers = sums / weights
+    return feature.values(numbers), weights
+
+
+def _anchor_shaping(grid: pd.Series, anchor: pd.Series, weights: Array) -> Shaping:
+    """Centre on a weighted mean over some values, which are added to the grid if it lacks them."""
+    extra = anchor[~anchor.isin(grid)].drop_duplicates()
+    values = pd.concat([grid, extra], ignore_index=True) if len(extra) else grid
+    positions = pd.Index(values.astype(object)).get_indexer(anchor.astype(object))
+    return Shaping(values, len(grid), np.bincount(positions, weights / weights.sum(), len(values)))
+
+
+def _interpolated_shaping(
+    feature: Feature, grid: pd.Series, anchor: pd.Series, weights: Array
+) -> Shaping:
+    """The same from the grid alone. Numbers beyond it count at its ends, and levels not at all."""
+    if feature.kind == "level":
+        is_on_grid = anchor.isin(grid).to_numpy()
+        return _anchor_shaping(grid, anchor[is_on_grid], weights[is_on_grid])
+    present = feature.numbers(grid.dropna())
+    places = np.interp(feature.numbers(anchor), present, np.arange(len(present)))
+    nearness = (1 - np.abs(np.arange(len(grid)) - places[:, None])).clip(0)
+    return Shaping(grid, len(grid), np.average(nearness, axis=0, weights=weights))
 
 
 def _spans(feature: Feature, grid: pd.Series, anchor: pd.Series) -> bool:
+    """Whether a curve over a grid has a value at an anchor."""
     if feature.kind == "level":
         return anchor.isin(grid).all()
     return anchor.between(grid.iloc[0], grid.iloc[-1]).all()
-
-
-def _feature_slopes(feature: Feature, grid: pd.Series, smooth: float) -> Array:
-    if feature.kind == "level":
-        raise ValueError(
-            f"{feature.name!r} is categorical and has no derivative. Use center=True to compare "
-            "its levels, or categorical=False if it is a number."
-        )
-    if grid.isna().any() or not 2 <= len(grid) <= MAX_SLOPE_POINTS:
-        raise ValueError(
-            f"A derivative needs 2 to {MAX_SLOPE_POINTS:,} grid points, none of them missing. "
-            "Change the grid, or leave out missing=True."
-        )
-    unit = 1 if feature.kind == "number" else DAY
-    return slope_matrix(feature.numbers(grid) / unit, smooth)
-
-
-def slope_matrix(x: Array, smooth: float) -> Array:
-    """Return the matrix that takes values at rising `x` to the slopes of local linear fits.
-
-    A parabola would be less biased at the ends, but can give a falling curve a rising slope there.
-
-    >>> x = np.array([0.0, 1.0, 3.0, 7.0])
-    >>> (slope_matrix(x, 0.25) @ (2 * x)).round(9)
-    array([2., 2., 2., 2.])
-    """
-    if smooth == 0:
-        return np.asarray(np.gradient(np.eye(len(x)), x, axis=0))
-    gaps = np.diff(x, prepend=x[0], append=x[-1])
-    # A window always holds a point's neighbours.
-    bandwidths = np.maximum(smooth * np.ptp(x) / 2, 1.5 * np.maximum(gaps[1:], gaps[:-1]))
-    distances = (x - x[:, None]) / bandwidths[:, None]
-    # Tricube weights, times the part of the range that each point stands for.
-    weights = (1 - np.abs(distances).clip(max=1) ** 3) ** 3 * (gaps[1:] + gaps[:-1])
-    distances -= np.average(distances, axis=1, weights=weights, keepdims=True)
-    return weights * distances / ((weights * distances**2).sum(axis=1) * bandwidths)[:, None]

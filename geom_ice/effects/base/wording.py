@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from geom_ice._utils.messages import as_list, join_distinct
+from geom_ice.effects.base.ratios import log_scale_of
 from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, describe_quantity
@@ -43,8 +45,26 @@ def _relabeled(output: Output, labels: Labels) -> Output:
     return replace(output, target=by_text.get(str(output.target), output.target))
 
 
+def describe_ratios(by_model: Sequence[Sequence[Output]], labels: Labels) -> str | None:
+    """Name the ratios of some models' outputs, if these are on a log scale."""
+    ratios = []
+    for outputs in by_model:
+        scale = log_scale_of(outputs[0])
+        if scale is None:
+            return None
+        # A logged target's ratios are of the target itself.
+        target = str(outputs[0].target).partition("(")[2][:-1] if outputs[0].made_from else None
+        changes: dict[str, Any] = {"quantity": scale.ratio, "label": None}
+        ratios.append([replace(out, target=target or out.target, **changes) for out in outputs])
+    return describe_outputs(ratios, labels)
+
+
 def describe_shaping(
-    quantity: str, settings: Settings, features: Sequence[Feature], labels: Labels
+    quantity: str,
+    by_model: Sequence[Sequence[Output]],
+    settings: Settings,
+    features: Sequence[Feature],
+    labels: Labels,
 ) -> str:
     """Say what a quantity is as a rate, and after centring, dividing or differentiating."""
     per, center = settings["per"], settings["center"]
@@ -60,7 +80,10 @@ def describe_shaping(
         f"{name} = {center}" if name is not None and is_centered(center) and not is_rule else ""
     )
     if settings["ratio"]:
-        return f"{quantity}, relative to {anchor}" if anchor else f"relative {quantity}"
+        ratio = describe_ratios(by_model, labels)
+        if anchor:
+            return f"{ratio or quantity}, relative to {anchor}"
+        return ratio or f"relative {quantity}"
     if not is_centered(center):
         return quantity
     return f"change in {quantity} from {anchor}" if anchor else f"change in {quantity}"

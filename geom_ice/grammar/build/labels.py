@@ -119,7 +119,9 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
     features = {pair[0].name: pair[0] for each in drawings for pair in each.call.feature_sets}
 
     def wording(drawing: Drawing) -> str:
-        shaped = describe_shaping(quantity, drawing.call.settings, [*features.values()], labels)
+        shaped = describe_shaping(
+            quantity, by_model, drawing.call.settings, [*features.values()], labels
+        )
         return drawing.statistic.wording(shaped, drawing.call.settings)
 
     title = join_distinct(map(wording, described))

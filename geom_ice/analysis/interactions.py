@@ -144,7 +144,7 @@ class Sample:
 
     def records(self, pair: Pair, joint: Array, additive: Array) -> list[dict[str, Any]]:
         """Measure how far a joint effect is from the sum of its parts, for each output."""
-        noise = (1e-11 * np.abs(self.predicted).max(axis=0)) ** 2
+        noise = (1e-13 * np.abs(self.predicted).max(axis=0)) ** 2  # rounding, over a few sums
         total, interaction = self._variance(joint), self._variance(joint - additive)
         interaction = np.where(interaction > noise, interaction, 0)
         h2 = interaction / np.where(total > noise, total, np.inf)

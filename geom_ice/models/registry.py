@@ -38,11 +38,16 @@ def register_model(kind: type | str) -> Callable[[Adapter], Adapter]:
 
     Examples
     --------
-    >>> from geom_ice import Model, register_model
-    >>> @register_model("some_package")
-    ... class SomeModel(Model):
+    >>> from plotnine import ggplot
+    >>> from geom_ice import Model, register_model, stat_pdp
+    >>> from geom_ice.data import titanic
+    >>> class Rule:
+    ...     slope = 0.01
+    >>> @register_model(Rule)
+    ... class RuleModel(Model):
     ...     def predict(self, frame):
-    ...         return self.fitted.forecast(frame)
+    ...         return self.fitted.slope * frame["fare"] ** 0.5
+    >>> (ggplot(titanic.dropna()) + stat_pdp(model=Rule(), feature="fare")).show()
     """
     if not isinstance(kind, type | str) or _is_adapter(kind):
         raise TypeError("Name what the adapter is for, as in @register_model(FittedClass).")

@@ -42,3 +42,8 @@ def test_h_for_each_class():
     table = h_statistic(model, DATA, sample=40)
     one = h_statistic(lambda d: model.predict_proba(d)[:, 1], DATA[["a", "b"]], sample=40)
     close(table[table.output == 1].h2, one.h2)
+
+
+def test_an_interaction_does_not_depend_on_the_level_of_the_predictions():
+    data = pd.DataFrame({"x": [-1, -1, 1, 1], "z": [-1, 1, -1, 1]})
+    close(h_statistic(lambda d: 1e12 + d.x + d.x * d.z, data).h2.iloc[-1], 0.5)

@@ -65,3 +65,21 @@ def test_a_later_layer_has_its_own_workers():
     with joblib.parallel_config(backend=Counting()):
         Drawn(plot)
     assert counts == [2]
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: gi.pdp(model, DATA, "a", at={"b": lambda d: d.a}), "use linked="),
+        (lambda: gi.pdp(model, DATA, "a", linked={"b": 3}), "'b' has 3"),
+        (lambda: gi.pdp(model, DATA, features=["a", "b"]), "takes feature=, not features="),
+        (lambda: gi.pdp2d(model, DATA, feature=("a", "b")), "takes features=, not feature="),
+        (lambda: gi.pdp(model, DATA, [("a", "b")]), "pdp2d"),
+        (lambda: gi.mplot(model, DATA, "a", y="y"), "Use observed="),
+        (lambda: gi.pdp(model, DATA, "a").plot(), "autoplot"),
+        (lambda: gi.explain(model, DATA[["a", "b"]], DATA.y), "plot_overview"),
+    ],
+)
+def test_a_misplaced_argument_names_the_call_that_works(call, advice):
+    with pytest.raises((ValueError, TypeError, AttributeError), match=advice):
+        call()

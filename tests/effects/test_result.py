@@ -27,3 +27,8 @@ def test_writing_to_the_frame_leaves_the_result():
     before, frame = result.to_frame().copy(), result.to_frame()
     frame.loc[:, ["value", "prediction", "support", "n"]] = 0
     pd.testing.assert_frame_equal(result.to_frame(), before)
+
+
+def test_text_values_have_no_quotes_in_html():
+    frame = gi.pdp(lambda d: d.a, DATA, ["a", "g"], n_grid=2).to_frame()
+    assert "<td>q</td>" in frame.to_html()

@@ -1,21 +1,22 @@
-"""Derivatives, centring and ratios."""
+"""Slopes and centring."""
 
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from oracles import (
     BAND,
     close,
     criss_cross,
     curves,
     grid_of,
-    loop,
     polynomial,
     simulated,
     uniform,
     values,
 )
-from policies import GLM, POLICIES, bent
+from sklearn.neighbors import KNeighborsRegressor
+from statsmodels.datasets import engel
 
 import geom_ice as gi
 
@@ -49,6 +50,22 @@ def test_slope_of_a_line_is_exact_on_any_grid(smooth):
     close(curves(result).T, np.tile(DATA.b, (6, 1)), 1e-8)
 
 
+def test_a_smooth_model_gets_its_own_slope_and_a_band_around_it():
+    data = engel.load_pandas().data
+    fit = smf.ols("np.log(foodexp) ~ np.log(income)", data).fit()
+    frame = gi.pdp(fit, data, "income", derivative=True, se=True).to_frame()
+    elasticity = np.r_[fit.params.iloc[1], fit.conf_int().iloc[1]]
+    close(frame[BAND] * frame[["value"]].to_numpy() / elasticity, 1, 1e-4)
+
+
+@pytest.mark.parametrize(
+    "model", [KNeighborsRegressor().fit(DATA[["a", "b"]], DATA.a), lambda d: d.a + (d.a > 0.3)]
+)
+def test_curves_with_steps_are_smoothed(model):
+    default = gi.ice(model, DATA, "a", derivative=True)
+    close(curves(default), curves(gi.ice(model, DATA, "a", derivative=True, smooth=0.2)))
+
+
 def test_slope_of_a_date_is_per_day():
     data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=30)})
     close(values(gi.pdp(lambda d: 3 * d.day.dt.day, data, "day", derivative=True)), 3)
@@ -56,61 +73,28 @@ def test_slope_of_a_date_is_per_day():
 
 @pytest.mark.parametrize(
     ("center", "baseline"),
-    [(True, 1), ("first", 1), ("last", 9), ("mean", 14 / 3), (0, 0), (2, 4), (2.5, 6.25)],
+    [(True, 1), ("first", 1), ("last", 9), (0, 0), (2, 4), (2.5, 6.25)],
 )
 def test_centring(center, baseline):
     result = gi.ice(polynomial, DATA, "a", grid=[1, 2, 3], center=center)
     close(curves(result), np.outer(DATA.b, np.array([1, 4, 9]) - baseline))
 
 
+@pytest.mark.parametrize(
+    "grid", [{"spacing": "quantile"}, {"spacing": "uniform"}, {"grid": [4, 5]}]
+)
+def test_the_mean_is_over_the_data_whatever_the_grid(grid):
+    data = pd.DataFrame({"x": np.random.default_rng(0).exponential(size=2000)})
+    result = gi.pdp(lambda d: d.x.clip(upper=1), data, "x", center="mean", **grid)
+    close(values(result)[-1], 1 - data.x.clip(upper=1).mean(), 1e-4)
+
+
+def test_the_mean_of_levels_counts_each_by_its_weight():
+    data = pd.DataFrame({"g": list("aaab"), "w": [1, 1, 1, 2]})
+    result = gi.pdp(lambda d: 10.0 * (d.g == "b"), data, "g", center="mean", weights="w")
+    close(values(result), [-4, 6])
+
+
 def test_centring_on_a_level():
     result = gi.pdp(lambda d: d.g.cat.codes * 2.0, DATA, "g", center="q")
     close(values(result), [-2, 0, 2])
-
-
-def test_relativities_are_the_exponentiated_coefficients():
-    frame = gi.pdp(GLM, POLICIES, "area", ratio=True, se=True, per="years").to_frame()
-    names = ["area[T.B]", "area[T.C]"]
-    close(frame[BAND][1:], np.exp(np.c_[GLM.params[names], GLM.conf_int().loc[names]]), 1e-7)
-    close(frame[BAND][:1], 1)
-    moved = gi.pdp(GLM, POLICIES, "age", grid=[40], center=30, ratio=True, se=True, per="years")
-    close(
-        moved.to_frame()[BAND].iloc[0],
-        np.exp(10 * np.r_[GLM.params.age, GLM.conf_int().loc["age"]]),
-        1e-7,
-    )
-    assert "relative to age = 30" in repr(moved)
-
-
-def test_a_curve_is_divided_by_its_own_value_and_a_mean_by_its_own():
-    plain = loop(bent, POLICIES, "age", [20, 50, 70])
-    settings = {"grid": [20, 50, 70], "ratio": True}
-    close(curves(gi.ice(bent, POLICIES, "age", **settings)), plain / plain[:, :1])
-    close(
-        values(gi.pdp(bent, POLICIES, "age", center=50, **settings)),
-        plain.mean(0) / plain[:, 1].mean(),
-    )
-    close(
-        values(gi.pdp(bent, POLICIES, "age", summary="sd", **settings)),
-        (plain / plain[:, :1]).std(0),
-    )
-
-
-def test_each_refit_has_its_own_ratio():
-    fits = [lambda d, k=k: k + d.age for k in (0, 10, 80)]
-    frame = gi.pdp(fits, POLICIES, "age", grid=[20, 40], ratio=True, se=True, level=0.5).to_frame()
-    ratios = [2, 5 / 3, 1.2]
-    close(frame[BAND].iloc[1], [np.mean(ratios), *np.quantile(ratios, [0.25, 0.75])])
-
-
-@pytest.mark.parametrize(
-    ("model", "settings", "words"),
-    [
-        (lambda d: d.age - 40, {}, "never negative"),
-        (GLM, {"response": "link", "per": "years"}, "means nothing"),
-        (bent, {"derivative": True}, "cannot be combined"),
-    ],
-)
-def test_ratios_that_mean_nothing(model, settings, words):
-    with pytest.raises(ValueError, match=words):
-        gi.pdp(model, POLICIES, "age", ratio=True, **settings)

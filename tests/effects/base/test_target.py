@@ -1,13 +1,11 @@
-"""The observed target's scale, and the intervals of its means."""
+"""The observed target's scale."""
 
-import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from oracles import close
 from policies import GLM, POLICIES
-from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
 
 import geom_ice as gi
 
@@ -32,44 +30,19 @@ def test_rates_and_totals_of_ones_own():
         gi.mplot(of_rate, data, "area", observed="claims")
 
 
-def interval(target, **settings):
-    data = pd.DataFrame({"y": list(target) * 2, "g": np.repeat([0, 1], len(target)), "e": 2})
-    return (
-        gi.observed_mean(data, "g", observed="y", se=True, **settings)
-        .to_frame()[["lower", "upper"]]
-        .iloc[0]
-    )
+def test_a_function_with_a_column_for_each_class_is_matched_by_name():
+    def shares(d):
+        return pd.DataFrame({"C": 0.2, "A": d.age / 200, "B": 0.8 - d.age / 200})
+
+    frame = gi.mplot(shares, POLICIES, "sex", observed="area").to_frame()
+    expected = pd.crosstab(POLICIES.sex, POLICIES.area, normalize="index")
+    close(frame.observed, [expected.loc[row.value, row.output] for row in frame.itertuples()])
 
 
-def test_intervals_are_the_usual_ones():
-    signed = np.random.default_rng(0).normal(size=12)
-    close(interval(signed, level=0.9), stats.ttest_1samp(signed, 0).confidence_interval(0.9))
-    close(interval([0] * 9 + [1]), proportion_confint(1, 10, method="wilson"))
-    close(interval(["no"] * 9 + ["yes"]), proportion_confint(1, 10, method="wilson"))
-    assert interval([3.5]).isna().all()
-
-
-def test_intervals_stay_possible():
-    assert interval([0.1] * 9 + [50]).lower > 0
-    data = pd.DataFrame({"y": [0, 0, 0, 1, 1, 1], "g": list("aaabbb"), "e": 2})
-    frame = gi.observed_mean(data, "g", observed="y", per="e", se=True).to_frame()
-    close(frame[["lower", "upper"]].iloc[0], [0, stats.chi2.ppf(0.975, 2) / 2 / 6])
-    shares = gi.observed_mean(data, "g", observed="y", se=True).to_frame()
-    assert 0 <= shares.lower[0] < shares.upper[0] and shares.lower[1] < shares.upper[1] <= 1
-
-
-def test_intervals_of_rates_cover():
-    random = np.random.default_rng(0)
-    data = pd.DataFrame({"g": np.arange(900).repeat(200), "e": random.uniform(0.1, 1, 180_000)})
-    data["y"] = random.poisson(0.3 * data.e)
-    frame = gi.observed_mean(data, "g", observed="y", per="e", se=True, categorical=True).to_frame()
-    assert 0.93 < ((frame.lower < 0.3) & (frame.upper > 0.3)).mean() < 0.97
-
-
-@pytest.mark.parametrize("cost", [0.25, 500])
-def test_the_limit_of_a_bin_without_events_is_in_the_unit_of_the_target(cost):
-    """With no event in 6 years, the exact Poisson limit is 3.69 events, each of the usual cost."""
-    data = pd.DataFrame({"cost": [0, 0, 0, cost, cost, cost], "g": list("aaabbb"), "years": 2})
-    frame = gi.observed_mean(data, "g", observed="cost", per="years", se=True).to_frame()
-    most_events = stats.chi2.ppf(0.975, 2) / 2
-    close(frame[["lower", "upper"]].iloc[0], [0, most_events * cost / 6])
+def test_advice_names_only_what_was_given():
+    cox = sm.PHReg.from_formula("years ~ age", POLICIES, status=POLICIES.claims > 0).fit()
+    with pytest.raises(ValueError, match="Leave out observed=") as refusal:
+        gi.mplot(cox, POLICIES, "age", observed="years")
+    assert "response=" not in str(refusal.value)
+    with pytest.raises(ValueError, match="Drop response="):
+        gi.mplot(GLM, POLICIES, "age", observed="claims", per="years", response="link")

@@ -137,3 +137,16 @@ def test_a_refit_carries_its_last_value_on(fit, any_path):
     close(values(gi.pdp(as_refit(model), times=9, **settings)), last)
     with pytest.raises(ValueError, match="follow-up"):
         gi.pdp(model, times=9, **settings)
+
+
+@pytest.mark.parametrize(
+    ("fit", "strata"), [(phreg, "site"), (lifelines_cox, "site"), (sksurv_cox, None)]
+)
+def test_the_original_fit_decides_the_follow_up_of_a_bootstrap(fit, strata):
+    refits = gi.bootstrap(lambda rows: fit(rows, strata), ROWS, 10)
+    end = ROWS.groupby("site").years.max().min() if strata else ROWS.years.max()
+    band = gi.pdp(refits, ROWS, "age", grid=[40, 60], times=[0, end], se=True).to_frame()
+    close(band.loc[band.output == 0, ["lower", "prediction", "upper"]], 1)
+    assert (band.lower < band.upper)[band.output == end].all()
+    with pytest.raises(ValueError, match="follow-up"):
+        gi.pdp(refits, ROWS, "age", times=end + 0.01, se=True)

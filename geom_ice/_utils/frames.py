@@ -53,6 +53,16 @@ def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, Frame
     return frame, kind
 
 
+def collected(data: UserFrame) -> UserFrame:
+    """Compute a lazy frame, so that it is computed only once. Return anything else as it is."""
+    import narwhals as nw
+
+    if not isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
+        return data
+    frame, kind = read_frame(data)
+    return kind.restore(frame) if kind else frame
+
+
 def _to_pandas(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | None]:
     import narwhals as nw
 

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
+from geom_ice._utils.frames import FrameKind, UserFrame, collected, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
 from geom_ice.analysis.refitting import is_fitted, tuned_copy, unfitted_copy
@@ -100,7 +100,7 @@ def bootstrap(
     check_values({"random_state": random_state, "n_jobs": n_jobs, "progress": progress})
     configured = model if isinstance(model, Configured) else None
     model = configured.fitted if configured else model
-    X = _collected(X)
+    X = collected(X)
     codes = _group_codes(X, groups)
     if hasattr(model, "get_params"):
         original, refit, classes = _prepare_estimator(model, X, y, sample_weight)
@@ -122,15 +122,6 @@ def bootstrap(
     if configured:
         original, *refits = (replace(configured, fitted=fit) for fit in (original, *refits))
     return Refits(refits, original)
-
-
-def _collected(X: UserFrame) -> UserFrame:
-    import narwhals as nw
-
-    if not isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
-        return X
-    frame, kind = read_frame(X)
-    return kind.restore(frame) if kind else frame
 
 
 def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:

@@ -145,7 +145,10 @@ def source_without_model(rows: Rows, settings: Settings) -> Source:
     if asked is None and (kind_of(column) == "number" or settings["per"] is not None):
         return Source(outputs=(Output(quantity=MEAN, target=name),))
     classes = class_outputs(sorted_levels(column), name)
-    if len(classes) > MAX_TARGET_CLASSES:
-        raise ValueError(f"observed={name!r} is neither a number nor a few classes. Convert it.")
+    if asked is None and len(classes) > MAX_TARGET_CLASSES:
+        raise ValueError(
+            f"observed={name!r} is neither a number nor a few classes. Convert it, or choose "
+            "classes with output=."
+        )
     shown = class_outputs(shown_by_default(classes) if asked is None else as_list(asked), name)
     return Source(outputs=tuple(replace(output, quantity=SHARE) for output in shown))

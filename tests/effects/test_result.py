@@ -30,5 +30,5 @@ def test_writing_to_the_frame_leaves_the_result():
 
 
 def test_text_values_have_no_quotes_in_html():
-    frame = gi.pdp(lambda d: d.a, DATA, ["a", "g"], n_grid=2).to_frame()
+    frame = pdp(lambda d: d.a, DATA, ["a", "g"], n_grid=2).to_frame()
     assert "<td>q</td>" in frame.to_html()

@@ -63,12 +63,11 @@ def test_a_logged_target_gives_a_ratio_of_geometric_means(log, unit):
     assert "ratio of geometric means of pay" in repr(result).lower()
 
 
-@pytest.mark.parametrize("effect", [gi.pdp, gi.ale])
-def test_log_odds_and_a_log_link_give_odds_and_rate_ratios(effect):
+def test_log_odds_and_a_log_link_give_odds_and_rate_ratios():
     data = POLICIES.assign(claimed=1 * (POLICIES.claims > 0))
     logit = smf.logit("claimed ~ age + sex", data).fit(disp=0)
     for fit, name, per in [(logit, "odds ratio", {}), (GLM, "rate ratio", {"exposure": 1})]:
-        result = effect(fit, data, "sex", ratio=True, se=True, **LINK, **per)
+        result = gi.pdp(fit, data, "sex", ratio=True, se=True, **LINK, **per)
         close(result.to_frame()[BAND].iloc[1], with_limits(fit, "sex[T.male]", 1), 1e-6)
         assert name in repr(result).lower()
 

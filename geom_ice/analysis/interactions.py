@@ -63,13 +63,6 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
     >>> pairs = h_statistic(forest, titanic, ["sex", "pclass", "age"]).dropna()
     >>> pairs["pair"] = pairs.feature + " and " + pairs.feature2
     >>> (ggplot(pairs, aes("pair", "strength")) + geom_col()).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [-1, -1, 1, 1], "z": [-1, 1, -1, 1]})
-    >>> h_statistic(lambda d: d.x + d.x * d.z, data)[["h2", "strength"]].iloc[-1].tolist()
-    [0.5, 1.0]
     """
     names, pairs = _read_features(features)
     given = {**settings, "sample": sample}

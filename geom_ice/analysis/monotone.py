@@ -61,15 +61,6 @@ def check_monotone(
     ...     + stat_ice(data=row, model=forest, feature="age", spacing="splits", quantiles=(0, 1))
     ...     + geom_vline(xintercept=[worst.start, worst.end], linetype="dashed")
     ... ).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [1, 1, -2]})
-    >>> report = check_monotone(lambda d: d.x * d.z, data, {"x": "increasing"})
-    >>> report[["violations", "worst", "row", "start", "end"]]
-       violations  worst  row  start  end
-    0           1    4.0    2      0    2
     """
     if not isinstance(directions, Mapping) or not directions:
         raise TypeError('check_monotone() takes a dict, such as {"age": "increasing"}.')

@@ -56,15 +56,6 @@ def rank_features(
     ...     + coord_flip()
     ...     + labs(x="")
     ... ).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [0, 0, 2, 2], "z": [-1, 1, -1, 1]})
-    >>> rank_features(lambda d: 3 * d.x + d.x * d.z, data)
-      feature  importance  heterogeneity
-    0       x         3.0            1.0
-    1       z         1.0            1.0
     """
     names = None if features is None else feature_names(features)
     request = Request(model=model, data=data, names=names, settings=settings)

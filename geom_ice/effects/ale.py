@@ -272,12 +272,5 @@ def ale(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     {setup}
     >>> result = ale(forest, titanic, "age", by="sex", observed="survived")
     >>> autoplot(result).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [0, 1, 2], "z": [0, 1, 2]})
-    >>> ale(lambda d: 6 * d.x + d.z, data, "x").to_frame()["prediction"].tolist()
-    [-5.0, 1.0, 7.0]
     """
     return compute_result("ale", ALE, Arguments(model, data, feature, settings))

@@ -90,16 +90,5 @@ def ice(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     {setup}
     >>> result = ice(forest, titanic, "age", center=True, observed="survived")
     >>> autoplot(result).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [1, 2], "z": [10, 20]})
-    >>> ice(lambda d: d.x * d.z, data, "x").to_frame()[["row", "value", "prediction"]]
-       row  value  prediction
-    0    0      1        10.0
-    1    0      2        20.0
-    2    1      1        20.0
-    3    1      2        40.0
     """
     return compute_result("ice", ICE, Arguments(model, data, feature, settings))

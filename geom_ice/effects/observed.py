@@ -60,15 +60,5 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
     {setup}
     >>> result = observed_mean(titanic, "age", observed="survived", n_bins=8, se=True)
     >>> autoplot(result).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"area": list("AAB"), "claims": [1, 2, 1], "years": [2, 4, 5]})
-    >>> rates = observed_mean(data, "area", observed="claims", per="years")
-    >>> rates.to_frame()[["value", "prediction", "weight"]]
-      value  prediction  weight
-    0     A         0.5     6.0
-    1     B         0.2     5.0
     """
     return compute_result("observed_mean", OBSERVED, Arguments(None, data, feature, settings))

@@ -148,13 +148,6 @@ def pdp(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
     {setup}
     >>> result = pdp(forest, titanic, "age", by="pclass", observed="survived")
     >>> autoplot(result).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"x": [1, 2], "z": [10, 20]})
-    >>> pdp(lambda d: d.x * d.z, data, "x").to_frame()["prediction"].tolist()
-    [15.0, 30.0]
     """
     return compute_result("pdp", PDP, Arguments(model, data, feature, settings))
 

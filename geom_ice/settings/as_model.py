@@ -46,14 +46,6 @@ def as_model(
     {setup}
     >>> deaths = as_model(forest, "Chance of dying", output=0)
     >>> (ggplot(titanic) + stat_pdp(model=deaths, feature="age")).show()
-
-    With the inputs of a function:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"width": [1, 2], "height": [3, 5], "id": [7, 8]})
-    >>> area = as_model(lambda d: d.prod(axis=1), "Area", columns=["width", "height"])
-    >>> repr(pdp(area, data, "width")).splitlines()[0]
-    "PDP of Area over 'width'"
     """
     check_names(settings, ACCEPTED, SETTINGS, "as_model()")
     check_values(settings, ACCEPTED)

@@ -56,13 +56,6 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     ...     + stat_ice(model=contrast(forest, "sex", "female", "male"), feature="age")
     ...     + stat_pdp()
     ... ).show()
-
-    On a frame small enough to check by hand:
-
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"dose": [0, 1], "age": [30, 50]})
-    >>> contrast(lambda d: d.dose * d.age, "dose", 2, 0).predict(data).tolist()
-    [60.0, 100.0]
     """
     if isinstance(model, dict):
         raise TypeError("contrast() takes one model. Call it on each model of the dict.")

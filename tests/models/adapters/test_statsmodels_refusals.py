@@ -11,7 +11,7 @@ from statsmodels.gam.api import BSplines, GLMGam
 from statsmodels.imputation.mice import MICE, MICEData
 from statsmodels.sandbox.regression.penalized import TheilGLS
 
-from geom_ice import ice, mplot, pdp
+from geom_ice import bootstrap, ice, mplot, pdp
 
 pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels", "ignore:The design matrix is rank")
 
@@ -81,6 +81,12 @@ def test_a_cell_that_cannot_be_estimated(coding, shortcuts):
             pdp(fit, rows, feature)
     matches_loop(ice(fit, rows, "a"), fit.predict, rows, "a")
     matches_loop(ice(fit, rows, "k", grid=[0, 5]), fit.predict, rows, "k")
+
+
+def test_refits_may_lack_a_rare_dummy():
+    rows = DATA.assign(rare=(DATA.index == 0).astype(int))
+    refits = bootstrap(lambda d: smf.ols("y ~ a + rare", d).fit(), rows, n=10)
+    assert np.isfinite(values(pdp(refits, rows, "a", se=True), "upper")).all()
 
 
 def test_harmless_collinearity():

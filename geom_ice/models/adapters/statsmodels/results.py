@@ -100,7 +100,8 @@ class Statsmodels(LinearModel):
 
     def _find_null_space(self) -> NullSpace | None:
         """Return the design's null space, if it has one and no penalty settles the coefficients."""
-        if self.model.exog is None or is_penalized(self.fitted):
+        # A refit may lack a rare level by chance, so the original fit decides.
+        if self.model.exog is None or self.settings.is_refit or is_penalized(self.fitted):
             return None
         design = np.asarray(self.model.exog, dtype=float)[:, : len(self.design_names)]
         null_space = NullSpace(design, self.design_names)

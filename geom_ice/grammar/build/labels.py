@@ -158,9 +158,10 @@ def _rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
         for call in calls
     )
     data = "the reference data" if is_reference else "the data"
+    has_bars = rug.spec.style.get("kind") == "bins"
     if rug.call.rows.weights is not None:
         quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
-        return f"The rug shows the {quantity} of {data}."
-    if rug.spec.style.get("kind") == "bins":
+        return f"{'The bars show' if has_bars else 'The rug shows'} the {quantity} of {data}."
+    if has_bars:
         return f"The bars count the rows of {data}."
     return f"The rug shows {data}." if is_reference else ""

@@ -63,6 +63,15 @@ def test_a_logged_target_gives_a_ratio_of_geometric_means(log, unit):
     assert "ratio of geometric means of pay" in repr(result).lower()
 
 
+def test_a_transformed_target_that_kept_its_name_is_known_by_its_values():
+    design = sm.add_constant(POLICIES[["age"]])
+    logged = sm.OLS(np.log(POLICIES.years), design).fit()
+    result = gi.pdp(logged, POLICIES, "age", grid=[20, 50], ratio=True, se=True)
+    close(result.to_frame()[BAND].iloc[1], with_limits(logged, "age", 30), 1e-6)
+    with pytest.raises(ValueError, match="scale of transformed years"):
+        gi.mplot(sm.OLS(POLICIES.years**0.5, design).fit(), POLICIES, "age", observed="years")
+
+
 def test_log_odds_and_a_log_link_give_odds_and_rate_ratios():
     data = POLICIES.assign(claimed=1 * (POLICIES.claims > 0))
     logit = smf.logit("claimed ~ age + sex", data).fit(disp=0)

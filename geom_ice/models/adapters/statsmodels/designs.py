@@ -105,6 +105,16 @@ def is_transformed(
     return any(np.array_equal(ranks, rankdata(sign * values, "dense")) for sign in (1, -1))
 
 
+def transformed_name(model: Fitted, rows: pd.DataFrame, name: str | None) -> str | None:
+    """Name a target that was transformed but kept its column's name, as `np.log(df.y)` does."""
+    target = model.endog
+    if np.ndim(target) != 1 or not is_transformed(model, rows, name, target, strict=False):
+        return None
+    with np.errstate(all="ignore"):
+        logs = np.log(floats(rows[name])[_kept_rows(model, rows)])
+    return f"log({name})" if np.allclose(logs, target) else f"transformed {name}"
+
+
 def _kept_rows(model: Fitted, rows: pd.DataFrame) -> Array:
     """Return a mask of the rows that the fit did not drop for missing values."""
     return ~np.isin(np.arange(len(rows)), getattr(model.data, "missing_row_idx", None) or [])

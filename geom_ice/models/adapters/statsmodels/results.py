@@ -26,6 +26,7 @@ from geom_ice.models.adapters.statsmodels.designs import (
     find_column,
     is_transformed,
     read_array_design,
+    transformed_name,
 )
 from geom_ice.models.adapters.statsmodels.estimability import NullSpace
 from geom_ice.models.adapters.statsmodels.offsets import check_offsets
@@ -179,6 +180,8 @@ class Statsmodels(LinearModel):
             name = None
         self.outputs = [Output(target=name, made_from=target_columns(self.model, target.code))]
         if target.classes is None:
+            if self.formula is None and (true_name := transformed_name(self.model, data, name)):
+                self.outputs = [Output(target=true_name, made_from=(name,))]
             self._describe_regression()
         else:
             self._describe_classes(target, name, is_symmetric=is_symmetric)

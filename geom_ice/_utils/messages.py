@@ -48,7 +48,7 @@ def as_list(value: Any) -> list[Any]:
 def join_distinct(names: Iterable[str]) -> str:
     """Join the distinct names with slashes.
 
-    >>> either(["a", "b", "a"])
+    >>> join_distinct(["a", "b", "a"])
     'a / b'
     """
     return " / ".join(dict.fromkeys(names))

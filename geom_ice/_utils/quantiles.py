@@ -14,10 +14,7 @@ def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: i
     >>> order_statistics(np.array([1, 5, 9]), np.array([2, 1, 1]), [0, 1, 2], parts=2)
     array([1, 1, 9])
     """
-    total = counts.sum()
-    ranks = total * np.asarray(shares) / parts * (1 - 1e-14)
-    if total == len(counts) and counts.max() == 1:  # no ties
-        return distinct[(np.ceil(ranks).astype(int) - 1).clip(0)]
+    ranks = counts.sum() * np.asarray(shares) / parts * (1 - 1e-14)
     index = np.searchsorted(np.cumsum(counts, dtype=float), ranks)
     return distinct[index.clip(max=len(counts) - 1)]
 

@@ -35,7 +35,6 @@ class Task:
         return Task(self.frame, self.positions[part], self.row_index[part], point_index)
 
     def rows(self) -> pd.DataFrame:
-        """Return the task's rows of the frame."""
         return self.frame.iloc[self.positions]
 
     def detached(self) -> "Task":

@@ -165,9 +165,9 @@ def check_curve_size(size: int) -> None:
     """Raise if `size` values of curves are too many to hold in memory."""
     if size > MAX_CURVE_VALUES:
         raise ValueError(
-            f"These curves have {size:,} values; the limit is {MAX_CURVE_VALUES:,}. Use "
-            "sample=, a smaller "
-            "n_grid or fewer features. A mean or an sd holds no curves and has no such limit."
+            f"These curves have {size:,} values; the limit is {MAX_CURVE_VALUES:,}. Use sample=, "
+            "a smaller n_grid or fewer features. A mean or an sd holds no curves and has no such "
+            "limit."
         )
 
 

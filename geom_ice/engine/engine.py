@@ -14,7 +14,8 @@ from geom_ice.engine.batch_check import BatchCheck
 from geom_ice.engine.batches import MAX_VALUES, Task, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.choice import Workload, choose_path
+from geom_ice.engine.shortcuts.base import Job
+from geom_ice.engine.shortcuts.choice import choose_path
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
@@ -52,8 +53,10 @@ class Engine:
         from joblib import cpu_count, effective_n_jobs
 
         n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        workload = Workload(self.rows, points, cells, n_threads, whole_curves=whole_curves)
-        path, reason = choose_path(self.model, workload, lambda: self._edge_cases)
+        job = Job(points, self.rows, n_threads)
+        path, reason = choose_path(
+            self.model, job, cells, lambda: self._edge_cases.rows, whole_curves=whole_curves
+        )
         self.log.paths[path.name, reason] = None
         return path
 

@@ -1,8 +1,5 @@
 """Find where a tree model's curves jump, in the feature's units."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from geom_ice._utils.columns import Array
@@ -29,10 +26,7 @@ def find_splits(engine: Engine, feature: Feature, low: float, high: float) -> Ar
             f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'
         ) from None
 
-    def is_before(column: int, thresholds: Array, numbers: Array, *, rises: bool) -> Array:
-        prepared = sweep.staged.prepare_example(feature.points(feature.values(numbers)))
-        return (prepared[:, column] <= thresholds) == rises
-
+    is_discrete = feature.dtype_kind != "number" or feature.template.dtype.kind in "iu"
     nodes = sweep.ensemble.nodes
     numbers = [np.array([low, high])]
     for column in np.flatnonzero(sweep.staged.is_moving).tolist():
@@ -47,26 +41,18 @@ def find_splits(engine: Engine, feature: Feature, low: float, high: float) -> Ar
         thresholds = np.unique(nodes["threshold"][splits_column])
         thresholds = thresholds[(thresholds >= prepared.min()) & (thresholds < prepared.max())]
         check_size(2 * len(thresholds), feature)
-        lows, highs = np.full(len(thresholds), low), np.full(len(thresholds), high)
-        numbers += _bisect(
-            feature, lows, highs, partial(is_before, column, thresholds, rises=rises)
-        )
+        before, after = np.full(len(thresholds), low), np.full(len(thresholds), high)
+        for _ in range(MAX_BISECTIONS):
+            middle = (before + after) / 2
+            if is_discrete:
+                middle = feature.rounded(middle)
+            values = feature.values(middle)  # the nearest that its dtype can hold
+            middle = feature.numbers(values)
+            if ((middle <= before) | (middle >= after)).all():
+                break
+            prepared = sweep.staged.prepare_example(feature.points(values))[:, column]
+            is_before = (prepared <= thresholds) == rises
+            before = np.where(is_before, middle, before)
+            after = np.where(is_before, after, middle)
+        numbers += [before, after]
     return np.concatenate(numbers)
-
-
-def _bisect(
-    feature: Feature, before: Array, after: Array, is_before: Callable[[Array], Array]
-) -> tuple[Array, Array]:
-    """Narrow intervals, each around one jump, until the feature has no value inside them."""
-    is_discrete = feature.dtype_kind != "number" or feature.template.dtype.kind in "iu"
-    for _ in range(MAX_BISECTIONS):
-        middle = (before + after) / 2
-        if is_discrete:
-            middle = feature.rounded(middle)
-        middle = feature.numbers(feature.values(middle))  # the nearest that its dtype can hold
-        if ((middle <= before) | (middle >= after)).all():
-            break
-        mask = is_before(middle)
-        before = np.where(mask, middle, before)
-        after = np.where(mask, after, middle)
-    return before, after

@@ -8,11 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import pair_up
-from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.additive import AdditivePath
 from geom_ice.engine.shortcuts.base import Job, Shortcut
@@ -41,62 +39,38 @@ PATH_BY_STRUCTURE: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
 
 
 @dataclass(frozen=True)
-class Workload:
-    """What an engine is about to predict."""
-
-    rows: pd.DataFrame
-    points: pd.DataFrame
-    n_cells: int
-    n_threads: int
-    whole_curves: bool  # if not, each row is needed at only a few points
-
-
-@dataclass(frozen=True)
 class Trial:
     """A job, its size, and the cells of its examples on which a shortcut is validated."""
 
     job: Job
     n_cells: int
-    whole_curves: bool
+    whole_curves: bool  # if not, each row is needed at only a few points
     row_index: Array
     point_index: Array
 
-    def cells(self) -> pd.DataFrame:
-        """Return the validation cells, in a new frame that a model may write into."""
-        return pair_up(self.job.examples, self.row_index, self.job.points, self.point_index)
-
 
 def choose_path(
-    model: Model, workload: Workload, get_edge_cases: Callable[[], EdgeCaseRows]
+    model: Model, job: Job, n_cells: int, edge_cases: Callable[[], Array], *, whole_curves: bool
 ) -> tuple[PredictPath, str]:
-    """Return the path for a workload, and the reason that the diagnostics give for it."""
-    if len(workload.points) == 1:
-        return PredictPath(model, workload.points), "each row is predicted once"
-    if workload.n_cells < MIN_CELLS:
-        return PredictPath(model, workload.points), "the job is too small for a shortcut to pay"
-    return _best_path(model, _make_trial(workload, get_edge_cases()))
-
-
-def _make_trial(workload: Workload, edge_cases: EdgeCaseRows) -> Trial:
-    """Sample cells that cover every point, every edge case and some random rows."""
-    rows, points = workload.rows, workload.points
+    """Return the path for a job whose examples are all the rows, and the reason for it."""
+    rows, points = job.examples, job.points
+    if len(points) == 1:
+        return PredictPath(model, points), "each row is predicted once"
+    if n_cells < MIN_CELLS:
+        return PredictPath(model, points), "the job is too small for a shortcut to pay"
+    # The sample covers every point, every edge case and some random rows.
     rng = np.random.default_rng(0)
     random_rows = rng.choice(len(rows), min(len(rows), N_RANDOM_ROWS), replace=False)
-    if len(edge_cases.missing):  # shortcuts build on the first example, so it should be complete
-        n_missing = rows.iloc[random_rows].isna().to_numpy().sum(axis=1)
-        random_rows = random_rows[np.argsort(n_missing, kind="stable")]
-    examples = rows.iloc[np.r_[random_rows, edge_cases.rows]]
+    # Shortcuts build on the first example, so it should be complete.
+    n_missing = rows.iloc[random_rows].isna().to_numpy().sum(axis=1)
+    examples = rows.iloc[np.r_[random_rows[np.argsort(n_missing, kind="stable")], edge_cases()]]
     row_index = np.r_[
         np.arange(len(random_rows), len(examples)).repeat(CELLS_PER_EDGE_CASE),
         rng.integers(len(random_rows), size=max(MIN_RANDOM_CELLS, len(points))),
     ]
-    return Trial(
-        job=Job(points, examples, workload.n_threads),
-        n_cells=workload.n_cells,
-        whole_curves=workload.whole_curves,
-        row_index=row_index,
-        point_index=rng.permutation(len(row_index)) % len(points),
-    )
+    point_index = rng.permutation(len(row_index)) % len(points)
+    trial = Trial(replace(job, examples=examples), n_cells, whole_curves, row_index, point_index)
+    return _best_path(model, trial)
 
 
 def _best_path(model: Model, trial: Trial) -> tuple[PredictPath, str]:
@@ -155,19 +129,16 @@ def _parts_path(model: Model, structure: Parts[Model], trial: Trial) -> PredictP
     saves_nothing = all(type(path) is PredictPath and len(path.points) > 1 for path in paths)
     if saves_nothing:
         raise NoShortcut("; ".join(dict.fromkeys(reasons)))
-    # Each part's path is already validated, which leaves the way that they are combined.
-    by_part = [
-        part.model.predict_outputs(rows_for(part, trial.cells())) for part in structure.parts
-    ]
-    _compare(structure.combine(*by_part), model.predict_outputs(trial.cells()), 1e-5, "its parts")
-    return PartsPath(model, trial.job, structure, paths)
+    return _validated(PartsPath(model, trial.job, structure, paths), trial)
 
 
 def _validated(path: PredictPath, trial: Trial) -> PredictPath:
     """Return the path if it suits the job and matches the model, or raise `NoShortcut`."""
     if not trial.whole_curves and not path.serves_cells:
         raise NoShortcut(FEW_POINTS)
-    expected = path.model.predict_outputs(trial.cells())
+    job = trial.job
+    cells = pair_up(job.examples, trial.row_index, job.points, trial.point_index)
+    expected = path.model.predict_outputs(cells)
     if 0 < 1e-10 * _typical_magnitude(expected) < path.rounding_error:
         raise NoShortcut("some leaves are so large that rounding would swamp the others")
     curves = np.concatenate(list(path.curves(trial.job.examples)))

@@ -47,7 +47,7 @@ class PartsPath(Shortcut):
         for batch in slices(len(rows), batch_size):
             part_curves = []
             for part, path in zip(self.structure.parts, self.paths, strict=True):
-                curves = _concatenate(path.curves(rows_for(part, rows.iloc[batch])))
+                curves = np.concatenate(list(path.curves(rows_for(part, rows.iloc[batch]))))
                 # A part that does not take the feature has one point, which stands for all.
                 shape = (len(curves), n_points, curves.shape[2])
                 part_curves.append(np.broadcast_to(curves, shape))
@@ -63,7 +63,8 @@ class PartsPath(Shortcut):
             part_cells = []
             for frame, path in zip(part_rows, self.paths, strict=True):
                 part_points = point_index[batch] % len(path.points)  # 0 if it has one point
-                part_cells.append(_concatenate(path.cells(frame, row_index[batch], part_points)))
+                blocks = path.cells(frame, row_index[batch], part_points)
+                part_cells.append(np.concatenate(list(blocks)))
             yield from self.map(self._combine, [part_cells])
 
     def _combine_curves(self, part_curves: list[Array], piece: slice) -> Array:
@@ -85,9 +86,3 @@ class PartsPath(Shortcut):
             if self.structure.is_step_function:
                 return self.apply_step_function(self.structure.combine, *part_cells)
             return self.structure.combine(*part_cells)
-
-
-def _concatenate(blocks: Iterator[Array]) -> Array:
-    """Concatenate blocks, without a copy if there is only one."""
-    first, *rest = blocks
-    return np.concatenate([first, *rest]) if rest else first

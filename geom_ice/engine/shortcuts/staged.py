@@ -16,6 +16,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import cross, explain_errors, slices
 from geom_ice.models.model import Model, ModelInput, NoShortcut
+from geom_ice.models.predictions import is_sparse
 
 FIRST_POINT = np.array([0])
 
@@ -63,7 +64,7 @@ class Staged:
     def is_moving(self) -> Array:
         """Whether each prepared column depends on the point. The others depend on the row."""
         prepared = self.prepared_points
-        table = pd.DataFrame(prepared.toarray() if _is_sparse(prepared) else prepared).to_numpy()
+        table = pd.DataFrame(prepared.toarray() if is_sparse(prepared) else prepared).to_numpy()
         table = np.where(pd.isna(table), None, table)  # unlike NaN, None equals itself
         return np.any(table != table[0], axis=0)
 
@@ -90,13 +91,9 @@ class Staged:
         return explain_errors(self.model, self.points.columns)
 
 
-def _is_sparse(prepared: ModelInput) -> bool:
-    return hasattr(prepared, "nnz")
-
-
 def _to_dense(final: Model, max_columns: int, prepared: ModelInput) -> ModelInput:
     """Fill a sparse matrix with what the final step reads where an entry is absent."""
-    if not _is_sparse(prepared):
+    if not is_sparse(prepared):
         return prepared
     if prepared.shape[1] > max_columns:
         raise NoShortcut("the pipeline makes a wide sparse matrix")

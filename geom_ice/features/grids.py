@@ -163,8 +163,13 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
     inside = (distinct >= low) & (distinct <= high)
     all_fit = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
     distinct, counts = distinct[inside], counts[inside]
-    if rule.spacing == "unique" or (rule.spacing is None and all_fit and len(distinct) > 1):
+    if rule.spacing == "unique":
         return distinct
+    if rule.spacing is None and all_fit and len(distinct) > 1:
+        if feature.has_few_values or not _has_long_gap(distinct, rule.n_grid):
+            return distinct
+        if feature.resolution and high - low < rule.n_grid * feature.resolution:
+            return np.arange(distinct[0], distinct[-1] + feature.resolution / 2, feature.resolution)
     if rule.spacing == "quantile" and len(distinct):
         return order_statistics(distinct, counts, np.arange(rule.n_grid), parts=rule.n_grid - 1)
     if rule.spacing == "uniform" or len(distinct) < 2:
@@ -180,6 +185,12 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
     keeps_fractions = rule.spacing == "uniform" and feature.template.dtype.kind == "f"
     whole_ends = (feature.rounded(np.array([low, high])) == (low, high)).all()
     return feature.rounded(numbers) if whole_ends and not keeps_fractions else numbers
+
+
+def _has_long_gap(values: Array, n_grid: int) -> bool:
+    """Whether a gap is over twice both the usual one and that of an even grid."""
+    gaps = np.diff(values)
+    return bool(gaps.max() > 2 * max(np.median(gaps), gaps.sum() / (n_grid - 1)))
 
 
 def _stepped(feature: Feature, step: float | pd.Timedelta, low: float, high: float) -> Array:

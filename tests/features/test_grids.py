@@ -5,6 +5,7 @@ import statsmodels.formula.api as smf
 from oracles import Recorder, close, grid_of, simulated, values
 from plotnine import ggplot
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -175,3 +176,16 @@ def test_fractions_are_refused_where_the_model_takes_levels(kind):
             pdp(model, X, feature, **settings)
     with pytest.raises(ValueError, match="cannot hold"):
         pdp(contrast(model, "k", 1.5, 1), X, "a")
+
+
+def test_a_continuous_feature_has_no_long_gap():
+    points = np.array(grid(load_iris().data[:, 2]))  # 43 values, with none from 1.9 to 3.0
+    assert (points[0], points[-1]) == (1, 6.9)
+    assert np.diff(points).max() < 0.25
+
+
+def test_few_even_or_whole_values_get_none_that_are_odd():
+    assert grid([0.5, 0.6, 0.7, 3.5]) == [0.5, 0.6, 0.7, 3.5]
+    assert grid(range(1950, 2020, 5)) == list(range(1950, 2020, 5))
+    assert grid([*range(12), 15, 20]) == list(range(21))
+    assert all(isinstance(point, int) for point in grid([*range(0, 120, 10), 200]))

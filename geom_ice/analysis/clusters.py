@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.rounding import rounding_limit
 from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
@@ -33,7 +34,7 @@ def curve_shapes(result: Dependence, caller: str) -> CurveShapes:
     shapes = curves if result.settings["derivative"] else curves - curves.mean(1, keepdims=True)
     weights = np.ones(len(curves)) if result.weights is None else result.weights[effect.units]
     # Some libraries predict in float32, whose rounding must not pass for an interaction.
-    noise = 1e-6 * max(curves.max(), -curves.min())
+    noise = float(rounding_limit(np.abs(curves).max(), np.ptp(shapes), precision=1e-6))
     return CurveShapes(effect.units, shapes.reshape(len(curves), -1), weights, noise)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.progress import track
+from geom_ice._utils.rounding import rounding_limit
 from geom_ice.analysis.ranking import drop_constant_keys
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
@@ -114,19 +115,29 @@ def _records(check: Check) -> list[dict[str, object]]:
     engines = [fit.engine for fit in source.fits]
     paths = [engine.choose(points, len(everyone) * len(grid)) for engine in engines]
 
-    def rising_curves(rows: Array) -> Array:
-        """The mean of the fits' curves, turned over if they should fall."""
+    # A model may extrapolate wildly towards a far row, which must not set the scale of rounding.
+    in_bulk = np.ones(len(grid), dtype=bool)
+    if check.feature.kind != "level" and not check.is_exact:
+        numbers = check.feature.numbers(grid)
+        low, high = check.feature.trimmed_range
+        in_bulk = numbers == numbers.clip(low, high)
+        in_bulk[np.abs(numbers - low).argmin()] = True  # a coarse grid may have no other
+
+    def curves_and_falls(rows: Array) -> tuple[Array, Array]:
+        """Return curves that should rise, and how far each point is below the highest before it."""
         by_fit = (
             np.concatenate(list(engine.run(path, rows, keep_whole)))
             for engine, path in zip(engines, paths, strict=True)
         )
-        return sum(by_fit, np.zeros(1)) * (SIGNS[check.direction] / len(paths))
+        curves = sum(by_fit, np.zeros(1)) * (SIGNS[check.direction] / len(paths))
+        falls = np.maximum.accumulate(curves, axis=1) - curves
+        movement = np.ptp(curves[:, in_bulk], axis=1, keepdims=True)
+        precision = 1e-10 if check.is_exact else 1e-6
+        rounding = rounding_limit(np.abs(curves) + movement, np.fmax.reduce(movement), precision)
+        return curves, np.where(falls <= rounding, 0, falls)
 
     def largest_falls(rows: Array) -> Array:
-        curves = rising_curves(rows)
-        falls = _falls(curves).max(axis=1)
-        rounding = (1e-10 if check.is_exact else 1e-6) * np.abs(curves).max(axis=1)
-        return np.where(falls <= rounding, 0, falls)
+        return curves_and_falls(rows)[1].max(axis=1)
 
     batches = split_every(everyone, max(1, CELLS_A_BATCH // (len(grid) * len(source.outputs))))
     by_batch = track(map(largest_falls, batches), len(batches), call.settings["progress"])
@@ -139,7 +150,9 @@ def _records(check: Check) -> list[dict[str, object]]:
         worst_row = np.nanargmax(falls, keepdims=True)
         where: dict[str, object] = dict.fromkeys(["row", "start", "end"])
         if falls[worst_row] > 0:
-            start, end = _largest_fall(rising_curves(worst_row)[:, :, i])
+            curve, curve_falls = (values[0, :, i] for values in curves_and_falls(worst_row))
+            end = int(curve_falls.argmax())
+            start = end - int(curve[end::-1].argmax())  # the last peak before it
             label = call.rows.labels(worst_row)[0]
             where = {"row": label, "start": grid.iloc[start], "end": grid.iloc[end]}
         records.append(
@@ -156,14 +169,3 @@ def _records(check: Check) -> list[dict[str, object]]:
             }
         )
     return records
-
-
-def _falls(curves: Array) -> Array:
-    """How far each point lies below the highest before it."""
-    return np.maximum.accumulate(curves, axis=1) - curves
-
-
-def _largest_fall(curve: Array) -> tuple[int, int]:
-    """The points where one curve's largest fall starts and ends. It starts at the last peak."""
-    end = int(_falls(curve).argmax())
-    return end - int(curve[0, end::-1].argmax()), end

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.rounding import value_range
 from geom_ice.engine.batches import Task, pair_up, slices
 from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.models.model import Model
@@ -37,7 +38,7 @@ class BatchCheck:
             samples += self._first_block_samples(predicted[:, 0], cells_per_row)
         if not samples:
             return
-        spread = np.fmax.reduce(predicted) - np.fmin.reduce(predicted)
+        spread = value_range(predicted, axis=0)
         for sample in samples:
             row_index, point_index = np.divmod(sample, cells_per_row)
             if task.point_index is not None:
@@ -85,13 +86,14 @@ class BatchCheck:
         except Exception as error:
             finding = f"raises {type(error).__name__} for a row alone, but not for"
             raise self._error(finding) from error
-        # Allow for float32 arithmetic, whose order changes with the size of the batch.
-        is_close = np.isclose(alone, in_batch, rtol=1e-5, atol=0, equal_nan=True)
+        # The order of a model's arithmetic changes with the size of the batch.
+        precision = 1e-5 if _looks_like_float32(np.r_[alone, in_batch]) else 1e-11
+        is_close = np.isclose(alone, in_batch, rtol=precision, atol=0, equal_nan=True)
         differs = ~(is_close | (np.abs(alone - in_batch) <= 1e-3 * spread))
         if differs.any():
             raise self._error(
-                f"predicts {alone[differs][0]:.6g} for a row alone and "
-                f"{in_batch[differs][0]:.6g} for"
+                f"predicts {alone[differs][0]:.12g} for a row alone and "
+                f"{in_batch[differs][0]:.12g} for"
             )
 
     def _error(self, finding: str) -> ValueError:
@@ -100,3 +102,10 @@ class BatchCheck:
             "Replace statistics of the batch, such as x - x.mean() or x.fillna(x.median()), with "
             "fixed numbers or a fitted step, and turn off randomness such as dropout."
         )
+
+
+def _looks_like_float32(values: Array) -> bool:
+    """Whether float32 holds the values exactly. Whole numbers say nothing of their precision."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_exact = np.array_equal(values.astype(np.float32), values, equal_nan=True)
+        return is_exact and bool((values % 1).any())

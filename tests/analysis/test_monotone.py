@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from oracles import close, loop
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -75,3 +76,30 @@ def test_a_violation_starts_at_the_last_point_of_a_plateau(direction, sign):
     heights = sign * np.array([0, 2, 2, 2, 1.5, 0.5, 3])
     report = check_monotone(lambda d: heights[d.x], data, {"x": direction})
     assert report[["worst", "start", "end"]].iloc[0].tolist() == [1.5, 3, 5]
+
+
+@pytest.mark.parametrize(("offset", "slope"), [(1e7, 1), (1e12, 1), (0, 1e-20), (1, 1e-9)])
+def test_a_fall_counts_at_any_level_and_scale(offset, slope):
+    data = pd.DataFrame({"x": range(5)})
+    report = check_monotone(lambda d: offset - slope * d.x, data, {"x": "increasing"})
+    assert report[["violations", "start", "end"]].iloc[0].tolist() == [5, 0, 4]
+    close(report.worst / slope, 4, 1e-6)
+
+
+@pytest.mark.parametrize(("direction", "far"), [("increasing", 12), ("decreasing", -12)])
+def test_a_far_row_does_not_hide_a_fall(direction, far):
+    data = pd.DataFrame({"x": np.r_[np.linspace(-2, 2, 300), far]})
+    data["y"] = np.random.default_rng(0).poisson(np.exp(data.x.clip(-2, 2) ** 2 / 2))
+    fit = smf.poisson("y ~ x + I(x**2)", data[:-1]).fit(disp=False)
+    (report,) = check_monotone(fit, data, {"x": direction}).itertuples()
+    assert report.violations == 301
+    close(report.worst, np.ptp(fit.predict(data[data.x * far < 0])), 0.01)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_on_a_plateau_is_no_violation(dtype):
+    def plateau(d):
+        x = d.x.astype(dtype) / 7
+        return (x.clip(upper=20) + 3 + x / 9) - x / 9
+
+    assert check_monotone(plateau, X, {"x": "increasing"}).violations[0] == 0

@@ -40,3 +40,17 @@ def test_missing_values_can_make_a_region():
 def test_only_ice_curves_can_be_grouped(function):
     with pytest.raises(TypeError, match="result of ice"):
         function(pdp(additive, DATA, "a"))
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(1e8, 1), (0, 1e-12)])
+def test_interactions_are_found_at_any_level_and_scale(offset, scale):
+    result = ice(lambda d: offset + scale * criss_cross(d), CUBE, "x2")
+    assert set(find_regions(result)) == {"x3 > 0", "x3 <= 0"}
+    assert cluster_curves(result, 3).nunique() == 2
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(1e12, np.float64), (100, np.float32)])
+def test_rounding_is_not_an_interaction(offset, dtype):
+    result = ice(lambda d: (offset + d.x1 + d.x2).astype(dtype), CUBE, "x2")
+    assert set(find_regions(result)) == {"all rows"}
+    assert cluster_curves(result, 3).nunique() == 1

@@ -1,5 +1,6 @@
 """A model that depends on its batch is refused, even if few rows show it."""
 
+import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 from oracles import simulated
@@ -44,3 +45,16 @@ def test_a_batch_statistic_that_touches_few_rows_is_refused(kind, statistic):
 def test_a_batch_statistic_at_the_missing_point_is_refused():
     with pytest.raises(ValueError, match=r"alone.*batch"):
         pdp(lambda d: d.a.fillna(d.a.mean()) + 9 * d.b, X, "a", missing=True)
+
+
+@pytest.mark.parametrize("feature", ["a", "k"])
+def test_a_large_offset_does_not_hide_a_batch_statistic(feature):
+    with pytest.raises(ValueError, match=r"alone.*batch"):
+        pdp(lambda d: 1e7 + d[feature] - d[feature].mean(), DATA, feature)
+
+
+def test_float32_rounding_by_batch_is_allowed():
+    def network(d):
+        return (np.float32(0.7) + np.float32(1e-7) * (len(d) > 2) + 0 * d.a).astype("float32")
+
+    pdp(network, X[:9], "a")

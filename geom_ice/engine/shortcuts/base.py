@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.rounding import typical_magnitude
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.staged import FIRST_POINT, Chunk, Staged
@@ -16,7 +17,7 @@ from geom_ice.models.model import Model
 
 T = TypeVar("T")
 
-MIN_JUMP = 1e-6  # a smaller relative change under a nudge is a slope, not a step
+MIN_UNEVENNESS = 1e-3  # the two sides of a nudge differ by less on a slope, even a curved one
 PIECE_VALUES = 131_072  # as many as one numpy operation can keep in the processor's cache
 
 
@@ -116,26 +117,21 @@ class Shortcut(PredictPath):
 
         There, rounding could put the shortcut and the model on different sides. Such cells are
         found by nudging the inputs up and down, each column by a different amount to expose ties.
+        On a slope the two changes cancel, and across a step they do not.
         """
-        ends = np.cumsum([values.shape[1] for values in inputs])
-        nudges = np.split(self.tolerance * (1 + np.arange(ends[-1])), ends[:-1])
-        nudges = [nudge * _scale(values) for nudge, values in zip(nudges, inputs, strict=True)]
-        above = function(*map(np.add, inputs, nudges))
-        below = function(*map(np.subtract, inputs, nudges))
-        is_on_step = np.abs(above - below) > MIN_JUMP * np.abs(above)
-        # Where the function is flat, the nudged result is exact. Only slopes need a third call.
-        result = above
-        on_slope = np.flatnonzero(((above != below) & ~is_on_step).any(axis=1))
-        if len(on_slope):
-            result[on_slope] = function(*(values[on_slope] for values in inputs))
-        result[is_on_step] = np.nan
-        return result
-
-
-def _scale(values: Array) -> float:
-    """Return the median magnitude in a sample of the rows, or 1 if that is more."""
-    sample = values[:: 1 + len(values) // 64]
-    return max(1, float(np.median(np.nan_to_num(np.abs(sample)))))
+        nudges, n_columns = [], 0
+        for values in inputs:
+            magnitudes = np.abs(values) + typical_magnitude(values[:: 1 + len(values) // 64])
+            nudges.append(
+                self.tolerance * magnitudes * (n_columns + 1 + np.arange(values.shape[1]))
+            )
+            n_columns += values.shape[1]
+        rise = function(*map(np.add, inputs, nudges))
+        fall = function(*map(np.subtract, inputs, nudges))
+        result = function(*inputs)
+        rise, fall = rise - result, result - fall
+        is_on_step = np.abs(rise - fall) > MIN_UNEVENNESS * np.abs(rise + fall)
+        return np.where(is_on_step, np.nan, result)
 
 
 class MarginPath(Shortcut):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.rounding import FLOAT64_NOISE, rounding_limit, typical_magnitude, value_range
 from geom_ice.engine.batches import pair_up
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.additive import AdditivePath
@@ -139,25 +140,26 @@ def _validated(path: PredictPath, trial: Trial) -> PredictPath:
     job = trial.job
     cells = pair_up(job.examples, trial.row_index, job.points, trial.point_index)
     expected = path.model.predict_outputs(cells)
-    if 0 < 1e-10 * _typical_magnitude(expected) < path.rounding_error:
-        raise NoShortcut("some leaves are so large that rounding would swamp the others")
-    curves = np.concatenate(list(path.curves(trial.job.examples)))
+    magnitude = typical_magnitude(expected)
+    if 0 < path.tolerance * magnitude < 10 * path.rounding_error:
+        raise NoShortcut("some terms are so large that rounding would swamp the others")
+    curves = np.concatenate(list(path.curves(job.examples)))
     actual = curves[trial.row_index, trial.point_index]
-    _compare(actual, expected, path.tolerance, f"the {path.name} path")
+    # Combining parts can magnify their errors, each of which has passed its own tolerance.
+    precision = 1e-3 if isinstance(path, PartsPath) else path.tolerance
+    with np.errstate(invalid="ignore"):  # infinities must be equal
+        limit = rounding_limit(np.abs(expected) + 4 * magnitude, _movement(curves), precision)
+        is_close = np.isfinite(expected) & (np.abs(actual - expected) <= limit)
+    is_equal = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+    if actual.shape != expected.shape or not (is_close | is_equal).all():
+        raise NoShortcut(f"the {path.name} path did not match the model on a sample of cells")
     return path
 
 
-def _compare(actual: Array, expected: Array, tolerance: float, source: str) -> None:
-    """Raise `NoShortcut` unless the predictions agree to within a relative tolerance."""
-    atol = 4 * tolerance * _typical_magnitude(expected)
-    matches = actual.shape == expected.shape and np.allclose(
-        actual, expected, rtol=tolerance, atol=atol, equal_nan=True
-    )
-    if not matches:
-        raise NoShortcut(f"{source} did not match the model on a sample of cells")
-
-
-def _typical_magnitude(predicted: Array) -> float:
-    """Return the median magnitude of the finite predictions other than 0, or 0 without any."""
-    magnitudes = np.abs(predicted[np.isfinite(predicted) & (predicted != 0)])
-    return np.median(magnitudes) if len(magnitudes) else 0
+def _movement(curves: Array) -> Array:
+    """Return the furthest that a curve moves for each output, or if none does, that rows differ."""
+    between_rows = np.fmax.reduce(value_range(curves, axis=0))
+    movement: Array = np.fmax.reduce(value_range(curves, axis=1))
+    is_flat = movement <= FLOAT64_NOISE * between_rows
+    movement[is_flat] = between_rows[is_flat]
+    return movement

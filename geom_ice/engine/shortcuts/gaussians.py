@@ -7,7 +7,7 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import Chunk, Staged
-from geom_ice.models.model import Model, ModelInput
+from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import as_dense
 from geom_ice.models.structures import Gaussians
 
@@ -22,8 +22,13 @@ class GaussianPath(MarginPath):
         staged = Staged.split(model, job.points, job.examples)
         super().__init__(staged, n_threads=1)  # BLAS already runs the products on threads
         self.structure = structure
-        self.origin = structure.centers.mean(axis=0)
         self.centers = self._scale(structure.centers)
+        # A squared distance is a difference of squared norms, here and in some models. Its error
+        # shows only near a center, where a sample of cells may never be.
+        kernel_error = np.finfo(float).eps * (1 + (self.centers**2).sum(axis=1).max())
+        if kernel_error > self.tolerance / 10:
+            raise NoShortcut("the kernel is too narrow for inputs so far from 0")
+        self.rounding_error = kernel_error * np.abs(structure.weights).max()
         kernel = self._kernel(staged.prepared_points, staged.is_moving)
         weighted = kernel.T[:, :, None] * structure.weights[:, None]
         self.point_factors = weighted.reshape(len(self.centers), -1)
@@ -41,7 +46,7 @@ class GaussianPath(MarginPath):
         return piece_margins
 
     def _scale(self, prepared: ModelInput) -> Array:
-        return (as_dense(prepared) - self.origin) * self.structure.scales
+        return as_dense(prepared).astype(float) * self.structure.scales
 
     def _kernel(self, prepared: ModelInput, column_mask: Array) -> Array:
         """Compute the kernel between rows and centers, over some of the columns."""

@@ -98,10 +98,10 @@ def split_wrapper(
 
 def _may_jump(wrapper: Fitted) -> bool:
     """Whether a wrapper's result may be a step function of its members' predictions."""
-    if getattr(wrapper, "method", None) == "isotonic":
+    if getattr(wrapper, "method", None) == "isotonic" or hasattr(wrapper, "inverse_func"):
         return True
-    final_steps = flatten(getattr(wrapper, "final_estimator_", None))
-    return bool(final_steps) and not type(final_steps[-1]).__module__.startswith(CONTINUOUS_MODULES)
+    final = getattr(wrapper, "final_estimator_", None)
+    return final is not None and not type(final).__module__.startswith(CONTINUOUS_MODULES)
 
 
 def _split_bagging(bagging: Fitted, response: str | None) -> SplitWrapper:

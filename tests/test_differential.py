@@ -1,10 +1,13 @@
 """Random models, wrappers, frames and settings, on every path, against a plain loop.
 
-Set GEOM_ICE_CASES to run more than the usual number of cases.
+A long run on fresh seeds, whose summary names each seed that fails:
+
+    GEOM_ICE_CASES=20000 GEOM_ICE_FIRST_SEED=1000 pytest tests/test_differential.py -q --tb=line
 """
 
 import os
 import warnings
+from importlib.util import find_spec
 
 import catboost
 import lightgbm
@@ -23,11 +26,13 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from statsmodels.duration.hazard_regression import PHReg
 
 from geom_ice import ale, ice, pdp
 from geom_ice.engine.shortcuts import choice
 
-N_CASES = int(os.environ.get("GEOM_ICE_CASES", 200))
+FIRST_SEED = int(os.environ.get("GEOM_ICE_FIRST_SEED", 0))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("GEOM_ICE_CASES", 190)))
 NUMBERS, LEVELS = ["a", "my b", "k", "time", "flag"], ["g", "city"]
 PATHS = {
     # The fewest cells for a shortcut, and the fewest cells x trees for the sweep.
@@ -35,9 +40,11 @@ PATHS = {
     "shortcuts without the sweep": (0, np.inf),
     "all shortcuts": (0, 0),
 }
-
-
-KERNELS = KernelRidge(kernel="rbf"), GaussianProcessRegressor(alpha=0.1, optimizer=None)
+KERNELS = (
+    # On raw timestamps, its own predictions are rounding errors that change with the batch.
+    make_pipeline(preprocessing.StandardScaler(), KernelRidge(kernel="rbf")),
+    GaussianProcessRegressor(alpha=0.1, optimizer=None),
+)
 
 
 def pick(random, *options):
@@ -116,7 +123,7 @@ def random_estimator(random, is_classifier):
     )
 
 
-def wrapped(estimator, random, is_classifier):
+def wrapped(estimator, random, is_classifier, unit):
     name = "Classifier" if is_classifier else "Regressor"
     members = [("one", estimator), ("two", random_estimator(random, is_classifier)[0])]
     options = [estimator] * 6 + [
@@ -134,16 +141,23 @@ def wrapped(estimator, random, is_classifier):
         ]
     else:
         logged = TransformedTargetRegressor(estimator, func=np.log1p, inverse_func=np.expm1)
-        options += [logged, ensemble.VotingRegressor(members, weights=[1, 3])]
+        steps = pick(random, np.round, np.floor)
+        stepped = TransformedTargetRegressor(
+            estimator, func=lambda y: y / unit, inverse_func=lambda y: steps(y) * unit
+        )
+        options += [logged, stepped, stepped, ensemble.VotingRegressor(members, weights=[1, 3])]
     return clone(pick(random, *options))
 
 
 def random_model(random, data, signal):
     """A fitted model, its inputs in order, and its number of classes."""
     n_classes = pick(random, 0, 0, 2, 3)
-    target = pd.qcut(signal, n_classes, labels=False) if n_classes else signal - signal.min() + 1
+    offset, unit = pick(random, (0, 1), (0, 1), (1e4, 1), (1e6, 1), (1.7e9, 600), (0, 1e-9))
+    target = offset + unit * (signal - signal.min() + 1).round(pick(random, 0, 9))
+    if n_classes:
+        target = pd.qcut(signal, n_classes, labels=False)
     estimator, takes_levels = random_estimator(random, bool(n_classes))
-    model, inputs = wrapped(estimator, random, bool(n_classes)), NUMBERS + LEVELS
+    model, inputs = wrapped(estimator, random, bool(n_classes), unit), NUMBERS + LEVELS
     if random.random() < 0.6:
         encoder = pick(random, preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder)()
         scaler = pick(random, "passthrough", preprocessing.StandardScaler(), SimpleImputer())
@@ -182,12 +196,27 @@ def random_question(random, model, inputs, n_classes):
     return {"output": output, "response": response}, predict
 
 
+def allowed_errors(curves):
+    """For each cell: float32's rounding, but no more than 1% of the range of the curves."""
+    magnitudes = np.abs(curves) + np.median(np.abs(curves))
+    span = np.ptp(curves, axis=1).max() or np.ptp(curves)
+    return np.minimum(2e-5 * magnitudes + 1e-6 * span, 0.01 * span) + 1e-13 * magnitudes
+
+
+def each_path(monkeypatch):
+    for path, (min_cells, min_sweep_work) in PATHS.items():
+        monkeypatch.setattr(choice, "MIN_CELLS", min_cells)
+        monkeypatch.setattr(choice, "MIN_SWEEP_WORK", min_sweep_work)
+        yield path
+
+
 def ale_by_definition(predict, data, feature, edges):
-    """The rise over each bin."""
+    """The rise over each bin, and the error allowed in it."""
     bins = np.searchsorted(edges[1:], data[feature])
     ends = (edges[bins].astype(data[feature].dtype), edges[bins + 1].astype(data[feature].dtype))
     low, high = (np.asarray(predict(data.assign(**{feature: end})), float) for end in ends)
-    return pd.Series(high - low).groupby(bins).mean().to_numpy(), np.abs(high).max()
+    cells = np.c_[low, high]
+    return pd.Series(high - low).groupby(bins).mean().to_numpy(), allowed_errors(cells).max()
 
 
 def outcome(compute):
@@ -197,7 +226,7 @@ def outcome(compute):
         return None, error
 
 
-@pytest.mark.parametrize("seed", range(N_CASES))
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 10])
 def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
     warnings.simplefilter("ignore")
     random = np.random.default_rng(seed)
@@ -211,7 +240,7 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
     if statistic is ale and feature in ("k", "time"):
         edges = np.unique(data[feature].quantile([0, 0.3, 0.6, 1], interpolation="lower"))
         rises, error = outcome(lambda: ale_by_definition(predict, data, feature, edges))
-        expected, scale = rises or (None, None)
+        expected, room = rises or (None, None)
         settings["grid"] = edges
     else:
         statistic = pdp if statistic is ale else statistic
@@ -224,18 +253,16 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
         expected, error = outcome(lambda: loop(predict, data, feature, grid))
         settings |= on_grid
         if error is None:
-            scale, weights = np.abs(expected), None
+            room, weights = allowed_errors(expected), None
             if random.random() < 0.3:
                 settings["center"], expected = True, expected - expected[:, :1]
-                scale = scale + scale[:, :1]
+                room = room + room[:, :1]
             if statistic is pdp:
                 if random.random() < 0.5:
                     settings["weights"], weights = "w", data.w
-                expected, scale = (np.average(own, 0, weights) for own in (expected, scale))
+                expected, room = np.average([expected, room], 1, weights)
 
-    for path, (min_cells, min_sweep_work) in PATHS.items():
-        monkeypatch.setattr(choice, "MIN_CELLS", min_cells)
-        monkeypatch.setattr(choice, "MIN_SWEEP_WORK", min_sweep_work)
+    for path in each_path(monkeypatch):
         result, refusal = outcome(lambda: statistic(model, shown, feature, **settings))
         if error is not None:
             assert isinstance(refusal, ValueError), (path, error)
@@ -244,6 +271,56 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
             assert "infinity" in str(refusal) or result.diagnostics.left_out
         else:
             assert refusal is None, (path, refusal)
-            found = np.diff(values(result)) if statistic is ale else values(result)
-            room = 1e-5 * (np.ravel(scale) + np.median(scale)) + 1e-6
-            assert (np.abs(found - expected.ravel()) <= room).all(), path
+            actual = np.diff(values(result)) if statistic is ale else values(result)
+            assert (np.abs(actual - expected.ravel()) <= np.ravel(room)).all(), path
+
+
+def random_survival_model(random, data, signal):
+    """A fit to censored times with ties, and the columns that it takes."""
+    risk = np.exp(signal / signal.std() * pick(random, 0.5, 2))
+    years = (random.exponential(np.median(risk) / risk) * 4).clip(max=10).round(1) + 0.1
+    died = (random.random(len(data)) < 0.7) | (years < 0.5)
+    numbers, strata = NUMBERS[:4], pick(random, None, ["flag"], ["flag", "g"])
+    data = data[[*numbers, *(strata or [])]].astype({"k": int})
+    library = pick(random, "statsmodels", "sksurv", "sksurv", "lifelines")
+    if library == "sksurv" and find_spec("sksurv"):
+        from sksurv import ensemble, linear_model, util
+
+        cox = linear_model.CoxPHSurvivalAnalysis(alpha=1)
+        model = pick(
+            random,
+            make_pipeline(preprocessing.StandardScaler(), cox),
+            ensemble.RandomSurvivalForest(3, random_state=0),
+            ensemble.GradientBoostingSurvivalAnalysis(n_estimators=4, random_state=0),
+        )
+        return model.fit(data[numbers], util.Surv.from_arrays(died, years)), numbers
+    if library == "lifelines" and find_spec("lifelines"):
+        from lifelines import CoxPHFitter
+
+        fitter = CoxPHFitter(penalizer=0.1, strata=strata)
+        return fitter.fit(data.assign(years=years, died=died), "years", "died"), list(data)
+    formula = "years ~ scale(a) + Q('my b') " + pick(random, "+ k", "* k", "+ C(k > 1)")
+    stratum = {"strata": "flag"} if strata else {}
+    fit = PHReg.from_formula(formula, data.assign(years=years), status=died, **stratum).fit()
+    return fit, numbers[:3]
+
+
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if not seed % 10])
+def test_every_path_gives_the_same_survival(seed, monkeypatch):
+    warnings.simplefilter("ignore")
+    random = np.random.default_rng(seed)
+    training, signal = random_frame(random)
+    model, inputs = random_survival_model(random, training, signal)
+    data = with_rarities(training, random)
+    feature, statistic = pick(random, *inputs), pick(random, ice, pdp)
+    settings = {"times": pick(random, None, 1, [0, 0.35, 2]), "reference": training}
+    (general, error), *others = (
+        outcome(lambda: statistic(model, data, feature, **settings)) for _ in each_path(monkeypatch)
+    )
+    for result, refusal in others:
+        assert type(refusal) is type(error), (refusal, error)
+        if error is None:
+            expected = values(general)
+            room = np.minimum(1e-8 * (1 + np.abs(expected)), 1e-6 * np.ptp(expected)) + 1e-13
+            assert (np.abs(values(result) - expected) <= room).all(), result.diagnostics.path
+    assert error is None or isinstance(error, ValueError), error

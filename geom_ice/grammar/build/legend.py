@@ -14,6 +14,7 @@ from geom_ice.grammar.build.spec import any_mentions, at_stage
 from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 LOOKS = {"color", "fill", "linetype", "shape"}
+MAX_PATTERNS = {"linetype": 4, "shape": 6}  # that a reader can tell apart
 
 
 def assign_keys(
@@ -108,6 +109,10 @@ def _free_aesthetics(
         taken |= {*drawing.spec.mapping, *drawing.automatic} - {*mapped, *drawing.spec.style}
     if "fill" in taken:  # a mapped fill covers the colour
         taken.add("color")
+    for name, limit in MAX_PATTERNS.items():
+        is_chosen = name in showing_key or drawings[0].plot.scales.get_scales(name)
+        if len(keys.levels[key]) > limit and not is_chosen:
+            taken.add(name)
     options = [[_color(d) for d in ambiguous], [_pattern(d) for d in ambiguous]]
     # If the user has mapped the key in one layer, the others follow.
     for names in sorted(options, key=showing_key.isdisjoint):

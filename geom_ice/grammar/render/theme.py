@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from plotnine import ggplot, scale_color_hue, scale_fill_hue
@@ -88,6 +89,15 @@ def _discrete_palette(count: int, *, is_dark: bool) -> list[str]:
         return palette[:count]
     low, high = (0.3, 1) if is_dark else (0, 0.9)
     return to_hex(colormaps["viridis"](np.linspace(low, high, count)))
+
+
+def any_number_of_patterns(aesthetic: str, count: int) -> list[Any]:
+    """Return plotnine's line types or shapes, continued with dashes and dots, or with letters."""
+    if aesthetic == "shape":
+        letters = (f"${chr(65 + i % 26) * (1 + i // 26)}$" for i in range(count))
+        return [*"o^sDv*p8<h>Hd", *letters][:count]
+    dashes = [(0, (9, 2, *(1, 2) * n_dots)) for n_dots in range(count - 4)]
+    return ["solid", "dashed", "dashdot", "dotted", *dashes][:count]
 
 
 def discrete_scale(aesthetic: str, theme: ThemeColors) -> Scale:

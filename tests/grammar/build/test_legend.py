@@ -1,5 +1,6 @@
 """Models, outputs and statistics in one plot are told apart."""
 
+import numpy as np
 import pandas as pd
 import plotnine as p9
 import pytest
@@ -11,6 +12,7 @@ from matplotlib.offsetbox import DrawingArea
 from oracles import close, values
 from plotnine import aes, after_stat, ggplot
 from policies import GLM, POLICIES, RATES, bent
+from sklearn.linear_model import LogisticRegression
 
 import geom_ice as gi
 
@@ -131,3 +133,37 @@ def test_lines_take_a_mapped_fill_as_their_colour():
     )
     assert [data.color.nunique() for data in drawn.layers] == [2, 2]
     assert {"left", "right"} <= drawn.words
+
+
+def classifier(n_classes):
+    return LogisticRegression().fit(DATA[["a", "b"]], np.arange(len(DATA)) % n_classes)
+
+
+@pytest.mark.parametrize(
+    ("geom", "n_classes", "panels"), [("pdp", 4, 1), ("pdp", 5, 5), ("pdp_point", 7, 7)]
+)
+def test_more_classes_than_patterns_get_panels(geom, n_classes, panels):
+    layer = gi.stat_pdp(model=classifier(n_classes), feature="b", n_grid=3, geom=geom)
+    drawn = Drawn(PLOT + aes(color="side") + layer)
+    assert (len(drawn.panels), drawn.layers[0].color.nunique()) == (panels, 2)
+
+
+def test_two_models_of_five_classes():
+    layer = gi.stat_pdp(model={"one": classifier(5), "two": classifier(5)}, feature="b")
+    assert looks(Drawn(PLOT + layer)) == 10
+    by_hand = Drawn(PLOT + layer + p9.scale_linetype_manual(["-", "--", "-.", ":", (0, (8, 8))]))
+    assert (looks(by_hand), len(by_hand.panels)) == (10, 1)
+
+
+@pytest.mark.parametrize(("geom", "aesthetic"), [("pdp", "linetype"), ("pdp_point", "shape")])
+def test_mapped_patterns_never_run_out(geom, aesthetic):
+    layer = gi.stat_pdp(model=classifier(15), feature="b", n_grid=3, geom=geom)
+    drawn = Drawn(PLOT + aes(**{aesthetic: "output"}) + layer)
+    patterns = drawn.layers[0].sort_values("output")[aesthetic].drop_duplicates().tolist()
+    stock = getattr(p9, f"scale_{aesthetic}")().palette(4 if geom == "pdp" else 13)
+    assert len(patterns) == 15 and patterns[: len(stock)] == list(stock)
+
+
+def test_five_statistics():
+    layers = [gi.stat_pdp(), gi.stat_pdp(summary="median"), gi.stat_ale(add_mean=True)]
+    assert looks(Drawn(PLOT + aes("b", "y") + gi.stat_mplot(model=model) + layers)) == 5

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -20,11 +21,13 @@ from geom_ice.grammar.build.spec import any_mentions, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Axis,
+    Scale,
     evaluate_mapping,
     panel_scales,
     scale_positions,
 )
 from geom_ice.grammar.render.panels import slot_after
+from geom_ice.grammar.render.theme import any_number_of_patterns
 from geom_ice.grammar.traits import takes_interval
 
 # For each axis and each of its scales that needs one: where the numbers end, and where "missing"
@@ -116,7 +119,12 @@ def place_frames(
     for name, values in evaluate_mapping(late, data, plot).items():
         data[name] = values
     mapped = [name for name in mapping if name in data and name not in (*AXES, "group")]
+    n_scales = len(plot.scales)
     plot.scales.add_defaults(data, aes(**{name: name for name in mapped}))
+    added: list[Scale] = plot.scales[n_scales:]
+    for default in added:
+        if default.aesthetics[0] in ("linetype", "shape"):  # plotnine's palettes run out
+            default.palette = partial(any_number_of_patterns, default.aesthetics[0])
     for name in mapped:
         if scale := plot.scales.get_scales(name):
             data[name] = scale.transform_df(data[[name, "PANEL"]].copy())[name]

@@ -36,6 +36,13 @@ def evaluate_mapping(mapping: Mapping[str, Any], data: pd.DataFrame, plot: ggplo
     return evaluate(dict(mapping), data, plot.environment)
 
 
+def resolve_variable(expression: Any, plot: ggplot) -> Any:
+    """Return the caller's variable that an expression names, or else the expression."""
+    if isinstance(expression, str):
+        return plot.environment.namespace.get(expression, expression)
+    return expression
+
+
 def evaluate_facets(variables: list[str], data: pd.DataFrame, owner: Any) -> pd.DataFrame:
     """Evaluate the facet variables that a frame has, in a plot's or a facet's environment."""
     return eval_facet_vars(data, variables, owner.environment)

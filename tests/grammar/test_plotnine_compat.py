@@ -66,6 +66,11 @@ def test_evaluate_mapping():
     assert (frame.x.dtype, frame.y.tolist()) == ("category", [1] * 90)
 
 
+def test_resolve_variable():
+    assert plotnine_compat.resolve_variable("DATA", POINTS) is DATA
+    assert plotnine_compat.resolve_variable("DATA.a", POINTS) == "DATA.a"
+
+
 def test_evaluate_facets():
     frame = plotnine_compat.evaluate_facets(["g", "k > 2", "absent"], DATA, POINTS)
     pd.testing.assert_frame_equal(frame, pd.DataFrame({"g": DATA.g, "k > 2": DATA.k > 2}))

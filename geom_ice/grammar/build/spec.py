@@ -20,6 +20,7 @@ from geom_ice.grammar.traits import is_native, traits_of
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 from geom_ice.settings.values import check_names, check_values
 
+UNNAMED = "?"  # in place of a column's name, for an array
 RUG_SETTINGS = frozenset({"feature", "features", "reference", "categorical", "labels"})
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",
@@ -217,4 +218,4 @@ def mapped_column(expression: object) -> MappedColumn | None:
     factor = re.fullmatch(r"factor\((\w+)\)", name) if isinstance(name, str) else None
     if factor:
         return MappedColumn(factor[1], is_factor=True)
-    return MappedColumn(name if isinstance(name, Hashable) else "?")
+    return MappedColumn(name if isinstance(name, Hashable) else UNNAMED)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 from plotnine import aes, facet_wrap, ggplot, labs, theme
 
 from geom_ice._utils.frames import UserFrame
@@ -14,7 +15,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, feature_names, movable_columns
 from geom_ice.features.feature import Feature
-from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, panel_layout
+from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, collect_lazy, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.build.drawing import key_column
 from geom_ice.models.model import Fitted
@@ -43,7 +44,8 @@ def plot_marginal(
     features are at work. Bars show the rows, weight or exposure in each bin. Numbers get about
     `n_bins` bins of one round width, by default 10, which end before any far tail; `grid=` gives
     other edges. A feature with more than 12 levels shows its 12 most common. Rows that a model
-    cannot predict count in the bars, and in none of the means.
+    cannot predict count in the bars, and in none of the means. `observed=` names the target, unless
+    the model's formula does.
 
     Parameters
     ----------
@@ -61,17 +63,18 @@ def plot_marginal(
         whole_number(1, MAX_PANELS).check("top", top)
         if features is not None:
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
-    if settings.get("observed") is None:
-        raise ValueError("plot_marginal() needs observed=, the name of the target column.")
-    call, shown = _open(model, data, features, top or N_TOP, settings)
+    data, options = collect_lazy(data, settings)
+    call, shown = _open(model, data, features, top or N_TOP, options)
 
-    options = {k: v for k, v in settings.items() if k not in ("grid", "n_bins", "weights")}
-    weights = settings.get("weights")
+    options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}
+    mapping = aes() if settings.get("weights") is None else aes(weight=settings["weights"])
+    if settings.get("observed") is None:
+        mapping["y"] = _recorded_target(call)
     numbers = [feature for feature in shown if feature.kind != "level"]
     edges = {feature.name: _edges(call, feature) for feature in shown}
     edges = {name: values for name, values in edges.items() if values is not None}
     plot = (
-        ggplot(data, aes() if weights is None else aes(weight=weights))
+        ggplot(data, mapping)
         + stat_mplot(
             model=model,
             feature=[feature.name for feature in shown],
@@ -130,6 +133,19 @@ def _open(
     call = replace(call, settings=call.settings.replace(grid=grid))
     check_settings_by_feature(call.settings, [feature.name for feature in shown], call.rows.frame)
     return call, shown
+
+
+def _recorded_target(call: Call) -> str | pd.Series:
+    """Return the target that a formula names: a column, or the values of an expression."""
+    data, targets = call.rows.full, {output.target for output in call.outputs} - {None}
+    name = targets.pop() if len(targets) == 1 else None
+    if name is not None and name in data:
+        return name
+    values = call.models[0].model.computed_target(data)
+    # With per=, the target is a total, while a formula's expression is likely to be the rate.
+    if name is None or values is None or call.settings["per"] is not None:
+        raise ValueError("plot_marginal() needs observed=, the name of the target column.")
+    return pd.Series(values, data.index, name=name)
 
 
 def _edges(call: Call, feature: Feature) -> Any:

@@ -43,11 +43,12 @@ def plot_overview(
     >>> plot_overview(forest, titanic, top=4, observed="survived").show()
     """
     whole_number(1, panels.MAX_PANELS).check("top", top)
-    request = Request(model=model, data=data, names=None, settings=settings)
+    data, options = panels.collect_lazy(data, settings)
+    request = Request(model=model, data=data, names=None, settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
     features = ranking.most_important(call, top)
 
-    options = for_suited_features(settings, features)
+    options = for_suited_features(options, features)
     options.setdefault("order", panels.order_text_by_effect(features))
     if settings.get("missing") is None:
         options["missing"] = {f.name: True for f in features if ranking.missing_has_effect(call, f)}

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 import pytest
+import statsmodels.formula.api as smf
 from drawing import DATA, Drawn, faults_of, model
 from matplotlib.collections import PolyCollection
 from oracles import close
 from policies import GLM, POLICIES, POLICY_MODELS, RATES
+from sklearn.linear_model import LogisticRegression
 
 import geom_ice as gi
 
@@ -48,7 +50,7 @@ def test_marginal_shows_the_most_important_features():
         == gi.rank_features(GLM, POLICIES, per="years").feature[:2].tolist()
     )
     with pytest.raises(ValueError, match="needs observed="):
-        gi.plot_marginal(GLM, POLICIES, per="years")
+        gi.plot_marginal(model, DATA)
 
 
 def test_marginal_on_data_as_people_have_it():
@@ -64,3 +66,20 @@ def test_marginal_on_data_as_people_have_it():
     observed = Drawn(plot).layers[1]
     assert observed.groupby("feature", observed=True).n.sum()[:4].min() > 880
     assert faults_of(plot + p9.coord_flip()) == [] and faults_of(plot) == []
+
+
+@pytest.mark.parametrize(("target", "values"), [("y", DATA.y), ("np.log(b)", np.log(DATA.b))])
+def test_a_formula_names_the_target(target, values):
+    fitted = smf.ols(f"{target} ~ a + g", DATA).fit()
+    observed = Drawn(gi.plot_marginal(fitted, DATA, ["g"])).layers[1].sort_values("x")
+    close(observed.y, values.groupby(DATA.g, observed=True).mean())
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_one_of_a_hundred_classes():
+    data = pd.concat([DATA] * 3, ignore_index=True).assign(kind=np.arange(270) % 100)
+    fitted = LogisticRegression().fit(data[["a", "b"]], data.kind)
+    drawn = Drawn(gi.plot_marginal(fitted, data, ["g"], observed="kind", output=3))
+    close(
+        drawn.layers[1].sort_values("x").y, (data.kind == 3).groupby(data.g, observed=True).mean()
+    )

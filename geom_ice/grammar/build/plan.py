@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from plotnine import ggplot
+from plotnine import ggplot, stat_identity
 
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call
@@ -28,6 +28,7 @@ from geom_ice.grammar.build.scales.axes import positions
 from geom_ice.grammar.build.scales.defaults import add_color_scales
 from geom_ice.grammar.build.scales.panels import add_position_scales, lay_out_panels
 from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom
+from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext
@@ -51,6 +52,8 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     other_aesthetics = {name for mapping in other_mappings for name in mapping}
     drawings = _make_drawings(plot, specs, others_use_y="y" in other_aesthetics)
     _check_observations(_effects(drawings), other_mappings)
+    for layer, mapping in zip(other_layers, other_mappings, strict=True):
+        _check_has_x(layer, mapping, drawings[0].spec)
 
     keys, theme = Keys.of(drawings), ThemeColors.of(plot)
     assigned, panel_keys = assign_keys(plot, _effects(drawings), keys, other_aesthetics)
@@ -181,6 +184,18 @@ def _context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors) 
         has_summary=not all(other.is_about_rows for other in drawings),
         is_plain_mean=drawing.statistic.is_plain_mean(drawing.call.settings),
     )
+
+
+def _check_has_x(layer: Layer, mapping: Mapping[str, Any], ours: LayerSpec) -> None:
+    """Our layers need no mapped x, so it is easily forgotten for those that do."""
+    reader = layer.geom if isinstance(layer.stat, stat_identity) else layer.stat
+    has_x = "x" in {*mapping, *layer.geom.aes_params} or isinstance(layer, FrameLayer)
+    if "x" in reader.REQUIRED_AES and not has_x:
+        name = type(layer.geom).__name__
+        raise ValueError(
+            f"{name}() has no x, and does not take it from {ours.caller}(). Map it, as in "
+            f"{name}(aes(x={ours.names[0][0]!r}))."
+        )
 
 
 def _check_observations(

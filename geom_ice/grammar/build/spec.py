@@ -24,6 +24,8 @@ UNNAMED = "?"  # in place of a column's name, for an array
 RUG_SETTINGS = frozenset({"feature", "features", "reference", "categorical", "labels"})
 ADVICE = {
     "by": "Map a colour or a group in aes(), or add a facet.",
+    "x": "Use feature=, or aes(x=).",
+    "y": "Name the target with observed=, or aes(y=).",
     "weights": "Use aes(weight=).",
     "linewidth": "Use size=.",
     "feature": "Use features=(x, y).",

@@ -6,7 +6,7 @@ import pytest
 from drawing import CURVES, DATA, GRID, OVER_B, Drawn, model
 from matplotlib.collections import LineCollection
 from oracles import Recorder, close, loop
-from plotnine import aes, geom_line, ggplot
+from plotnine import aes, geom_line, geom_point, geom_smooth, ggplot
 from plotnine.exceptions import PlotnineWarning
 from sklearn.linear_model import LinearRegression
 
@@ -76,6 +76,11 @@ def test_rows_without_predictions_follow_na_rm():
         (lambda p: p + stat_pdp(model, "b"), "Name the arguments"),
         (lambda p: p + stat_pdp(by="g"), "Map a colour"),
         (lambda p: p + stat_pdp(features=["a", "b"]), "Use feature="),
+        (lambda p: p + stat_pdp(y="y"), r"observed=, or aes\(y=\)"),
+        (lambda p: p + stat_pdp(x="b"), "Use feature="),
+        (lambda p: p + stat_pdp(model=model, feature=[("a", "b")]), r"stat_pdp2d\(features="),
+        (lambda p: p + stat_pdp(**OVER_B) + geom_smooth(), r"geom_smooth\(aes\(x='b'\)\)"),
+        (lambda p: p + geom_point() + stat_pdp(**OVER_B), r"geom_point\(aes\(x='b'\)\)"),
         (lambda p: p + stat_pdp(color="side"), r"aes\(color='side'\)"),
         (lambda p: p + stat_ice(geom="boxplot"), "geom_ice_violin"),
         (lambda p: p + stat_pdp2d(geom="contour"), "pdp_contour"),

@@ -11,13 +11,13 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
 from geom_ice.grammar.build.layer import ModelLayer
-from geom_ice.grammar.build.spec import LayerSpec, find_class, with_arguments
+from geom_ice.grammar.build.spec import LayerSpec, declared_style, find_class, with_arguments
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.plotnine_compat import PlotnineGeom, PlotnineStat
 from geom_ice.grammar.traits import GeomTraits, LayerContext, color_aesthetic
 from geom_ice.settings.keywords import SETTINGS
-from geom_ice.settings.layer_keywords import LAYER_SETTINGS, LayerArguments
+from geom_ice.settings.layer_keywords import LayerArguments
 from geom_ice.settings.values import check_values
 
 
@@ -133,7 +133,7 @@ class Geom(GeomTraits, PlotnineGeom):
             self.spec = with_arguments(spec, (mapping, data), arguments)
             super().__init__(**self._params_among(self.spec.style))
         else:  # as with stat="identity", this is an ordinary plotnine geom
-            check_values(self._params_among(arguments), LAYER_SETTINGS)
+            check_values(self._params_among(arguments), declared_style(type(self)))
             super().__init__(mapping, data, **arguments)
 
     def __radd__(self, other: ggplot) -> ggplot:

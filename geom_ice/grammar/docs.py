@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from geom_ice.grammar.build.spec import accepted_settings
+from geom_ice.grammar.build.spec import accepted_settings, declared_style
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
 from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
@@ -34,14 +34,15 @@ def document_stat(stat: Any) -> None:
     geoms = " or ".join(f"`geom_{name}`" for name in dict.fromkeys(stat.STATISTIC.geoms))
     looks = {"alpha, color, fill, size, ...": f"Those of its geom, such as {geoms}."}
     sections = _aesthetics(stat, looks) | {COMPUTED: _computed_variables(stat)}
-    _document(stat, _settings(stat, {"geom": None}), sections)
+    _document(stat, _settings(stat, {"geom": None}, {}), sections)
 
 
 def document_geom(geom: Any) -> None:
     """Do the same for a geom. Its computed variables are its stat's, unless it lists its own."""
     stat = geom.STAT
     defaults = {**geom.DEFAULT_PARAMS, **geom.PRESETS, "stat": stat.__name__.removeprefix("stat_")}
-    settings = {k: v for k, v in _settings(stat, defaults).items() if k not in geom.HIDDEN_SETTINGS}
+    settings = _settings(stat, defaults, declared_style(geom))
+    settings = {k: v for k, v in settings.items() if k not in geom.HIDDEN_SETTINGS}
     looks = {name: _default_look(geom, name) for name in sorted(geom.DEFAULT_AES)}
     computed = sections_of(geom).get(COMPUTED) or sections_of(stat)[COMPUTED]
     _document(geom, settings, _aesthetics(stat, looks) | {COMPUTED: computed})
@@ -87,7 +88,9 @@ def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
     return {"Aesthetics": listed({name: Setting(text=text) for name, text in texts.items()})}
 
 
-def _settings(stat: Any, defaults: Mapping[str, object]) -> dict[str, Setting]:
+def _settings(
+    stat: Any, defaults: Mapping[str, object], style: dict[str, Setting]
+) -> dict[str, Setting]:
     """Every parameter of a layer, those without a section first."""
     statistic = stat.STATISTIC
     accepted = accepted_settings(statistic) | EVERY_LAYER
@@ -95,8 +98,9 @@ def _settings(stat: Any, defaults: Mapping[str, object]) -> dict[str, Setting]:
     other = Setting(
         text="A parameter of the geom that draws the marks.", type="object", section="Looks"
     )
+    declared = settings | style | {name: LAYER_SETTINGS[name] for name in LEADING}
     for name, default in defaults.items():
-        settings[name] = replace(LAYER_SETTINGS.get(name, other), default=default)
+        settings[name] = replace(declared.get(name, other), default=default)
     leading = {name: replace(settings[name], section="") for name in LEADING if name in settings}
     for name, default in statistic.defaults.items():
         text = f"A setting of {type(statistic).__name__}."

@@ -10,7 +10,7 @@ import pytest
 import statsmodels.formula.api as smf
 from matplotlib.collections import PolyCollection
 
-from geom_ice import Geom, pdp, stat_pdp
+from geom_ice import Geom, geom_pdp_contour, pdp, stat_pdp
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame({"a": RNG.uniform(0, 3, 60), "g": ["u", "v"] * 30})
@@ -101,3 +101,30 @@ def test_a_missing_or_foreign_stat_is_refused():
         type("geom_without_stat", (Geom, p9.geom_step), {})(**CALL)
     with pytest.raises(TypeError, match="subclass of Stat"):
         type("geom_of_counts", (Geom, p9.geom_step), {"STAT": p9.stat_count})
+
+
+def test_its_own_parameters_are_not_held_to_the_rules_of_ours():
+    class geom_styled(geom_outside_step):
+        DEFAULT_PARAMS = {"bins": "auto", "style": "plain"}
+
+    class geom_outside_contour(geom_pdp_contour):
+        pass
+
+    draw(geom_styled(**CALL, bins="few", style="fancy"))
+    draw(geom_styled(data=EXPECTED, stat="identity", bins="few"))
+    assert "contour" not in geom_styled.__doc__
+    with pytest.raises(ValueError, match="bins="):
+        geom_outside_contour(bins="few")
+
+
+def test_a_geom_that_dodges_needs_no_width():
+    class geom_dodged(Geom, p9.geom_point):
+        STAT = stat_pdp
+        DEFAULT_PARAMS = {"position": "dodge"}
+
+        def setup_data(self, data):
+            return data.assign(xmin=data.x - 0.4, xmax=data.x + 0.4)
+
+    layers = [geom_dodged(model=CALL["model"], feature="g"), geom_dodged(summary="median")]
+    x = [points.get_offsets()[:, 0] for points in draw(layers).collections]
+    np.testing.assert_allclose(np.sort(np.ravel(x)), [0.775, 1.225, 1.775, 2.225])

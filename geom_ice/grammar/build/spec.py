@@ -16,7 +16,8 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.distribution import Distribution
 from geom_ice.effects.result import Dependence
 from geom_ice.grammar.plotnine_compat import Axis, PlotnineGeom, parameters_of, registered
-from geom_ice.grammar.traits import is_native, traits_of
+from geom_ice.grammar.traits import traits_of
+from geom_ice.settings.declaration import Setting
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 from geom_ice.settings.values import check_names, check_values
 
@@ -111,10 +112,10 @@ def with_arguments(
     check_names(keywords, known, LAYER_SETTINGS, f"{spec.caller}()")
     settings = {name: value for name, value in keywords.items() if name in accepted}
     style = {name: value for name, value in keywords.items() if name not in accepted}
-    # plotnine checks the parameters of its geoms, and a statistic's own settings have no rules.
-    checked = keywords if spec.geom is None or is_native(spec.geom) else settings
-    shared = {name: checked[name] for name in checked if name not in spec.statistic.defaults}
+    # A statistic's own settings have no rules, whatever their names.
+    shared = {name: settings[name] for name in settings if name not in spec.statistic.defaults}
     check_values(shared, LAYER_SETTINGS)
+    check_values(style, declared_style(spec.geom) if spec.geom else LAYER_SETTINGS)
 
     draws_only_band = spec.geom and "ymin" in spec.geom.REQUIRED_AES and "ymin" not in mapping
     if draws_only_band and "se" in accepted:
@@ -144,6 +145,13 @@ def default_geom(statistic: Statistic, *, on_levels: bool, allow_bars: bool) -> 
 def style_of(geom: type[PlotnineGeom]) -> set[str]:
     """Return the parameters and fixed aesthetics that a layer can give a geom."""
     return {*geom.aesthetics(), *parameters_of(geom), *EVERY_LAYER} - {"x", "y", "stat"}
+
+
+def declared_style(geom: type[PlotnineGeom]) -> dict[str, Setting]:
+    """Return the rules for what a geom inherits from ours. Its other parameters are its own."""
+    ours = [base for base in geom.__mro__ if base.__module__.startswith("geom_ice.geoms.")]
+    names = EVERY_LAYER.union(*map(style_of, ours))
+    return {name: setting for name, setting in LAYER_SETTINGS.items() if name in names}
 
 
 def _possible_geoms(spec: LayerSpec) -> list[type[PlotnineGeom]]:

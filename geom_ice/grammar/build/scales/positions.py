@@ -17,6 +17,7 @@ from geom_ice.grammar.traits import is_native
 
 X_BEFORE, Y_BEFORE = "geom_ice x", "geom_ice y"
 BAND = ("lower", "upper")
+DODGE_WIDTH = 0.9  # of a level, as in plotnine, for a geom that has no `width`
 
 Share = tuple[float, float]  # where a layer's part of each level's width starts and ends
 WHOLE_LEVEL: Share = (0, 1)
@@ -42,9 +43,10 @@ def finish_adjustment(
             data = data.assign(**{name: data[name] + data["y"] - data[Y_BEFORE] for name in BAND})
     if share != WHOLE_LEVEL:
         start, end = share
-        width = drawing.spec.style.get("width", parameters_of(drawing.geom)["width"])
+        width = drawing.spec.style.get("width", parameters_of(drawing.geom).get("width"))
+        width = DODGE_WIDTH if width is None else width
         middle = data[X_BEFORE] + width * ((start + end) / 2 - 0.5)
-        for name in ("x", "xmin", "xmax"):
+        for name in data.columns.intersection(["x", "xmin", "xmax"]):
             data[name] = middle + (data[name] - data[X_BEFORE]) * (end - start)
     return data.drop(columns=[X_BEFORE, Y_BEFORE])
 

@@ -1,5 +1,7 @@
 """The tree sweep gives the model's own numbers, or stands aside and says why."""
 
+import sys
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -196,3 +198,11 @@ def test_pipelines_prepare_rows_and_points_once(feature, container):
     model.set_output(transform=container).fit(DATA, Y)
     result = swept(ice(model, DATA, feature, n_grid=7), "pipeline")
     close(curves(result), loop(model.predict, DATA, feature, grid_of(result)))
+
+
+def test_a_change_to_numbas_internals_costs_only_speed(monkeypatch):
+    monkeypatch.delitem(sys.modules, "geom_ice.engine.shortcuts.kernel", raising=False)
+    monkeypatch.delattr("numba.cpython.unsafe.numbers.trailing_zeros")
+    model = MODELS["forest"].fit(X, Y)
+    result = swept(ice(model, X, "a", n_grid=5), "general")
+    close(curves(result), loop(model.predict, X, "a", grid_of(result)))

@@ -281,7 +281,8 @@ def random_survival_model(random, data, signal):
     years = (random.exponential(np.median(risk) / risk) * 4).clip(max=10).round(1) + 0.1
     died = (random.random(len(data)) < 0.7) | (years < 0.5)
     numbers, strata = NUMBERS[:4], pick(random, None, ["flag"], ["flag", "g"])
-    data = data[[*numbers, *(strata or [])]].astype({"k": int})
+    # lifelines cannot be fitted with a boolean stratum.
+    data = data.astype({"k": int, "flag": int})[[*numbers, *(strata or [])]]
     library = pick(random, "statsmodels", "sksurv", "sksurv", "lifelines")
     if library == "sksurv" and find_spec("sksurv"):
         from sksurv import ensemble, linear_model, util

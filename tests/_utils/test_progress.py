@@ -1,6 +1,7 @@
 """One bar for a whole call, shown only to someone watching."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 import tqdm
@@ -10,6 +11,7 @@ from plotnine import ggplot
 import geom_ice as gi
 from geom_ice import pdp
 from geom_ice._utils import progress
+from geom_ice._utils.progress import track
 
 DATA, _ = simulated(300)
 
@@ -64,3 +66,10 @@ def test_a_whole_call_has_one_bar_that_fills(call, monkeypatch):
     assert len({id(bar) for bar, _ in bars}) == 1
     shares = [share for _, share in bars]
     assert len(set(shares)) > 3 and shares == sorted(shares) and shares[-1] == pytest.approx(1)
+
+
+def test_a_kernel_without_its_private_flag_costs_only_the_bar(monkeypatch, capsys):
+    shell = SimpleNamespace(kernel=object())
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    assert list(track("ab", 2, progress=None)) == ["a", "b"]
+    assert not capsys.readouterr().err

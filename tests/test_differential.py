@@ -281,8 +281,7 @@ def random_survival_model(random, data, signal):
     years = (random.exponential(np.median(risk) / risk) * 4).clip(max=10).round(1) + 0.1
     died = (random.random(len(data)) < 0.7) | (years < 0.5)
     numbers, strata = NUMBERS[:4], pick(random, None, ["flag"], ["flag", "g"])
-    # lifelines cannot be fitted with a boolean stratum.
-    data = data.astype({"k": int, "flag": int})[[*numbers, *(strata or [])]]
+    data = data[[*numbers, *(strata or [])]]
     library = pick(random, "statsmodels", "sksurv", "sksurv", "lifelines")
     if library == "sksurv" and find_spec("sksurv"):
         from sksurv import ensemble, linear_model, util
@@ -311,6 +310,7 @@ def test_every_path_gives_the_same_survival(seed, monkeypatch):
     warnings.simplefilter("ignore")
     random = np.random.default_rng(seed)
     training, signal = random_frame(random)
+    training = training.astype({"k": int, "flag": int})  # lifelines fails on a boolean stratum
     model, inputs = random_survival_model(random, training, signal)
     data = with_rarities(training, random)
     feature, statistic = pick(random, *inputs), pick(random, ice, pdp)

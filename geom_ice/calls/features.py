@@ -73,7 +73,10 @@ def make_feature(
         raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
     feature = Feature(name, frame[name], reference.frame[name], reference.weights, categorical)
     grid, step = settings.for_feature("grid", name), settings.for_feature("step", name)
-    return feature.holding([*as_list(grid), step])
+    if step is None:
+        return feature.holding(as_list(grid))
+    start = as_list(settings.for_feature("limits", name))[0]
+    return feature.holding([start, step])
 
 
 def movable_columns(sources: Sequence[ModelSource]) -> list[Hashable]:

@@ -138,6 +138,7 @@ def test_fractions_on_a_column_of_integers(dtype):
     close(grid_of(result).astype(float), halves)
     close(values(result), halves**2 + 1)
     close(values(pdp(model, data, "k", step=1.5)), [1, 3.25, 10])
+    close(values(pdp(model, data, "k", step=1, limits=(0.5, 2))), [1.25, 3.25])
     close(values(pdp(model, data, "z", at={"k": [1, 1.5]})), [1, 2, 3, 2.25, 3.25, 4.25])
     close(values(pdp2d(model, data, ["k", "z"], grid={"k": [0.5], "z": [0, 1]})), [0.25, 1.25])
     close(np.diff(values(ale(model, data, "k", grid=halves))), np.diff(halves**2))

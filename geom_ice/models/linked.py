@@ -6,11 +6,29 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import join_distinct, require
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import in_row_order
 from geom_ice.models.sensitivity import wrapped_sensitivity
+
+
+class NameRecorder:
+    """Stands in for a frame, and records what is asked of it: a name, or else None."""
+
+    def __init__(self, frame: UserFrame) -> None:
+        self._frame = frame
+        self._names: set[Hashable] = set()
+
+    def __getitem__(self, key: object) -> object:
+        keys = key if isinstance(key, list) else [key]
+        self._names.update(name if isinstance(name, str) else None for name in keys)
+        return self._frame[key]
+
+    def __getattr__(self, name: str) -> object:
+        self._names.add(None if hasattr(type(self._frame), name) else name)
+        return getattr(self._frame, name)
 
 
 class Linked(Model):
@@ -22,21 +40,41 @@ class Linked(Model):
         model = self.fitted
         self.functions = self.settings.linked or {}
         self.describe_like(model)
-        self.columns = list(data.columns)
 
         rows = trial_rows(data, model.inputs, 2)
+        readable = self._readable_columns(rows)
+        needed = {*readable, *model.required_columns, *self.functions}
+        self.columns = [name for name in data.columns if name in needed]
         used = [name for name in model.inputs if name not in model.ignored]
-        sources = [name for name in data.columns if name not in used and self._reads(rows, name)]
+        sources = self._sources(rows, [name for name in readable if name not in used])
         self.inputs = [name for name in used + sources if name not in self.functions]
         unused = set(data.columns) - {*self.inputs, *model.required_columns}
         self.ignored = unused | (model.ignored - set(sources))
 
-    def _reads(self, rows: pd.DataFrame, name: Hashable) -> bool:
-        """Whether any function reads a column, judged by whether it fails without that column."""
-        other_columns = self.to_user_frame(rows.drop(columns=[name]))
+    def _readable_columns(self, rows: pd.DataFrame) -> list[Hashable]:
+        """Return the columns that the functions ask for by name, or all if they do anything else.
+
+        One such as `d.filter(like="flag").sum(axis=1)` would not fail for lack of a column.
+        """
+        recorder = NameRecorder(self.to_user_frame(rows.copy()))
+        names = recorder._names
+        if self._fails_on(recorder) or not names <= set(rows.columns):
+            return list(rows.columns)
+        return [name for name in rows.columns if name in names]
+
+    def _sources(self, rows: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:
+        """Find by bisection the columns among `names` without which a function fails."""
+        if not names or not self._fails_on(self.to_user_frame(rows.drop(columns=names))):
+            return []
+        if len(names) == 1:
+            return names
+        middle = len(names) // 2
+        return self._sources(rows, names[:middle]) + self._sources(rows, names[middle:])
+
+    def _fails_on(self, frame: UserFrame) -> bool:
         try:
             for function in self.functions.values():
-                function(other_columns)
+                function(frame)
         except Exception:
             return True
         return False

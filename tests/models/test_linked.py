@@ -42,3 +42,39 @@ def test_a_linked_column_applies_to_the_models_that_take_it():
             pdp(model, data, "a", linked=linked)
     with pytest.raises(ValueError, match="'a2' is not an input"):
         pdp(difference(curved, as_model(straight, linked=linked)), data, "a")
+
+
+WIDE = DATA.join(pd.DataFrame(0.0, DATA.index, [f"flag{i}" for i in range(500)]))
+OF_SUM = LinearRegression().fit(DATA[["b"]].assign(total=DATA.a), DATA.a)
+
+
+def test_columns_that_no_function_names_are_not_carried_along():
+    widths = []
+
+    def total(d):
+        column = d.a + d["flag7"]
+        if isinstance(d, pd.DataFrame):
+            widths.append((len(d), d.shape[1]))
+        return column
+
+    close(
+        values(pdp(OF_SUM, WIDE.assign(total=0.0), "a", linked={"total": total}, grid=[1, 2])),
+        [1, 2],
+    )
+    assert {width for n_rows, width in widths if n_rows > 2} == {4}
+    assert len(widths) < 20
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        lambda d: d.filter(like="flag").sum(axis=1),
+        lambda d: d.get("flag7", 0),
+        lambda d: d["flag7"] if "flag7" in d else 0,
+        lambda d: d.eval("flag7"),
+    ],
+)
+def test_a_function_may_read_columns_without_naming_them(flags):
+    data = WIDE.assign(total=0.0, flag7=90.0 * (WIDE.index == 40))
+    linked = {"total": lambda d: d.a + flags(d)}
+    close(values(pdp(OF_SUM, data, "a", linked=linked, grid=[1, 2])), [2, 3])

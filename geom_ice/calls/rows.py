@@ -32,7 +32,8 @@ class Rows:
     Attributes
     ----------
     full
-        All of the data, with its index. With `at=`, it is stacked once for each combination.
+        All of the data, with its index. If `at=` has several combinations, it is the sample
+        instead, stacked once for each.
     positions
         Where in `full` the rows in use are.
     frame, weights
@@ -129,13 +130,20 @@ def _set_inputs(
             "of a second feature, use pdp2d or stat_pdp2d."
         )
 
-    def stack() -> Rows:
-        n_rows = len(rows.full)
-        full = rows.full.iloc[np.tile(np.arange(n_rows), n_copies)].copy(deep=False)
+    def stacked(frame: pd.DataFrame) -> pd.DataFrame:
+        copies = pd.concat([frame] * n_copies) if n_copies > 1 else frame.copy(deep=False)
         for (name, values), codes in zip(columns.items(), np.indices(sizes), strict=True):
-            full[name] = values.array.take(codes.ravel().repeat(n_rows))
-        positions = (n_rows * np.arange(n_copies)[:, None] + rows.positions).ravel()
-        frame = full.iloc[positions].reset_index(drop=True)
+            copies[name] = values.array.take(codes.ravel().repeat(len(frame)))
+        return copies
+
+    def stack() -> Rows:
+        if n_copies == 1:
+            full, positions = stacked(rows.full), rows.positions
+            frame = stacked(rows.frame)
+        else:
+            full = stacked(rows.frame.set_axis(rows.full.index[rows.positions]))
+            positions = np.arange(len(full))
+            frame = view(full, full.columns)
         return replace(rows, full=full, positions=positions, frame=frame, set_inputs=set_inputs)
 
     weights = None if rows.weights is None else np.tile(rows.weights, n_copies)

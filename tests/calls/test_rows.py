@@ -90,3 +90,11 @@ def test_weights_and_exposure():
     )
     for function in (gi.pdp, gi.ale, gi.mplot):
         assert values(function(GLM, data, "area", per="years"), "weight").max() > 100
+
+
+def test_at_stacks_only_the_sample():
+    data = DATA.set_axis(DATA.index + 100)
+    alone = gi.ice(polynomial, data, "a", sample=5, grid=[1])
+    result = gi.ice(polynomial, data, "a", sample=5, grid=[1], at={"b": [0, 1, 2]})
+    assert len(result.rows.full) == 15
+    assert list(values(result, "row")) == 3 * list(values(alone, "row"))

@@ -1,12 +1,14 @@
 """Everything inside works on pandas. Other frames come in, and go out to models, by narwhals."""
 
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import listing
 
 if TYPE_CHECKING:
@@ -35,6 +37,66 @@ class FrameKind:
             if self.schema.get(name, dtype) != dtype and not self.schema[name].is_numeric()
         ]
         return (restored.with_columns(casts) if casts else restored).to_native()
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A lazy frame, with the columns to read in all rows, and those to read in a sample."""
+
+    lazy: UserFrame
+    columns: list[str]
+    sample_columns: list[str]
+
+    def read_sample(
+        self, full: pd.DataFrame, positions: Array
+    ) -> tuple[pd.DataFrame, FrameKind | None]:
+        """Read the rows at some rising positions. `full` is what was read of all rows."""
+        import narwhals as nw
+
+        source = nw.from_native(self.lazy).select(self.sample_columns)
+        index = nw.generate_temporary_column_name(8, self.sample_columns)
+        chosen = _numbered(source, index).filter(nw.col(index).is_in(positions.tolist()))
+        if source.implementation.is_polars():  # its other engine would hold all rows
+            sample, kind = read_frame(chosen.drop(index).collect(engine="streaming").to_native())
+        else:
+            sample, kind = read_frame(chosen.drop(index).to_native())
+        sample = sample.reset_index(drop=True)
+        # All rows decide the dtypes, such as whether integers can be missing.
+        expected = full.iloc[positions].reset_index(drop=True)
+        with suppress(TypeError, ValueError):
+            sample = sample.astype(expected.dtypes)
+            if sample[self.columns].equals(expected):
+                return sample, kind
+        raise UnstableOrder
+
+
+class UnstableOrder(Exception):
+    """Two runs of a lazy frame gave different rows."""
+
+
+def _numbered(source: "nw.LazyFrame[Any]", name: str) -> "nw.LazyFrame[Any]":
+    """Number the rows as they come, which narwhals does only by sorting on some column."""
+    import narwhals as nw
+    from narwhals.stable import v1
+
+    native = source.to_native()
+    if source.implementation.is_duckdb():
+        return nw.from_native(native.project(f'row_number() over () - 1 as "{name}", *'))
+    return nw.from_native(v1.from_native(native).with_row_index(name).to_native())
+
+
+def lazy_columns(data: UserFrame) -> list[str]:
+    """Return the columns of a lazy polars, Dask or DuckDB frame, and none for anything else."""
+    if data is None or isinstance(data, pd.DataFrame):
+        return []
+    import narwhals as nw
+
+    source = nw.from_native(data, pass_through=True)
+    libraries = nw.Implementation.POLARS, nw.Implementation.DASK, nw.Implementation.DUCKDB
+    if not isinstance(source, nw.LazyFrame) or source.implementation not in libraries:
+        return []
+    names = source.collect_schema().names()
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def read_frame(data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
@@ -66,6 +128,8 @@ def collected(data: UserFrame) -> UserFrame:
 def _to_pandas(data: UserFrame, role: str) -> tuple[pd.DataFrame, FrameKind | None]:
     import narwhals as nw
 
+    if isinstance(data, Scan):
+        data = nw.from_native(data.lazy).select(data.columns).to_native()
     source = nw.from_native(data, pass_through=True)
     if isinstance(source, nw.LazyFrame):
         source = source.collect("polars" if source.implementation.is_polars() else "pandas")

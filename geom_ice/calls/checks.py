@@ -4,9 +4,11 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from geom_ice._utils.frames import UnstableOrder
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call, Request, open_call
+from geom_ice.calls.lazy import narrowed
 from geom_ice.calls.rows import read_weights
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import legend_title
@@ -24,15 +26,26 @@ def open_function_call(caller: str, accepted: Collection[str], request: Request)
         raise TypeError(f"The model comes first: {caller}(model, data, ...).")
     check_names(given, accepted, SETTINGS, f"{caller}()")
     check_values(given)
-    cache = Cache()
-    if given.get("weights") is not None:
-        frame, _ = cache.read(data)
-        require(given["weights"], frame.columns, "weights")
-        request = replace(request, weights=read_weights(frame[given["weights"]]))
-    call = open_call(request, cache)
+    if caller != "explain":  # a statistic of the user's own may read any column
+        request = narrowed(request)
+    try:
+        call = _open_weighted(request)
+    except UnstableOrder:  # then the sample and the grid must come from one run of the query
+        scan = replace(request.data, columns=request.data.sample_columns)
+        call = _open_weighted(replace(request, data=scan))
     check_settings_apply(given, [call])
     check_labels(call.settings["labels"] or {}, [call])
     return call
+
+
+def _open_weighted(request: Request) -> Call:
+    cache = Cache()
+    weights = request.settings.get("weights")
+    if weights is not None:
+        frame, _ = cache.read(request.data)
+        require(weights, frame.columns, "weights")
+        request = replace(request, weights=read_weights(frame[weights]))
+    return open_call(request, cache)
 
 
 def check_settings_apply(given: Mapping[str, object], calls: Sequence[Call]) -> None:
@@ -87,7 +100,7 @@ def check_labels(labels: Mapping[Hashable, str], calls: Sequence[Call]) -> None:
         return
     known: list[Hashable] = []
     for call in calls:
-        known += [*call.rows.full.columns, legend_title(call.outputs)]
+        known += [*call.rows.frame.columns, legend_title(call.outputs)]
         known += [feature.name for feature in call.features]
         known += [source.name for source in call.sources]
         known += [output.name for output in call.outputs]

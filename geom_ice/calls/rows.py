@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, floats
-from geom_ice._utils.frames import FrameKind, UserFrame, view
+from geom_ice._utils.frames import FrameKind, Scan, UserFrame, view
 from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.cache import Cache
 from geom_ice.features.feature import Feature
@@ -33,7 +33,7 @@ class Rows:
     ----------
     full
         All of the data, with its index. If `at=` has several combinations, it is the sample
-        instead, stacked once for each.
+        instead, stacked once for each. Of a lazy frame, it may have fewer columns than `frame`.
     positions
         Where in `full` the rows in use are.
     frame, weights
@@ -73,6 +73,8 @@ def prepare_rows(
 
     size, seed = settings["sample"], settings["random_state"]
     positions, frame = cache.get(("sample", full, size, seed), lambda: _sample(full, size, seed))
+    if isinstance(data, Scan) and data.sample_columns != data.columns:
+        frame, kind = data.read_sample(full, positions)
     if weights is not None:
         weights = weights[positions]
         if not weights.any():

@@ -18,6 +18,7 @@ class NameRecorder:
     """Stands in for a frame, and records what is asked of it: a name, or else None."""
 
     def __init__(self, frame: UserFrame) -> None:
+        # Public names would hide columns.
         self._frame = frame
         self._names: set[Hashable] = set()
 

@@ -70,7 +70,7 @@ def test_columns_that_no_function_names_are_not_carried_along():
     [
         lambda d: d.filter(like="flag").sum(axis=1),
         lambda d: d.get("flag7", 0),
-        lambda d: d["flag7"] if "flag7" in d else 0,
+        lambda d: sum(d[name] for name in d if name == "flag7"),
         lambda d: d.eval("flag7"),
     ],
 )

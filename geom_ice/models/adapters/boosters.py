@@ -52,7 +52,7 @@ class Booster(Model):
         raise NotImplementedError
 
     def detect_offset(self) -> bool:
-        """Whether the model shows that it was fitted with an offset."""
+        """Whether the model starts in a way that nothing but an offset can explain."""
         raise NotImplementedError
 
     def describe_outputs(self, objective: Objective) -> None:
@@ -86,7 +86,13 @@ class Booster(Model):
 
         is_unstated = self.settings.fitted_with_offset is None and not self.settings.has_offset
         if self.takes_offset and is_unstated and self.detect_offset():
-            raise errors.forgotten_offset(self.name, self.OFFSET_NAME)
+            raise errors.ForgottenOffset(
+                f"{self.name} seems to have been fitted with {self.OFFSET_NAME}, which its "
+                "predictions leave out. This is inferred, because its trees do not start from the "
+                "target's mean. If it had none, use as_model(model, fitted_with_offset=False). "
+                "Pass offset= or exposure= if it had one, as a column name or a number, or per= "
+                "for rates."
+            )
 
     def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
         if offset is None and self.response != "link" and self.can_predict_mean:
@@ -107,14 +113,13 @@ class Booster(Model):
         return both_classes(mean) if self.has_classes else mean
 
 
-def first_tree_shifts_mean(root_value: float, weight: float, n_rows: float, gains: Array) -> bool:
-    """Whether a booster's first tree shifts all rows by more than sampling them would explain.
+def shifts_all_rows(root_value: float, weight: float, gains: Array) -> bool:
+    """Whether a first tree gains clearly by moving all rows together, next to its splits' `gains`.
 
-    A booster that starts from the target's mean gains nothing by such a shift. The gain to expect
-    by chance is estimated from the `gains` of the tree's splits.
+    A booster that starts from the target's mean gains nothing that way. The threshold leaves room
+    for regularization, and for the noise of a sample of rows.
     """
     gains = gains[gains > 0]
     if len(gains) < 3:
         return False
-    gain_by_chance = 3 * np.median(gains) + gains.sum() * max(0.01, 25 / n_rows)
-    return bool(weight * root_value**2 > gain_by_chance)
+    return bool(weight * root_value**2 > 3 * np.median(gains) + 0.05 * gains.sum())

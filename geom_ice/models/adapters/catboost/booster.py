@@ -1,5 +1,6 @@
 """The adapter for CatBoost's classifier, regressor and ranker, and their base class."""
 
+import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -103,12 +104,16 @@ class CatBoost(Booster):
 
     def detect_offset(self) -> bool:
         # A baseline turns off `boost_from_average`, which these losses have on by default.
-        is_on_by_default = self.loss in ("RMSE", "MAE", "Quantile")
         is_off = self.parameters.get("boost_from_average") is False
-        is_set_by_user = "boost_from_average" in self.fitted.get_params()
-        # So does continuing from another model, but that leaves a bias.
-        _, bias = self.fitted.get_scale_and_bias()
-        return is_on_by_default and is_off and not is_set_by_user and not bias
+        if not is_off or self.loss not in ("RMSE", "MAE", "Quantile"):
+            return False
+        # So do the user, continuing from another model, and `catboost.cv`.
+        fitted = self.fitted
+        is_set_by_user = "boost_from_average" in fitted.get_params()
+        _, bias = fitted.get_scale_and_bias()
+        is_continued = bias or fitted.tree_count_ > self.parameters["iterations"]
+        is_fold = re.search(r'fold-\d+"', fitted.get_metadata().get("output_options", ""))
+        return not (is_set_by_user or is_continued or is_fold)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         pairs = zip(self.fitted.feature_names_, self.inputs, strict=True)

@@ -123,7 +123,8 @@ class LightGBM(Booster):
         self.describe_outputs(objective)
 
     def detect_offset(self) -> bool:
-        return was_fitted_with_init_score(self.first_round, self.objective)
+        n_rounds = self.booster.current_iteration()
+        return was_fitted_with_init_score(self.first_round, self.objective, n_rounds)
 
     def _training_levels(
         self, data: pd.DataFrame, infos: dict[Hashable, str]

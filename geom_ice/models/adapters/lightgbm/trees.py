@@ -6,20 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.adapters.boosters import first_tree_shifts_mean
+from geom_ice.models.adapters.boosters import shifts_all_rows
 from geom_ice.models.model import NoShortcut
 from geom_ice.models.trees import Tree, set_bits
 
 # The objectives whose initial margin is the link of the target's mean.
-STARTS_FROM_MEAN = {
-    "regression",
-    "poisson",
-    "gamma",
-    "tweedie",
-    "binary",
-    "cross_entropy",
-    "multiclass",
-}
+STARTS_FROM_MEAN = {"regression", "poisson", "gamma", "tweedie", "binary", "cross_entropy"}
 # A split's `decision_type` holds two flags, and above them the kind of value that is missing.
 CATEGORICAL_FLAG = 1
 DEFAULT_LEFT_FLAG = 2
@@ -91,36 +83,31 @@ def _read_tree(fields: dict[str, str], weight: float, margin_position: int) -> T
     )
 
 
-def was_fitted_with_init_score(text: str, objective: str) -> bool:
-    """Infer from the text of a model's first round whether it had `init_score`.
+def was_fitted_with_init_score(text: str, objective: str, n_rounds: int) -> bool:
+    """Infer from the text of the first of a model's `n_rounds` whether it had `init_score`.
 
     Without one, the first tree includes the link of the target's mean, and is marked as not shrunk
-    unless that is 0.
+    unless that is 0, as it is for balanced classes.
     """
     tree = _read_fields(text.split("\nTree=")[1])
     parameters = dict(re.findall(r"\[(\w+): (.*)\]", text))
-    starts_from_mean = objective in STARTS_FROM_MEAN and parameters.get("boost_from_average") == "1"
-    if not starts_from_mean or parameters["boosting"] == "rf" or int(tree["num_leaves"]) < 2:
-        return False
-    values = _numbers(tree, "leaf_value")
-    weights = _numbers(tree, "leaf_weight")
-    counts = _numbers(tree, "leaf_count")
-    gains = _numbers(tree, "split_gain")
     shrinkage = float(tree["shrinkage"])
-    root_value = np.average(values, weights=weights)
-    if parameters["boosting"] == "dart":
-        # Dropping trees shrinks them further. The gains show how far the leaves really shrank.
-        rate = float(parameters["learning_rate"])
-        true_shrinkage = np.sqrt(weights @ (values - root_value) ** 2 / gains.sum())
-        if rate > 0.5 or true_shrinkage / shrinkage < (1 + rate) / 2:
-            return False
-    elif shrinkage == 1:
+    if parameters.get("boost_from_average") != "1" or parameters["boosting"] != "gbdt":
+        return False
+    # The parameters of a continued model do not describe its first tree.
+    is_continued = n_rounds > int(parameters["num_iterations"])
+    if shrinkage == 1 or is_continued or int(tree["num_leaves"]) < 2:
         return False
     if objective == "multiclass":  # no class has a log share of 0
         return True
-    # If all rows of a Poisson model start from one value, they have equal weights.
-    if objective == "poisson" and np.ptp(weights / counts) > 1e-3 * np.mean(weights / counts):
-        return True
-    if parameters["is_unbalance"] == "1" or float(parameters["scale_pos_weight"]) != 1:
+
+    # A mean whose link is 0 leaves the rows in place, unless they are sampled or reweighted.
+    factors = ["scale_pos_weight"]
+    if int(parameters["bagging_freq"]):
+        factors += ["bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction"]
+    is_reweighted = any(float(parameters[name]) != 1 for name in factors)
+    if objective not in STARTS_FROM_MEAN or is_reweighted or parameters["is_unbalance"] == "1":
         return False
-    return first_tree_shifts_mean(root_value / shrinkage, weights.sum(), counts.sum(), gains)
+    weights = _numbers(tree, "leaf_weight")
+    root_value = np.average(_numbers(tree, "leaf_value"), weights=weights) / shrinkage
+    return shifts_all_rows(root_value, weights.sum(), _numbers(tree, "split_gain"))

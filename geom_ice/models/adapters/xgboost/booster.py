@@ -15,12 +15,8 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
-from geom_ice.models.adapters.xgboost.trees import (
-    forest_of,
-    read_learner,
-    read_trees,
-    was_fitted_with_base_margin,
-)
+from geom_ice.models.adapters.xgboost.offsets import FirstTree
+from geom_ice.models.adapters.xgboost.trees import forest_of, read_learner, read_trees
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.model import Fitted, ModelInput, NoShortcut
 from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
@@ -107,28 +103,50 @@ class XGBoost(Booster):
             self.choose_response({"class": CLASS_SHARE})
 
     def detect_offset(self) -> bool:
-        return self._infer_base_margin(may_be_calibrated=False) is True
-
-    def _infer_base_margin(self, *, may_be_calibrated: bool) -> bool | None:
-        if not self.n_trees:
-            return None
-        first_round = read_learner(self.booster[:1])
-        return was_fitted_with_base_margin(first_round, may_be_calibrated=may_be_calibrated)
+        if not self.n_trees or not self._first_tree.is_shifted():
+            return False
+        if self._first_tree_saw_all_rows():
+            return True
+        if self.settings.per is not None and self.link == "log":  # its rates depend on the answer
+            raise self._unclear_base_margin()
+        return False
 
     def _had_base_margin(self) -> bool:
         """Whether it was trained with `base_margin`, which then takes the intercept's place."""
         settings = self.settings
         if settings.fitted_with_offset is not None:
             return settings.fitted_with_offset
-        is_column = isinstance(settings.offset, str) or isinstance(settings.exposure, str)
-        inferred = self._infer_base_margin(may_be_calibrated=is_column)
-        if inferred is None and self._intercept().any():
-            raise ValueError(
-                f"{self.name} does not show whether it was fitted with base_margin, which decides "
-                "whether an offset replaces its intercept. Say so with as_model(model, "
-                "fitted_with_offset=True), or False."
-            )
-        return bool(inferred)
+        if self.n_trees:
+            tree = self._first_tree
+            is_column = isinstance(settings.offset, str) or isinstance(settings.exposure, str)
+            if tree.weighs_rows_at_mean() or (tree.is_centered() and not is_column):
+                return False
+            if tree.is_shifted() and self._first_tree_saw_all_rows():
+                return True
+        if self._intercept().any():
+            raise self._unclear_base_margin()
+        return False
+
+    @cached_property
+    def _first_tree(self) -> FirstTree:
+        return FirstTree(read_learner(self.booster[:1]))
+
+    def _first_tree_saw_all_rows(self) -> bool:
+        """Whether this version of XGBoost is known to have grown it, without sampling rows."""
+        # A file keeps neither fact. Only training sets the metrics, so a loaded model has none.
+        if not self.config["metrics"]:
+            return False
+        if self.is_estimator and self.n_rounds > self.fitted.get_num_boosting_rounds():
+            return False  # it continues another model
+        booster = self.config["gradient_booster"]
+        return float(booster.get("gbtree", booster)["tree_train_param"]["subsample"]) == 1
+
+    def _unclear_base_margin(self) -> ValueError:
+        return ValueError(
+            f"{self.name} does not show whether it was fitted with base_margin, which decides "
+            "whether its intercept counts. Say so with as_model(model, fitted_with_offset=True), "
+            "or False."
+        )
 
     def _intercept(self) -> Array:
         """Return the initial value of each margin. XGBoost stores it as a mean."""

@@ -49,6 +49,12 @@ class Quantity:
 
 
 PREDICTION = Quantity("prediction", ["predicted {target}"], "response")
+MEDIAN = Quantity("predicted median", ["predicted median {target}"], "response")
+GEOMETRIC_MEAN = Quantity(
+    "predicted geometric mean", ["predicted geometric mean {target}"], "response"
+)
+TYPICAL = Quantity("predicted typical value", ["predicted typical {target}"], "response")
+OTHER_AVERAGES = (MEDIAN, GEOMETRIC_MEAN, TYPICAL)  # in the target's units, but not its mean
 PROBABILITY = Quantity("probability", ["P({target})"], "response", (0, 1))
 CLASS_SHARE = Quantity("share predicted", ["share predicted as {target}"], "response", (0, 1))
 LOG_ODDS = Quantity("log-odds", ["log-odds of {target}"], "link")

@@ -19,7 +19,7 @@ from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.text import literal, wrapped
 from geom_ice.grammar.traits import traits_of
-from geom_ice.models.outputs import legend_title
+from geom_ice.models.outputs import OTHER_AVERAGES, legend_title
 
 LEGEND_TITLE_WIDTH = 14  # characters
 
@@ -115,7 +115,10 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
     by_model = [source.outputs for drawing in described for source in drawing.call.sources]
     quantity = describe_outputs(by_model, labels)
     if any(drawing.target_column for drawing in drawings):  # the axis has observed means too
-        quantity = re.sub("^predicted ", "mean ", quantity)
+        if any(outputs[0].quantity in OTHER_AVERAGES for outputs in by_model):
+            quantity = f"observed mean and {quantity}"
+        else:
+            quantity = re.sub("^predicted ", "mean ", quantity)
     features = {pair[0].name: pair[0] for each in drawings for pair in each.call.feature_sets}
 
     def wording(drawing: Drawing) -> str:

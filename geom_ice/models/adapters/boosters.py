@@ -13,7 +13,6 @@ from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
     PROBABILITY,
-    QUANTILE,
     Quantity,
     class_outputs,
     numbered_outputs,
@@ -75,7 +74,7 @@ class Booster(Model):
             self.outputs = numbered_outputs(objective.n_margins)
 
         if classes is None:
-            mean = QUANTILE if objective.quantiles else objective.quantity
+            mean = objective.quantity
             offered = {"prediction": mean}
         else:
             mean = PROBABILITY

@@ -11,7 +11,7 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import listing
 from geom_ice.models.model import Fitted, Model, ModelSettings
-from geom_ice.models.outputs import PREDICTION, Output, shown_by_default
+from geom_ice.models.outputs import OTHER_AVERAGES, PREDICTION, Output, shown_by_default
 from geom_ice.models.registry import adapt, fits_in, is_bootstrap, register_model
 from geom_ice.models.structures import Part, Parts, Structure
 
@@ -84,6 +84,8 @@ class Difference(Model):
             outputs = [b.outputs[position] for position in self.positions_b]
         else:
             outputs = [a.outputs[position] for position in self.positions_a]
+        if outputs[0].quantity in OTHER_AVERAGES and a.outputs[0].quantity != b.outputs[0].quantity:
+            outputs = [replace(output, quantity=PREDICTION) for output in outputs]
         self.outputs = as_differences(outputs)
 
     def _match_outputs(self) -> tuple[list[Hashable], list[Hashable]]:
@@ -98,7 +100,8 @@ class Difference(Model):
 
         # A plain prediction, such as a function's, may be any quantity.
         has_plain_prediction = PREDICTION in (quantity_a, quantity_b)
-        if quantity_a == quantity_b or has_plain_prediction:
+        are_averages = quantity_a in OTHER_AVERAGES and quantity_b in OTHER_AVERAGES
+        if quantity_a == quantity_b or has_plain_prediction or are_averages:
             shown_a = self._shown_by(self.a)
             shown_b = self._shown_by(self.b)
             is_one_each = len(shown_a) == len(shown_b) == 1

@@ -102,8 +102,14 @@ MODELS = {
         lambda: ensemble.VotingRegressor([("p", POISSON()), ("r", RIDGE())]).fit(X, COUNT),
         regressor(None),
     ),
-    "log target": (lambda: logged(RIDGE(), func=np.log, inverse_func=np.exp), regressor("log")),
-    "root target": (lambda: logged(RIDGE(), func=np.sqrt, inverse_func=np.square), regressor(None)),
+    "log target": (
+        lambda: logged(RIDGE(), func=np.log, inverse_func=np.exp),
+        regressor("log", "predicted geometric mean y"),
+    ),
+    "root target": (
+        lambda: logged(RIDGE(), func=np.sqrt, inverse_func=np.square),
+        regressor(None, "predicted typical y"),
+    ),
     "wrapped booster": (
         lambda: logged(xgboost.XGBRegressor(**XGB, objective="count:poisson")),
         regressor(None),

@@ -6,8 +6,14 @@ import sklearn
 from oracles import close, grid_of, loop, matches_loop, simulated, values
 from scipy.special import logit
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, VotingRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    IsolationForest,
+    RandomForestClassifier,
+    VotingRegressor,
+)
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -154,3 +160,23 @@ def test_categories_are_seen_inside_a_vote():
     encode = make_column_transformer((OneHotEncoder(), ["k"]))
     model = VotingRegressor([("encoded", make_pipeline(encode, Ridge())), ("plain", Ridge())])
     assert grid_of(pdp(model.fit(X, Y), X, "k", n_grid=3)).tolist() == list(range(6))
+
+
+@pytest.mark.parametrize("parent", [KMeans, IsolationForest])
+def test_a_subclass_has_the_role_of_its_parent(parent):
+    subclass = type("Subclass", (parent,), {})
+    expected, actual = (
+        pdp(make_pipeline(cls(random_state=0)).fit(X), X, "a", n_grid=4).to_frame()
+        for cls in (parent, subclass)
+    )
+    close(actual["prediction"], expected["prediction"])
+    assert actual["output"].tolist() == expected["output"].tolist()
+
+
+def test_a_clusterer_that_predicts_something_else():
+    class NearestCenter(KMeans):
+        def predict(self, X):
+            return self.cluster_centers_[super().predict(X), 0]
+
+    model = NearestCenter(random_state=0).fit(X)
+    matches(model, model.predict)

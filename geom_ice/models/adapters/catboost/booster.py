@@ -14,9 +14,10 @@ from geom_ice._utils.columns import Array, floats
 from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.adapters.catboost.ctr import Condition, group_points, read_ctr_conditions
+from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
 from geom_ice.models.model import Fitted, ModelInput, NoShortcut
-from geom_ice.models.outputs import EXPECTILE, LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure, Tables
@@ -33,7 +34,6 @@ LINKS = {
 QUANTITIES = {
     "Cox": LOG_RELATIVE_HAZARD,
     "SurvivalAft": Quantity("log of predicted time", scale="link"),
-    "Expectile": EXPECTILE,
     "RMSEWithUncertainty": PREDICTION,
 }
 
@@ -70,11 +70,12 @@ class CatBoost(Booster):
         if link == "logit" and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
         trial = self.to_model_input(trial_rows(data, self.inputs, 1))
+        quantity = SCORE if link is None else quantity_of_loss(self.loss)
         objective = Objective(
             link=link,
             n_margins=self.predict_margin(trial, None).shape[1],
             classes=self._classes(link),
-            quantity=QUANTITIES.get(self.loss, SCORE if link is None else PREDICTION),
+            quantity=QUANTITIES.get(self.loss, quantity),
             quantiles=self._quantiles(loss_options),
         )
         self.prediction_type = self._prediction_type(objective)

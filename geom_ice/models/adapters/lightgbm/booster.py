@@ -20,9 +20,10 @@ from geom_ice.models.adapters.lightgbm.trees import (
     read_trees,
     was_fitted_with_init_score,
 )
+from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.inputs import RecordedInputs
 from geom_ice.models.model import Fitted, ModelInput, NoShortcut
-from geom_ice.models.outputs import PREDICTION, SCORE
+from geom_ice.models.outputs import PREDICTION, SCORE, TYPICAL
 from geom_ice.models.predictions import add_offset, as_array
 from geom_ice.models.registry import register_model
 from geom_ice.models.trees import Ensemble
@@ -113,11 +114,15 @@ class LightGBM(Booster):
         if name.startswith(("binary", "multiclass")):
             classes = getattr(self.fitted, "classes_", range(max(self.n_margins, 2)))
         alphas = re.findall(r"\[alpha: (.*)\]", self.first_round) if name == "quantile" else []
+        is_score = name in ("custom", "lambdarank", "rank_xendcg")
+        quantity = SCORE if is_score else quantity_of_loss(name)
+        if "sqrt" in options and quantity == PREDICTION:  # the square of a mean of roots
+            quantity = TYPICAL
         objective = Objective(
             link=None if "sqrt" in options else LINKS.get(name),
             n_margins=self.n_margins,
             classes=classes,
-            quantity=SCORE if name in ("custom", "lambdarank", "rank_xendcg") else PREDICTION,
+            quantity=quantity,
             quantiles=[float(alpha) for alpha in alphas],
         )
         self.describe_outputs(objective)

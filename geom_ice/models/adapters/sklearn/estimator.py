@@ -23,13 +23,13 @@ from geom_ice.models.adapters.sklearn.steps import (
     sklearn_name,
     used_columns,
 )
-from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimators
+from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimators, quantity_of
 from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_trees, sums_margins
 from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
 from geom_ice.models.function import Function, check_column_order
 from geom_ice.models.inputs import RecordedInputs, trial_rows
 from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
-from geom_ice.models.outputs import LOG_ODDS, PREDICTION, Quantity
+from geom_ice.models.outputs import LOG_ODDS, Quantity
 from geom_ice.models.predictions import (
     as_array,
     both_classes,
@@ -105,7 +105,7 @@ class Estimator(Model):
 
     def regression_quantity(self) -> Quantity:
         """Return what `predict` gives, if the estimator is a regressor."""
-        return PREDICTION
+        return quantity_of(self.fitted)
 
     def _describe_inputs(self, data: pd.DataFrame) -> None:
         """Set `inputs`, and `training_name` to the name that the estimator has for each."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, indicators
-from geom_ice.models.adapters.sklearn.steps import flatten
+from geom_ice.models.adapters.sklearn.steps import flatten_wrappers
 from geom_ice.models.adapters.sklearn.traits import link_of, nested_estimators, quantile_of, role_of
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import (
@@ -16,7 +16,6 @@ from geom_ice.models.outputs import (
     LOG_ODDS,
     MARGIN,
     PROBABILITY,
-    QUANTILE,
     Output,
     Quantity,
     class_outputs,
@@ -38,10 +37,13 @@ OUTLIER_SHARE = Quantity("share predicted as outliers", limits=(0, 1))
 
 def describe_outputs(model: Model, trial: Trial, regression_quantity: Quantity) -> Predictor:
     """Set a model's outputs and response, and return the function that predicts them."""
-    last_step = flatten(model.fitted)[-1]
+    last_step = flatten_wrappers(model.fitted)[-1]
     role = role_of(last_step)
     if role == "clusterer":
-        return _describe_clusterer(model, last_step)
+        # A subclass may predict something else from its clusters, such as their mean target.
+        predicted = np.asarray(model.try_call(model.fitted.predict, trial()))
+        if predicted.dtype.kind in "iu":
+            return _describe_clusterer(model, last_step)
     if role == "outlier_detector":
         model.choose_response({"prediction": OUTLIER_SCORE, "class": OUTLIER_SHARE})
         if model.response == "class":
@@ -78,7 +80,6 @@ def _describe_regressor(model: Model, trial: Trial, quantity: Quantity) -> Predi
         model.outputs = numbered_outputs(n_outputs)
     elif quantile is not None:
         model.outputs = quantile_outputs([quantile])
-        quantity = QUANTILE
 
     link = link_of(fitted)
     offered = {"prediction": quantity}

@@ -59,6 +59,16 @@ def sklearn_name(step: Fitted) -> str:
     return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
 
 
+def inherited_name(step: Fitted) -> str:
+    """Like `sklearn_name`, but a subclass that keeps its parent's `predict` has that name."""
+    for cls in type(step).__mro__:
+        if cls.__module__.startswith("sklearn."):
+            return cls.__name__
+        if "predict" in vars(cls):
+            break
+    return ""
+
+
 def flatten(estimator: Fitted) -> list[Fitted]:
     """Return the steps that an estimator runs in turn, looking inside pipelines and searches."""
     if estimator is None or isinstance(estimator, str):  # such as "passthrough"

@@ -1,15 +1,29 @@
-"""Reads the traits of a scikit-learn estimator: its role, link, quantile and nested estimators."""
+"""Reads the traits of a scikit-learn estimator: its role, link, quantity and nested estimators."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from geom_ice.models.adapters.sklearn.steps import flatten, flatten_wrappers, sklearn_name
+from geom_ice.models.adapters.losses import quantity_of_loss
+from geom_ice.models.adapters.sklearn.steps import (
+    flatten,
+    flatten_wrappers,
+    inherited_name,
+    sklearn_name,
+)
 from geom_ice.models.adapters.sklearn.trees import tree_family
 from geom_ice.models.model import Fitted
+from geom_ice.models.outputs import GEOMETRIC_MEAN, MEDIAN, PREDICTION, QUANTILE, TYPICAL, Quantity
 
 # These may give different results for the same row.
 STOCHASTIC = {"DummyClassifier", "IterativeImputer"}
+QUANTITY_BY_NAME = {
+    **dict.fromkeys(["HuberRegressor", "RANSACRegressor", "TheilSenRegressor"], TYPICAL),
+    **dict.fromkeys(["SVR", "NuSVR"], TYPICAL),
+    "QuantileRegressor": QUANTILE,
+}
+# The parameters by which estimators, including other libraries', name their loss.
+LOSS_PARAMETERS = ("loss", "criterion", "objective", "loss_function")
 
 
 def nested_estimators(estimator: Fitted) -> Iterator[Fitted]:
@@ -55,36 +69,74 @@ def link_of(estimator: Fitted) -> str | None:
         return "log"
     if name in ("HistGradientBoostingRegressor", "MLPRegressor"):
         return "log" if last.loss in ("poisson", "gamma") else "identity"
-    if tree_family(last) is not None:
-        return "identity"
-    return _link_of_members(last)
+    links = set(map(link_of, _members(last))) or {"identity"}
+    return links.pop() if len(links) == 1 else None
 
 
-def _link_of_members(estimator: Fitted) -> str | None:
-    """Return the link that a wrapper's members share. A plain estimator has the identity."""
+def quantity_of(estimator: Fitted) -> Quantity:
+    """Return what a regressor predicts, such as a median."""
+    last = flatten(estimator)[-1]
+    name = inherited_name(last)
+    if name == "TransformedTargetRegressor":
+        inner = quantity_of(last.regressor_)
+        return inner if inner in (MEDIAN, QUANTILE) else _back_transformed(inner, last.transformer_)
+    if name in QUANTITY_BY_NAME:
+        return QUANTITY_BY_NAME[name]
+    if name == "Pipeline":  # a subclass, which `flatten` leaves whole
+        return quantity_of(last[-1])
+    if members := _members(last):
+        quantities = set(map(quantity_of, members))
+        return quantities.pop() if len(quantities) == 1 else TYPICAL
+    # CatBoost keeps its parameters out of its attributes.
+    parameters = last.get_params() if hasattr(last, "get_all_params") else {}
+    for key in LOSS_PARAMETERS:
+        loss = parameters.get(key, getattr(last, key, None))
+        if isinstance(loss, str):
+            return quantity_of_loss(loss)
+    return PREDICTION
+
+
+def _back_transformed(quantity: Quantity, transformer: Fitted) -> Quantity:
+    """Return what an average becomes under a transformer's inverse, judged by three values."""
+    probes = np.tile([[0.0], [1.0], [2.0]], getattr(transformer, "n_features_in_", 1))
+    try:
+        with np.errstate(all="ignore"):
+            values = np.asarray(transformer.inverse_transform(probes), dtype=float)
+            low, middle, high = values
+            is_linear = np.allclose(high - middle, middle - low, atol=0)
+            is_exponential = np.allclose(high / middle, middle / low, atol=0)
+            # An exponential that does not undo the log has been corrected to give the mean.
+            is_corrected = is_exponential and not np.allclose(transformer.transform(values), probes)
+    except Exception:  # the user's function need not take these values
+        return TYPICAL
+    if is_linear or is_corrected:
+        return quantity
+    return GEOMETRIC_MEAN if is_exponential and quantity == PREDICTION else TYPICAL
+
+
+def _members(estimator: Fitted) -> list[Fitted]:
+    """Return the estimators whose predictions one of scikit-learn's wrappers passes on."""
+    if not sklearn_name(estimator) or tree_family(estimator) not in (None, "bagging", "median"):
+        return []
     for attribute in ("final_estimator_", "estimators_", "estimator_"):
-        if not hasattr(estimator, attribute):
-            continue
-        members = getattr(estimator, attribute)
-        if not isinstance(members, list | tuple):
-            return link_of(members)
-        links = set(map(link_of, members))
-        return links.pop() if len(links) == 1 else None
-    return "identity"
+        if hasattr(estimator, attribute):
+            members = getattr(estimator, attribute)
+            return list(members) if isinstance(members, list | tuple) else [members]
+    return []
 
 
 def quantile_of(estimator: Fitted) -> float | None:
     """Return the quantile that a regressor predicts, or None if it is not a quantile regressor."""
     last = flatten_wrappers(estimator)[-1]
-    name = sklearn_name(last)
-    has_quantile_loss = bool(name) and getattr(last, "loss", None) == "quantile"
-    if name == "QuantileRegressor" or has_quantile_loss:
+    name = inherited_name(last)
+    if name == "QuantileRegressor" or ("Gradient" in name and last.loss == "quantile"):
         return getattr(last, "quantile", None) or last.alpha
     return None
 
 
 def role_of(estimator: Fitted) -> str | None:
     """Return the estimator's type, such as "classifier", "clusterer" or "outlier_detector"."""
-    if not sklearn_name(estimator):
-        return getattr(estimator, "_estimator_type", None)
-    return estimator.__sklearn_tags__().estimator_type
+    try:
+        return estimator.__sklearn_tags__().estimator_type
+    except AttributeError:  # it has no tags, or has a mixin without BaseEstimator
+        return None

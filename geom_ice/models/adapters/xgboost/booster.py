@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
+from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.adapters.xgboost.offsets import FirstTree
 from geom_ice.models.adapters.xgboost.trees import forest_of, read_learner, read_trees
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.model import Fitted, ModelInput, NoShortcut
-from geom_ice.models.outputs import CLASS_SHARE, EXPECTILE, PREDICTION, RELATIVE_HAZARD, SCORE, TIME
+from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
@@ -38,7 +39,6 @@ LINKS = {
 QUANTITIES = {
     "survival:cox": RELATIVE_HAZARD,
     "survival:aft": TIME,
-    "reg:expectileerror": EXPECTILE,
     **dict.fromkeys(RANKING, SCORE),
 }
 # The dtypes of integer levels, by their code in a model's JSON.
@@ -95,7 +95,7 @@ class XGBoost(Booster):
             link=LINKS.get(name),
             n_margins=self.n_margins,
             classes=range(max(self.n_margins, 2)) if is_classifier else None,
-            quantity=QUANTITIES.get(name, PREDICTION if name in LINKS else SCORE),
+            quantity=QUANTITIES.get(name, quantity_of_loss(name) if name in LINKS else SCORE),
             quantiles=[float(alpha) for alpha in re.findall(r"[^][(), ]+", alphas)],
         )
         self.describe_outputs(objective)

@@ -132,7 +132,7 @@ def test_lightgbm_stops_early(matches):
 def test_lightgbm_init_score(matches):
     model = lightgbm.LGBMRegressor(**LIGHT, objective="poisson")
     matches(model.fit(X, CLAIMS), model.predict)
-    model.fit(X, CLAIMS, init_score=np.log(X.b))
+    model.fit(X, CLAIMS, init_score=np.log(5 * X.b))
     matches(model, lambda d: model.predict(d) * d.b, exposure="b")
     with pytest.raises(ValueError, match="init_score"):
         pdp(model, X, "a")

@@ -78,7 +78,7 @@ class CatBoost(Booster):
             quantity=QUANTITIES.get(self.loss, quantity),
             quantiles=self._quantiles(loss_options),
         )
-        self.prediction_type = self._prediction_type(objective)
+        self.is_classifier = objective.classes is not None
         self.describe_outputs(objective)
 
     def _classes(self, link: str | None) -> Sequence[Hashable] | None:
@@ -95,13 +95,6 @@ class CatBoost(Booster):
             return []
         options = dict(option.split("=") for option in loss_options.split(";") if option)
         return [float(alpha) for alpha in options.get("alpha", "0.5").split(",")]
-
-    def _prediction_type(self, objective: Objective) -> str:
-        if objective.classes is not None:
-            return "Probability"
-        if self.loss == "RMSEWithUncertainty":  # its second output is a variance
-            return self.loss
-        return "Exponent" if objective.link == "log" else "RawFormulaVal"
 
     def detect_offset(self) -> bool:
         # A baseline turns off `boost_from_average`, which these losses have on by default.
@@ -137,7 +130,11 @@ class CatBoost(Booster):
         return catboost.CatBoost.predict(self.fitted, X, prediction_type=prediction_type)
 
     def predict_mean(self, X: ModelInput) -> ArrayLike:
-        return self._predict(X, self.prediction_type)
+        if self.is_classifier:
+            return self._predict(X, "Probability")
+        if self.loss == "RMSEWithUncertainty":  # its second output is a variance
+            return self._predict(X, self.loss)
+        return self._predict(X, "Exponent" if self.link == "log" else "RawFormulaVal")
 
     def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
         return add_offset(self._predict(X, "RawFormulaVal"), offset)

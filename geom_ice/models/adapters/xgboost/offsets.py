@@ -25,7 +25,7 @@ class FirstTree:
         self.means = np.ravel(json.loads(self.parameters["base_score"]))
         tree = forest_of(learner)["trees"][0]
         self.root_value = tree["base_weights"][0]
-        # Trees with vector leaves have no weights or gains before XGBoost 3.2.
+        # A tree with vector leaves may have no weights or gains.
         self.weights = np.array(tree.get("sum_hessian", [np.nan]))
         self.gains = np.array(tree.get("loss_changes", [np.nan]))
 
@@ -34,12 +34,10 @@ class FirstTree:
         name, mean = self.objective["name"], self.means[0]
         # The user may have set `base_score`, and a custom loss starts from 0.5.
         has_fixed_start = self.parameters["boost_from_average"] == "0" or mean == 0.5
-        is_rebalanced = (
-            float(self.objective.get("reg_loss_param", {}).get("scale_pos_weight", 1)) != 1
-        )
-        has_one_target = self.parameters["num_target"] == "1"
+        positive_weight = self.objective.get("reg_loss_param", {}).get("scale_pos_weight", 1)
+        is_rebalanced = float(positive_weight) != 1
         # Before XGBoost 3.1, several targets share one intercept.
-        is_shared = not has_one_target and len(self.means) == 1
+        is_shared = int(self.parameters["num_target"]) > len(self.means)
         if name not in STARTS_FROM_MEAN or has_fixed_start or is_rebalanced or is_shared:
             return False
         is_rounding = name == "reg:squarederror" and abs(self.root_value) < 1e-5 * abs(mean)

@@ -199,7 +199,9 @@ def random_question(random, model, inputs, n_classes):
 def allowed_errors(curves):
     """For each cell: float32's rounding, but no more than 1% of the range of the curves."""
     magnitudes = np.abs(curves) + np.median(np.abs(curves))
-    span = np.ptp(curves, axis=1).max() or np.ptp(curves)
+    span = np.ptp(curves, axis=1).max()
+    if span <= 1e-4 * np.ptp(curves):  # flat, but for the model's own rounding
+        span = np.ptp(curves)
     return np.minimum(2e-5 * magnitudes + 1e-6 * span, 0.01 * span) + 1e-13 * magnitudes
 
 

@@ -122,9 +122,8 @@ class Shortcut(PredictPath):
         nudges, n_columns = [], 0
         for values in inputs:
             magnitudes = np.abs(values) + typical_magnitude(values[:: 1 + len(values) // 64])
-            nudges.append(
-                self.tolerance * magnitudes * (n_columns + 1 + np.arange(values.shape[1]))
-            )
+            errors = self.tolerance * magnitudes + 100 * self.rounding_error
+            nudges.append(errors * (n_columns + 1 + np.arange(values.shape[1])))
             n_columns += values.shape[1]
         rise = function(*map(np.add, inputs, nudges))
         fall = function(*map(np.subtract, inputs, nudges))
@@ -175,7 +174,8 @@ class MarginPath(Shortcut):
         """Turn the margins along an array's last axis into predictions."""
         final = self.staged.final
         flat = margins.reshape(-1, margins.shape[-1])
-        if final.response == "class":
+        # An SVM's score for one of several classes counts its wins against the others.
+        if final.response == "class" or (final.response == "link" and flat.shape[1] > 1):
             predicted = self.apply_step_function(final.from_margin, flat)
         else:
             predicted = final.from_margin(flat)

@@ -146,7 +146,7 @@ def _validated(path: PredictPath, trial: Trial) -> PredictPath:
     curves = np.concatenate(list(path.curves(job.examples)))
     actual = curves[trial.row_index, trial.point_index]
     # Combining parts can magnify their errors, each of which has passed its own tolerance.
-    precision = 1e-3 if isinstance(path, PartsPath) else path.tolerance
+    precision = 1e-4 if isinstance(path, PartsPath) else path.tolerance
     with np.errstate(invalid="ignore"):  # infinities must be equal
         limit = rounding_limit(np.abs(expected) + 4 * magnitude, _movement(curves), precision)
         is_close = np.isfinite(expected) & (np.abs(actual - expected) <= limit)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import curves, grid_of, loop, matches_loop, simulated
+from oracles import close, curves, grid_of, loop, matches_loop, simulated
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.ensemble import RandomForestRegressor, StackingRegressor
@@ -13,6 +13,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
 
 from geom_ice import ice
@@ -87,3 +88,18 @@ def test_a_narrow_kernel_far_from_the_origin_takes_no_shortcut(model):
     result = ice(model, data, "a", grid=[*data.a[:3], *range(40)])
     assert "too narrow" in result.diagnostics.reason
     assert curves(result).max() > 0.1
+
+
+@pytest.mark.parametrize("response", ["link", "class"])
+def test_an_svms_votes_on_a_tie_are_the_models(response):
+    # The last row is as near to the first class as to the second.
+    training = pd.DataFrame({"a": [0.1, 0.7, 9], "b": 0.3})
+    model = SVC(gamma=1).fit(training, [0, 1, 2])
+    data = pd.DataFrame({"a": np.r_[np.linspace(0, 9, 200), 0.4], "b": 0.3})
+    result = ice(model, data, "b", grid=np.linspace(0, 1, 9), output=0, response=response)
+    assert result.diagnostics.path == "kernel product", result.diagnostics.reason
+
+    def predict(d):
+        return model.decision_function(d)[:, 0] if response == "link" else model.predict(d) == 0
+
+    close(curves(result), loop(predict, data, "b", grid_of(result)))

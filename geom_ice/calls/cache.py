@@ -29,6 +29,10 @@ class Cache:
             self._entries[identity] = key, make()  # holding the key keeps its ids from being reused
         return self._entries[identity][1]
 
+    def clear(self) -> None:
+        """Forget every entry."""
+        self._entries.clear()
+
     def read(self, data: UserFrame, role: str = "data") -> tuple[pd.DataFrame, FrameKind | None]:
         """Return a user's frame as pandas, and the kind of frame that it was."""
         return self.get(("frame", data), lambda: read_frame(data, role))

@@ -45,7 +45,10 @@ def _open_weighted(request: Request) -> Call:
         frame, _ = cache.read(request.data)
         require(weights, frame.columns, "weights")
         request = replace(request, weights=read_weights(frame[weights]))
-    return open_call(request, cache)
+    call = open_call(request, cache)
+    # The cache and its fits refer to each other, which would keep the data alive after the call.
+    cache.clear()
+    return call
 
 
 def check_settings_apply(given: Mapping[str, object], calls: Sequence[Call]) -> None:

@@ -1,5 +1,8 @@
 """No setting is accepted and ignored."""
 
+import gc
+import weakref
+
 import joblib
 import pytest
 from drawing import DATA, Drawn, model
@@ -83,3 +86,16 @@ def test_a_later_layer_has_its_own_workers():
 def test_a_misplaced_argument_names_the_call_that_works(call, advice):
     with pytest.raises((ValueError, TypeError, AttributeError), match=advice):
         call()
+
+
+@pytest.mark.parametrize("function", [gi.pdp, gi.mplot, gi.ale])
+def test_the_data_is_freed_without_the_garbage_collector(function):
+    data = DATA.copy()
+    is_alive = weakref.ref(data)
+    gc.disable()
+    try:
+        function(model, data, "a")
+        del data
+        assert is_alive() is None
+    finally:
+        gc.enable()

@@ -18,7 +18,7 @@ website:
       contents:
         - start.qmd
         - section: Guides
-          contents: [variants.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, extending.qmd]
+          contents: [variants.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, large.qmd, extending.qmd]
         - section: Look up
           contents: [models.qmd, migrating.qmd, limits.qmd, performance.qmd, architecture.qmd]
 

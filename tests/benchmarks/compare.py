@@ -151,7 +151,7 @@ def warm_up():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sections = [new_process, ice, structures, pdp, opaque, figures, ale, summaries, survival, story]
-    sections += [fading, resources.memory, resources.growth, intervals.coverage]
+    sections += [fading, resources.memory, resources.growth, resources.large, intervals.coverage]
     by_name = {section.__name__: section for section in sections}
     chosen = [by_name[name] for name in sys.argv[1:] or by_name]
     warm_up()

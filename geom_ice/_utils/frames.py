@@ -119,7 +119,7 @@ def collected(data: UserFrame) -> UserFrame:
     """Compute a lazy frame, so that it is computed only once. Return anything else as it is."""
     import narwhals as nw
 
-    if not isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
+    if not isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame | Scan):
         return data
     frame, kind = read_frame(data)
     return kind.restore(frame) if kind else frame

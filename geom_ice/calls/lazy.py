@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from geom_ice._utils.frames import Scan, UserFrame, lazy_columns
+from geom_ice._utils.frames import Scan, UserFrame, collected, lazy_columns
 from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.call import Request
 from geom_ice.models.configured import Configured
@@ -34,6 +34,17 @@ def narrowed(request: Request) -> Request:
     if settings.get("reference") is not None:
         settings["reference"] = _scan(settings["reference"], model, features, settings)
     return replace(request, data=data, settings=settings)
+
+
+def collect_lazy(
+    model: Fitted, data: UserFrame, settings: Mapping[str, Any], features: object = None
+) -> tuple[UserFrame, dict[str, Any]]:
+    """Compute the needed columns of lazy data and reference data, for a figure to read often."""
+    names, unsampled = list(names_in([features])), {**settings, "sample": None}
+    options = dict(settings)
+    if settings.get("reference") is not None:
+        options["reference"] = collected(_scan(settings["reference"], model, names, unsampled))
+    return collected(_scan(data, model, names, unsampled)), options
 
 
 def _scan(

@@ -15,8 +15,8 @@ from geom_ice.analysis import interactions
 from geom_ice.analysis.ranking import by_rank, ranking
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
+from geom_ice.calls.lazy import collect_lazy
 from geom_ice.effects.base.wording import describe_outputs, describe_shaping
-from geom_ice.figures.panels import collect_lazy
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -49,7 +49,7 @@ def plot_interactions(
     >>> plot_interactions(forest, titanic, top=5, observed="survived").show()
     """
     whole_number(2, MAX_FEATURES).check("top", top)
-    data, options = collect_lazy(data, settings)
+    data, options = collect_lazy(model, data, settings)
     request = Request(model=model, data=data, names=None, settings=options)
     call = open_function_call("plot_interactions", ACCEPTED, request)
     importances, strengths = track(_measure(call, request, top), 2, call.settings["progress"])

@@ -14,8 +14,9 @@ from geom_ice.analysis.ranking import missing_has_effect, most_important
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, feature_names, movable_columns
+from geom_ice.calls.lazy import collect_lazy
 from geom_ice.features.feature import Feature
-from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, collect_lazy, panel_layout
+from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.build.drawing import key_column
 from geom_ice.models.model import Fitted
@@ -63,7 +64,7 @@ def plot_marginal(
         whole_number(1, MAX_PANELS).check("top", top)
         if features is not None:
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
-    data, options = collect_lazy(data, settings)
+    data, options = collect_lazy(model, data, settings, features)
     call, shown = _open(model, data, features, top or N_TOP, options)
 
     options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}

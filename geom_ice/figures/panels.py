@@ -1,24 +1,15 @@
-"""What the ready-made figures share: their data, their layout and the order of levels."""
+"""What the ready-made figures share: their layout and the order of levels."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
 import pandas as pd
 
-from geom_ice._utils.frames import UserFrame, collected
 from geom_ice.features.feature import Feature
 
 MAX_PANELS = 48
 MAX_LEVELS_A_PANEL = 12
 MAX_FLAT_CHARACTERS = 36  # of a panel's level names; more are turned, and need a taller panel
-
-
-def collect_lazy(data: UserFrame, settings: Mapping[str, Any]) -> tuple[UserFrame, dict[str, Any]]:
-    """Compute lazy data and reference data once, since a figure reads them several times."""
-    return collected(data), {
-        k: collected(v) if k == "reference" else v for k, v in settings.items()
-    }
 
 
 def panel_layout(features: Sequence[Feature]) -> tuple[int, tuple[float, float]]:

@@ -126,3 +126,15 @@ def test_a_misspelt_name_is_looked_for_in_all_columns():
         gi.pdp(MODEL, lazy, "a", by="txt")
     with pytest.raises(ValueError, match="empty"):
         gi.pdp(MODEL, lazy.head(0), "a", sample=3)
+
+
+@pytest.mark.parametrize(
+    ("figure", "columns"),
+    [
+        (lambda data: gi.plot_overview(MODEL, data, top=1, sample=20), "a b k"),
+        (lambda data: gi.plot_marginal(MODEL, data, "text", observed="y"), "a b k y text"),
+    ],
+)
+def test_what_a_figure_reads(reads, figure, columns):
+    figure(pl.from_pandas(DATA).lazy())
+    assert set(reads) == {(300, columns)}

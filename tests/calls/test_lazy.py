@@ -7,7 +7,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from drawing import Drawn
 from oracles import close, simulated, values
+from plotnine import aes, facet_wrap, ggplot
 from sklearn.linear_model import LinearRegression
 
 import geom_ice as gi
@@ -138,3 +140,18 @@ def test_a_misspelt_name_is_looked_for_in_all_columns():
 def test_what_a_figure_reads(reads, figure, columns):
     figure(pl.from_pandas(DATA).lazy())
     assert set(reads) == {(300, columns)}
+
+
+def test_what_layers_read(lazy_and_eager, reads):
+    def draw(data):
+        layers = [
+            gi.stat_pdp(aes("a", weight="2 * w"), data=data, model=MODEL),
+            gi.stat_mplot(data=data, observed="y"),
+            gi.geom_feature_rug(),
+        ]
+        return Drawn(ggplot() + layers + facet_wrap("text"))
+
+    lazy, eager = lazy_and_eager
+    drawn = draw(lazy)
+    assert reads == [(300, "a b k y w text")]
+    close(drawn.lines(0, panel=1), draw(eager).lines(0, panel=1))

@@ -22,6 +22,7 @@ from geom_ice.grammar.build.drawing import Drawing, Keys, Series, feature_key, o
 from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.groups import EvaluatedRows, evaluate_rows
 from geom_ice.grammar.build.labels import set_labels
+from geom_ice.grammar.build.lazy_data import narrow_layers
 from geom_ice.grammar.build.legend import assign_keys, show_inputs
 from geom_ice.grammar.build.rug import plan_rug
 from geom_ice.grammar.build.scales.axes import positions
@@ -50,7 +51,9 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     """Settle what each layer draws, and the facet, scales and labels that this needs."""
     other_mappings = [_full_mapping(layer, plot) for layer in other_layers]
     other_aesthetics = {name for mapping in other_mappings for name in mapping}
-    drawings = _make_drawings(plot, specs, others_use_y="y" in other_aesthetics)
+    drawings = _make_drawings(
+        plot, narrow_layers(plot, specs), others_use_y="y" in other_aesthetics
+    )
     _check_observations(_effects(drawings), other_mappings)
     for layer, mapping in zip(other_layers, other_mappings, strict=True):
         _check_has_x(layer, mapping, drawings[0].spec)

@@ -19,6 +19,7 @@ from geom_ice.effects.base.bands import FitResult
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -122,10 +123,9 @@ class Variation(Statistic):
     importance_only: bool
 
     def compute(self, question: Question) -> Effect:
-        (feature,), source = question.features, question.source
-        assert isinstance(source, ModelSource)
-        if feature.varies and set(feature.columns) & set(source.model.required_columns):
-            compute_fit = partial(self._deviations, question, _grid(question))
+        (feature,), grid = question.features, question.cached(_grid)
+        if grid is not None:
+            compute_fit = partial(self._deviations, question, grid)
             columns, unpredicted = question.estimator.nonlinear(compute_fit)
             question, deviations = question.without_unpredicted(unpredicted), columns["prediction"]
         else:
@@ -133,6 +133,10 @@ class Variation(Statistic):
         importance, heterogeneity = deviations[:, None, None]
         columns = {"prediction": importance, "heterogeneity": heterogeneity}
         return question.effect((feature.reference.iloc[:1],), columns)
+
+    def need(self, question: Question) -> Need | None:
+        grid = question.cached(_grid)
+        return None if grid is None else Need(question.features[0].points(grid))
 
     def _deviations(self, question: Question, grid: pd.Series, fit: Fit) -> FitResult:
         """The standard deviations of the PDP and of the centred curves, as (2, outputs)."""
@@ -153,8 +157,12 @@ class Variation(Statistic):
         return FitResult(np.sqrt([shares @ mean**2, shares @ variance]), unpredicted)
 
 
-def _grid(question: Question) -> pd.Series:
-    (feature,) = question.features
+def _grid(question: Question) -> pd.Series | None:
+    """The values to move a feature over, or None if that would change nothing."""
+    (feature,), source = question.features, question.source
+    assert isinstance(source, ModelSource)
+    if not feature.varies or set(feature.columns).isdisjoint(source.model.required_columns):
+        return None
     has_all_levels = feature.kind == "level" and question.setting("grid", feature) is None
     if has_all_levels and len(feature.all_levels) > MAX_LEVELS:
         return feature.most_common(N_COMMONEST)

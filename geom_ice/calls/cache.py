@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
+from geom_ice.engine.batches import points_key
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
 
@@ -49,7 +50,7 @@ class Cache:
             self._free_values -= size
             return Curves(engine, points, share=True)
 
-        return self.get(("curves", engine, repr(points.to_dict("list"))), make)
+        return self.get(("curves", engine, points_key(points)), make)
 
 
 def _identity(key: object) -> Hashable:

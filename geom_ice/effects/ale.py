@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -20,10 +21,11 @@ from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside
 from geom_ice.features.feature import Feature
 from geom_ice.features.points import points_of, product_indices
-from geom_ice.features.similarity import order_by_similarity
+from geom_ice.features.similarity import order_by_similarity, profile
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, BINS, SHAPE, Keywords, Names
@@ -47,7 +49,7 @@ class AccumulatedEffect(Statistic):
     left_out_reason = "no bin or no prediction"
 
     def compute(self, question: Question) -> Effect:
-        bins = [_make_bins(question, feature) for feature in question.features]
+        bins = question.cached(_all_bins)
         axes = tuple(feature_bins.values for feature_bins in bins)
         points = points_of(question.features, axes)
         shaping = question.shaping(axes[0], grid_only=True)
@@ -77,6 +79,10 @@ class AccumulatedEffect(Statistic):
             columns[name] = np.pad(totals, padding).reshape(len(totals), -1, 1)
         return remaining.effect(axes, columns)
 
+    def need(self, question: Question) -> Need:
+        axes = tuple(bins.values for bins in question.cached(_all_bins))
+        return Need(points_of(question.features, axes), whole_curves=False)
+
     def accumulate(
         self, step_means: list[Array], bins: Sequence[Bins], fit: Fit, question: Question
     ) -> list[Array]:
@@ -100,6 +106,10 @@ class AccumulatedEffect(Statistic):
         return super().no_effect_at(settings) if settings["add_mean"] else 0
 
 
+def _all_bins(question: Question) -> list[Bins]:
+    return [_make_bins(question, feature) for feature in question.features]
+
+
 def _make_bins(question: Question, feature: Feature) -> Bins:
     rule = question.call.bin_rule(feature)
     if feature.kind != "level":
@@ -108,8 +118,14 @@ def _make_bins(question: Question, feature: Feature) -> Bins:
     has_order = getattr(feature.template.dtype, "ordered", False) or feature.dtype_kind != "level"
     if has_order or len(bins) == 2 or rule.grid.grid is not None:
         return bins
-    others = question.data[question.source.other_inputs((feature,))]
-    return bins.reordered(order_by_similarity(bins.codes, others, question.weights))
+    weights = question.weights * (bins.codes >= 0)
+    # Features that leave out the same rows share the profiles of the other columns.
+    left_out = np.flatnonzero(bins.codes < 0).tobytes().hex()
+    profile_of = question.call.cache.get(
+        ("profiles", left_out), lambda: cache(lambda name: profile(question.data[name], weights))
+    )
+    profiles = map(profile_of, question.source.other_inputs((feature,)))
+    return bins.reordered(order_by_similarity(bins.codes, profiles, weights))
 
 
 def _local_changes(

@@ -11,9 +11,11 @@ from geom_ice.calls.sources import Fit
 from geom_ice.effects.base.bands import FitResult
 from geom_ice.effects.base.effect import RawCurves, RowCurves
 from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.shaping import Shaping
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.features.points import points_of
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -33,12 +35,8 @@ class IndividualCurves(Statistic):
     geoms = ("ice", "ice_violin")
 
     def compute(self, question: Question) -> RowCurves:
-        (grid,), rows = question.grids(), question.rows
-        question = question.anchored(grid)  # before the rows' own values can extend the grid
-        if question.call.picks_rows and len(question.data) <= FEW_ROWS:
-            grid = _with_own_values(grid, question)
-        shaping = question.shaping(grid)
-        points = points_of(question.features, (shaping.values,))
+        question, rows = question.anchored(question.grids()[0]), question.rows
+        grid, shaping, points = _plan(question)
 
         def compute_fit(fit: Fit) -> FitResult:
             curves = fit.curves(points)
@@ -56,11 +54,24 @@ class IndividualCurves(Statistic):
             effect = effect.take(np.searchsorted(rows, remaining.rows))
         return replace(effect, raw=RawCurves(points, rows, raw))
 
+    def need(self, question: Question) -> Need:
+        return Need(_plan(question)[2])
+
     def n_values(self, question: Question) -> int:
         return len(question.rows) * len(question.grids()[0]) * len(question.outputs)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}
+
+
+def _plan(question: Question) -> tuple[pd.Series, Shaping, pd.DataFrame]:
+    """The grid, how to shape the curves over it, and the points that this needs."""
+    (grid,) = question.grids()
+    question = question.anchored(grid)  # before the rows' own values can extend the grid
+    if question.call.picks_rows and len(question.data) <= FEW_ROWS:
+        grid = _with_own_values(grid, question)
+    shaping = question.shaping(grid)
+    return grid, shaping, points_of(question.features, (shaping.values,))
 
 
 def _with_own_values(grid: pd.Series, question: Question) -> pd.Series:

@@ -18,7 +18,8 @@ from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.features.points import Grids, points_of
+from geom_ice.engine.shortcuts.choice import Need
+from geom_ice.features.points import Grids
 from geom_ice.features.support import MIN_SUPPORT
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -53,6 +54,9 @@ class PartialDependence(Statistic):
             columns[name] = columns.pop(name)
         return replace(effect, columns=columns)
 
+    def need(self, question: Question) -> Need:
+        return Need(question.curve_points()[1])
+
     def how_to_read(self, settings: Settings) -> str:
         summary = self.summary_name(settings) or "mean"
         return f"Each value is the {summary} prediction with every row set to that point."
@@ -84,8 +88,7 @@ def _limits(question: Question) -> Limits:
 
 def _from_moments(question: Question) -> Effect:
     axes, rows = question.grids(), question.rows
-    shaping = question.shaping(axes[0])
-    points = points_of(question.features, (shaping.values, *axes[1:]))
+    shaping, points = question.curve_points()
 
     def means(fit: Fit) -> FitResult:
         curves = fit.curves(points)

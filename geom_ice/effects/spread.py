@@ -13,6 +13,7 @@ from geom_ice.effects.base.effect import Effect, GroupCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import ICE
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.settings.values import Settings
 
 DENSITY_POINTS = 200
@@ -67,6 +68,9 @@ class CurveDistribution(Statistic):
         }
         remaining = replace(question, anchor=curves.anchor).without_unpredicted(curves.unpredicted)
         return remaining.build(GroupCurves, curves.axes, columns, np.array(units))
+
+    def need(self, question: Question) -> Need:
+        return ICE.need(question)
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": None}

@@ -1,8 +1,10 @@
 """Build the frames of cells that a model is sent, in batches of bounded size."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,11 +37,20 @@ class Task:
         return Task(self.frame, self.positions[part], self.row_index[part], point_index)
 
     def rows(self) -> pd.DataFrame:
-        return self.frame.iloc[self.positions]
+        is_whole_frame = np.array_equal(self.positions, np.arange(len(self.frame)))
+        return self.frame if is_whole_frame else self.frame.iloc[self.positions]
 
     def detached(self) -> "Task":
         """Return the task without the frame's other rows, to send to another process."""
         return Task(self.rows(), np.arange(len(self)), self.row_index, self.point_index)
+
+
+class Cells(NamedTuple):
+    """Row `row_index[i]` at point `point_index[i]`, for each i."""
+
+    row_index: Array
+    points: pd.DataFrame
+    point_index: Array
 
 
 def batch_slices(n_rows: int, cells_per_row: int, n_columns: int) -> list[slice]:
@@ -86,6 +97,45 @@ def pair_up(
     for name, column in _take(points, point_index).items():
         cells[name] = column
     return cells
+
+
+def apply_together(
+    function: Callable[[pd.DataFrame], Array], rows: pd.DataFrame, cell_sets: Sequence[Cells]
+) -> list[Array]:
+    """Apply a function to sets of cells that move different columns, in as few calls as fit.
+
+    The points must have the dtypes of the rows, or one set would change those of the others.
+    """
+    sizes = np.array([len(cells.row_index) for cells in cell_sets])
+    batch_of_set = np.cumsum(sizes) * rows.shape[1] // MAX_VALUES
+    results: list[Array] = []
+    for batch in np.unique(batch_of_set):
+        members = np.flatnonzero(batch_of_set == batch)
+        result = function(_stack(rows, [cell_sets[i] for i in members]))
+        results += np.split(result, np.cumsum(sizes[members])[:-1])
+    return results
+
+
+def _stack(rows: pd.DataFrame, cell_sets: Sequence[Cells]) -> pd.DataFrame:
+    row_index = np.concatenate([cells.row_index for cells in cell_sets])
+    moves, start = defaultdict(list), 0
+    for cells in cell_sets:
+        end = start + len(cells.row_index)
+        for name, values in cells.points.items():
+            moves[name].append((slice(start, end), values.array.take(cells.point_index)))
+        start = end
+    columns = {}
+    for name, column in rows.items():
+        values = column.array.take(row_index)
+        for part, moved in moves[name]:
+            values[part] = moved
+        columns[name] = pd.Series(values, dtype=column.dtype, copy=False)
+    return pd.DataFrame(columns, copy=False)
+
+
+def points_key(points: pd.DataFrame) -> str:
+    """Return a key that is the same for equal points."""
+    return repr([(name, values.tolist()) for name, values in points.items()])
 
 
 def _take(frame: pd.DataFrame, index: Array) -> pd.DataFrame:

@@ -11,11 +11,10 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, Task, slices, split_every
+from geom_ice.engine.batches import MAX_VALUES, Task, points_key, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.base import Job
-from geom_ice.engine.shortcuts.choice import choose_path
+from geom_ice.engine.shortcuts.choice import Choice, Chooser, Need
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
@@ -47,16 +46,21 @@ class Engine:
     log: WorkLog
     n_jobs: int | None = None
     progress: bool | None = None
+    _planned: dict[tuple[str, bool], Choice | None] = field(default_factory=dict, init=False)
+
+    def plan(self, needs: Iterable[Need]) -> None:
+        """Choose paths together for the jobs that several features are about to ask for."""
+        by_key = {(points_key(need.points), need.whole_curves): need for need in needs}
+        new = {key: need for key, need in by_key.items() if key not in self._planned}
+        if len(new) > 1:
+            self._planned.update(
+                zip(new, self._chooser.choose_together([*new.values()]), strict=True)
+            )
 
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """Choose the fastest path for a job of that many cells, and log the choice."""
-        from joblib import cpu_count, effective_n_jobs
-
-        n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        job = Job(points, self.rows, n_threads)
-        path, reason = choose_path(
-            self.model, job, cells, lambda: self._edge_cases.rows, whole_curves=whole_curves
-        )
+        planned = self._planned.get((points_key(points), whole_curves))
+        path, reason = planned or self._chooser.choose(Need(points, whole_curves), cells)
         self.log.paths[path.name, reason] = None
         return path
 
@@ -90,15 +94,18 @@ class Engine:
         return _finite_outputs(self.model, total / len(row_index), self.outputs)
 
     @cached_property
-    def _edge_cases(self) -> EdgeCaseRows:
-        return find_edge_cases(self.rows, self.model.categorical)
+    def _chooser(self) -> Chooser:
+        from joblib import cpu_count, effective_n_jobs
+
+        n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        return Chooser(self.model, self.rows, n_threads)
 
     def _batch_check(self, path: PredictPath, row_index: Array) -> BatchCheck | None:
         """Return the check for predictions of these rows, or None if the model needs none."""
         if self.model.is_rowwise:
             return None
         if 2 * len(row_index) > len(self.rows):
-            return BatchCheck(self.model, path.points, self._edge_cases)
+            return BatchCheck(self.model, path.points, self._chooser.edge_cases)
         # A small subset may hold none of the edge cases of all the rows.
         missing, unusual = find_edge_cases(self.rows.iloc[row_index], self.model.categorical)
         edge_cases = EdgeCaseRows(row_index[missing], row_index[unusual])

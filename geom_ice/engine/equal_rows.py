@@ -8,29 +8,27 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows
 
-MAX_CODES = 2**62  # more could overflow int64
+MAX_DISTINCT_SHARE = (
+    0.99  # with more distinct rows, sharing curves saves less than the search costs
+)
 
 
 def first_equal_rows(rows: pd.DataFrame, moved_columns: Container[Hashable]) -> Array:
-    """Return, for each row, the first row that equals it outside the moved columns."""
-    n_rows = len(rows)
-    codes = np.zeros(n_rows, dtype=np.int64)
-    n_codes = 1
-    fixed_columns = (column for name, column in rows.items() if name not in moved_columns)
+    """Return, for each row, the first that equals it outside the moved columns, if many do."""
+    codes = np.zeros(len(rows), dtype=np.int64)
+    # Floats and then integers are likeliest to tell all rows apart, which ends the search.
+    ranks = {name: "if".find(dtype.kind) for name, dtype in rows.dtypes.items()}
+    names = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    fixed_columns = (rows[name] for name in names if name not in moved_columns)
     for key in (key for column in fixed_columns for key in _keys(column)):
         try:
-            key_codes, distinct = pd.factorize(key)
+            key_codes, values = pd.factorize(key)
         except (TypeError, NotImplementedError):  # values such as lists cannot be compared
-            return np.arange(n_rows)
-        if len(distinct) == n_rows:
-            return np.arange(n_rows)
-        radix = len(distinct) + 1  # missing values have the code -1
-        if n_codes * radix >= MAX_CODES:
-            codes = pd.factorize(codes)[0]
-            n_codes = n_rows
-        codes = codes * radix + key_codes + 1
-        n_codes *= radix
-    codes = pd.factorize(codes)[0]
+            return np.arange(len(rows))
+        if len(values) < len(rows):  # missing values have the code -1
+            codes, values = pd.factorize(codes * (len(values) + 1) + key_codes + 1)
+        if len(values) > MAX_DISTINCT_SHARE * len(rows):
+            return np.arange(len(rows))
     return first_rows(codes)[codes]
 
 

@@ -38,3 +38,19 @@ class PredictPath:
     def _predict(self, cells: pd.DataFrame) -> Array:
         with explain_errors(self.model, self.points.columns):
             return self.model.predict_outputs(cells)
+
+
+class PredictedPath(PredictPath):
+    """The general path, for a small job whose cells were sent to the model with those of others."""
+
+    uses_workers = False
+
+    def __init__(self, model: Model, points: pd.DataFrame, predicted: Array) -> None:
+        super().__init__(model, points)
+        self.table = predicted.reshape(-1, len(points), predicted.shape[1])  # by the rows' index
+
+    def curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        yield self.table[rows.index]
+
+    def cells(self, rows: pd.DataFrame, row_index: Array, point_index: Array) -> Iterator[Array]:
+        yield self.table[rows.index[row_index], point_index]

@@ -26,5 +26,7 @@ def points_of(features: Features, grids: Grids) -> pd.DataFrame:
             f"The pair's grid would have {size:,} points; the limit is {MAX_PAIR_POINTS:,}. "
             "Use a smaller n_grid, n_bins or grid."
         )
+    if len(features) == 1:
+        return features[0].points(grids[0])
     parts = zip(features, grids, product_indices(grids), strict=True)
     return pd.concat([feature.points(grid.iloc[i]) for feature, grid, i in parts], axis=1)

@@ -1,5 +1,8 @@
 """An order for levels that have none, so that ALE moves rows only between similar levels."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -9,18 +12,36 @@ from geom_ice._utils.quantiles import order_statistics
 MAX_COMPARED_LEVELS = 200  # a column with more is an identifier, and says nothing of similarity
 
 
-def order_by_similarity(codes: Array, others: pd.DataFrame, weights: Array) -> Array:
+class Profile(NamedTuple):
+    """A column's levels or percentiles, as a code for each row that has weight."""
+
+    codes: Array
+    is_ordered: bool
+
+
+def profile(column: pd.Series, weights: Array) -> Profile:
+    """Code a column, so that its distributions in groups of rows can be compared."""
+    column = comparable(column[weights > 0])
+    kind = kind_of(column)
+    if kind == "level":
+        return Profile(pd.factorize(column, use_na_sentinel=False)[0], is_ordered=False)
+    distinct, ranks = np.unique(as_numbers(column, kind), return_inverse=True)
+    totals = np.bincount(ranks, weights[weights > 0])
+    percentiles = order_statistics(np.arange(len(distinct)), totals, np.arange(100), parts=99)
+    return Profile(np.searchsorted(percentiles, ranks), is_ordered=True)
+
+
+def order_by_similarity(codes: Array, others: Iterable[Profile], weights: Array) -> Array:
     """Place levels on a line by classical scaling, so that neighbours have similar rows.
 
-    `codes` has each row's level, or -1. The distance between two levels is a sum over the `others`
+    `codes` has each row's level. The distance between two levels is a sum over the `others`
     columns: Kolmogorov-Smirnov for numbers, and total variation for categories.
     """
     n_levels = codes.max() + 1
-    counted = (codes >= 0) & (weights > 0)
+    codes, weights = codes[weights > 0], weights[weights > 0]
     distances = np.zeros((n_levels, n_levels))
-    for _, column in others.items():
-        column = comparable(column[counted])
-        distances += _distances(column, codes[counted], weights[counted], n_levels)
+    for column in others:
+        distances += _distances(column, codes, weights, n_levels)
     if not distances.any():
         return np.arange(n_levels)
     centering = np.eye(n_levels) - 1 / n_levels
@@ -30,23 +51,15 @@ def order_by_similarity(codes: Array, others: pd.DataFrame, weights: Array) -> A
     return np.argsort(-sign * line, kind="stable")
 
 
-def _distances(column: pd.Series, codes: Array, weights: Array, n_levels: int) -> Array | float:
+def _distances(column: Profile, codes: Array, weights: Array, n_levels: int) -> Array | float:
     """How far apart the levels' distributions of one column are."""
     from scipy.spatial.distance import cdist
 
-    kind = kind_of(column)
-    if kind == "level":
-        cells = pd.factorize(column, use_na_sentinel=False)[0]
-        if cells.max() >= MAX_COMPARED_LEVELS:
-            return 0
-    else:
-        distinct, ranks = np.unique(as_numbers(column, kind), return_inverse=True)
-        totals = np.bincount(ranks, weights)
-        percentiles = order_statistics(np.arange(len(distinct)), totals, np.arange(100), parts=99)
-        cells = np.searchsorted(percentiles, ranks)
-    counts = np.zeros((n_levels, cells.max() + 1))
-    np.add.at(counts, (codes, cells), weights)
+    width = column.codes.max() + 1
+    if width > MAX_COMPARED_LEVELS:
+        return 0
+    counts = np.bincount(codes * width + column.codes, weights, n_levels * width).reshape(-1, width)
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
-    if kind == "level":
-        return cdist(shares, shares, "cityblock") / 2
-    return cdist(shares.cumsum(axis=1), shares.cumsum(axis=1), "chebyshev")
+    if column.is_ordered:
+        return cdist(shares.cumsum(axis=1), shares.cumsum(axis=1), "chebyshev")
+    return cdist(shares, shares, "cityblock") / 2

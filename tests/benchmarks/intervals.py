@@ -9,7 +9,7 @@ from timing import row, table
 import geom_ice as gi
 
 N_ROWS, GRID = 200, [-1.0, 0.0, 1.0]
-N_SAMPLES, N_BINS = 1_000, 20_000
+N_SAMPLES, N_BINS = 600, 20_000
 
 
 def refits():

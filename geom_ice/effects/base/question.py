@@ -24,6 +24,7 @@ from geom_ice.features.points import Features, Grids, points_of
 from geom_ice.models.outputs import Output
 from geom_ice.settings.values import Settings
 
+T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Effect)
 
 
@@ -109,8 +110,19 @@ class Question:
 
     def grids(self) -> Grids:
         """Return the values of each feature that the grid settings ask for."""
-        rule_of = self.call.grid_rule
-        return tuple(self.source.grid(feature, rule_of(feature)) for feature in self.features)
+        return self.cached(_make_grids)
+
+    def curve_points(self) -> tuple[Shaping, pd.DataFrame]:
+        """Return how to shape curves over the grids, and the points that this needs."""
+        axes = self.grids()
+        shaping = self.shaping(axes[0])
+        return shaping, points_of(self.features, (shaping.values, *axes[1:]))
+
+    def cached(self, make: Callable[["Question"], T]) -> T:
+        """Return `make(question)`, computed once. It must not read the groups or the anchor."""
+        return self.call.cache.get(
+            (make, self.call, self.source, self.features), lambda: make(self)
+        )
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """Predict any rows that have the model's inputs, as (rows, outputs).
@@ -135,9 +147,7 @@ class Question:
         (points, outputs). It is given no row that lacks a prediction or has no weight. A band
         stays within `limits`, which may be (0, 1) or (0, inf).
         """
-        axes = self.grids()
-        shaping = self.shaping(axes[0])
-        points = points_of(self.features, (shaping.values, *axes[1:]))
+        shaping, points = self.curve_points()
 
         def summarise_group(curves: Array, weights: Array) -> ArrayLike:
             shape = curves.shape[1:]
@@ -163,7 +173,7 @@ class Question:
 
         columns, unpredicted = self.estimator.nonlinear(summarise_fit, limits)
         remaining = self.without_unpredicted(unpredicted)
-        return remaining.effect(axes, columns | remaining.group_sizes())
+        return remaining.effect(self.grids(), columns | remaining.group_sizes())
 
     def effect(
         self, axes: Grids, columns: Mapping[str, ArrayLike], units: Array | None = None
@@ -258,6 +268,11 @@ class Question:
         """
         shaper = Shaper(self.settings, self.source, self.features[0], self.anchor)
         return shaper.over(grid, grid_only=grid_only)
+
+
+def _make_grids(question: Question) -> Grids:
+    rule_of = question.call.grid_rule
+    return tuple(question.source.grid(feature, rule_of(feature)) for feature in question.features)
 
 
 def _levels_or_nothing(feature: Feature) -> pd.Series:

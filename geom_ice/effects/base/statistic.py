@@ -9,6 +9,7 @@ from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.settings.keywords import DISPLAY, FEATURE, GRID, MODEL, SAMPLE, SETTINGS, SHAPE
 from geom_ice.settings.values import Settings
 
@@ -113,6 +114,10 @@ class Statistic:
         if "weights" in names:
             names.add("per")
         return names
+
+    def need(self, question: Question) -> Need | None:
+        """Return the points that `compute` will ask about, so that features can share the work."""
+        return None
 
     def n_values(self, question: Question) -> int:
         """Return how many values its effect will hold, if that can be large and is known early."""

@@ -24,6 +24,8 @@ class AdditivePath(MarginPath):
 
     def __init__(self, model: Model, job: Job, structure: Additive) -> None:
         staged = Staged.split(model, job.points, job.examples)
+        if structure.interactions is None:
+            staged = job.sharing(staged)
         example = structure.margins(staged.prepared_points, None)
         # Points with no prediction, such as a missing value, stay NaN and go to the model.
         has_prediction = np.isfinite(example).all(axis=1)

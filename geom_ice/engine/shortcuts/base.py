@@ -12,6 +12,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import typical_magnitude
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
+from geom_ice.engine.shortcuts.shared import SharedRows
 from geom_ice.engine.shortcuts.staged import FIRST_POINT, Chunk, Staged
 from geom_ice.models.model import Model
 
@@ -28,6 +29,11 @@ class Job:
     points: pd.DataFrame
     examples: pd.DataFrame  # a sample of the rows to be predicted, ordinary ones first
     n_threads: int = 1
+    shared: SharedRows | None = None  # with the jobs of the call's other features
+
+    def sharing(self, staged: Staged) -> Staged:
+        """Use the shared rows, if any. Each prepared column must come from a single input."""
+        return staged if self.shared is None else self.shared.share(staged)
 
 
 class Shortcut(PredictPath):

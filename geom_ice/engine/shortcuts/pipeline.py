@@ -22,7 +22,8 @@ class PipelinePath(PredictPath):
 
     def __init__(self, model: Model, job: Job) -> None:
         super().__init__(model, job.points)
-        self.staged = Staged.split(model, job.points, job.examples).densified(MAX_SPARSE_COLUMNS)
+        staged = Staged.split(model, job.points, job.examples)
+        self.staged = job.sharing(staged.densified(MAX_SPARSE_COLUMNS))
         self.n_columns = len(self.staged.is_moving)
 
     def curves(self, rows: pd.DataFrame) -> Iterator[Array]:

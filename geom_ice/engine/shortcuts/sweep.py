@@ -29,7 +29,7 @@ class TreeSweep(MarginPath):
     def __init__(self, model: Model, job: Job) -> None:
         staged = Staged.split(model, job.points, job.examples)
         self.ensemble = staged.final.ensemble
-        staged = staged.densified(MAX_SPARSE_COLUMNS).followed_by(self.ensemble.encode)
+        staged = job.sharing(staged.densified(MAX_SPARSE_COLUMNS).followed_by(self.ensemble.encode))
         super().__init__(staged, job.n_threads)
         self.tolerance = self.ensemble.tolerance
         self.rounding_error = np.finfo(float).eps * np.abs(self.ensemble.values).max()

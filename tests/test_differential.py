@@ -277,6 +277,35 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
             assert (np.abs(actual - expected.ravel()) <= np.ravel(room)).all(), path
 
 
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 5 == 1])
+def test_many_features_in_one_call_give_the_numbers_of_each_alone(seed, monkeypatch):
+    warnings.simplefilter("ignore")
+    random = np.random.default_rng(seed)
+    training, signal = random_frame(random)
+    model, inputs, n_classes = random_model(random, training, signal)
+    settings, predict = random_question(random, model, inputs, n_classes)
+    data = pick(random, training, training[:3], with_rarities(training, random))
+    features = random.permutation(inputs)[: random.integers(2, 8)].tolist()
+    on_grid = {"n_grid": 4, "reference": training, "categorical": dict.fromkeys(LEVELS, True)}
+    if "city" in features and random.random() < 0.5:  # which leaves some levels off the grid
+        on_grid["grid"] = {"city": training.city[:2].tolist()}
+    zeros = pdp(lambda d: np.zeros(len(d)), data, features, **on_grid)
+    grids = [effect.axes[0] for effect in zeros.effects]
+    loops, error = outcome(
+        lambda: [loop(predict, data, *pair) for pair in zip(features, grids, strict=True)]
+    )
+
+    for path in each_path(monkeypatch):
+        result, refusal = outcome(lambda: ice(model, data, features, **settings, **on_grid))
+        if error is not None:
+            assert isinstance(refusal, ValueError), (path, error)
+        elif all(np.isfinite(expected).all() for expected in loops):
+            assert refusal is None, (path, refusal)
+            for effect, expected in zip(result.effects, loops, strict=True):
+                errors = np.abs(effect.prediction[:, :, 0] - expected)
+                assert (errors <= allowed_errors(expected)).all(), (path, effect.features[0].name)
+
+
 def random_survival_model(random, data, signal):
     """A fit to censored times with ties, and the columns that it takes."""
     risk = np.exp(signal / signal.std() * pick(random, 0.5, 2))

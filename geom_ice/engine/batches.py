@@ -111,7 +111,7 @@ def apply_together(
     results: list[Array] = []
     for batch in np.unique(batch_of_set):
         members = np.flatnonzero(batch_of_set == batch)
-        result = function(_stack(rows, [cell_sets[i] for i in members]))
+        result = function(_stack(rows, [cell_sets[i] for i in members.tolist()]))
         results += np.split(result, np.cumsum(sizes[members])[:-1])
     return results
 

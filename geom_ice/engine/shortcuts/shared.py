@@ -66,7 +66,7 @@ class SharedRows:
                 cell_sets.append(Cells(np.full(len(index), example), source, index))
         results = apply_together(lambda cells: _numbers(prepare(cells)), self.rows, cell_sets)
         return {
-            id(points): (at_points, _differs(np.r_[at_points, at_values], first_row).any(axis=0))
+            id(points): (at_points, np.any(_differs(np.r_[at_points, at_values], first_row), 0))
             for points, at_points, at_values in zip(
                 self.point_sets, results[::2], results[1::2], strict=True
             )

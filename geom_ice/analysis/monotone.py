@@ -99,7 +99,7 @@ def _grid(call: Call, source: ModelSource, feature: Feature) -> tuple[pd.Series,
     if feature.dtype_kind == "level" and dtype.kind != "b" and not getattr(dtype, "ordered", False):
         raise ValueError(f"{feature.name!r} has no order. Make it an ordered categorical.")
     if feature.kind == "level":
-        return feature.levels, all(fit.engine.model.n_trees for fit in source.fits)
+        return feature.levels, all(fit.engine.model.has_trees for fit in source.fits)
     n_grid = call.settings.for_feature("n_grid", feature.name) or N_POINTS
     rule = replace(call.grid_rule(feature), quantiles=(0, 1), n_grid=n_grid)
     try:

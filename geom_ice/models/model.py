@@ -16,7 +16,7 @@ from geom_ice.models.inputs import RecordedInputs, choose_inputs
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
 from geom_ice.models.predictions import as_columns, as_dense
 from geom_ice.models.structures import Structure
-from geom_ice.models.trees import Ensemble
+from geom_ice.models.trees import Ensemble, Splits
 
 # A user's fitted model.
 Fitted: TypeAlias = Annotated[Any, "model"]
@@ -311,6 +311,15 @@ class Model:
     def ensemble(self) -> Ensemble:
         """The result of `trees`, cached."""
         return self.trees()
+
+    @property
+    def has_trees(self) -> bool:
+        """Whether its curves are flat between the splits of trees."""
+        return self.n_trees > 0
+
+    def splits(self) -> Splits:
+        """Return where its trees split."""
+        return Splits(self.ensemble.encode, self.ensemble.thresholds)
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         """Return the structure of a model without trees, as the `swept` inputs move.

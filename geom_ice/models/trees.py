@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,13 @@ class Tree:
     left_levels: dict[int, Iterable[int]] = field(default_factory=dict)  # by categorical node
 
 
+class Splits(NamedTuple):
+    """Where trees split: `encode` is as for an `Ensemble`, and so are a column's `thresholds`."""
+
+    encode: Callable[[Any], Array]
+    thresholds: Callable[[int], Array]
+
+
 class Ensemble:
     """Trees concatenated into flat arrays.
 
@@ -69,6 +76,11 @@ class Ensemble:
         for name in ("left", "right", "column", "threshold", "missing_left"):
             self.nodes[name] = np.concatenate([getattr(tree, name) for tree in trees])
         self.goes_left = self._index_categorical_splits(trees)
+
+    def thresholds(self, column: int) -> Array:
+        """Return the distinct thresholds of the splits on a column."""
+        is_split = (self.nodes["left"] >= 0) & (self.nodes["column"] == column)
+        return np.unique(self.nodes["threshold"][is_split])
 
     def _index_categorical_splits(self, trees: Sequence[Tree]) -> Array:
         """Return a mask of the levels that go left, and point each split to its part of it."""

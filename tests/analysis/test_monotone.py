@@ -2,10 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from catboost import CatBoostRegressor
 from oracles import close, loop
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from geom_ice import check_monotone
+from geom_ice import check_monotone, pdp
 
 lightgbm, xgboost = map(pytest.importorskip, ("lightgbm", "xgboost"))
 random = np.random.default_rng(0)
@@ -103,3 +107,24 @@ def test_rounding_on_a_plateau_is_no_violation(dtype):
         return (x.clip(upper=20) + 3 + x / 9) - x / 9
 
     assert check_monotone(plateau, X, {"x": "increasing"}).violations[0] == 0
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_catboost_is_checked_at_its_own_splits(in_pipeline):
+    x = np.linspace(0, 1, 1000)
+    data = pd.DataFrame({"g": np.resize(["p", "q"], 1000), "z": x[::-1] % 0.1, "x": x})
+    y = x - 5 * ((x > 0.5) & (x < 0.504))
+    options = {"verbose": False, "allow_writing_files": False, "border_count": 1000}
+    if in_pipeline:
+        steps = make_column_transformer((StandardScaler(), ["z", "x"]))
+        model = make_pipeline(steps, CatBoostRegressor(30, **options)).fit(data, y)
+    else:
+        model = CatBoostRegressor(30, cat_features=["g"], **options).fit(data, y)
+    rows = data[:2]
+    assert check_monotone(model, rows, {"x": "increasing"}, reference=data).exact.all()
+
+    steps = pdp(model, rows, "x", spacing="splits", quantiles=(0, 1), reference=data).to_frame()
+    fine = np.linspace(0, 1, 20_001)
+    expected = model.predict(rows.iloc[np.tile([0, 1], len(fine))].assign(x=fine.repeat(2)))
+    drawn = np.interp(fine, steps.value, steps.prediction)
+    np.testing.assert_allclose(drawn, expected.reshape(-1, 2).mean(axis=1), atol=1e-9)

@@ -52,7 +52,7 @@ def is_smooth(source: ModelSource, feature: Feature, grid: pd.Series) -> bool:
 
     With a step in a curve they do not. That is tried on a few rows, unless the model has trees.
     """
-    if source.model.n_trees:
+    if source.model.has_trees:
         return False
     x = feature.numbers(grid)
     edges = np.interp(np.linspace(0, len(x) - 1, N_PROBE_POINTS), np.arange(len(x)), x)

@@ -21,6 +21,7 @@ from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quan
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure, Tables
+from geom_ice.models.trees import Splits
 
 LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "Focal"], "logit"),
@@ -43,6 +44,8 @@ class CatBoost(Booster):
     """Always passes a prediction type, because the default differs between CatBoost's classes."""
 
     OFFSET_NAME = "a baseline"
+
+    has_trees = True  # though not such as the tree sweep walks
 
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
@@ -139,6 +142,16 @@ class CatBoost(Booster):
     def predict_margin(self, X: ModelInput, offset: Array | None) -> Array:
         return add_offset(self._predict(X, "RawFormulaVal"), offset)
 
+    def splits(self) -> Splits:
+        borders = self.fitted.get_borders()  # by position among the inputs, for those of numbers
+
+        def thresholds(column: int) -> Array:
+            if column not in borders:
+                raise NoShortcut("it does not take the feature as a number")
+            return np.array(borders[column], dtype=float)
+
+        return Splits(_encode, thresholds)
+
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         if self.link is None:
             raise NoShortcut("the link of this loss is not known")
@@ -160,6 +173,13 @@ class CatBoost(Booster):
         if self.fitted.get_text_feature_indices() or self.fitted.get_embedding_feature_indices():
             raise NoShortcut("text and embedding features are not read")
         return read_ctr_conditions(self.fitted) if self.categorical else {}
+
+
+def _encode(X: ModelInput) -> Array:
+    """Return numbers in float32, as the splits compare them, and a code for any other value."""
+    columns = [column for _, column in pd.DataFrame(X).infer_objects().items()]
+    numbers = [c if c.dtype.kind in "biuf" else pd.factorize(c)[0] for c in columns]
+    return np.column_stack(numbers).astype(np.float32).astype(float)
 
 
 def _level_text(level: object) -> str:

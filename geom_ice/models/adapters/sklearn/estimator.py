@@ -198,6 +198,10 @@ class Estimator(Model):
             raise NoShortcut(f"{type(step).__name__} is not known to work column by column")
         return self._preprocess, self.final
 
+    @property
+    def has_trees(self) -> bool:
+        return self.final.has_trees if self.delegates else super().has_trees
+
     def trees(self) -> Ensemble:
         if not self.n_trees:
             return super().trees()

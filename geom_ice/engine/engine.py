@@ -82,8 +82,13 @@ class Engine:
         return np.concatenate(list(self._distribute(worker.cells, task, path)))
 
     def as_observed(self, row_index: Array) -> Array:
-        """Predict some rows with no column moved, as (rows, outputs)."""
-        return self.cells(pd.DataFrame(index=[0]), row_index, np.zeros(len(row_index), dtype=int))
+        """Predict some rows with no column moved, as (rows, outputs). Each is kept."""
+        predicted, is_known = self._observed
+        new = row_index[~is_known[row_index]]
+        if len(new):
+            predicted[new] = self.cells(pd.DataFrame(index=[0]), new, np.zeros(len(new), dtype=int))
+            is_known[new] = True
+        return predicted.take(row_index, axis=0)
 
     def pooled_mean(self, path: TreeSweep, row_index: Array) -> Array:
         """Compute the mean curve of some rows without their curves, on a path that `is_linear`."""
@@ -92,6 +97,11 @@ class Engine:
         totals = (len(chunk) * path.mean(self.rows.iloc[chunk]) for chunk in chunks)
         total = sum(track(totals, len(chunks), self.progress), np.zeros(1))
         return _finite_outputs(self.model, total / len(row_index), self.outputs)
+
+    @cached_property
+    def _observed(self) -> tuple[Array, Array]:
+        """The predictions of the rows as they are, and which of them have been made."""
+        return np.empty((len(self.rows), len(self.outputs))), np.zeros(len(self.rows), dtype=bool)
 
     @cached_property
     def _chooser(self) -> Chooser:

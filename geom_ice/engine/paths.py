@@ -24,15 +24,13 @@ class PredictPath:
 
     def curves(self, rows: pd.DataFrame) -> Iterator[Array]:
         """Yield the curves of `rows` in order, in blocks of (rows, points, outputs)."""
-        n_columns = rows.shape[1] + len(self.model.outputs)
-        for batch in batch_slices(len(rows), len(self.points), n_columns):
+        for batch in batch_slices(len(rows), len(self.points), self.model.width):
             predicted = self._predict(cross(rows.iloc[batch], self.points))
             yield predicted.reshape(-1, len(self.points), predicted.shape[1])
 
     def cells(self, rows: pd.DataFrame, row_index: Array, point_index: Array) -> Iterator[Array]:
         """Yield row `row_index[i]` at point `point_index[i]`, in blocks of (cells, outputs)."""
-        n_columns = rows.shape[1] + len(self.model.outputs)
-        for batch in batch_slices(len(row_index), 1, n_columns):
+        for batch in batch_slices(len(row_index), 1, self.model.width):
             yield self._predict(pair_up(rows, row_index[batch], self.points, point_index[batch]))
 
     def _predict(self, cells: pd.DataFrame) -> Array:

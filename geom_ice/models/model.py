@@ -205,6 +205,11 @@ class Model:
         return list(dict.fromkeys([*self.inputs, *offset_columns]))
 
     @property
+    def width(self) -> int:
+        """Roughly how many values it holds for each row that it predicts, which limits a batch."""
+        return len(self.required_columns) + len(self.outputs)
+
+    @property
     def linkable_columns(self) -> list[Hashable]:
         """The columns that `linked=` can recompute."""
         return self.required_columns

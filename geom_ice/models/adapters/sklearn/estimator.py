@@ -42,6 +42,8 @@ from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
 from geom_ice.models.trees import Ensemble
 
+MAX_DENSE_COLUMNS = 2_000  # more are likely to be sparse
+
 
 @register_model("sklearn")
 class Estimator(Model):
@@ -139,6 +141,12 @@ class Estimator(Model):
         self.takes_offset = final.takes_offset
         self.takes_times = final.takes_times
         self.categorical = self.categorical | (final.categorical & set(self.inputs))
+
+    @property
+    def width(self) -> int:
+        # Steps such as PolynomialFeatures make many more columns than they take.
+        n_made = getattr(self.last_step, "n_features_in_", 0) if self.steps else 0
+        return super().width + min(n_made, MAX_DENSE_COLUMNS)
 
     def fed_trial(self) -> ModelInput:
         """Return a fresh copy of a few rows to try the estimator on, which may write into them."""

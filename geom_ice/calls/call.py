@@ -74,7 +74,7 @@ class Call:
     sources: Sequence[Source]
     feature_sets: Sequence[Features]
     picks_rows: bool = False  # whether the rows are a layer's own, chosen from those of the plot
-    cache: Cache = field(default_factory=Cache)  # for the work of its statistic, such as grids
+    cache: Cache = field(default_factory=Cache, init=False)  # of its grids and bins
 
     @property
     def features(self) -> list[Feature]:

@@ -29,6 +29,8 @@ def feature_names(given: Names, n_features: int = 1) -> FeatureNames:
         if not NAMES.holds(given):
             raise ValueError("feature= takes a column name, or a list of them.")
         return [(name,) for name in dict.fromkeys(names)]
+    if len(names) == 1 and isinstance(names[0], tuple | list):
+        raise ValueError(f"features= takes one pair, not a list of pairs: {tuple(names[0])!r}.")
     if not NAMES.holds(given) or len(names) != 2 or names[0] == names[1]:
         raise ValueError(f"features= takes two different column names, not {listing(names, 3)}.")
     return [tuple(names)]

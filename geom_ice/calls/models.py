@@ -33,11 +33,11 @@ class ModelReader:
     reference: Reference
     settings: Settings
     cache: Cache
-    extra_classes: tuple[Hashable, ...] = ()  # that a function gives only on the grid
+    extra_classes: tuple[Hashable, ...] = ()  # that a function predicts only once a feature moves
 
-    def read(self, given: Fitted) -> list[ModelSource]:
+    def read(self, model_argument: Fitted) -> list[ModelSource]:
         """Return a source for each named model, with their outputs lined up."""
-        by_name = given if isinstance(given, Mapping) else {None: given}
+        by_name = model_argument if isinstance(model_argument, Mapping) else {None: model_argument}
         if not by_name or not all(map(fits_in, by_name.values())):
             raise ValueError("model= is empty. Pass a fitted model.")
         sources: list[ModelSource] = []

@@ -22,7 +22,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.engine.shortcuts.choice import Need
-from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside
+from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside_error
 from geom_ice.features.feature import Feature
 from geom_ice.features.points import points_of, product_indices
 from geom_ice.features.similarity import order_by_similarity, profile
@@ -56,7 +56,7 @@ class AccumulatedEffect(Statistic):
         for feature_bins in bins:
             question = question.without(np.flatnonzero(feature_bins.codes < 0))
         if not len(question.rows):
-            raise no_rows_inside()
+            raise no_rows_inside_error()
 
         def compute_fit(fit: Fit) -> FitResult:
             local = _local_changes(fit, points, bins, question.rows)
@@ -118,11 +118,12 @@ def _make_bins(question: Question, feature: Feature) -> Bins:
     has_order = getattr(feature.template.dtype, "ordered", False) or feature.dtype_kind != "level"
     if has_order or len(bins) == 2 or rule.grid.grid is not None:
         return bins
+    data = question.data
     weights = question.weights * (bins.codes >= 0)
     # Features that leave out the same rows share the profiles of the other columns.
     left_out = np.flatnonzero(bins.codes < 0).tobytes().hex()
     profile_of = question.call.cache.get(
-        ("profiles", left_out), lambda: cache(lambda name: profile(question.data[name], weights))
+        ("profiles", left_out), lambda: cache(lambda name: profile(data[name], weights))
     )
     profiles = map(profile_of, question.source.other_inputs((feature,)))
     return bins.reordered(order_by_similarity(bins.codes, profiles, weights))

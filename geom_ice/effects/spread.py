@@ -8,7 +8,7 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import filter_group, picked
 from geom_ice._utils.quantiles import quantiles
-from geom_ice.effects.base.alignment import no_predictions
+from geom_ice.effects.base.alignment import no_predictions_error
 from geom_ice.effects.base.effect import Effect, GroupCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
@@ -62,7 +62,7 @@ class CurveDistribution(Statistic):
             by_group.append(self.lines(columns, weights))
             units += [number] * len(by_group[-1]["prediction"])
         if not by_group:
-            raise no_predictions(curves)
+            raise no_predictions_error(curves)
         columns = {
             name: np.concatenate([lines[name] for lines in by_group]) for name in by_group[0]
         }

@@ -46,9 +46,7 @@ def find_edge_cases(rows: pd.DataFrame, categorical: Container[Hashable]) -> Edg
 def _extreme_rows(column: pd.Series) -> list[int]:
     """Return the rows with the largest and the smallest value."""
     numbers = as_numbers(column, kind_of(column))
-    if np.isnan(numbers).all():
-        return [0]
-    return [int(np.nanargmax(numbers)), int(np.nanargmin(numbers))]
+    return [int((numbers == extreme.reduce(numbers)).argmax()) for extreme in (np.fmax, np.fmin)]
 
 
 def _rarest_rows(column: pd.Series) -> list[int]:

@@ -84,7 +84,7 @@ class Engine:
     def as_observed(self, row_index: Array) -> Array:
         """Predict some rows with no column moved, as (rows, outputs). Each is kept."""
         predicted, is_known = self._observed
-        new = row_index[~is_known[row_index]]
+        new = row_index[:0] if is_known.all() else row_index[~is_known[row_index]]
         if len(new):
             predicted[new] = self.cells(pd.DataFrame(index=[0]), new, np.zeros(len(new), dtype=int))
             is_known[new] = True

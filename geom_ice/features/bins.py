@@ -9,7 +9,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes
 from geom_ice.features.feature import MAX_LEVELS, Feature
-from geom_ice.features.grids import GridRule, make_edges, make_grid, too_few_values
+from geom_ice.features.grids import GridRule, make_edges, make_grid, too_few_values_error
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -123,7 +123,7 @@ def edge_bins(feature: Feature, rule: BinRule) -> Bins:
         )
     edges = np.unique(rule.edges(feature))
     if len(edges) < 2:
-        raise too_few_values(feature)
+        raise too_few_values_error(feature)
     return Bins(feature.values(edges), bin_of(feature.numbers(feature.column), edges), edges)
 
 
@@ -152,7 +152,7 @@ def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
         sums = np.bincount(codes + 1, numbers if weights is None else numbers * weights)[1:]
     used = np.flatnonzero(totals)
     if not len(used):
-        raise no_rows_inside()
+        raise no_rows_inside_error()
     if len(used) < len(totals):
         codes = np.r_[np.cumsum(totals > 0) - 1, -1][codes]
 
@@ -184,6 +184,6 @@ def bin_of(numbers: Array, edges: Array) -> Array:
     return bins
 
 
-def no_rows_inside() -> ValueError:
+def no_rows_inside_error() -> ValueError:
     """Return the error for bins that miss every row."""
     return ValueError("No row falls within the bins. Widen limits= or grid=, or drop reference=.")

@@ -54,7 +54,7 @@ def make_grid(feature: Feature, rule: GridRule, splits: SplitFinder) -> pd.Serie
     if add_missing:
         values = feature.with_missing(values)
     if len(values) < 2 and rule.grid is None:
-        raise too_few_values(feature)
+        raise too_few_values_error(feature)
     return values
 
 
@@ -70,13 +70,13 @@ def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
             distinct, counts = distinct[inside], counts[inside]
         check_size(n_bins, feature)
         if len(distinct) < 2:
-            raise too_few_values(feature)
+            raise too_few_values_error(feature)
         edges = order_statistics(distinct, counts, np.arange(n_bins + 1), parts=n_bins)
         if not np.diff(edges[1:]).all():
             capped = _cap_counts(counts, n_bins)
             edges = order_statistics(distinct, capped, np.arange(n_bins + 1), parts=n_bins)
     if len(edges) < 2:
-        raise too_few_values(feature)
+        raise too_few_values_error(feature)
     return edges
 
 
@@ -94,7 +94,7 @@ def _cap_counts(counts: Array, n_bins: int) -> Array:
     return np.minimum(counts, caps[np.argmax(largest <= caps)])
 
 
-def too_few_values(feature: Feature) -> ValueError:
+def too_few_values_error(feature: Feature) -> ValueError:
     """Return the error for a feature that has nowhere to move."""
     return ValueError(
         f"{feature.name!r} has fewer than two values to move between. Name them with grid=[...], "
@@ -153,7 +153,7 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
     """Place the points of a numeric grid, as floats that may repeat."""
     distinct, counts = feature.distribution
     if not len(distinct):
-        raise too_few_values(feature)
+        raise too_few_values_error(feature)
     low, high = _range(feature, rule)
     if rule.step is not None:
         return _stepped(feature, rule.step, low, high)
@@ -161,11 +161,11 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
         return splits(feature, low, high)
     check_size(rule.n_grid, feature)
     inside = (distinct >= low) & (distinct <= high)
-    all_fit = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
+    every_value_fits = len(distinct) <= rule.n_grid and distinct[0] <= low and high <= distinct[-1]
     distinct, counts = distinct[inside], counts[inside]
     if rule.spacing == "unique":
         return distinct
-    if rule.spacing is None and all_fit and len(distinct) > 1:
+    if rule.spacing is None and every_value_fits and len(distinct) > 1:
         if feature.has_few_values or not _has_long_gap(distinct, rule.n_grid):
             return distinct
         if feature.resolution and high - low < rule.n_grid * feature.resolution:
@@ -183,8 +183,8 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
         numbers = np.interp(np.linspace(0, 1, rule.n_grid), blend, knots)
     # A float column of whole numbers is usually an integer one with missing values.
     keeps_fractions = rule.spacing == "uniform" and feature.template.dtype.kind == "f"
-    whole_ends = (feature.rounded(np.array([low, high])) == (low, high)).all()
-    return feature.rounded(numbers) if whole_ends and not keeps_fractions else numbers
+    ends_are_round = (feature.rounded(np.array([low, high])) == (low, high)).all()
+    return feature.rounded(numbers) if ends_are_round and not keeps_fractions else numbers
 
 
 def _has_long_gap(values: Array, n_grid: int) -> bool:

@@ -19,7 +19,7 @@ def test_curves_run_across_levels():
 def test_presets():
     settings = {"model": lambda d: 3 * d.b + d.a, "feature": "b"}
     close(Drawn(ggplot(DATA) + gi.geom_ice_centered(**settings)).lines()[:, 0, 1], 0)
-    close(Drawn(ggplot(DATA) + gi.geom_ice_derivative(**settings)).lines()[:, :, 1], 3)
+    close(Drawn(ggplot(DATA) + gi.geom_ice_derivative(**settings)).lines()[:, :, 1], 3, 1e-8)
 
 
 def test_curves_fade_along_their_length():

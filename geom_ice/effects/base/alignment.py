@@ -46,8 +46,8 @@ class Aligned(NamedTuple):
 def compute_aligned(tasks: Sequence[Task], plot_orders: LevelOrders | None = None) -> Aligned:
     """Compute every task, in agreement with the others.
 
-    A plot passes the orders that its scales fix, even if there are none. Its other levels then
-    stand in their declared order, where a function leaves them as its statistic has them.
+    A function passes no `plot_orders`, and keeps the levels in its statistic's order. A plot passes
+    the orders that its scales fix, perhaps an empty dict, and other levels stand as declared.
     """
     if len(tasks) > 1:  # a single task checks its own size
         check_curve_size(sum(task.statistic.n_values(task.question) for task in tasks))
@@ -74,8 +74,8 @@ def _compute_all(tasks: Sequence[Task]) -> list[Effect]:
     if not tasks:
         return []
     _plan(tasks)
-    wishes = (task.question.settings["progress"] for task in tasks)
-    progress = next((wish for wish in wishes if wish is not None), None)
+    settings = (task.question.settings["progress"] for task in tasks)
+    progress = next((setting for setting in settings if setting is not None), None)
     return list(track(map(_compute, tasks), len(tasks), progress))
 
 
@@ -103,11 +103,11 @@ def _compute(task: Task) -> Effect:
             "question.points() in a PointStatistic, and give question.effect() units if per_row."
         )
     if len(effect.left_out) and np.isnan(effect.prediction).all():
-        raise no_predictions(effect)
+        raise no_predictions_error(effect)
     return effect
 
 
-def no_predictions(effect: Effect) -> ValueError:
+def no_predictions_error(effect: Effect) -> ValueError:
     """Return the error for an effect that has no row left."""
     return ValueError(
         f"{effect.model} predicts NaN for every row somewhere on the grid of "

@@ -120,9 +120,7 @@ class Question:
 
     def cached(self, make: Callable[["Question"], T]) -> T:
         """Return `make(question)`, computed once. It must not read the groups or the anchor."""
-        return self.call.cache.get(
-            (make, self.call, self.source, self.features), lambda: make(self)
-        )
+        return self.call.cache.get((make, self.source, self.features), lambda: make(self))
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """Predict any rows that have the model's inputs, as (rows, outputs).

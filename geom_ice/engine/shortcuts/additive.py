@@ -8,7 +8,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, slices
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Additive
 
@@ -16,8 +16,8 @@ from geom_ice.models.structures import Additive
 class AdditivePath(MarginPath):
     """Computes each row's margins as the example row's, plus a combination of basis curves.
 
-    The model's margins at one anchor point for each basis curve determine the combination.
-    Without interactions the only basis curve is a constant, so one anchor is enough.
+    The model's margins at one base point for each basis curve determine the combination.
+    Without interactions the only basis curve is a constant, so one base point is enough.
     """
 
     name = "additive"
@@ -33,21 +33,21 @@ class AdditivePath(MarginPath):
             raise NoShortcut("the first row has no prediction")
         spanning = _spanning_curves(structure, job)
         spanning[~has_prediction] = 0
-        anchors, self.interpolation = _interpolation(spanning, np.abs(example).max(axis=1))
-        if 2 * len(anchors) > len(job.points):
+        base_points, self.interpolation = _interpolation(spanning, np.abs(example).max(axis=1))
+        if 2 * len(base_points) > len(job.points):
             raise NoShortcut("the curves have nearly as many shapes as points")
-        super().__init__(staged, job.n_threads, anchors)
+        super().__init__(staged, job.n_threads, base_points)
         self.structure = structure
         self.example_margins = example.astype(float)
         self.tolerance = 1e-5 if example.dtype == np.float32 else structure.tolerance
-        self.serves_cells = len(anchors) == 1
+        self.serves_cells = len(base_points) == 1
 
-    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+    def margins(self, chunk: PreparedRows) -> Callable[[slice], Array]:
         differences = self._differences(chunk)
 
         def piece_margins(piece: slice) -> Array:
             shifts = differences[piece]
-            if len(self.anchors) > 1:
+            if len(self.base_points) > 1:
                 shifts = np.einsum("pa,ram->rpm", self.interpolation, shifts, optimize=True)
             return shifts + self.example_margins
 
@@ -58,17 +58,17 @@ class AdditivePath(MarginPath):
     ) -> Iterator[Array]:
         for batch in slices(len(row_index), max(1, MAX_VALUES // rows.shape[1])):
             row_codes, distinct_rows = pd.factorize(row_index[batch])
-            chunk = self.staged.prepare_rows(rows.iloc[distinct_rows], self.anchors)
+            chunk = self.staged.prepare_rows(rows.iloc[distinct_rows], self.base_points)
             with self.staged.explain_errors():
                 differences = self._differences(chunk)
             margins = differences[row_codes, 0] + self.example_margins[point_index[batch]]
             yield from self.map(self.from_margins, [margins])
 
-    def _differences(self, chunk: Chunk) -> Array:
-        """Compute the rows' margins less the example's, as (rows, anchors, margins)."""
+    def _differences(self, chunk: PreparedRows) -> Array:
+        """Compute the rows' margins less the example's, as (rows, base points, margins)."""
         margins = self.structure.margins(chunk.prepared, chunk.offset)
-        by_row = margins.reshape(-1, len(self.anchors), margins.shape[1])
-        return by_row - self.example_margins[self.anchors]
+        by_row = margins.reshape(-1, len(self.base_points), margins.shape[1])
+        return by_row - self.example_margins[self.base_points]
 
 
 def _spanning_curves(structure: Additive, job: Job) -> Array:
@@ -91,7 +91,7 @@ def _spanning_curves(structure: Additive, job: Job) -> Array:
 def _interpolation(curves: Array, magnitudes: Array) -> tuple[Array, Array]:
     """Choose the fewest points that determine any combination of the curves.
 
-    Returns these anchors, and the (points, anchors) matrix that interpolates from them.
+    Returns these base points, and the (points, base points) matrix that interpolates from them.
     """
     if curves.shape[1] == 1:  # subtracting the smallest margin loses the fewest digits
         return np.array([np.nanargmin(magnitudes)]), curves
@@ -99,5 +99,5 @@ def _interpolation(curves: Array, magnitudes: Array) -> tuple[Array, Array]:
 
     basis = orth(curves, rcond=1e-13)
     _, pivots = qr(basis.T, pivoting=True, mode="r")
-    anchors = pivots[: basis.shape[1]]
-    return anchors, basis @ np.linalg.inv(basis[anchors])
+    base_points = pivots[: basis.shape[1]]
+    return base_points, basis @ np.linalg.inv(basis[base_points])

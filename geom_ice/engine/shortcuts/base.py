@@ -13,7 +13,7 @@ from geom_ice._utils.rounding import typical_magnitude
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.shared import SharedRows
-from geom_ice.engine.shortcuts.staged import FIRST_POINT, Chunk, Staged
+from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
 from geom_ice.models.model import Model
 
 T = TypeVar("T")
@@ -142,15 +142,15 @@ class Shortcut(PredictPath):
 class MarginPath(Shortcut):
     """A shortcut that computes the margins of the final step, from prepared rows.
 
-    Each row is prepared only at the `anchors`, which are positions among the points.
+    Each row is prepared only at the `base_points`, which are positions among the points.
     """
 
-    def __init__(self, staged: Staged, n_threads: int, anchors: Array = FIRST_POINT) -> None:
+    def __init__(self, staged: Staged, n_threads: int, base_points: Array = FIRST_POINT) -> None:
         super().__init__(staged.model, staged.points, n_threads)
         self.staged = staged
-        self.anchors = anchors
+        self.base_points = base_points
 
-    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+    def margins(self, chunk: PreparedRows) -> Callable[[slice], Array]:
         """Return a function from a slice of a chunk's rows to their (rows, points, margins)."""
         raise NotImplementedError
 
@@ -161,14 +161,14 @@ class MarginPath(Shortcut):
 
     def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
         row_size = max(len(self.points) * len(self.model.outputs), self.values_per_row // 2)
-        row_size += rows.shape[1] * len(self.anchors) // 2
-        for chunk in self.staged.chunks(rows, max(1, MAX_VALUES // row_size), self.anchors):
+        row_size += rows.shape[1] * len(self.base_points) // 2
+        for chunk in self.staged.chunks(rows, max(1, MAX_VALUES // row_size), self.base_points):
             yield from self._chunk_curves(chunk)
 
-    def _chunk_curves(self, chunk: Chunk) -> Iterator[Array]:
+    def _chunk_curves(self, chunk: PreparedRows) -> Iterator[Array]:
         with self.staged.explain_errors():
             margins = self.margins(chunk)
-        n_rows = chunk.prepared.shape[0] // len(self.anchors)
+        n_rows = chunk.prepared.shape[0] // len(self.base_points)
         pieces = slices(n_rows, max(32, PIECE_VALUES // self.values_per_row))
         blocks = self.map(lambda piece: self.from_margins(margins(piece)), pieces)
         if self.model.is_rowwise:

@@ -6,7 +6,7 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import as_dense
 from geom_ice.models.structures import Gaussians
@@ -37,7 +37,7 @@ class GaussianPath(MarginPath):
     def values_per_row(self) -> int:
         return len(self.centers) // 4 + len(self.points)
 
-    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
+    def margins(self, chunk: PreparedRows) -> Callable[[slice], Array]:
         def piece_margins(piece: slice) -> Array:
             row_factors = self._kernel(chunk.prepared[piece], ~self.staged.is_moving)
             sums = row_factors @ self.point_factors

@@ -8,7 +8,7 @@ from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, batch_slices, cross
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.base import Job
-from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model
 
 MAX_SPARSE_COLUMNS = 200  # a wider sparse matrix is faster left as it is
@@ -31,7 +31,7 @@ class PipelinePath(PredictPath):
             for batch in batch_slices(len(chunk.prepared), len(self.points), self.n_columns):
                 yield self._predict_batch(chunk, batch)
 
-    def _predict_batch(self, chunk: Chunk, batch: slice) -> Array:
+    def _predict_batch(self, chunk: PreparedRows, batch: slice) -> Array:
         n_points = len(self.points)
         prepared_points, is_moving = self.staged.prepared_points, self.staged.is_moving
         if isinstance(chunk.prepared, pd.DataFrame):

@@ -14,7 +14,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, Cells, apply_together
 from geom_ice.engine.equal_rows import first_equal_rows
-from geom_ice.engine.shortcuts.staged import FIRST_POINT, Chunk, Staged
+from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
 from geom_ice.models.model import ModelInput, NoShortcut
 
 MAX_PREPARED_VALUES = 4 * MAX_VALUES
@@ -89,12 +89,12 @@ class SharedStaged(Staged):
     def is_moving(self) -> Array:
         return self.is_feature_column
 
-    def prepare_rows(self, rows: pd.DataFrame, anchors: Array = FIRST_POINT) -> Chunk:
+    def prepare_rows(self, rows: pd.DataFrame, base_points: Array = FIRST_POINT) -> PreparedRows:
         assert self.shared.matrix is not None
-        (anchor,) = anchors
+        (base_point,) = base_points
         matrix = self.shared.matrix.take(rows.index, axis=0)
-        matrix[:, self.is_moving] = self.point_matrix[anchor, self.is_moving]
-        return Chunk(self.shared.as_input(matrix), self.model.offset(rows))
+        matrix[:, self.is_moving] = self.point_matrix[base_point, self.is_moving]
+        return PreparedRows(self.shared.as_input(matrix), self.model.offset(rows))
 
 
 def _numbers(prepared: ModelInput) -> Array:

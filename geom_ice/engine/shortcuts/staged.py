@@ -21,7 +21,7 @@ from geom_ice.models.predictions import is_sparse
 FIRST_POINT = np.array([0])
 
 
-class Chunk(NamedTuple):
+class PreparedRows(NamedTuple):
     """Rows as the final step takes them, and their offsets if the model has any."""
 
     prepared: ModelInput
@@ -72,19 +72,19 @@ class Staged:
         """Prepare the example row at each of `points`."""
         return self.prepare(cross(self.example, points))
 
-    def prepare_rows(self, rows: pd.DataFrame, anchors: Array = FIRST_POINT) -> Chunk:
-        """Prepare each row at each anchor. Anchors are positions among the points."""
-        cells = cross(rows, self.points.iloc[anchors])
+    def prepare_rows(self, rows: pd.DataFrame, base_points: Array = FIRST_POINT) -> PreparedRows:
+        """Prepare each row at each base point, which is a position among the points."""
+        cells = cross(rows, self.points.iloc[base_points])
         offset = self.model.offset(cells)
         with self.explain_errors():
-            return Chunk(self.prepare(cells), offset)
+            return PreparedRows(self.prepare(cells), offset)
 
     def chunks(
-        self, rows: pd.DataFrame, size: int, anchors: Array = FIRST_POINT
-    ) -> Iterator[Chunk]:
+        self, rows: pd.DataFrame, size: int, base_points: Array = FIRST_POINT
+    ) -> Iterator[PreparedRows]:
         """Yield `prepare_rows` of `size` rows at a time."""
         for part in slices(len(rows), size):
-            yield self.prepare_rows(rows.iloc[part], anchors)
+            yield self.prepare_rows(rows.iloc[part], base_points)
 
     def explain_errors(self) -> AbstractContextManager[None]:
         """Return a context in which a step's errors read as those of the whole model."""

@@ -10,7 +10,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices, split_every
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model
 
 MIN_WALK_ROWS = 64
@@ -99,7 +99,7 @@ class TreeSweep(MarginPath):
             turns = turns << 1 | goes_right
         return np.argsort(turns)
 
-    def _chunk_cells(self, chunk: Chunk, row_index: Array, point_index: Array) -> Array:
+    def _chunk_cells(self, chunk: PreparedRows, row_index: Array, point_index: Array) -> Array:
         """Predict the chunk's row `row_index[i]` at point `point_index[i]`."""
 
         def walk_cells(cells: Array) -> Array:
@@ -115,7 +115,7 @@ class TreeSweep(MarginPath):
         walks = split_every(order, MAX_WALK_ROWS * (len(row_index) // n_rows))
         return self.gather(walk_cells, walks, len(row_index))
 
-    def _walk(self, chunk: Chunk, points: Array, rows: Array) -> Array:
+    def _walk(self, chunk: PreparedRows, points: Array, rows: Array) -> Array:
         """Predict some of a chunk's rows at some of the points, as (rows, points, outputs)."""
         steps = self._steps(chunk.prepared[rows], self.staged.prepared_points[points])
         return self._from_steps(steps, offset=0 if chunk.offset is None else chunk.offset[rows])

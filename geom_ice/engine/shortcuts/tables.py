@@ -7,7 +7,7 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
-from geom_ice.engine.shortcuts.staged import Chunk, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model, NoShortcut
 from geom_ice.models.structures import Tables
 
@@ -29,7 +29,7 @@ class TablePath(MarginPath):
 
     Between two points, a term's line moves by the same amount in every row, so the example row
     gives that amount. For a term in `Tables.tangled` this holds only between points with the same
-    code, so the rows are also looked up at an anchor point for each code.
+    code, so the rows are also looked up at a base point for each code.
     """
 
     name = "table look-up"
@@ -41,15 +41,15 @@ class TablePath(MarginPath):
         for term, term_codes in structure.point_groups(staged.prepared_points).items():
             codes[:, term] = term_codes
         runs = _find_runs(lines, codes)
-        anchors, anchor_index = _choose_anchors(codes[:, runs.term] == runs.code)
-        if 2 * len(anchors) > len(job.points):
+        base_points, base_index = _choose_base_points(codes[:, runs.term] == runs.code)
+        if 2 * len(base_points) > len(job.points):
             raise NoShortcut("most points need their own look-up")
-        super().__init__(staged, job.n_threads, anchors)
+        super().__init__(staged, job.n_threads, base_points)
         self.structure = structure
-        # For each run: the column to read among a row's (anchors x terms) lines, and what to add
+        # For each run: the column to read in a row's (base points x terms) lines, and what to add
         # to that line to reach the run's position in `structure.values`.
-        self.line_columns = anchor_index * lines.shape[1] + runs.term
-        shifts = lines[runs.start, runs.term] - lines[anchors[anchor_index], runs.term]
+        self.line_columns = base_index * lines.shape[1] + runs.term
+        shifts = lines[runs.start, runs.term] - lines[base_points[base_index], runs.term]
         self.line_shifts = (structure.starts[runs.term] + shifts)[:, None]
         self.step_matrix = _step_matrix(runs, len(job.points))
 
@@ -57,10 +57,10 @@ class TablePath(MarginPath):
     def values_per_row(self) -> int:
         return len(self.line_columns) // 2 + len(self.points)
 
-    def margins(self, chunk: Chunk) -> Callable[[slice], Array]:
-        n_anchors = len(self.anchors)
+    def margins(self, chunk: PreparedRows) -> Callable[[slice], Array]:
+        n_base_points = len(self.base_points)
         lines = self.structure.lines(chunk.prepared)
-        lines = lines.reshape(-1, n_anchors * lines.shape[1])
+        lines = lines.reshape(-1, n_base_points * lines.shape[1])
 
         def piece_margins(piece: slice) -> Array:
             run_lines = lines[piece].T[self.line_columns] + self.line_shifts
@@ -69,7 +69,7 @@ class TablePath(MarginPath):
             steps = steps.reshape(-1, *values.shape[1:])
             steps[0] += self.structure.base
             if chunk.offset is not None:
-                steps[0] += chunk.offset[::n_anchors][piece, None]
+                steps[0] += chunk.offset[::n_base_points][piece, None]
             return steps.cumsum(axis=0).swapaxes(0, 1)
 
         return piece_margins
@@ -84,19 +84,19 @@ def _find_runs(lines: Array, codes: Array) -> Runs:
     return Runs(term, start, stop, codes[start, term])
 
 
-def _choose_anchors(can_serve: Array) -> tuple[Array, Array]:
+def _choose_base_points(can_serve: Array) -> tuple[Array, Array]:
     """Greedily choose points until one serves each run, given a mask of (points, runs).
 
-    Returns these anchors, and for each run the position of its anchor among them.
+    Returns these base points, and for each run the position of its base point among them.
     """
-    anchors: list[int] = []
-    anchor_index = np.full(can_serve.shape[1], -1)
-    while (anchor_index < 0).any():
-        is_unserved = anchor_index < 0
+    base_points: list[int] = []
+    base_index = np.full(can_serve.shape[1], -1)
+    while (base_index < 0).any():
+        is_unserved = base_index < 0
         best_point = int(can_serve[:, is_unserved].sum(axis=1).argmax())
-        anchor_index[is_unserved & can_serve[best_point]] = len(anchors)
-        anchors.append(best_point)
-    return np.array(anchors), anchor_index
+        base_index[is_unserved & can_serve[best_point]] = len(base_points)
+        base_points.append(best_point)
+    return np.array(base_points), base_index
 
 
 def _step_matrix(runs: Runs, n_points: int) -> "csr_array":

@@ -11,7 +11,7 @@ from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
 from geom_ice.models.adapters.sklearn.traits import link_of
 from geom_ice.models.model import Fitted, ModelInput, NoShortcut
-from geom_ice.models.predictions import as_columns, as_dense
+from geom_ice.models.predictions import as_columns, as_dense, is_sparse
 from geom_ice.models.structures import Additive, Gaussians
 
 # Linear models from outside `sklearn.linear_model`.
@@ -23,7 +23,10 @@ def read_margins(estimator: Fitted) -> Additive | Gaussians | None:
     """Return the structure of a linear or a kernel model, and None for any other."""
     name = sklearn_name(estimator)
     if _is_linear(estimator):
-        return Additive(partial(_linear_margins, estimator))
+        # A wide frame takes far longer to check than to multiply, so a copy is sent arrays.
+        nameless = copy(estimator)
+        vars(nameless).pop("feature_names_in_", None)
+        return Additive(partial(_linear_margins, nameless))
     if name in SVMS and estimator.kernel == "rbf":
         return _read_svm(estimator)
     if name == "KernelRidge" and estimator.kernel == "rbf":
@@ -47,6 +50,7 @@ def _is_linear(estimator: Fitted) -> bool:
 
 
 def _linear_margins(estimator: Fitted, X: ModelInput, offset: Array | None) -> Array:
+    X = X if is_sparse(X) else np.asarray(X)
     if hasattr(estimator, "classes_"):
         return np.reshape(estimator.decision_function(X), (X.shape[0], -1))
     predicted = np.reshape(estimator.predict(X), (X.shape[0], -1))

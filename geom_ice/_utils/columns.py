@@ -110,6 +110,9 @@ def sorted_levels(column: pd.Series) -> pd.Series:
 
 def with_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
     """Code a column with a model's levels; a level that it never saw becomes missing."""
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    if is_category and column.dtype.categories.tolist() == list(levels):  # as usual
+        return column.array.as_unordered()
     codes, distinct = pd.factorize(column)
     known = levels if isinstance(levels, pd.Index) else pd.Index(levels, tupleize_cols=False)
     lookup = np.append(

@@ -19,6 +19,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import FeatureNames, feature_names
 from geom_ice.effects.base.question import Question
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -120,12 +121,23 @@ class Sample:
     weights: Array
     predicted: Array
 
-    def dependence(self, features: list[Feature]) -> tuple[Array, Array]:
-        """At each row, return the partial dependence on the features, and on everything else."""
+    def dependences(self, feature_sets: list[list[Feature]]) -> Iterator[tuple[Array, Array]]:
+        """Yield the partial dependence at each row on each set, and on everything else."""
+        distinct = [self._distinct_values(features) for features in feature_sets]
+        self.question.source.plan(Need(points) for points, _ in distinct)
+        for features, (points, codes) in zip(feature_sets, distinct, strict=True):
+            yield self._dependence(features, points, codes)
+
+    def _distinct_values(self, features: list[Feature]) -> tuple[pd.DataFrame, Array]:
+        """The features' distinct values in the rows, and which of them each row has."""
         names = [column for feature in features for column in feature.columns]
         values = self.question.data[names].iloc[self.rows]
         codes = group_codes(values)
-        points = values.iloc[first_rows(codes)].reset_index(drop=True)
+        return values.iloc[first_rows(codes)].reset_index(drop=True), codes
+
+    def _dependence(
+        self, features: list[Feature], points: pd.DataFrame, codes: Array
+    ) -> tuple[Array, Array]:
         curves = self.question.estimator.mean(lambda fit: fit.curves(points).take(self.rows))
         if np.isnan(curves).any():
             raise ValueError(
@@ -160,14 +172,15 @@ class Sample:
 def _measure_model(sample: Sample, pairs: list[Pair] | None) -> Iterator[list[dict[str, Any]]]:
     features = {feature.name: feature for feature in sample.question.call.features}
     main_effects, strengths = {}, {}
-    for name, feature in features.items():
-        main_effects[name], rest = sample.dependence([feature])
-        records = sample.records((name, None), sample.predicted, main_effects[name] + rest)
+    singles = sample.dependences([[feature] for feature in features.values()])
+    for name, (main_effect, rest) in zip(features, singles, strict=True):
+        main_effects[name] = main_effect
+        records = sample.records((name, None), sample.predicted, main_effect + rest)
         strengths[name] = sum(record["strength"] for record in records)
         yield records
     if pairs is None:
         strongest = sorted(features, key=strengths.__getitem__, reverse=True)[:N_PAIRED]
         pairs = list(combinations([name for name in features if name in strongest], 2))
-    for first, second in pairs:
-        joint, _ = sample.dependence([features[first], features[second]])
+    joints = sample.dependences([[features[first], features[second]] for first, second in pairs])
+    for (first, second), (joint, _) in zip(pairs, joints, strict=True):
         yield sample.records((first, second), joint, main_effects[first] + main_effects[second])

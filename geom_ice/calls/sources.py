@@ -1,6 +1,6 @@
 """Where a statistic gets its predictions: a model, a stored result, or nowhere."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -15,6 +15,7 @@ from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.engine.batches import cross
 from geom_ice.engine.engine import Engine
+from geom_ice.engine.shortcuts.choice import Need
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.points import Features, Grids
@@ -75,6 +76,9 @@ class Source:
         """Return the values of a feature that the grid settings ask for."""
         return make_grid(feature, rule, self.splits)
 
+    def plan(self, needs: Iterable[Need]) -> None:
+        """Learn what several features are about to ask."""
+
     def has_values(self, feature: Feature, values: pd.Series) -> bool:
         """Whether it can give curves at these values of a feature."""
         return True
@@ -133,6 +137,12 @@ class ModelSource(Source):
     def model(self) -> Model:
         """The first fit, which stands for the others."""
         return self.fits[0].engine.model
+
+    def plan(self, needs: Iterable[Need]) -> None:
+        """Tell the model what several features will ask, so that they share their fixed costs."""
+        # What is shared stays in memory, so it is not made for each of many fits.
+        if len(self.fits) + len(self.refits) == 1:
+            self.fits[0].engine.plan(needs)
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         return np.concatenate([find_splits(fit.engine, feature, low, high) for fit in self.fits])

@@ -154,9 +154,10 @@ class Curves:
         )
         reduce = partial(_moments, membership, reshape)
         cached_rows = np.flatnonzero(self._slots >= 0)
-        for chunk in np.array_split(cached_rows, 1 + self._cache.size // MAX_REDUCED_VALUES):
-            yield reduce(chunk, self._cache[self._slots[chunk]])
         new_rows = self._uncached(rows)
+        if len(cached_rows) or not len(new_rows):  # with no rows at all, a block gives the shape
+            for chunk in np.array_split(cached_rows, 1 + self._cache.size // MAX_REDUCED_VALUES):
+                yield reduce(chunk, self._cache[self._slots[chunk]])
         if len(new_rows):
             yield from self._run(new_rows, reduce)
 

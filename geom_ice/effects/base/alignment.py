@@ -18,7 +18,6 @@ from geom_ice._utils.columns import Array, level_codes
 from geom_ice._utils.messages import listing
 from geom_ice._utils.progress import track
 from geom_ice.calls.call import Call
-from geom_ice.calls.sources import ModelSource
 from geom_ice.effects.base.effect import VALUES, Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import center_rule, rule_anchor
@@ -80,18 +79,12 @@ def _compute_all(tasks: Sequence[Task]) -> list[Effect]:
 
 
 def _plan(tasks: Sequence[Task]) -> None:
-    """Tell each model what its features will ask, so that they share their fixed costs."""
-    needs = defaultdict(list)
-    for statistic, question, _ in tasks:
-        source = question.source
-        # What is shared stays in memory, so it is not made for each of many fits.
-        if not isinstance(source, ModelSource) or len(source.fits) + len(source.refits) > 1:
-            continue
-        need = statistic.need(question) if len(question.call.feature_sets) > 1 else None
-        if need is not None:
-            needs[source.fits[0].engine].append(need)
-    for engine, its_needs in needs.items():
-        engine.plan(its_needs)
+    by_source = defaultdict(list)
+    for task in tasks:
+        if len(task.question.call.feature_sets) > 1:
+            by_source[task.question.source].append(task)
+    for source, members in by_source.items():
+        source.plan(filter(None, (task.statistic.need(task.question) for task in members)))
 
 
 def _compute(task: Task) -> Effect:

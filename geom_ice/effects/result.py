@@ -35,7 +35,7 @@ class Diagnostics:
     grid
         Points, summed over the features.
     predictions
-        Cells computed. Equal rows count once, and the few cells of self-checks do not count.
+        Cells computed. Equal rows count once if they are common, and self-checks do not count.
     seconds
         Time taken.
     path

@@ -15,7 +15,7 @@ from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.engine.batches import cross
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.shortcuts.choice import Need
+from geom_ice.engine.shortcuts.trial import Need
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.points import Features, Grids

@@ -1,6 +1,6 @@
 """Run one model over one set of rows, in this process or on joblib's workers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
@@ -14,8 +14,10 @@ from geom_ice.engine.batch_check import BatchCheck
 from geom_ice.engine.batches import MAX_VALUES, Task, points_key, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.choice import Choice, Chooser, Need
+from geom_ice.engine.shortcuts.choice import Choice, choose_path
 from geom_ice.engine.shortcuts.sweep import TreeSweep
+from geom_ice.engine.shortcuts.together import Needs, choose_together
+from geom_ice.engine.shortcuts.trial import Need, Sampler
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
 
@@ -46,21 +48,19 @@ class Engine:
     log: WorkLog
     n_jobs: int | None = None
     progress: bool | None = None
-    _planned: dict[tuple[str, bool], Choice | None] = field(default_factory=dict, init=False)
+    _planned: dict[Hashable, Choice | None] = field(default_factory=dict, init=False)
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Choose paths together for the jobs that several features are about to ask for."""
-        by_key = {(points_key(need.points), need.whole_curves): need for need in needs}
+        by_key: Needs = {(points_key(need.points), need.whole_curves): need for need in needs}
         new = {key: need for key, need in by_key.items() if key not in self._planned}
         if len(new) > 1:
-            self._planned.update(
-                zip(new, self._chooser.choose_together([*new.values()]), strict=True)
-            )
+            self._planned.update(dict.fromkeys(new) | choose_together(self._sampler, new))
 
     def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
         """Choose the fastest path for a job of that many cells, and log the choice."""
         planned = self._planned.get((points_key(points), whole_curves))
-        path, reason = planned or self._chooser.choose(Need(points, whole_curves), cells)
+        path, reason = planned or choose_path(self._sampler, Need(points, whole_curves), cells)
         self.log.paths[path.name, reason] = None
         return path
 
@@ -104,18 +104,18 @@ class Engine:
         return np.empty((len(self.rows), len(self.outputs))), np.zeros(len(self.rows), dtype=bool)
 
     @cached_property
-    def _chooser(self) -> Chooser:
+    def _sampler(self) -> Sampler:
         from joblib import cpu_count, effective_n_jobs
 
         n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        return Chooser(self.model, self.rows, n_threads)
+        return Sampler(self.model, self.rows, n_threads)
 
     def _batch_check(self, path: PredictPath, row_index: Array) -> BatchCheck | None:
         """Return the check for predictions of these rows, or None if the model needs none."""
         if self.model.is_rowwise:
             return None
         if 2 * len(row_index) > len(self.rows):
-            return BatchCheck(self.model, path.points, self._chooser.edge_cases)
+            return BatchCheck(self.model, path.points, self._sampler.edge_cases)
         # A small subset may hold none of the edge cases of all the rows.
         missing, unusual = find_edge_cases(self.rows.iloc[row_index], self.model.categorical)
         edge_cases = EdgeCaseRows(row_index[missing], row_index[unusual])

@@ -94,7 +94,7 @@ def test_every_dtype_in_every_statistic(kind):
     data = DATA[["a"]].assign(odd=COLUMNS[kind])
     for result in (
         ale(model, data, ["odd", "a"], n_bins=4),
-        mplot(model, data, "odd", n_bins=4),
+        mplot(model, data, ["odd", "a"], n_bins=4),
         pdp2d(model, data, ("odd", "a"), n_grid=3, fade=True),
     ):
         assert np.ptp(values(result)) > 0

@@ -73,7 +73,7 @@ def test_other_arguments(call):
 def test_errors_of_other_libraries_are_forestalled():
     with pytest.raises(ValueError, match="sample_weight must have one value for each row"):
         gi.bootstrap(LINE, DATA[["a"]], DATA.y, sample_weight=np.ones(99))
-    with pytest.raises(ValueError, match="no standard errors"):
+    with pytest.raises(ValueError, match="fitted with a penalty"):
         gi.pdp(smf.ols("y ~ a", DATA).fit_regularized(alpha=0.1), DATA, "a", se=True)
     with pytest.raises(ValueError, match="several levels of column names"):
         gi.pdp(LINE, pd.concat({"x": DATA}, axis=1), "a")

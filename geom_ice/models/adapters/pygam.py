@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pygam import PoissonGAM
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
@@ -30,6 +29,8 @@ class Pygam(Estimator):
         return RecordedInputs(None, fitted.statistics_["m_features"])
 
     def describe(self, data: pd.DataFrame) -> None:
+        from pygam import PoissonGAM
+
         if not hasattr(self.fitted, "coef_"):
             raise errors.not_fitted(self.name)
         self.takes_offset = isinstance(self.fitted, PoissonGAM)

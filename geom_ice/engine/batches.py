@@ -135,7 +135,7 @@ def _stack(rows: pd.DataFrame, cell_sets: Sequence[Cells]) -> pd.DataFrame:
 
 def points_key(points: pd.DataFrame) -> str:
     """Return a key that is the same for equal points."""
-    return repr([(name, values.tolist()) for name, values in points.items()])
+    return repr([(name, np.asarray(values, object).tolist()) for name, values in points.items()])
 
 
 def _take(frame: pd.DataFrame, index: Array) -> pd.DataFrame:

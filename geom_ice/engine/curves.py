@@ -12,7 +12,6 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import Groups, rows_of
 from geom_ice._utils.progress import track
 from geom_ice.engine.engine import Engine, Reducer
-from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 
@@ -118,7 +117,7 @@ class Curves:
     @cached_property
     def _first_equal(self) -> Array:
         """For each row, the first row that has the same curve."""
-        return first_equal_rows(self.engine.rows, list(self.points))
+        return self.engine.first_equal(self.points)
 
     def _uncached(self, rows: Array) -> Array:
         """Return the distinct rows that must be computed to have the curves of `rows`."""

@@ -13,6 +13,7 @@ from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
 from geom_ice.engine.batches import MAX_VALUES, Task, points_key, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
+from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.choice import Choice, choose_path
 from geom_ice.engine.shortcuts.sweep import TreeSweep
@@ -64,6 +65,13 @@ class Engine:
         self.log.paths[path.name, reason] = None
         return path
 
+    def first_equal(self, points: pd.DataFrame) -> Array:
+        """Return, for each row, the first row that is known to have the same curve."""
+        # One search serves the features of a plan, where each alone would read every column.
+        if self._planned.get((points_key(points), True)):
+            return self._first_identical
+        return first_equal_rows(self.rows, list(points))
+
     def run(self, path: PredictPath, row_index: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of some rows, block by block and in order."""
         self.log.predictions += len(row_index) * len(path.points)
@@ -97,6 +105,10 @@ class Engine:
         totals = (len(chunk) * path.mean(self.rows.iloc[chunk]) for chunk in chunks)
         total = sum(track(totals, len(chunks), self.progress), np.zeros(1))
         return _finite_outputs(self.model, total / len(row_index), self.outputs)
+
+    @cached_property
+    def _first_identical(self) -> Array:
+        return first_equal_rows(self.rows, ())
 
     @cached_property
     def _observed(self) -> tuple[Array, Array]:

@@ -68,7 +68,8 @@ class Feature:
             return True
         dtype = self.column.dtype
         if isinstance(dtype, pd.CategoricalDtype):
-            return bool(self.reference.dropna().isin(dtype.categories).all())
+            is_same = dtype == self.reference.dtype
+            return is_same or bool(self.reference.dropna().isin(dtype.categories).all())
         if self.dtype_kind != kind_of(self.reference) and self.kind != "level":
             raise ValueError(
                 f"{self.name!r} is {dtype} in the data and {self.reference.dtype} in reference=. "
@@ -300,7 +301,7 @@ class Feature:
 
     def points(self, values: pd.Series) -> pd.DataFrame:
         """Return a frame of `columns` with a row for each value."""
-        return pd.DataFrame({self.name: values.reset_index(drop=True)})
+        return values.reset_index(drop=True).to_frame(self.name)
 
 
 def _distribution(numbers: Array, weights: Array | None) -> tuple[Array, Array]:

@@ -102,9 +102,10 @@ def center_rule(settings: Settings, feature: Feature) -> str | None:
 
 def rule_anchor(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Series | None:
     """Return the end of a grid that curves are centred on, if the rule is "first" or "last"."""
-    present = grid.dropna()
-    ends: dict[str | None, pd.Series] = {"first": present.iloc[:1], "last": present.iloc[-1:]}
-    return ends.get(center_rule(settings, feature))
+    rule = center_rule(settings, feature)
+    if rule == "first":
+        return grid.dropna().iloc[:1]
+    return grid.dropna().iloc[-1:] if rule == "last" else None
 
 
 @dataclass(frozen=True)

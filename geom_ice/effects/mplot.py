@@ -113,11 +113,15 @@ def _means(weights: Array | None, bins: Bins, values: Array, rows: Array) -> Arr
 
 
 def _intervals(question: Question, bins: Bins, values: Array, rows: Array) -> Array:
-    per, is_known = question.settings["per"], ~np.isnan(values)
+    per, known = question.settings["per"], np.flatnonzero(~np.isnan(values))
     exposure = np.ones(len(values)) if per is None else floats(question.data[per])
-    target = Target(values[is_known], None if per is None else exposure[is_known])
+    target = Target(picked(values, known), None if per is None else picked(exposure, known))
     sample = BinnedSample(
-        values[rows], question.weights[rows], exposure[rows], bins.codes[rows], len(bins)
+        values=picked(values, rows),
+        weights=picked(question.weights, rows),
+        exposure=picked(exposure, rows),
+        bins=picked(bins.codes, rows),
+        n_bins=len(bins),
     )
     return mean_interval(sample, target, question.settings["level"])
 

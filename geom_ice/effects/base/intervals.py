@@ -74,9 +74,10 @@ class Target:
         """Whether it is a share of two values: 0 and 1, or any other two."""
         if self.exposure is not None:
             return False
-        if np.isin(self.values, (0, 1)).all():
-            return True
-        return len(np.unique(self.values)) == 2 < len(self.values)
+        lowest, highest = self.range
+        if not ((self.values == lowest) | (self.values == highest)).all():
+            return False
+        return {lowest, highest} <= {0, 1} or (lowest < highest and len(self.values) > 2)
 
     @cached_property
     def events(self) -> tuple[bool, float]:

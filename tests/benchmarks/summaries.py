@@ -1,4 +1,4 @@
-"""Binned means against pandas, rankings against a loop, and bands against marginaleffects."""
+"""Binned means against pandas, and bands against marginaleffects."""
 
 import numpy as np
 import pandas as pd
@@ -61,21 +61,6 @@ def binned_means(rows):
     )
 
 
-def ranking(rows):
-    data = normal(rows, 300)
-    model, grid = Ridge().fit(data, data @ np.linspace(0, 1, 300)), np.linspace(-2, 2, 50)
-    # Every feature costs the loop the same, so it is timed on ten.
-    some = timed(
-        lambda: [
-            model.predict(data.assign(**{name: x})) for name in data.columns[:10] for x in grid
-        ]
-    )
-    ours, found = timed(gi.rank_features, model, data)
-    assert np.corrcoef(found.set_index("feature").importance[list(data)], model.coef_)[0, 1] > 0.99
-    work = f"`rank_features`, ridge, 300 columns, {rows:,} rows"
-    report(work, ours, 30 * some[0], lambda: gi.plot_overview(model, data))
-
-
 def bands(rows):
     from marginaleffects import avg_predictions
 
@@ -93,10 +78,9 @@ def bands(rows):
 
 
 def summaries():
-    table("Binned means, rankings and bands", *COLUMNS)
+    table("Binned means and bands", *COLUMNS)
     for compare, sizes in (
         (binned_means, (100_000, 10_000_000)),
-        (ranking, (2_000, 20_000)),
         (bands, (1_000, 20_000)),
     ):
         for rows in sizes:

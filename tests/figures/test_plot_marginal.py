@@ -83,3 +83,16 @@ def test_one_of_a_hundred_classes():
     close(
         drawn.layers[1].sort_values("x").y, (data.kind == 3).groupby(data.g, observed=True).mean()
     )
+
+
+def test_the_rows_are_predicted_once_for_all_features():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(999, 4)), columns=list("abcy"))
+    sizes = []
+
+    def counting(rows):
+        sizes.append(len(rows))
+        return rows.a
+
+    model = gi.as_model(counting, columns=["a"])
+    Drawn(gi.plot_marginal(model, data, ["b", "c"], observed="y"))
+    assert 0.9 < sum(sizes) / len(data) < 1.1  # less the far tails, plus a few checks

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from catboost import CatBoostRegressor
 from oracles import close, loop
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -11,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from geom_ice import check_monotone, pdp
 
-lightgbm, xgboost = map(pytest.importorskip, ("lightgbm", "xgboost"))
+catboost, lightgbm, xgboost = map(pytest.importorskip, ("catboost", "lightgbm", "xgboost"))
 random = np.random.default_rng(0)
 X = pd.DataFrame({"x": random.integers(400, size=600), "z": random.normal(size=600).round(1)})
 X.index = [f"row {i}" for i in X.index]
@@ -117,9 +116,9 @@ def test_catboost_is_checked_at_its_own_splits(in_pipeline):
     options = {"verbose": False, "allow_writing_files": False, "border_count": 1000}
     if in_pipeline:
         steps = make_column_transformer((StandardScaler(), ["z", "x"]))
-        model = make_pipeline(steps, CatBoostRegressor(30, **options)).fit(data, y)
+        model = make_pipeline(steps, catboost.CatBoostRegressor(30, **options)).fit(data, y)
     else:
-        model = CatBoostRegressor(30, cat_features=["g"], **options).fit(data, y)
+        model = catboost.CatBoostRegressor(30, cat_features=["g"], **options).fit(data, y)
     rows = data[:2]
     assert check_monotone(model, rows, {"x": "increasing"}, reference=data).exact.all()
 

@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from xgboost import XGBRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from geom_ice import ale, contrast, ice, pdp, pdp2d, stat_ice, stat_pdp
 
@@ -146,7 +146,7 @@ def test_fractions_on_a_column_of_integers(dtype):
 
 
 @pytest.mark.usefixtures("shortcuts")
-@pytest.mark.parametrize("model", [LinearRegression(), XGBRegressor(n_estimators=5)])
+@pytest.mark.parametrize("model", [LinearRegression(), DecisionTreeRegressor(max_depth=4)])
 def test_fractions_reach_shortcuts_and_layers(model):
     data, target = simulated()
     X, points = data[["a", "k"]], np.linspace(0, 5, 8)

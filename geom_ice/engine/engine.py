@@ -90,7 +90,7 @@ class Engine:
         return np.concatenate(list(self._distribute(worker.cells, task, path)))
 
     def as_observed(self, row_index: Array) -> Array:
-        """Predict some rows with no column moved, as (rows, outputs). Each is kept."""
+        """Predict some rows with no column moved, as (rows, outputs). Results are cached."""
         predicted, is_known = self._observed
         new = row_index[:0] if is_known.all() else row_index[~is_known[row_index]]
         if len(new):

@@ -8,17 +8,15 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows
 
-MAX_DISTINCT_SHARE = (
-    0.99  # with more distinct rows, sharing curves saves less than the search costs
-)
+MAX_DISTINCT_SHARE = 0.99  # of the rows; past it, sharing curves does not repay the search
 
 
 def first_equal_rows(rows: pd.DataFrame, moved_columns: Container[Hashable]) -> Array:
     """Return, for each row, the first that equals it outside the moved columns, if many do."""
     codes = np.zeros(len(rows), dtype=np.int64)
     # Floats and then integers are likeliest to tell all rows apart, which ends the search.
-    ranks = {name: "if".find(dtype.kind) for name, dtype in rows.dtypes.items()}
-    names = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    kinds = {name: dtype.kind for name, dtype in rows.dtypes.items()}
+    names = sorted(kinds, key=lambda name: (kinds[name] != "f", kinds[name] != "i"))
     fixed_columns = (rows[name] for name in names if name not in moved_columns)
     for key in (key for column in fixed_columns for key in _keys(column)):
         try:

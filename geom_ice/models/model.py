@@ -95,9 +95,7 @@ class Model:
     is_rowwise = False  # a row's prediction is known not to depend on the other rows
     can_be_pickled = True  # if not, parallel workers are threads
     may_have_more_classes = False  # its classes are only those that it has returned so far
-    sparse_fill_value: float | None = (
-        None  # the value of an entry that a sparse matrix omits, if known
-    )
+    sparse_fill_value: float | None = None  # how it reads an entry that a sparse matrix omits
     n_trees = 0
 
     def __init__(self, fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> None:

@@ -112,9 +112,9 @@ def _wilson_interval(sample: BinnedSample, target: Target, tail: float) -> Array
 
     low, high = (0, 1) if set(target.range) <= {0, 1} else target.range
     share = (sample.mean - low) / (high - low)
-    pull = norm.isf(tail) ** 2 * sample.total(sample.weights**2) / sample.weight**2
-    half_width = np.sqrt(pull * (share * (1 - share)).clip(0) + pull**2 / 4)
-    shares = (share + pull / 2 + np.outer([-1, 1], half_width)) / (1 + pull)
+    z2_over_n = norm.isf(tail) ** 2 * sample.total(sample.weights**2) / sample.weight**2
+    half_width = np.sqrt(z2_over_n * (share * (1 - share)).clip(0) + z2_over_n**2 / 4)
+    shares = (share + z2_over_n / 2 + np.outer([-1, 1], half_width)) / (1 + z2_over_n)
     return low + (high - low) * shares.clip(0, 1)
 
 

@@ -46,7 +46,9 @@ class SharedRows:
 
     def as_input(self, matrix: Array) -> ModelInput:
         """Return prepared numbers in the form that the preprocessing gives."""
-        return matrix if self.names is None else pd.DataFrame(matrix, None, self.names, copy=False)
+        if self.names is None:
+            return matrix
+        return pd.DataFrame(matrix, columns=self.names, copy=False)
 
     def _prepare(
         self, prepare: Callable[[pd.DataFrame], ModelInput], example: int
@@ -56,17 +58,19 @@ class SharedRows:
         self.matrix, self.names = _numbers(prepared), getattr(prepared, "columns", None)
         # A feature's column may be constant over its points, as that of a level off the grid is.
         # So for each column, the feature also gets its value in a row where that column differs.
-        first_row = self.matrix[example]
-        witnesses = self.rows.iloc[np.unique(_differs(self.matrix, first_row).argmax(axis=0))]
+        example_row = self.matrix[example]
+        differing_rows = self.rows.iloc[
+            np.unique(_differs(self.matrix, example_row).argmax(axis=0))
+        ]
         cell_sets = []
         for points in self.point_sets:
-            values = witnesses[list(points)]
+            values = differing_rows[list(points)]
             distinct = np.unique(first_equal_rows(values, ()))
             for source, index in ((points, np.arange(len(points))), (values, distinct)):
                 cell_sets.append(Cells(np.full(len(index), example), source, index))
         results = apply_together(lambda cells: _numbers(prepare(cells)), self.rows, cell_sets)
         return {
-            id(points): (at_points, np.any(_differs(np.r_[at_points, at_values], first_row), 0))
+            id(points): (at_points, np.any(_differs(np.r_[at_points, at_values], example_row), 0))
             for points, at_points, at_values in zip(
                 self.point_sets, results[::2], results[1::2], strict=True
             )

@@ -35,8 +35,8 @@ class IndividualCurves(Statistic):
     geoms = ("ice", "ice_violin")
 
     def compute(self, question: Question) -> RowCurves:
+        grid, shaping, points = question.cached(_plan)
         question, rows = question.anchored(question.grids()[0]), question.rows
-        grid, shaping, points = _plan(question)
 
         def compute_fit(fit: Fit) -> FitResult:
             curves = fit.curves(points)
@@ -55,7 +55,7 @@ class IndividualCurves(Statistic):
         return replace(effect, raw=RawCurves(points, rows, raw))
 
     def need(self, question: Question) -> Need:
-        return Need(_plan(question)[2])
+        return Need(question.cached(_plan)[2])
 
     def n_values(self, question: Question) -> int:
         return len(question.rows) * len(question.grids()[0]) * len(question.outputs)

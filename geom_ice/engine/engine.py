@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice._utils.groups import picked
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
 from geom_ice.engine.batches import MAX_VALUES, Task, points_key, slices, split_every
@@ -90,13 +91,16 @@ class Engine:
         return np.concatenate(list(self._distribute(worker.cells, task, path)))
 
     def as_observed(self, row_index: Array) -> Array:
-        """Predict some rows with no column moved, as (rows, outputs). Results are cached."""
+        """Predict rows, given in order, with no column moved. Results are cached, and read-only."""
         predicted, is_known = self._observed
         new = row_index[:0] if is_known.all() else row_index[~is_known[row_index]]
         if len(new):
-            predicted[new] = self.cells(pd.DataFrame(index=[0]), new, np.zeros(len(new), dtype=int))
-            is_known[new] = True
-        return predicted.take(row_index, axis=0)
+            part = slice(None) if len(new) == len(predicted) else new
+            predicted[part] = self.cells(
+                pd.DataFrame(index=[0]), new, np.zeros(len(new), dtype=int)
+            )
+            is_known[part] = True
+        return picked(predicted, row_index)
 
     def pooled_mean(self, path: TreeSweep, row_index: Array) -> Array:
         """Compute the mean curve of some rows without their curves, on a path that `is_linear`."""

@@ -147,9 +147,10 @@ def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
     if weights is not None:
         codes[weights == 0] = -1
     # Rows in no bin are counted in a first slot, which is dropped.
-    totals = np.bincount(codes + 1, weights)[1:]
+    slots = codes + 1
+    totals = np.bincount(slots, weights)[1:]
     with np.errstate(invalid="ignore"):
-        sums = np.bincount(codes + 1, numbers if weights is None else numbers * weights)[1:]
+        sums = np.bincount(slots, numbers if weights is None else numbers * weights)[1:]
     used = np.flatnonzero(totals)
     if not len(used):
         raise no_rows_inside_error()

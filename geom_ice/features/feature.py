@@ -50,7 +50,7 @@ class Feature:
         self.column = column
         self.reference = reference
         self.weights = weights
-        is_empty = column.isna().all()
+        is_empty = not column.count()
         self.dtype_kind = kind_of(reference if is_empty else column)
         self.kind: Kind = "level" if categorical else self.dtype_kind
         self.template = reference if is_empty or not self._rows_can_hold_reference() else column
@@ -202,6 +202,9 @@ class Feature:
     def values(self, numbers: Array) -> pd.Series:
         """Convert floats to the nearest values that the column's dtype can hold."""
         dtype = self.template.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":  # the usual case, and the quickest
+            self._check_range(numbers)
+            return pd.Series((numbers if dtype.kind == "f" else numbers.round()).astype(dtype))
         example = self._example()
         if isinstance(example, Decimal) and self.dtype_kind == "number":
             decimals = [Decimal(f"{number:.15g}") for number in numbers]
@@ -301,7 +304,9 @@ class Feature:
 
     def points(self, values: pd.Series) -> pd.DataFrame:
         """Return a frame of `columns` with a row for each value."""
-        return values.reset_index(drop=True).to_frame(self.name)
+        points = values.to_frame(self.name)
+        points.index = pd.RangeIndex(len(points))
+        return points
 
 
 def _distribution(numbers: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -313,4 +318,4 @@ def _distribution(numbers: Array, weights: Array | None) -> tuple[Array, Array]:
         # Weights that leave a single value only select rows, so the grid comes from all rows.
         if len(distinct) > 1:
             return distinct, np.bincount(codes, weights[has_weight])
-    return np.unique(numbers[is_finite], return_counts=True)
+    return np.unique(numbers if is_finite.all() else numbers[is_finite], return_counts=True)

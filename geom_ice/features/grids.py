@@ -47,7 +47,9 @@ def make_grid(feature: Feature, rule: GridRule, splits: SplitFinder) -> pd.Serie
     else:
         numbers = _spaced(feature, rule, splits)
         check_size(len(numbers), feature)
-        values = feature.values(np.unique(numbers)).drop_duplicates(ignore_index=True)
+        values = feature.values(np.unique(numbers))
+        if len(values.unique()) < len(values):  # the dtype is too coarse to tell some apart
+            values = values.drop_duplicates(ignore_index=True)
     add_missing = rule.missing
     if add_missing is None and feature.kind == "level" and rule.grid is None:
         add_missing = feature.reference.isna().any()

@@ -110,17 +110,17 @@ class Question:
 
     def grids(self) -> Grids:
         """Return the values of each feature that the grid settings ask for."""
-        return self.cached(_make_grids)
+        key = "grids", self.source, self.features
+        return self.call.cache.get(key, lambda: _make_grids(self))
 
     def curve_points(self) -> tuple[Shaping, pd.DataFrame]:
         """Return how to shape curves over the grids, and the points that this needs."""
-        axes = self.grids()
-        shaping = self.shaping(axes[0])
-        return shaping, points_of(self.features, (shaping.values, *axes[1:]))
+        return self.cached(_make_curve_points)
 
     def cached(self, make: Callable[["Question"], T]) -> T:
-        """Return `make(question)`, computed once. It must not read the groups or the anchor."""
-        return self.call.cache.get((make, self.source, self.features), lambda: make(self))
+        """Return `make(question)`, computed once. It must not read the groups."""
+        key = make, self.source, self.features, self.anchor
+        return self.call.cache.get(key, lambda: make(self))
 
     def predict(self, frame: pd.DataFrame) -> Array:
         """Predict any rows that have the model's inputs, as (rows, outputs).
@@ -271,6 +271,12 @@ class Question:
 def _make_grids(question: Question) -> Grids:
     rule_of = question.call.grid_rule
     return tuple(question.source.grid(feature, rule_of(feature)) for feature in question.features)
+
+
+def _make_curve_points(question: Question) -> tuple[Shaping, pd.DataFrame]:
+    axes = question.grids()
+    shaping = question.shaping(axes[0])
+    return shaping, points_of(question.features, (shaping.values, *axes[1:]))
 
 
 def _levels_or_nothing(feature: Feature) -> pd.Series:

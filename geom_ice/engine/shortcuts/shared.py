@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, comparable
 from geom_ice.engine.batches import MAX_VALUES, Cells, apply_together
-from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
 from geom_ice.models.model import ModelInput, NoShortcut
 
@@ -65,7 +64,7 @@ class SharedRows:
         cell_sets = []
         for points in self.point_sets:
             values = differing_rows[list(points)]
-            distinct = np.unique(first_equal_rows(values, ()))
+            distinct = np.flatnonzero(~values.apply(comparable).duplicated())
             for source, index in ((points, np.arange(len(points))), (values, distinct)):
                 cell_sets.append(Cells(np.full(len(index), example), source, index))
         results = apply_together(lambda cells: _numbers(prepare(cells)), self.rows, cell_sets)

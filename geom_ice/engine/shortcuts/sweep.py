@@ -14,8 +14,9 @@ from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
 from geom_ice.models.model import Model
 
 MIN_WALK_ROWS = 64
-MAX_WALK_ROWS = 1_024
+MAX_WALK_ROWS = 2_048
 MAX_SORT_DEPTH = 16
+MIN_NODES_TO_SORT = 256  # of the first tree; any walk visits nearly all of a smaller one
 MAX_SPARSE_COLUMNS = 2_000
 WORD_BITS = 64
 
@@ -78,9 +79,10 @@ class TreeSweep(MarginPath):
     def _order_by_leaf(self, rows: Array) -> Array:
         """Order rows by the leaf that they reach in the first tree, at the middle point.
 
-        Such rows tend to stay together in other trees too, so their walk visits fewer nodes. This
-        pays on deep trees, as in a random forest; on a booster's shallow ones it changes little.
+        Such rows tend to stay together in other trees too, so their walk visits fewer nodes.
         """
+        if self.ensemble.roots[1] < MIN_NODES_TO_SORT:
+            return np.arange(len(rows))
         middle_point = self.staged.prepared_points[len(self.points) // 2]
         row_index = np.arange(len(rows))
         node_index = np.zeros(len(rows), dtype=int)
@@ -111,7 +113,8 @@ class TreeSweep(MarginPath):
         n_rows = len(chunk.prepared)
         first_point = np.full(n_rows, len(self.points))
         np.minimum.at(first_point, row_index, point_index)
-        order = np.argsort(first_point[row_index], kind="stable")
+        leaf_rank = np.argsort(self._order_by_leaf(chunk.prepared))
+        order = np.lexsort([leaf_rank[row_index], first_point[row_index]])
         walks = split_every(order, MAX_WALK_ROWS * (len(row_index) // n_rows))
         return self.gather(walk_cells, walks, len(row_index))
 

@@ -200,11 +200,18 @@ class Estimator(Model):
     ) -> tuple[Callable[[pd.DataFrame], ModelInput], Model]:
         if not self.steps and not self.delegates:
             return super().stages(swept)
-        swept_names = {self.training_name.get(name) for name in swept}
-        step = first_mixing_step(self.steps, self.training_columns, swept_names)
+        step = None if self._is_columnwise else self._first_mixing_step(swept)
         if step is not None:
             raise NoShortcut(f"{type(step).__name__} is not known to work column by column")
         return self._preprocess, self.final
+
+    @cached_property
+    def _is_columnwise(self) -> bool:
+        return self._first_mixing_step(self.inputs) is None
+
+    def _first_mixing_step(self, swept: Sequence[Hashable]) -> Fitted:
+        swept_names = {self.training_name.get(name) for name in swept}
+        return first_mixing_step(self.steps, self.training_columns, swept_names)
 
     @property
     def has_trees(self) -> bool:

@@ -74,7 +74,7 @@ def prepare_rows(
     size, seed = settings["sample"], settings["random_state"]
     positions, frame = cache.get(("sample", full, size, seed), lambda: _sample(full, size, seed))
     if isinstance(data, Scan) and data.sample_columns != data.columns:
-        frame, kind = data.read_sample(full, positions)
+        frame, kind = cache.get((data, positions), lambda: data.read_sample(full, positions))
     if weights is not None:
         weights = weights[positions]
         if not weights.any():

@@ -155,3 +155,15 @@ def test_what_layers_read(lazy_and_eager, reads):
     drawn = draw(lazy)
     assert reads == [(300, "a b k y w text")]
     close(drawn.lines(0, panel=1), draw(eager).lines(0, panel=1))
+
+
+def test_layers_read_the_inputs_only_for_their_sample(lazy_and_eager, reads):
+    def draw(data):
+        curves = gi.stat_ice(aes(color="text"), data, model=MODEL, feature="a", sample=20)
+        return Drawn(ggplot() + curves + gi.stat_pdp() + gi.geom_feature_rug())
+
+    lazy, eager = lazy_and_eager
+    drawn = draw(lazy)
+    assert reads == [(300, "a text"), (20, "a b k text")]
+    for layer, expected in zip(drawn.layers[:2], draw(eager).layers, strict=False):
+        close(layer.y, expected.y)

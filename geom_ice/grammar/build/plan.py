@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count, product
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from plotnine import ggplot, stat_identity
 
+from geom_ice._utils.frames import UnstableOrder
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import RowCurves, output_keys
@@ -51,9 +53,11 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     """Settle what each layer draws, and the facet, scales and labels that this needs."""
     other_mappings = [_full_mapping(layer, plot) for layer in other_layers]
     other_aesthetics = {name for mapping in other_mappings for name in mapping}
-    drawings = _make_drawings(
-        plot, narrow_layers(plot, specs), others_use_y="y" in other_aesthetics
-    )
+    make_drawings = partial(_make_drawings, plot, others_use_y="y" in other_aesthetics)
+    try:
+        drawings = make_drawings(narrow_layers(plot, specs, once=False))
+    except UnstableOrder:  # then the sample and the grid must come from one run of the query
+        drawings = make_drawings(narrow_layers(plot, specs, once=True))
     _check_observations(_effects(drawings), other_mappings)
     for layer, mapping in zip(other_layers, other_mappings, strict=True):
         _check_has_x(layer, mapping, drawings[0].spec)

@@ -1,7 +1,8 @@
 """Reads `model=`: one model, a list of refits, or a dict of either."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelFit, ModelSource, Source
 from geom_ice.engine.engine import Engine, WorkLog
+from geom_ice.models.configured import Configured
 from geom_ice.models.linked import check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
@@ -23,6 +25,23 @@ SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))
 MAX_TARGET_CLASSES = 50
 # A frame with more columns, and no more values, is copied so that rows are fast to take from it.
 MIN_COPIED_COLUMNS, MAX_COPIED_VALUES = 16, 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Remembered(Configured):
+    """A model that is adapted once for the same columns and settings, however many calls ask."""
+
+    cache: Cache = field(default_factory=Cache)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Configured, (self.fitted, self.settings)  # an adapter may not be picklable
+
+
+def remembered(model: Fitted) -> Fitted:
+    """Wrap `model=`, so that a figure chooses its features and draws them with one adapter."""
+    if isinstance(model, Mapping):
+        return {name: Remembered(fitted, {}) for name, fitted in model.items()}
+    return Remembered(model, {})
 
 
 @dataclass(frozen=True)
@@ -93,8 +112,11 @@ class ModelReader:
             extra_classes=self.extra_classes,
             is_refit=is_refit,
         )
-        key = "model", fitted, self.rows.frame, vars(settings)
-        return self.cache.get(key, lambda: adapt(fitted, self.rows.frame, settings))
+        frame = self.rows.frame
+        make = partial(adapt, fitted, frame, settings)
+        if isinstance(fitted, Remembered):
+            return fitted.cache.get((fitted.fitted, repr(settings), repr(dict(frame.dtypes))), make)
+        return self.cache.get(("model", fitted, frame, vars(settings)), make)
 
     def _fit(self, model: Model, output_names: list[Hashable]) -> ModelFit:
         frame, n_jobs, progress = (

@@ -15,6 +15,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, feature_names, movable_columns
 from geom_ice.calls.lazy import collect_lazy
+from geom_ice.calls.models import remembered
 from geom_ice.features.feature import Feature
 from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, panel_layout
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
@@ -65,6 +66,7 @@ def plot_marginal(
         if features is not None:
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
     data, options = collect_lazy(model, data, settings, features)
+    model = remembered(model)
     call, shown = _open(model, data, features, top or N_TOP, options)
 
     options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}

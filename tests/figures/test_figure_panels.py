@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 import pytest
-from drawing import DATA, Drawn
+from drawing import DATA, KINDS, Drawn
 from oracles import close
 
 import geom_ice as gi
@@ -39,3 +39,30 @@ def test_dask_and_duckdb():
     dask, duckdb = pytest.importorskip("dask.dataframe"), pytest.importorskip("duckdb")
     lazy = gi.plot_overview(product, dask.from_pandas(ROWS, 2), 1, reference=duckdb.from_df(ROWS))
     close(Drawn(lazy).layers[1].y, Drawn(gi.plot_overview(product, ROWS, 1)).layers[1].y)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_the_model_is_read_once(name):
+    readings = []
+
+    class Product:
+        pass
+
+    @gi.register_model(Product)
+    class Adapter(gi.Model):
+        def describe(self, data):
+            readings.append(len(data))
+            self.inputs = ["a", "b"]
+
+        def predict(self, frame):
+            return product(frame)
+
+    Drawn(FIGURES[name](Product(), ROWS))
+    assert len(readings) == 1
+
+
+def test_a_later_layer_can_change_how_the_model_is_read():
+    plot = gi.plot_overview(KINDS, ROWS, 1, output="p", center=False) + gi.stat_pdp(output="q")
+    added = Drawn(plot).layers[-1]
+    expected = gi.pdp(KINDS, ROWS, added.feature[0], output="q")
+    close(added.y, expected.to_frame().prediction)

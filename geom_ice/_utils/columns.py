@@ -108,6 +108,22 @@ def sorted_levels(column: pd.Series) -> pd.Series:
     return levels.reset_index(drop=True)  # pandas 2.2 skips ignore_index if nothing moves
 
 
+def are_numerals(levels: Iterable[object]) -> bool:
+    """Whether every level is a number, or text that reads as one."""
+    names = pd.Series(list(map(str, levels)), dtype=object)
+    return bool(np.isfinite(pd.to_numeric(names, errors="coerce")).all())
+
+
+def ordered_levels(column: pd.Series) -> pd.Series:
+    """As `sorted_levels`, except that "9" comes before "10" unless an order was declared."""
+    levels = sorted_levels(column)
+    if kind_of(levels) != "level" or getattr(levels.dtype, "ordered", False):
+        return levels
+    if not are_numerals(levels[:1]) or not are_numerals(levels):  # the first is quick to rule out
+        return levels
+    return levels.iloc[np.argsort([float(level) for level in levels])].reset_index(drop=True)
+
+
 def with_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categorical:
     """Code a column with a model's levels; a level that it never saw becomes missing."""
     is_category = isinstance(column.dtype, pd.CategoricalDtype)

@@ -1,6 +1,7 @@
 """Format names for messages, and suggest what the user probably meant."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -52,6 +53,25 @@ def join_distinct(names: Iterable[str]) -> str:
     'a / b'
     """
     return " / ".join(dict.fromkeys(names))
+
+
+def short_texts(values: Sequence[object]) -> list[str]:
+    """Write values, with long fractions cut to as few digits as tell them apart, at least three.
+
+    >>> short_texts([10 / 3, 3.3341234, 1234.56789, 0.1234, "a"])
+    ['3.333', '3.334', '1235', '0.1234', 'a']
+    """
+    for digits in range(3, 18):
+        texts = [_rounded(value, digits) for value in values]
+        if len(set(texts)) == len(set(map(str, values))):
+            break
+    return texts
+
+
+def _rounded(value: object, digits: int) -> str:
+    if not isinstance(value, float) or not math.isfinite(value) or float(f"{value:.6g}") == value:
+        return str(value)
+    return f"{value:.{max(digits, len(str(int(abs(value)))))}g}"
 
 
 def capitalized(text: str) -> str:

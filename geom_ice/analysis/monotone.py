@@ -95,8 +95,7 @@ class Check(NamedTuple):
 
 
 def _grid(call: Call, source: ModelSource, feature: Feature) -> tuple[pd.Series, bool]:
-    dtype = feature.template.dtype
-    if feature.dtype_kind == "level" and dtype.kind != "b" and not getattr(dtype, "ordered", False):
+    if not feature.is_ordered:
         raise ValueError(f"{feature.name!r} has no order. Make it an ordered categorical.")
     if feature.kind == "level":
         return feature.levels, all(fit.engine.model.has_trees for fit in source.fits)

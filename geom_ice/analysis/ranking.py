@@ -37,10 +37,10 @@ def rank_features(
 
     Returns a frame, most important first, of `feature`; `importance`, the standard deviation of
     the PDP; and `heterogeneity`, that of the centred ICE curves around it. Both are in the units
-    of the prediction, and each grid point counts by the rows nearest to it. Being missing counts
-    as one of a feature's values, if the model predicts it. With several models or outputs,
-    there are also `model` or `output` columns. A feature with over 1,000 levels is ranked by its
-    100 commonest.
+    of the prediction, and each grid point counts by the reference rows nearest to it. Being
+    missing counts as one of a feature's values, if the model predicts it. With several models or
+    outputs, there are also `model` or `output` columns. A feature with over 1,000 levels is ranked
+    by its 100 commonest.
 
     Parameters
     ----------
@@ -96,23 +96,13 @@ def by_rank(call: Call, ranks: pd.DataFrame) -> list[Feature]:
     return [varying[name] for name in ranks["feature"].unique() if name in varying]
 
 
-def most_important(call: Call, top: int) -> list[Feature]:
-    """Rank the features that vary, and return the first few."""
+def most_important(call: Call, top: int) -> dict[Feature, float]:
+    """Rank the features that vary, and return the first few with their importance."""
     if not any(feature.varies for feature in call.features):
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
-    return by_rank(call, ranking(call, importance_only=True))[:top]
-
-
-def missing_has_effect(call: Call, feature: Feature) -> bool:
-    """Whether being missing is part of a number's effect: it occurs, and the models predict it."""
-    rows = np.flatnonzero(feature.column.isna())[:20]
-    is_chosen = call.settings.for_feature("missing", feature.name) is not None
-    if feature.kind == "level" or not len(rows) or is_chosen:
-        return False
-    try:
-        return not any(np.isnan(source.fits[0].as_observed(rows)).all() for source in call.sources)
-    except ValueError:  # the model refuses missing values
-        return False
+    ranks = ranking(call, importance_only=True)
+    greatest = dict(zip(ranks["feature"][::-1], ranks["importance"][::-1], strict=True))
+    return {feature: greatest[feature.name] for feature in by_rank(call, ranks)[:top]}
 
 
 @dataclass(frozen=True)
@@ -141,7 +131,7 @@ class Variation(Statistic):
     def _deviations(self, question: Question, grid: pd.Series, fit: Fit) -> FitResult:
         """The standard deviations of the PDP and of the centred curves, as (2, outputs)."""
         (feature,), weights = question.features, question.given_weights
-        shares = _nearest_shares(feature, grid, weights)
+        shares = _nearest_shares(feature, grid)
 
         def center(curves: Array) -> Array:
             curves = curves - curves[:, :1]  # so that a flat curve becomes exactly zero
@@ -171,17 +161,18 @@ def _grid(question: Question) -> pd.Series | None:
     grid = question.source.grid(
         feature, rule if rule.has_range else replace(rule, quantiles=(0, 1))
     )
-    return feature.with_missing(grid) if missing_has_effect(question.call, feature) else grid
+    add_missing = feature.kind != "level" and question.call.predicts_missing(feature)
+    return feature.with_missing(grid) if add_missing else grid
 
 
-def _nearest_shares(feature: Feature, grid: pd.Series, weights: Array | None) -> Array:
-    """The share of the rows that lie nearest to each grid point."""
-    present = grid.dropna()
+def _nearest_shares(feature: Feature, grid: pd.Series) -> Array:
+    """The share of the reference data that lies nearest to each grid point."""
+    present, values = grid.dropna(), feature.reference
     if feature.kind == "level":
-        nearest = with_levels(feature.column, present.tolist()).codes.astype(int)
+        nearest = with_levels(values, present.tolist()).codes.astype(int)
     else:
         places = feature.numbers(present)
-        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(feature.column))
-    nearest[feature.column.isna()] = len(present) if grid.hasnans else -1
-    totals = np.bincount(nearest + 1, weights, len(grid) + 1)[1:]
+        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(values))
+    nearest[values.isna()] = len(present) if grid.hasnans else -1
+    totals = np.bincount(nearest + 1, feature.weights, len(grid) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(grid), 1 / len(grid))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from geom_ice._utils.columns import Array, is_fraction
 from geom_ice._utils.frames import UserFrame, spread_rows
 from geom_ice._utils.messages import as_list, require
@@ -20,7 +22,7 @@ from geom_ice.calls.models import ModelReader, source_without_model
 from geom_ice.calls.rows import Reference, Rows, prepare_rows
 from geom_ice.calls.sources import ModelSource, Source
 from geom_ice.engine.batches import cross
-from geom_ice.features.bins import BinRule
+from geom_ice.features.bins import BinRule, has_few_whole_values
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule
 from geom_ice.features.points import Features, points_of
@@ -103,11 +105,25 @@ class Call:
     def bin_rule(self, feature: Feature) -> BinRule:
         """Gather the bin settings of one feature."""
         n_bins = self.settings.for_feature("n_bins", feature.name)
-        return BinRule(self.grid_rule(feature), n_bins, DEFAULT_N_BINS[len(self.feature_sets[0])])
+        n_features = len(self.feature_sets[0])
+        default = DEFAULT_N_BINS[n_features]
+        if n_features == 1 and n_bins is None and has_few_whole_values(feature):
+            default = max(default, len(feature.distribution[0]))
+        return BinRule(self.grid_rule(feature), n_bins, default)
+
+    def predicts_missing(self, feature: Feature) -> bool:
+        """Whether some rows lack a feature, the models predict them, and `missing=` is not set."""
+        rows = np.flatnonzero(feature.column.isna())[:20]
+        if not len(rows) or self.settings.for_feature("missing", feature.name) is not None:
+            return False
+        try:
+            return not any(np.isnan(each.fits[0].as_observed(rows)).all() for each in self.models)
+        except ValueError:  # the model refuses missing values
+            return False
 
     def max_levels(self, feature: Feature) -> int | None:
         """Return how many levels a layer draws, if it draws only the commonest."""
-        limit = self.settings.get("max_levels")
+        limit = (self.settings.get("max_levels") or {}).get(feature.name)
         is_listed = self.settings.for_feature("grid", feature.name) is not None
         if feature.kind != "level" or is_listed or limit is None:
             return None

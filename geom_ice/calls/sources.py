@@ -13,12 +13,11 @@ from geom_ice._utils.frames import view
 from geom_ice._utils.groups import Groups
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
-from geom_ice.engine.batches import cross
 from geom_ice.engine.engine import Engine
 from geom_ice.engine.shortcuts.trial import Need
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
-from geom_ice.features.points import Features, Grids
+from geom_ice.features.points import Features
 from geom_ice.features.splits import find_splits
 from geom_ice.features.support import Plausibility
 from geom_ice.models.model import Model
@@ -87,7 +86,7 @@ class Source:
         """Return the values on either side of a tree model's steps, within a range."""
         raise ValueError('spacing="splits" needs a tree model. Leave spacing unset.')
 
-    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
+    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
         """Return how plausible each point is for some rows, as (rows, points)."""
         raise NotImplementedError
 
@@ -165,21 +164,11 @@ class ModelSource(Source):
         excluded = {*moved, *self.model.ignored, self.target}
         return [name for name in self.model.inputs if name not in excluded]
 
-    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
-        frame = self.fits[0].engine.rows
-        first, others = features[0], self.other_inputs(features)
-        support = self._plausibility(first, others).support(frame[others].iloc[rows], grids[0])
-        if len(features) == 1:
-            return support
-        # The first value must suit the row, and the second must suit the row with the first.
-        others = [*others, *first.columns]
-        moved = cross(frame.reindex(columns=others).iloc[rows], first.points(grids[0]))
-        second_support = self._plausibility(features[1], others).support(moved, grids[1])
-        return np.minimum(support.reshape(-1, 1), second_support).reshape(len(rows), -1)
-
-    def _plausibility(self, feature: Feature, others: list[Hashable]) -> Plausibility:
+    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
+        fit, others = self.fits[0], self.other_inputs((feature,))
         for name in others:
             role = "fade=True needs every input, but"
             require(name, self.reference.columns, role, "in the reference data")
         key = "support", self.reference, feature.name, feature.kind, others
-        return self.fits[0].cache.get(key, lambda: Plausibility(feature, self.reference[others]))
+        plausibility = fit.cache.get(key, lambda: Plausibility(feature, self.reference[others]))
+        return plausibility.support(fit.engine.rows[others].iloc[rows], grid)

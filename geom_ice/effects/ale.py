@@ -115,8 +115,7 @@ def _make_bins(question: Question, feature: Feature) -> Bins:
     if feature.kind != "level":
         return edge_bins(feature, rule)
     bins = level_bins(feature, rule, question.given_weights)
-    has_order = getattr(feature.template.dtype, "ordered", False) or feature.dtype_kind != "level"
-    if has_order or len(bins) == 2 or rule.grid.grid is not None:
+    if feature.is_ordered or len(bins) == 2 or rule.grid.grid is not None:
         return bins
     data = question.data
     weights = question.weights * (bins.codes >= 0)

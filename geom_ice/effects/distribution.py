@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array, level_codes, sorted_levels
+from geom_ice._utils.columns import Array, level_codes, ordered_levels
 from geom_ice._utils.groups import totals_by_code
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
@@ -62,12 +62,12 @@ def _count(question: Question, values: pd.Series, codes: Array) -> Effect:
 
     n_rows = totals(None)
     weight = n_rows if question.given_weights is None else totals(question.given_weights)
-    columns = {"prediction": np.where(weight > 0, weight, np.nan), "n": weight, "rows": n_rows}
+    columns = {"prediction": np.where(weight > 0, weight, np.nan), "n": n_rows, "weight": weight}
     return question.effect((values,), columns)
 
 
 def _levels(feature: Feature) -> tuple[pd.Series, Array]:
-    levels = sorted_levels(feature.reference)
+    levels = ordered_levels(feature.reference)
     if feature.reference.isna().any():
         levels = feature.with_missing(levels)
     return levels, level_codes(feature.reference, levels)

@@ -46,7 +46,7 @@ class IndividualCurves(Statistic):
         raw = estimate.columns["prediction"]
         columns = {"prediction": shaping(raw)}
         if question.settings["fade"]:
-            support = question.source.support(question.features, (grid,), rows)
+            support = question.source.support(question.features[0], grid, rows)
             columns["support"] = support[:, :, None]
         remaining = question.without_unpredicted(estimate.unpredicted)
         effect = remaining.build(RowCurves, (grid,), columns, rows)
@@ -70,6 +70,10 @@ def _plan(question: Question) -> tuple[pd.Series, Shaping, pd.DataFrame]:
     question = question.anchored(grid)  # before the rows' own values can extend the grid
     if question.call.picks_rows and len(question.data) <= FEW_ROWS:
         grid = _with_own_values(grid, question)
+        (feature,) = question.features
+        can_add = not (grid.hasnans or question.settings["derivative"])
+        if can_add and question.call.predicts_missing(feature):
+            grid = feature.with_missing(grid)
     shaping = question.shaping(grid)
     return grid, shaping, points_of(question.features, (shaping.values,))
 

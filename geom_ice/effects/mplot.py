@@ -1,6 +1,7 @@
 """M-plots: the mean prediction of the rows in each bin, with nothing moved."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -9,6 +10,7 @@ import numpy as np
 from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import Groups, filter_group, picked, totals_by_code
+from geom_ice._utils.rounding import value_range
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
@@ -74,6 +76,8 @@ class BinnedMean(Statistic):
 
     def as_drawn(self, effect: Effect, call: Call) -> Effect:
         (feature,), (values,) = effect.features, effect.axes
+        if "upper" in effect.columns:
+            effect = _without_vast_intervals(effect)
         if feature.kind == "level":
             return effect
         low, high = call.bin_rule(feature).drawn_range(feature)
@@ -88,6 +92,15 @@ class BinnedMean(Statistic):
         if self.target_column(settings):
             return {"observed": "observed", "prediction": "predicted"}
         return {"prediction": "predicted"}
+
+
+def _without_vast_intervals(effect: Effect) -> Effect:
+    """Drop the interval of a bin of two rows, if it would dwarf the rest of a figure."""
+    lower, upper = effect.columns["lower"], effect.columns["upper"]
+    spread = value_range(effect.prediction.ravel(), axis=0)
+    is_vast = (effect.columns["n"] == 2) & (upper - lower > 3 * spread)
+    limits = {"lower": np.where(is_vast, np.nan, lower), "upper": np.where(is_vast, np.nan, upper)}
+    return replace(effect, columns=effect.columns | limits)
 
 
 def _by_group(summary: Callable[[Array, Array], Array], table: Array, groups: Groups) -> Array:

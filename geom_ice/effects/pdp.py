@@ -20,14 +20,13 @@ from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.engine.shortcuts.trial import Need
 from geom_ice.features.points import Grids
-from geom_ice.features.support import MIN_SUPPORT
+from geom_ice.features.support import MIN_SUPPORT, pair_occurs
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BAND, GRID, SHAPE, Keywords, Names
 from geom_ice.settings.values import Settings
 
-# The most rows of a group whose support is looked at, by the number of features.
-MAX_SUPPORT_ROWS = {1: 2_000, 2: 300}
+MAX_SUPPORT_ROWS = 2_000  # of a group
 
 
 class PartialDependence(Statistic):
@@ -115,11 +114,16 @@ def _from_moments(question: Question) -> Effect:
 
 
 def _supported_share(question: Question, axes: Grids) -> Array:
-    """The share of each group's rows for which each point is realistic, as (groups, points)."""
+    """The share of each group's rows for which each point is realistic, as (groups, points).
+
+    For a pair it is 1 where the reference data has such pairs, and else 0.
+    """
+    if len(axes) == 2:
+        return np.tile(pair_occurs(question.features, axes), (len(question.groups), 1))
     shares = []
     for group in question.groups:
-        rows = np.random.default_rng(0).permutation(group)[: MAX_SUPPORT_ROWS[len(axes)]]
-        is_supported = question.source.support(question.features, axes, rows) > MIN_SUPPORT
+        rows = np.random.default_rng(0).permutation(group)[:MAX_SUPPORT_ROWS]
+        is_supported = question.source.support(question.features[0], axes[0], rows) > MIN_SUPPORT
         weights = question.weights[rows]
         shares.append(weights @ is_supported / (weights.sum() or np.nan))
     return np.array(shares)

@@ -22,7 +22,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule
-from geom_ice.features.points import Features, Grids, points_of
+from geom_ice.features.points import Features
 from geom_ice.settings.keywords import DISPLAY, SHAPE
 from geom_ice.settings.values import Settings
 
@@ -127,11 +127,11 @@ class StoredSource(Source):
         assert isinstance(effect, RowCurves) and effect.raw is not None
         return bool((_find(feature.points(values), effect.raw.points) >= 0).all())
 
-    def support(self, features: Features, grids: Grids, rows: Array) -> Array:
-        effect = self.effect(features)
+    def support(self, feature: Feature, grid: pd.Series, rows: Array) -> Array:
+        effect = self.effect((feature,))
         if "support" not in effect.columns:
             raise cannot_give("fade=True")
-        positions = _positions(points_of(features, grids), points_of(features, effect.axes))
+        positions = _positions(feature.points(grid), feature.points(effect.axes[0]))
         support = effect.columns["support"][:, positions, 0]
         return _for_every_row(support, effect.units, len(self.result.units))[rows]
 
@@ -234,8 +234,6 @@ def _layer_settings(
     kept = dict(result.settings)
     if result.has_curves:  # the curves stand on their grid already
         del kept["grid"]
-    if type(statistic) is not type(result.statistic):  # only its own statistic fades unasked
-        del kept["fade"]
     settings = Settings(kept | dict(given), statistic.defaults)
     if is_shaped(settings) and not SHAPE & statistic.accepted_settings():
         raise cannot_give(f"{statistic.name} on the scale of its centred curves or slopes")

@@ -14,6 +14,7 @@ from geom_ice.features.grids import GridRule, make_edges, make_grid, too_few_val
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+MAX_WHOLE_VALUES = 31  # that keep a bin each, such as the days of a month
 MAX_COUNTED_EDGES = 100
 CHUNK_SIZE = 65_536  # values that fit in the processor's cache
 
@@ -163,6 +164,13 @@ def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
         means = feature.with_missing(means)
     intervals = None if has_bin_per_value else np.c_[edges[used], edges[used + 1]]
     return Bins(means, codes, intervals=intervals)
+
+
+def has_few_whole_values(feature: Feature) -> bool:
+    """Whether a number, such as the hour, has few enough whole values for a bin each."""
+    if feature.kind == "level":
+        return False
+    return len(feature.distribution[0]) <= MAX_WHOLE_VALUES and feature.resolution > 0
 
 
 def bin_of(numbers: Array, edges: Array) -> Array:

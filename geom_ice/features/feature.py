@@ -14,10 +14,12 @@ from geom_ice._utils.columns import (
     DAY,
     Array,
     Kind,
+    are_numerals,
     as_numbers,
     floats,
     kind_of,
     level_codes,
+    ordered_levels,
     sorted_levels,
     widened,
     with_levels,
@@ -96,12 +98,25 @@ class Feature:
     @cached_property
     def all_levels(self) -> pd.Series:
         """The levels in the reference data, however many."""
-        levels = sorted_levels(self.reference)
+        levels = ordered_levels(self.reference)
         if self.weights is not None:
-            weighted = sorted_levels(self.reference[self.weights > 0])
+            weighted = ordered_levels(self.reference[self.weights > 0])
             if len(weighted) > 1:  # as in `_distribution`
                 levels = weighted
         return levels if levels.dtype == self.template.dtype else levels.astype(self.template.dtype)
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        """Whether its values have an order. Text has none, unless it is all numerals."""
+        dtype = self.template.dtype
+        if self.dtype_kind != "level" or dtype.kind == "b" or getattr(dtype, "ordered", False):
+            return True
+        return are_numerals(self.all_levels[:1]) and are_numerals(self.all_levels)
+
+    @property
+    def is_shown_whole(self) -> bool:
+        """Whether a figure by default shows every value: it has an order, and fits in a grid."""
+        return self.kind != "level" or (self.is_ordered and len(self.all_levels) <= MAX_LEVELS)
 
     @property
     def levels(self) -> pd.Series:

@@ -5,6 +5,7 @@ is among similar rows, relative to how common it is overall; its support is the 
 rows, each judged by trees that never saw it, that score no higher.
 """
 
+import math
 from collections.abc import Hashable
 
 import numpy as np
@@ -15,11 +16,14 @@ from geom_ice._utils.columns import (
     as_numbers,
     comparable,
     kind_of,
+    level_codes,
     sorted_levels,
     with_levels,
 )
 from geom_ice.engine.batches import split_every
-from geom_ice.features.feature import MAX_LEVELS, Feature
+from geom_ice.features.bins import bin_of
+from geom_ice.features.feature import FEW_VALUES, MAX_LEVELS, Feature
+from geom_ice.features.points import Features, Grids
 
 MIN_SUPPORT = 0.05  # support above this counts as realistic
 MIN_ROWS = 30
@@ -173,9 +177,38 @@ def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
     return numbers[~np.isnan(numbers)][:: max(1, len(numbers) // 200)]
 
 
+def pair_occurs(features: Features, grids: Grids) -> Array:
+    """Return 1 for each point of a pair's grid that has a reference row near it, and else 0."""
+    from scipy.ndimage import maximum_filter1d
+
+    first, second = (_nearest_points(*pair) for pair in zip(features, grids, strict=True))
+    is_inside = (first >= 0) & (second >= 0)
+    occurs = np.zeros([len(grid) for grid in grids])
+    occurs[first[is_inside], second[is_inside]] = 1
+    for axis, (feature, grid) in enumerate(zip(features, grids, strict=True)):
+        n_present = grid.count()
+        if feature.kind != "level" and n_present > FEW_VALUES:
+            # Few rows leave gaps by chance, so the fewer they are, the further each reaches.
+            reach = math.ceil(n_present / math.sqrt(max(1, is_inside.sum())))
+            present = occurs.swapaxes(0, axis)[:n_present]
+            present[:] = maximum_filter1d(present, 2 * reach + 1, axis=0)
+    return occurs.ravel()
+
+
+def _nearest_points(feature: Feature, grid: pd.Series) -> Array:
+    """Return the position of each reference row on a grid, or -1 if it is beyond its tiles."""
+    if feature.kind == "level":
+        return level_codes(feature.reference, grid)
+    places, numbers = feature.numbers(grid.dropna()), feature.numbers(feature.reference)
+    half_gaps = np.diff(places) / 2 if len(places) > 1 else np.zeros(1)
+    edges = np.r_[places[0] - half_gaps[0], places[:-1] + half_gaps, places[-1] + half_gaps[-1]]
+    missing = len(places) if grid.hasnans else -1
+    return np.where(np.isnan(numbers), missing, bin_of(numbers, edges))
+
+
 def opacity(support: Array, of_one_row: bool) -> Array:
     """Return a point's stepped opacity, from its support or its share of supported rows."""
     if of_one_row:
         step = np.digitize(support, [MIN_SUPPORT / 4, MIN_SUPPORT], right=True)
         return np.array([0.3, 0.55, 1])[step]
-    return np.linspace(0.15, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]
+    return np.linspace(0.35, 1, 6)[np.digitize(support, [0.1, 0.25, 0.4, 0.55, 0.7])]

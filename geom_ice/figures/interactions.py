@@ -18,6 +18,8 @@ from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.calls.models import remembered
 from geom_ice.effects.base.wording import describe_outputs, describe_shaping
+from geom_ice.figures.panels import default_theme
+from geom_ice.grammar.render.colors import lightness
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -27,6 +29,14 @@ from geom_ice.settings.rules import whole_number
 ACCEPTED = interactions.ACCEPTED | {"labels"}
 MAX_FEATURES = 20
 N_ROWS = 500  # for the interactions, unless sample= is given
+
+
+class geom_tile_text(p9.geom_text):
+    """Text in black or white, whichever shows on the fill of its tile."""
+
+    def draw_layer(self, data: pd.DataFrame, *args: Any) -> None:
+        is_dark = [lightness(fill) < 0.5 for fill in data["fill"]]
+        super().draw_layer(data.assign(color=np.where(is_dark, "white", "black")), *args)
 
 
 @documented(ACCEPTED)
@@ -68,15 +78,15 @@ def plot_interactions(
     )
     panel_keys = [key for key in ("model", "output") if key in cells]
     n_panels = len(cells) // len(names) ** 2
-    n_columns = min(n_panels, 3)
-    side = 0.55 * max(len(names), 3) + 0.4  # of a panel, in inches
+    n_columns = math.ceil(math.sqrt(n_panels))
+    cell, text_size = (0.55, 8) if n_panels == 1 else (0.33, 6)  # in inches and points
+    side = cell * max(len(names), 3) + 0.4  # of a panel, in inches
     width, height = side * n_columns, side * math.ceil(n_panels / n_columns)
     caption_width = min(60, int(14 * (width + 1)))  # the characters that fit under the panels
     return (
-        p9.ggplot(cells, p9.aes("feature", "feature2"))
-        + p9.geom_tile(p9.aes(fill="strength"), color="white")
-        + p9.geom_text(p9.aes(label="text", color="ink"), size=8)
-        + p9.scale_color_identity(guide=None)
+        p9.ggplot(cells, p9.aes("feature", "feature2", fill="strength"))
+        + p9.geom_tile(color="white")
+        + geom_tile_text(p9.aes(label="text"), size=text_size, show_legend=False)
         + p9.scale_fill_gradient(
             low="#FFFFFF",
             high="#00477E",
@@ -92,7 +102,7 @@ def plot_interactions(
             fill="Interaction\nstrength",
             caption=literal(wrapped(caption, caption_width)),
         )
-        + p9.theme(
+        + default_theme(
             axis_text_x=p9.element_text(rotation=45, ha="right"),
             figure_size=(width + 2.6, height + 1.4),
         )
@@ -132,5 +142,7 @@ def _cells(call: Call, importances: pd.DataFrame, strengths: pd.DataFrame) -> pd
     cells["text"] = [
         abbreviated(size, 2) if size >= 1000 else f"{size:.{decimals}f}" for size in cells["size"]
     ]
-    is_dark = cells["strength"] > 0.6 * (cells["strength"].max() or 1)
-    return cells.assign(ink=np.where(is_dark, "white", "black"))
+    labels = call.settings["labels"] or {}
+    for key in cells.columns.intersection(["model", "output"]):
+        cells[key] = cells[key].cat.rename_categories(lambda name: literal(labels.get(name, name)))
+    return cells

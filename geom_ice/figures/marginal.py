@@ -6,18 +6,26 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from plotnine import aes, facet_wrap, ggplot, labs, theme
+from plotnine import aes, facet_wrap, ggplot, labs
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import order_statistics
-from geom_ice.analysis.ranking import missing_has_effect, most_important
+from geom_ice.analysis.ranking import most_important
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, feature_names, movable_columns
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.calls.models import remembered
+from geom_ice.features.bins import has_few_whole_values
 from geom_ice.features.feature import Feature
-from geom_ice.figures.panels import MAX_LEVELS_A_PANEL, MAX_PANELS, panel_layout
+from geom_ice.figures.panels import (
+    MAX_LEVELS_A_PANEL,
+    MAX_PANELS,
+    default_theme,
+    level_limits,
+    order_by_effect,
+    panel_layout,
+)
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.build.drawing import key_column
 from geom_ice.models.model import Fitted
@@ -29,6 +37,7 @@ from geom_ice.stats import stat_mplot, stat_observed, stat_pdp
 
 ACCEPTED = MODEL | DISPLAY | {"weights", "per", "categorical", "n_bins", "grid", "level"}
 N_TOP = 6
+MAX_OUTPUTS = 5
 N_BINS = 10
 
 
@@ -38,6 +47,8 @@ def plot_marginal(
     data: UserFrame,
     features: Names = None,
     top: int | None = None,
+    *,
+    max_levels: int | None = MAX_LEVELS_A_PANEL,
     **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot observed means against mean predictions and partial dependence, a panel a feature.
@@ -45,16 +56,20 @@ def plot_marginal(
     Where observed and predicted part, the model misfits. Where predicted and the PDP part, other
     features are at work. Bars show the rows, weight or exposure in each bin. Numbers get about
     `n_bins` bins of one round width, by default 10, which end before any far tail; `grid=` gives
-    other edges. A feature with more than 12 levels shows its 12 most common. Rows that a model
-    cannot predict count in the bars, and in none of the means. `observed=` names the target, unless
-    the model's formula does.
+    other edges. Up to 31 whole numbers get a bin each. Rows that a model cannot predict count in
+    the bars, and in none of the means. `observed=` names the target, unless the model's formula
+    does. Up to five classes get a row of panels each.
 
     Parameters
     ----------
     features
         Any columns; those that no model takes have no PDP. By default the most important.
     top
-        How many features to show if none are named, ranked as by `rank_features`. By default 6.
+        How many features to show if none are named, ranked as by `rank_features`. By default 6,
+        or 3 for each of several classes.
+    max_levels
+        The most levels in a panel, or `None` for all. The commonest are kept, and the strip says
+        so. Ordered levels are never cut.
 
     Examples
     --------
@@ -67,9 +82,11 @@ def plot_marginal(
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
     data, options = collect_lazy(model, data, settings, features)
     model = remembered(model)
-    call, shown = _open(model, data, features, top or N_TOP, options)
+    call, shown = _open(model, data, features, top, options)
+    limits, n_outputs = level_limits(shown, max_levels), len(call.sources[0].outputs)
 
     options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}
+    options = {"order": order_by_effect(shown), **for_suited_features(options, shown)}
     mapping = aes() if settings.get("weights") is None else aes(weight=settings["weights"])
     if settings.get("observed") is None:
         mapping["y"] = _recorded_target(call)
@@ -83,10 +100,10 @@ def plot_marginal(
             feature=[feature.name for feature in shown],
             grid=edges,
             missing={feature.name: True for feature in numbers if feature.column.hasnans},
-            max_levels=MAX_LEVELS_A_PANEL,
+            max_levels=limits,
             geom="pdp",
             na_rm=True,
-            **for_suited_features(options, shown),
+            **options,
         )
         + stat_observed(se=True, na_rm=True)
         + geom_feature_rug(kind="bins")
@@ -99,17 +116,19 @@ def plot_marginal(
             feature=[feature.name for feature in moved],
             grid={},
             limits={name: (min(edges[name]), max(edges[name])) for name in binned},
-            missing={feature.name: True for feature in moved if missing_has_effect(call, feature)},
+            missing={f.name: True for f in numbers if f in moved and call.predicts_missing(f)},
             geom="pdp",
-            size=0.7,
             na_rm=True,
         )
-    n_columns, (width, height) = panel_layout(shown)
+    n_columns, (width, height) = panel_layout(shown, limits, n_outputs)
+    keys = ["output", "feature"] if n_outputs > 1 else ["feature"]
     return (
         plot
-        + facet_wrap(key_column("feature", call.rows.frame), ncol=n_columns, scales="free")
+        + facet_wrap(
+            [key_column(key, call.rows.frame) for key in keys], ncol=n_columns, scales="free"
+        )
         + labs(x="")
-        + theme(
+        + default_theme(
             figure_size=(width + 0.3 * n_columns, height + 0.4),
             legend_position="top",
             legend_box="horizontal",
@@ -118,7 +137,7 @@ def plot_marginal(
 
 
 def _open(
-    model: Fitted, data: UserFrame, features: Names, top: int, settings: Mapping[str, Any]
+    model: Fitted, data: UserFrame, features: Names, top: int | None, settings: Mapping[str, Any]
 ) -> tuple[Call, list[Feature]]:
     """Check the arguments, and choose the features to show."""
     check_values(settings)
@@ -132,7 +151,14 @@ def _open(
         moves_feature=False,
     )
     call = open_function_call("plot_marginal", ACCEPTED, request)
-    shown = most_important(call, top) if features is None else call.features
+    names = [output.name for output in call.sources[0].outputs]
+    if len(names) > MAX_OUTPUTS:
+        raise ValueError(
+            f"plot_marginal() has room for {MAX_OUTPUTS} classes or outputs, not {len(names)}. "
+            f"Choose some, as in output={names[:2]}."
+        )
+    top = top or (N_TOP if len(names) == 1 else N_TOP // 2)
+    shown = list(most_important(call, top)) if features is None else call.features
     call = replace(call, settings=call.settings.replace(grid=grid))
     check_settings_by_feature(call.settings, [feature.name for feature in shown], call.rows.frame)
     return call, shown
@@ -158,7 +184,10 @@ def _edges(call: Call, feature: Feature) -> Any:
     chosen = call.settings.for_feature("grid", feature.name)
     if chosen is not None or feature.kind == "level" or feature.has_few_values:
         return chosen
-    n_bins = call.settings.for_feature("n_bins", feature.name) or N_BINS
+    n_bins = call.settings.for_feature("n_bins", feature.name)
+    if n_bins is None and has_few_whole_values(feature):
+        return None
+    n_bins = n_bins or N_BINS
     distinct, counts = feature.distribution
     low, high = order_statistics(distinct, counts, (0.005, 0.995))
     if feature.kind != "number" or low == high:

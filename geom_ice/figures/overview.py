@@ -1,8 +1,8 @@
 """A model's most influential features in one figure."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
-from plotnine import aes, facet_wrap, ggplot, labs, theme
+from plotnine import aes, facet_wrap, ggplot, labs
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis import ranking
@@ -14,6 +14,7 @@ from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
 from geom_ice.grammar.build.drawing import key_column
+from geom_ice.grammar.render.text import abbreviated
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords
@@ -21,23 +22,32 @@ from geom_ice.settings.rules import whole_number
 from geom_ice.stats import stat_pdp
 
 ACCEPTED = ranking.ACCEPTED | DISPLAY | {"center"}
+MAX_BANDED_OUTPUTS = 3
 
 
 @documented(ACCEPTED)
 def plot_overview(
-    model: Fitted, data: UserFrame, top: int = 6, **settings: Unpack[Keywords]
+    model: Fitted,
+    data: UserFrame,
+    top: int = 6,
+    *,
+    max_levels: int | None = panels.MAX_LEVELS_A_PANEL,
+    **settings: Unpack[Keywords],
 ) -> ggplot:
-    """Plot the most influential features, in order and on one y scale.
+    """Plot the most important features, in order and on one y scale.
 
-    Each panel has the partial dependence, bands that hold the middle 50% and 90% of the ICE
-    curves, and the feature's distribution. A feature with more than 12 levels shows its 12 most
-    common, and text is ordered by its effect. Several classes or models get the 50% band alone.
-    With `center="mean"`, the bands show only how the curves differ in shape.
+    Each panel has the feature's importance, its partial dependence and its distribution. Bands
+    hold the middle 50% and 90% of the ICE curves. The curves are centred on their means, so the
+    bands show where the feature's effect differs between rows; `center=False` shows the
+    predictions themselves. Two or three classes or models get the 50% band alone, and more none.
 
     Parameters
     ----------
     top
         How many features to show, ranked as by `rank_features`.
+    max_levels
+        The most levels in a panel, or `None` for all. The commonest are kept, and the strip says
+        so. Ordered levels are never cut.
 
     Examples
     --------
@@ -49,25 +59,33 @@ def plot_overview(
     model = remembered(model)
     request = Request(model=model, data=data, names=None, settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
-    features = ranking.most_important(call, top)
+    importances = ranking.most_important(call, top)
+    features = list(importances)
 
-    options = for_suited_features(options, features)
-    options.setdefault("order", panels.order_text_by_effect(features))
+    options = {"center": "mean", **for_suited_features(options, features)}
+    options.setdefault("order", panels.order_by_effect(features))
     if settings.get("missing") is None:
-        options["missing"] = {f.name: True for f in features if ranking.missing_has_effect(call, f)}
-    if len(call.outputs) > 1:  # strong bands in several colours would hide each other
-        options |= {"widths": 0.5, "alpha": 0.1}
+        numbers = [feature for feature in features if feature.kind != "level"]
+        options["missing"] = {f.name: True for f in numbers if call.predicts_missing(f)}
+    labels = options["labels"] = dict(options.get("labels") or {})
+    for feature, importance in importances.items():
+        name = labels.get(feature.name, feature.name)
+        labels[feature.name] = f"{name}\nimportance {abbreviated(float(f'{importance:.2g}'))}"
     weights = options.pop("weights", None)
-    names = [feature.name for feature in features]
-    n_columns, size = panels.panel_layout(features)
+    limits = panels.level_limits(features, max_levels)
+    options |= {"model": model, "feature": [f.name for f in features], "max_levels": limits}
+
+    plot = ggplot(data, aes() if weights is None else aes(weight=weights))
+    if len(call.outputs) > MAX_BANDED_OUTPUTS or len(call.rows.frame) == 1:
+        plot += stat_pdp(**options)
+    else:  # strong bands in several colours would hide each other
+        looks: dict[str, Any] = {"widths": 0.5, "alpha": 0.12} if len(call.outputs) > 1 else {}
+        plot += [geom_ice_ribbon(**options, **looks), stat_pdp()]
+    n_columns, size = panels.panel_layout(features, limits)
     return (
-        ggplot(data, aes() if weights is None else aes(weight=weights))
-        + geom_ice_ribbon(
-            model=model, feature=names, max_levels=panels.MAX_LEVELS_A_PANEL, **options
-        )
-        + stat_pdp()
+        plot
         + geom_feature_rug()
         + facet_wrap(key_column("feature", call.rows.frame), ncol=n_columns, scales="free_x")
         + labs(x="")
-        + theme(figure_size=size)
+        + panels.default_theme(figure_size=size, legend_position="bottom")
     )

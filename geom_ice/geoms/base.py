@@ -7,20 +7,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array
 from geom_ice.features.feature import FEW_VALUES
 from geom_ice.grammar.bases import Geom
+from geom_ice.grammar.build.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
 from geom_ice.grammar.render.canvas import Canvas
+from geom_ice.grammar.traits import SWATCH
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+FEW_CURVES = 10  # such as one chosen row, are drawn boldly
 DASH_HALF_WIDTH = 0.015  # as a fraction of the range of x
 
 
 class CanvasGeom(Geom):
     """A subclass implements `draw`, and `key_overrides` if its legend keys differ from its data."""
+
+    DRAWS_SWATCHES = True
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
         """Draw the marks of one panel."""
@@ -36,18 +40,33 @@ class CanvasGeom(Geom):
         self.draw(data, Canvas(panel_params, coord, ax, self.params, self.context.theme))
 
     def draw_legend(self, data: pd.Series, da: Any, lyr: Layer) -> Any:  # type: ignore[override]
-        return super().draw_legend(pd.Series({**data, **self.key_overrides(data, lyr)}), da, lyr)
-
-    def summary_colors(self, colors: Array) -> Array:
-        """Emphasize the colors of a summary that lies over curves, unless the user fixed them."""
-        if self.context.over_curves and "color" not in self.aes_params:
-            return self.context.theme.emphasize(colors, 0.3)
-        return colors
+        key = {**data, **self.key_overrides(data, lyr)}
+        if key.get(SWATCH) is None:
+            return super().draw_legend(pd.Series(key), da, lyr)
+        swatch = self.context.swatches.get(key[SWATCH])
+        if swatch is None:  # another layer's
+            return da
+        color = key["color"] or key["fill"]
+        key |= {"linetype": "solid", "color": color, "fill": color} if swatch.glyph else {}
+        glyph: Any = swatch.glyph or super()
+        return glyph.draw_legend(pd.Series(key | dict(swatch.looks)), da, lyr)
 
 
 def is_on_levels(data: pd.DataFrame) -> bool:
     """Whether x is a discrete scale. With stat="identity" this is not known."""
     return "on_levels" in data and data["on_levels"].all()
+
+
+def curves_alike(data: pd.DataFrame) -> pd.Series:
+    """Count the curves that each point's own competes with: its panel's, or its small group's."""
+    groups = [data["PANEL"], data.get("row_group", data["PANEL"])]
+    in_panel = data["group"].groupby(groups[0], observed=True).transform("nunique")
+    counts = data["group"].groupby(groups, observed=True).nunique()
+    # Many small groups make a crowd too, so each counts with all that are no larger.
+    by_panel = counts.groupby(level=0, observed=True)
+    crowds = by_panel.transform(lambda n: np.sort(n).cumsum()[n.rank(method="max").astype(int) - 1])
+    in_crowd = crowds.reindex(pd.MultiIndex.from_arrays(groups)).set_axis(data.index)
+    return in_crowd.where(in_crowd <= SMALL_SHARE * in_panel, in_panel)
 
 
 def has_few_values(data: pd.DataFrame) -> bool:

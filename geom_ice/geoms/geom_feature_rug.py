@@ -61,7 +61,7 @@ class geom_feature_rug(Geom, geom_rug):
             data.columns.difference(axes), axes, var_name="axis", value_name="position"
         )
         if "on_levels" not in data:  # with stat="identity", each row gets a tick
-            data = data.assign(n=1, rows=1, on_levels=False, few_values=False)
+            data = data.assign(n=1, weight=1, on_levels=False, few_values=False)
         return data.dropna(subset="position").sort_values("position")
 
     def draw_layer(self, data: pd.DataFrame, layout: Layout, coord: Coord) -> None:
@@ -87,12 +87,14 @@ class geom_feature_rug(Geom, geom_rug):
         if any(heights):
             for side in sides:
                 side.add_strip(max(heights))
+        counts.draw_counts({side: r for side, r in rows_by_side.items() if self._shows_counts(r)})
         for side, rows in rows_by_side.items():
-            self._draw_side(side, rows)
+            if not self._shows_counts(rows):
+                self._draw_side(side, rows)
 
     def _shows_counts(self, data: pd.DataFrame) -> bool:
         is_countable = data["few_values"].all() and self.params["kind"] != "deciles"
-        return is_countable or is_on_levels(data)
+        return self.params["kind"] != "bins" and (is_countable or is_on_levels(data))
 
     def _strip_ems(self, data: pd.DataFrame) -> float:
         """Return the height of the strip that a panel needs, in ems. Ticks need none."""
@@ -106,9 +108,6 @@ class geom_feature_rug(Geom, geom_rug):
         kind = self.params["kind"]
         if kind == "bins":
             counts.draw_labeled_bins(side, data)
-            return
-        if self._shows_counts(data):
-            counts.draw_counts(side, data)
             return
         if f"missing_{side.axis}" in data:
             data = data[~data[f"missing_{side.axis}"].eq(True)]

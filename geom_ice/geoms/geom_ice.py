@@ -5,22 +5,30 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.features.support import opacity
-from geom_ice.geoms.base import CanvasGeom, has_few_values, is_on_levels, prepare_curves
+from geom_ice.geoms.base import (
+    FEW_CURVES,
+    CanvasGeom,
+    curves_alike,
+    has_few_values,
+    is_on_levels,
+    prepare_curves,
+)
+from geom_ice.grammar.build.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import alpha_for_count, blend, rgba
 from geom_ice.grammar.render.theme import SLATE
 from geom_ice.stats import stat_ice
 
-# A few curves, such as one highlighted row, are drawn thicker.
-MAX_BOLD_CURVES = 10
-BOLD_SIZE = 0.8
+BOLD_SIZE = 0.9
+PALENESS = 0.4  # of a crowd of curves under a summary
 
 
 class geom_ice(CanvasGeom, geom_path):
     """ICE curves, one for each row, also across categories.
 
-    The more curves a panel has, the fainter they are, unless `alpha` is set.
+    The more curves a panel has, the fainter they are, and under a summary they are paler, unless
+    `alpha` is set. A small group is drawn last, as strongly as if it were alone.
 
     Examples
     --------
@@ -40,11 +48,14 @@ class geom_ice(CanvasGeom, geom_path):
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
         if "PANEL" in data:  # legend keys have no panel
-            n_curves = data.groupby("PANEL", observed=True)["group"].transform("nunique")
+            n_curves = data["n_curves"] = curves_alike(data)
+            is_chosen = self.context.over_curves and (n_curves <= FEW_CURVES).all()
+            if is_chosen and not {"color", "fill"} & {*data, *self.aes_params}:
+                data["color"] = self.context.theme.ink
             if "alpha" not in data:
                 data["alpha"] = alpha_for_count(n_curves)
             if "size" not in data:
-                size = np.where(n_curves <= MAX_BOLD_CURVES, BOLD_SIZE, self.DEFAULT_AES["size"])
+                size = np.where(n_curves <= FEW_CURVES, BOLD_SIZE, self.DEFAULT_AES["size"])
                 data["size"] = size * self.context.theme.size_factor
         return super().use_defaults(data, aes_modifiers)
 
@@ -56,9 +67,12 @@ class geom_ice(CanvasGeom, geom_path):
             strength = opacity(data["support"].to_numpy(), of_one_row=True)
             colors = blend(colors, canvas.theme.paper, 1 - strength)
             data = data.assign(size=data["size"] * (1 + strength) / 2)
+        elif self.context.has_summary and not {"color", "alpha"} & self.aes_params.keys():
+            is_crowd = data["n_curves"] > max(FEW_CURVES, SMALL_SHARE * data["n_curves"].max())
+            colors = blend(colors, canvas.theme.paper, PALENESS * is_crowd)
         canvas.lines(data, colors, shuffle=True)
 
-        is_few_on_levels = is_on_levels(data) and data["group"].nunique() <= MAX_BOLD_CURVES
+        is_few_on_levels = is_on_levels(data) and data["group"].nunique() <= FEW_CURVES
         if has_few_values(data) or is_few_on_levels:
             colors[:, 3] = colors[:, 3].clip(0.5)
             canvas.dots(data, colors, 1.8 * canvas.theme.size_factor + 3.5 * data["size"].max())

@@ -8,18 +8,21 @@ from plotnine import geom_point
 from geom_ice.effects.base.statistic import PointStatistic, Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.ice_points import IcePoints
-from geom_ice.geoms.base import CanvasGeom
+from geom_ice.geoms.base import FEW_CURVES, CanvasGeom, curves_alike
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import alpha_for_count
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.stats import stat_ice
 
+BOLD_SIZE = 3.2
+
 
 class geom_ice_point(CanvasGeom, geom_point):
     """A dot for each drawn ICE curve: the model's prediction for that row as it is.
 
-    A row whose value is missing or beyond the grid gets none. With `stat="identity"`, map
+    A row whose value is beyond the grid gets none, except that up to 20 rows of the layer's own
+    `data` extend the grid, to "missing" too. With `stat="identity"`, map
     `xintercept` to the rows' own values.
 
     Examples
@@ -30,7 +33,7 @@ class geom_ice_point(CanvasGeom, geom_point):
     ...     ggplot(titanic, aes(y="survived"))
     ...     + geom_ice(model=forest, feature="age", alpha=0.05)
     ...     + geom_ice(data=one, color="firebrick")
-    ...     + geom_ice_point(data=one, color="firebrick", size=3)
+    ...     + geom_ice_point(data=one, color="firebrick")
     ... ).show()
     """
 
@@ -62,8 +65,12 @@ class geom_ice_point(CanvasGeom, geom_point):
         return _interpolate_at_xintercept(data)
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
+        n_dots = curves_alike(data) if "PANEL" in data and len(data) else 1
         if "alpha" not in data:
-            data["alpha"] = np.sqrt(alpha_for_count(max(1, len(data))))
+            data["alpha"] = np.sqrt(alpha_for_count(n_dots))
+        if "size" not in data:
+            size = np.where(n_dots <= FEW_CURVES, BOLD_SIZE, self.DEFAULT_AES["size"])
+            data["size"] = size * self.context.theme.size_factor
         return super().use_defaults(data, aes_modifiers)
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotnine import geom_ribbon
+from plotnine import geom_path, geom_ribbon
 
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
@@ -13,7 +13,7 @@ from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.theme import SLATE
-from geom_ice.grammar.traits import LayerContext
+from geom_ice.grammar.traits import LayerContext, Swatch
 from geom_ice.stats import stat_ice
 
 DEFAULT_WIDTHS = (0.5, 0.9)
@@ -64,10 +64,15 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
         return Spread(_widths(style))
 
     @classmethod
-    def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
-        percentages = " and ".join(f"{100 * width:g}%" for width in _widths(style))
-        median = "" if context.has_summary else ", around their median"
-        return f"Bands hold the middle {percentages} of the rows{median}."
+    def swatches(cls, style: Mapping[str, Any], context: LayerContext) -> dict[str, Swatch]:
+        clear, widths = 1 - style.get("alpha", cls.DEFAULT_AES["alpha"]), _widths(style)
+        keys = (
+            {} if context.has_summary else {"median": Swatch({"alpha": 1, "size": 0.9}, geom_path)}
+        )
+        for i, width in enumerate(widths):  # a band is as dark as all that overlap in it
+            alpha = 1 - clear ** (len(widths) - i)
+            keys[f"middle {100 * width:g}% of rows"] = Swatch({"alpha": alpha})
+        return keys
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         if "coverage" not in data:  # with stat="identity", the data are still curves
@@ -120,7 +125,7 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
     def _draw_median(self, line: pd.DataFrame, canvas: Canvas) -> None:
         if self.context.has_summary:  # two lines would be confused
             return
-        colors = canvas.theme.emphasize(rgba(line["fill"]), 0.3)
+        colors = rgba(line["fill"])
         canvas.lines(line.assign(size=0.9 * canvas.theme.size_factor, linetype="solid"), colors)
 
 

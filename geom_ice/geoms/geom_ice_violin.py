@@ -139,7 +139,7 @@ class geom_ice_violin(CanvasGeom, geom_violin):
         color = self.params.get("quantile_color") or self.params.get("quantile_colour")
         canvas.segments(
             (lines[["left", "right"]], lines[["y", "y"]]),
-            rgba([color]) if color else canvas.theme.emphasize(rgba(lines["color"]), 0.4),
+            rgba([color] if color else lines["color"]),
             self.params.get("quantile_size") or 1.0,
             self.params.get("quantile_linetype") or "solid",
         )

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -7,16 +8,17 @@ from geom_ice.features.support import opacity
 from geom_ice.geoms.base import CanvasGeom, has_few_values, prepare_curves
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
-from geom_ice.grammar.render.colors import coalesce, rgba, to_hex
+from geom_ice.grammar.render.colors import coalesce, rgba
 from geom_ice.grammar.render.theme import BLUE
+from geom_ice.grammar.traits import LayerContext, Swatch
 from geom_ice.stats import stat_pdp
 
 
 class geom_pdp(CanvasGeom, geom_path):
     """Partial dependence as a line, with a confidence band if `se=True`.
 
-    A feature with few values shows its points. Over ICE curves, the line is deeper and has a halo,
-    to stand out from its own colour.
+    A feature with few values shows its points. Levels that have no order are not joined; for that,
+    use `stat_pdp(geom="line")`.
 
     Examples
     --------
@@ -32,6 +34,11 @@ class geom_pdp(CanvasGeom, geom_path):
     DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
     THEME_COLOR = "accent"
     DRAWS_BAND = True
+    UNORDERED_GEOM = "pdp_point"
+
+    @classmethod
+    def swatches(cls, style: Mapping[str, Any], context: LayerContext) -> dict[str, Swatch]:
+        return {"mean": Swatch({})} if context.over_bands and context.is_plain_mean else {}
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return prepare_curves(data)
@@ -42,22 +49,19 @@ class geom_pdp(CanvasGeom, geom_path):
                 fill = coalesce(band["fill"], band["color"]).head(1)
                 canvas.band(band, facecolors=rgba(fill, BAND_OPACITY), linewidths=0)
 
-        colors = self.summary_colors(rgba(data["color"], data["alpha"]))
+        colors = rgba(data["color"], data["alpha"])
         width = POINTS_PER_SIZE * data["size"].max()
         options: dict[str, Any] = {}
         if self.context.over_curves:
             options["path_effects"] = canvas.halo(width + 2.2 * canvas.theme.size_factor, alpha=0.8)
         if "support" in data:  # faded parts are also thinner, which shows in gray
             strength = opacity(data["support"].to_numpy(), of_one_row=False)
-            data = data.assign(size=data["size"] * (0.4 + 0.6 * strength))
+            data = data.assign(size=data["size"] * (0.7 + 0.3 * strength))
         canvas.lines(data, colors, **options)
 
         if has_few_values(data):
             is_point = ~data["missing_x"].eq(True) if "missing_x" in data else data["x"].notna()
             canvas.dots(data[is_point], colors[is_point], 2.8 * width)
-
-    def key_overrides(self, key: pd.Series, layer: Layer) -> dict[str, Any]:
-        return {"color": to_hex(self.summary_colors(rgba([key["color"]])))[0]}
 
     @staticmethod
     def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Layer) -> tuple[int, int]:

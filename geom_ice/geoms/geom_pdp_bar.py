@@ -43,7 +43,7 @@ class geom_pdp_bar(CanvasGeom, geom_col):
         canvas.rectangles(data, facecolors=fills, **outline_options(data))
         canvas.error_bars(
             data.assign(x=(data["xmin"] + data["xmax"]) / 2),
-            canvas.theme.emphasize(rgba([canvas.theme.ink]), 0.7),
+            rgba([canvas.theme.ink]),
             cap=(data["xmax"] - data["xmin"]) / 8,
             path_effects=canvas.halo(2.2),  # the bar behind it may be just as dark
         )

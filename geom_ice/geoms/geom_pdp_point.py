@@ -1,13 +1,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
 from geom_ice.geoms.base import CanvasGeom, add_x_extents
-from geom_ice.grammar.plotnine_compat import Layer
+from geom_ice.geoms.geom_pdp import geom_pdp
 from geom_ice.grammar.render.canvas import Canvas
-from geom_ice.grammar.render.colors import rgba, to_hex
+from geom_ice.grammar.render.colors import coalesce, rgba
 from geom_ice.grammar.render.theme import BLUE
 from geom_ice.grammar.traits import LayerContext
 from geom_ice.stats import stat_pdp
@@ -34,7 +35,10 @@ class geom_pdp_point(CanvasGeom, geom_point):
 
     @classmethod
     def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
-        return "Points are means." if context.over_curves and context.is_plain_mean else ""
+        is_unexplained = context.over_curves and not context.over_bands
+        return "Points are means." if is_unexplained and context.is_plain_mean else ""
+
+    swatches = geom_pdp.swatches
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         return add_x_extents(data, self.params["width"])
@@ -43,7 +47,9 @@ class geom_pdp_point(CanvasGeom, geom_point):
         data = data.dropna(subset=["x", "y"])
         if data.empty:
             return
-        data = data.assign(color=to_hex(self.summary_colors(rgba(data["color"]))))
+        fill = coalesce(data["fill"], data["color"])
+        is_hollow = data["lacks_interval"].eq(True) if "lacks_interval" in data else False
+        data = data.assign(fill=np.where(is_hollow, canvas.theme.paper, fill))
         has_default_size = "size" not in self.aes_params and data["size"].nunique() == 1
         if has_default_size:  # shrink the points if there are too many to fit side by side
             max_size = max(0.8, 22 * canvas.size_in_inches().max() / len(data))
@@ -56,6 +62,3 @@ class geom_pdp_point(CanvasGeom, geom_point):
         if self.context.over_curves:
             for points in canvas.ax.collections[n_before:]:
                 points.set_path_effects(canvas.halo(2.5))
-
-    def key_overrides(self, key: pd.Series, layer: Layer) -> dict[str, Any]:
-        return {"color": to_hex(self.summary_colors(rgba([key["color"]])))[0]}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 from mizani.transforms import trans
-from plotnine import ggplot
+from plotnine import aes, coord_cartesian, ggplot
 from plotnine._utils.registry import Registry
 from plotnine.coords.coord import coord as Coord
 from plotnine.facets.facet import eval_facet_vars
@@ -97,12 +97,37 @@ def replace_facet(plot: ggplot, facet: Facet, facet_class: type | None = None) -
     """Turn the plot's facet into another, optionally of another class.
 
     This changes the object in place, since plotnine 0.16 keeps a reference to it from before layers
-    are set up. It is the only place where the class of an object changes.
+    are set up.
     """
     current: Any = plot.facet
     current.__class__ = facet_class or type(facet)
     current.__dict__ = vars(facet)
     current.environment = plot.environment
+
+
+def join_legend(layer: Layer, aesthetic: str) -> None:
+    """Have a built layer draw keys for an aesthetic that its data does not have."""
+    layer.mapping = aes(**layer.mapping, **{aesthetic: aesthetic})
+    layer.geom.DEFAULT_AES = {**layer.geom.DEFAULT_AES, aesthetic: None}
+
+
+class DefaultCoordinates(coord_cartesian):
+    """Stands for coordinates that the user has not set, and remembers what it is a copy of."""
+
+    original: DefaultCoordinates | None = None
+
+    def __deepcopy__(self, memo: object) -> DefaultCoordinates:
+        copied = DefaultCoordinates()
+        copied.original = self
+        return copied
+
+
+def replace_coordinates(plot: ggplot, kind: type[DefaultCoordinates]) -> None:
+    """Change the class of default coordinates. plotnine 0.16 builds a copy of those it draws."""
+    current: Any = plot.coordinates
+    current.__class__ = kind
+    if hasattr(ggplot, "build"):
+        current.original.__class__ = kind
 
 
 def plot_on_page(layout: Layout) -> ggplot:

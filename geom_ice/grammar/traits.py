@@ -1,8 +1,8 @@
 """What a layer needs to know about its geom, and the geom about the plot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 from plotnine import geom_path
 
@@ -10,22 +10,29 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.grammar.plotnine_compat import PlotnineGeom
 from geom_ice.grammar.render.theme import ThemeColors
 
+SWATCH = "swatch"  # the aesthetic of the legend that explains bands and fading
+
+
+class Swatch(NamedTuple):
+    """A key of that legend: the looks of a mark, and any other geom whose glyph stands for it."""
+
+    looks: Mapping[str, object]
+    glyph: type[PlotnineGeom] | None = None
+
 
 @dataclass(frozen=True)
 class LayerContext:
     """Facts about the theme and the other layers. A geom reads them from `self.context`."""
 
     theme: ThemeColors = ThemeColors()  # noqa: RUF009 (it is frozen)
-    # A layer of ICE curves, or of their distribution, lies under this one.
-    over_curves: bool = False
-    # A heat map in a dark palette lies under this one.
-    over_dark_tiles: bool = False
-    # This layer shows observed means, beside another layer's predictions.
-    is_observed: bool = False
-    # Some layer of the plot draws a summary, such as partial dependence.
-    has_summary: bool = False
-    # This layer's statistic is the mean of the ICE curves.
-    is_plain_mean: bool = False
+    over_curves: bool = False  # ICE curves, or their distribution, lie under this layer
+    over_bands: bool = False  # bands of ICE curves do
+    over_dark_tiles: bool = False  # a heat map in a dark palette does
+    is_observed: bool = False  # it shows observed means, beside another layer's predictions
+    has_summary: bool = False  # some layer of the plot draws a summary, such as a PDP
+    is_plain_mean: bool = False  # its statistic is the mean of the ICE curves
+    is_signed: bool = False  # its values are changes, for which zero means no effect
+    swatches: Mapping[str, Swatch] = field(default_factory=dict)  # its own, by their text
 
 
 class GeomTraits:
@@ -39,6 +46,10 @@ class GeomTraits:
     DRAWS_BAND: ClassVar[bool] = False
     # Whether it shows the distribution of all rows' curves, rather than individual curves.
     POOLS_ROWS: ClassVar[bool] = False
+    # Whether it can draw the keys of a legend of swatches. If not, the caption explains it.
+    DRAWS_SWATCHES: ClassVar[bool] = False
+    # The name of the geom that stands in for it on levels that have no order.
+    UNORDERED_GEOM: ClassVar[str | None] = None
     # With stat="identity": the default mapping for a result's frame, and whether each curve is a
     # group. For a kind of geom_path it always is.
     FRAME_MAPPING: ClassVar[Mapping[str, str]] = {"x": "value", "y": "prediction"}
@@ -53,6 +64,11 @@ class GeomTraits:
     def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
         """Return a sentence for the plot's caption, if the marks need explaining."""
         return ""
+
+    @classmethod
+    def swatches(cls, style: Mapping[str, Any], context: LayerContext) -> dict[str, Swatch]:
+        """Return legend keys by their text, if they explain the marks better than a sentence."""
+        return {}
 
 
 def is_native(geom: type[PlotnineGeom]) -> bool:

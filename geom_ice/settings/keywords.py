@@ -101,7 +101,8 @@ class BinKeywords(RangeKeywords, total=False):
     """The bins of ALE and M-plots."""
 
     n_bins: Annotated[PerFeature[int], whole_number(1)]
-    """The most bins. By default 20, or 10 an axis for pairs, and one for a far tail."""
+    """The most bins. By default 20, or 10 an axis for pairs, and one for a far tail. Up to 31 whole
+    numbers get a bin each."""
 
 
 class ShapeKeywords(TypedDict, total=False):

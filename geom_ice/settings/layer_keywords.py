@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from geom_ice.models.model import Fitted
 from geom_ice.settings import rules
-from geom_ice.settings.declaration import Default, read_declarations
+from geom_ice.settings.declaration import Default, PerFeature, read_declarations
 from geom_ice.settings.keywords import SETTINGS, Names, SharedKeywords
 from geom_ice.settings.rules import number_from, whole_number
 
@@ -16,7 +16,7 @@ class LayerKeywords(SharedKeywords, total=False):
     model: Fitted
     """A fitted model; a function from a frame to predictions; a dict of named models; or a list of
     refits of one model. Without one, the layer takes the model and the settings of the geom_ice
-    layer before it: all but `summary`, `se` and `fade`, and not the grid's if it names another
+    layer before it: all but `summary` and `se`, and not the grid's if it names another
     feature."""
     feature: Names
     """A column name, or a list of them. By default inherited, or a mapped `x`."""
@@ -29,10 +29,11 @@ class LayerKeywords(SharedKeywords, total=False):
     position: Annotated[object, "str | position"]
     """A position adjustment. Bars, violins and points dodge."""
     max_curves: Annotated[int | None, whole_number(1), Default(1000)]
-    """The most curves drawn in a panel; `None` for all."""
-    max_levels: Annotated[int | None, whole_number(2), Default(60)]
-    """The most levels drawn, and fewer if their names would be too small to read. The commonest
-    are kept, and the title says so. `None` for all."""
+    """The most curves drawn in a panel; `None` for all. Small groups and the highest, lowest and
+    most unusual curves are kept, and the rest are chosen at random."""
+    max_levels: Annotated[PerFeature[int], whole_number(2), Default(60)]
+    """The most levels drawn; `None` for all. The commonest are kept, and the title says so. The
+    default spares ordered levels, and is lower if the figure has no room for 60 names."""
     widths: Annotated[float | Sequence[float], rules.SHARES]
     """The share of the curves that each band holds."""
     kind: Literal["rug", "deciles", "histogram", "density", "bins"]

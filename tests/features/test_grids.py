@@ -132,7 +132,7 @@ def test_values_that_a_column_cannot_hold_are_refused():
 def test_fractions_on_a_column_of_integers(dtype):
     data = pd.DataFrame({"k": pd.Series([0, 1, 2, 3, 4], dtype=dtype), "z": [0.0, 2, 0, 2, 1]})
     model, halves = Recorder(lambda d: d.k**2 + d.z), np.array([0, 0.5, 2.5, 4])
-    close(values(pdp(model, data, "k", center=1.5)), np.arange(5) ** 2 - 2.25)
+    close(values(pdp(model, data, "k", center=1.5)), np.array([0, 1, 1.5, 2, 3, 4]) ** 2 - 2.25)
     assert grid_of(pdp(model, data, "k")).dtype == model.frames[-1].k.dtype == dtype
     result = pdp(model, data, "k", grid=halves)
     close(grid_of(result).astype(float), halves)

@@ -19,7 +19,7 @@ def test_observed_means_are_of_the_rows_that_have_predictions():
         return model(d).where(d.b < 3)
 
     drawn = Drawn(gi.plot_marginal(partial_model, DATA, ["g"], observed="y"))
-    observed = drawn.layers[drawn.geoms.index("geom_pdp_point")].sort_values("x")
+    observed = drawn.layers[1].sort_values("x")
     close(observed.y, DATA[DATA.b < 3].groupby("g", observed=True).y.mean())
 
 
@@ -31,15 +31,16 @@ def test_marginal_bars_stand_on_the_bins_of_the_means():
     drawn = Drawn(plot)
     bins = pd.cut(POLICIES.age, edges, include_lowest=True)
     sums = POLICIES.groupby(bins, observed=True)[["claims", "years"]].sum()
-    observed = drawn.layers[1]
+    observed = drawn.layers[2]  # after the predictions' lines and points
     close(observed.y[observed.PANEL == 1], sums.claims / sums.years)
     left, foot, right, top = np.array(
         [path.get_extents().extents for path in drawn.collections(PolyCollection)[0].get_paths()]
     ).T
     close(np.r_[left, right[-1]], edges)
     close((top - foot) / (top - foot).sum(), sums.years / sums.years.sum())
-    assert f"{sums.years.max():.0f}" in drawn.words
-    assert set(drawn.layers[3].feature) == {"age", "area"}  # no model takes the other
+    assert f"{sums.years.max():,.0f}" in drawn.words
+    pdps = pd.concat(drawn.layers[4:])
+    assert set(pdps.feature) == {"age", "area"}  # no model takes the other
     assert faults_of(plot) == []
 
 

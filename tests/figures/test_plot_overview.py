@@ -17,14 +17,14 @@ def test_overview(top):
     ranked = gi.rank_features(model, data).feature.tolist()
     assert drawn.panels.feature.tolist() == ranked[:top]
     assert len({ax.get_ylim() for ax in drawn.axes}) == 1
-    close(drawn.lines(0)[0, :, 1], values(gi.pdp(model, data, ranked[0])))
+    close(drawn.lines(0)[0, :, 1], values(gi.pdp(model, data, ranked[0], center="mean")))
 
 
 def test_overview_cuts_many_levels_and_says_so():
     data = pd.DataFrame({"town": [f"t{i}" for i in range(30) for _ in range(i + 1)]})
     drawn = Drawn(gi.plot_overview(lambda d: d.town.str.len(), data))
     assert drawn.ticks() == [f"t{i}" for i in range(18, 30)]
-    assert "town (12 of 30 levels)" in drawn.words
+    assert "town\nimportance 0.32 (12 of 30 levels)" in drawn.words
 
 
 def test_overview_of_more_levels_than_a_grid_may_have_and_pickled():
@@ -32,7 +32,7 @@ def test_overview_of_more_levels_than_a_grid_may_have_and_pickled():
     plot = gi.plot_overview(length_of_town, pd.DataFrame({"town": towns}))
     drawn = Drawn(pickle.loads(pickle.dumps(plot)))
     assert set(drawn.ticks()) == {f"t{i}" for i in range(12)}
-    assert "town (12 of 1,500 levels)" in drawn.words
+    assert any(word.endswith("(12 of 1,500 levels)") for word in drawn.words)
 
 
 def length_of_town(d):

@@ -39,7 +39,7 @@ def test_counts_follow_the_reference_the_weights_and_the_groups():
     held_out = Drawn(ggplot(DATA[:30]) + gi.stat_mplot(**settings, reference=DATA) + RUG).words
     assert "The rug shows the reference data." in held_out
     weighted = Drawn(PLOT + aes(weight="k") + gi.stat_pdp(**settings) + RUG).words
-    assert {f"n = {n}" for n in DATA.groupby("g", observed=True).k.sum()} <= weighted
+    assert {str(n) for n in DATA.groupby("g", observed=True).k.sum()} <= weighted
     assert "The rug shows the summed weight of the data." in weighted
     grouped = Drawn(PLOT + aes(color="side") + gi.stat_pdp(**settings) + RUG).words
     assert {f"n = {n}" for n in DATA.groupby(["g", "side"], observed=True).size()} <= grouped

@@ -170,7 +170,8 @@ def test_surfaces(stat, name):
     "layer", [gi.geom_ice, gi.geom_ice_violin, gi.geom_ice_ribbon, gi.geom_pdp_bar, gi.geom_pdp]
 )
 def test_bent_coordinates_draw_the_same_marks(layer):
-    plot = ggplot(ROWS, aes(color="side")) + layer(model=model, feature="g")
+    ordered = ROWS.assign(g=ROWS.g.cat.as_ordered())
+    plot = ggplot(ordered, aes(color="side")) + layer(model=model, feature="g")
     straight, bent = Drawn(plot), Drawn(plot + p9.coord_trans(y="sqrt"))
     for before, after in zip(straight.axes[0].collections, bent.axes[0].collections, strict=True):
         for path, bent_path in zip(before.get_paths(), after.get_paths(), strict=True):

@@ -148,3 +148,19 @@ def test_a_panels_view_can_change_until_its_axes_are_drawn():
 
     drawn = Drawn(POINTS + spy(draw=widen))
     assert (drawn.axes[0].get_xlim(), drawn.ticks()) == ((-9, 9), ["five"])
+
+
+def test_replace_coordinates():
+    class Flipped(plotnine_compat.DefaultCoordinates, p9.coord_flip):
+        pass
+
+    plot = POINTS + spy(setup=lambda _, plot: plotnine_compat.replace_coordinates(plot, Flipped))
+    plot.coordinates = plotnine_compat.DefaultCoordinates()
+    assert Drawn(plot).axes[0].get_xlim() == Drawn(POINTS).axes[0].get_ylim()
+
+
+def test_join_legend():
+    scale = p9.scale_color_identity(name="Notes", limits=["a note"], guide="legend")
+    scale.aesthetics = ["note"]
+    joining = spy(finish_statistics=lambda layer: plotnine_compat.join_legend(layer, "note"))
+    assert "a note" in Drawn(POINTS + joining + scale).words

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice._utils.columns import Array, sorted_levels
+from geom_ice._utils.columns import Array, ordered_levels
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups, filter_group, rows_of
 from geom_ice.calls.call import Call
-from geom_ice.calls.sources import Fit, Source
+from geom_ice.calls.sources import Fit, ModelSource, Source
 from geom_ice.effects.base.bands import UNBOUNDED, Estimator, FitResult, Limits
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
-from geom_ice.effects.base.shaping import Shaper, Shaping, rule_anchor
+from geom_ice.effects.base.shaping import Shaper, Shaping, rule_anchor, through_anchor
 from geom_ice.effects.base.target import target_values
 from geom_ice.features.feature import Feature
 from geom_ice.features.points import Features, Grids, points_of
@@ -270,7 +270,11 @@ class Question:
 
 def _make_grids(question: Question) -> Grids:
     rule_of = question.call.grid_rule
-    return tuple(question.source.grid(feature, rule_of(feature)) for feature in question.features)
+    grids = [question.source.grid(feature, rule_of(feature)) for feature in question.features]
+    feature, rule = question.features[0], rule_of(question.features[0])
+    if isinstance(question.source, ModelSource) and rule.grid is None and rule.step is None:
+        grids[0] = through_anchor(grids[0], feature, question.settings)
+    return tuple(grids)
 
 
 def _make_curve_points(question: Question) -> tuple[Shaping, pd.DataFrame]:
@@ -282,5 +286,5 @@ def _make_curve_points(question: Question) -> tuple[Shaping, pd.DataFrame]:
 def _levels_or_nothing(feature: Feature) -> pd.Series:
     if feature.kind != "level":
         return feature.column.iloc[:0]
-    levels = sorted_levels(feature.column)
+    levels = ordered_levels(feature.column)
     return feature.with_missing(levels) if feature.column.hasnans else levels

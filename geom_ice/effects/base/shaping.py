@@ -108,6 +108,20 @@ def rule_anchor(settings: Settings, feature: Feature, grid: pd.Series) -> pd.Ser
     return grid.dropna().iloc[-1:] if rule == "last" else None
 
 
+def through_anchor(grid: pd.Series, feature: Feature, settings: Settings) -> pd.Series:
+    """Add the value of `center=` to a grid that spans it, so that curves are seen to reach zero."""
+    center = settings.for_feature("center", feature.name)
+    is_value = is_centered(center) and center_rule(settings, feature) is None
+    if not is_value or feature.kind == "level" or settings["derivative"]:
+        return grid
+    if isinstance(center, str) and feature.kind == "number":  # a misspelt rule, which is reported
+        return grid
+    anchor = feature.validate_values([center], "center=")
+    if anchor.isin(grid).all() or not _spans(feature, grid.dropna(), anchor):
+        return grid
+    return pd.concat([grid, anchor]).sort_values(ignore_index=True)
+
+
 @dataclass(frozen=True)
 class Shaper:
     """Works out the shaping that the settings ask for, for one source and feature."""

@@ -1,10 +1,11 @@
 """Words for what was computed, shared by figures and by the repr of a result."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from geom_ice._utils.messages import as_list, join_distinct
+from geom_ice._utils.messages import as_list, join_distinct, short_texts
 from geom_ice.effects.base.ratios import log_scale_of
 from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.features.feature import Feature
@@ -42,6 +43,10 @@ def _relabeled(output: Output, labels: Labels) -> Output:
     if output.name in labels:
         return replace(output, target=labels[output.name])
     by_text = {str(name): text for name, text in labels.items()}
+    if output.made_from and output.target not in by_text:  # as the wages in log(wages)
+        names = "|".join(re.escape(str(name)) for name in output.made_from)
+        named = re.sub(rf"\b({names})\b", lambda m: by_text.get(m[0], m[0]), str(output.target))
+        return replace(output, target=named)
     return replace(output, target=by_text.get(str(output.target), output.target))
 
 
@@ -76,9 +81,9 @@ def describe_shaping(
             return f"change in {quantity} per day"
         return f"change in {quantity} per unit" + ("" if name is None else f" of {name}")
     is_rule = center is True or isinstance(center, Mapping) or center in CENTER_RULES
-    anchor = (
-        f"{name} = {center}" if name is not None and is_centered(center) and not is_rule else ""
-    )
+    anchor = ""
+    if name is not None and is_centered(center) and not is_rule:
+        anchor = f"{name} = {short_texts([center])[0]}"
     if settings["ratio"]:
         ratio = describe_ratios(by_model, labels)
         if anchor:
@@ -92,7 +97,7 @@ def describe_shaping(
 def describe_set_inputs(settings: Settings, labels: Labels) -> str:
     """Name the inputs that `at=` sets to a single value, which no legend or panel shows."""
     parts = [
-        f"{labels.get(name, name)} = {as_list(values)[0]}"
+        f"{labels.get(name, name)} = {short_texts(as_list(values))[0]}"
         for name, values in (settings["at"] or {}).items()
         if len(as_list(values)) == 1
     ]

@@ -1,5 +1,5 @@
 """The drawing behind `geom_feature_rug`.
 
 The data has a row for each distinct value in each group. `position` is the value's place along the
-side, `rows` is the number of rows that have it, and `n` is their total weight.
+side, `n` is the number of rows that have it, and `weight` is their total weight.
 """

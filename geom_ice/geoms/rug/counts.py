@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,13 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.geoms.base import is_on_levels
-from geom_ice.geoms.rug.side import HISTOGRAM_HEIGHT, MAX_TRACKS, TEXT_LINE_HEIGHT, PanelSide
+from geom_ice.geoms.rug.side import (
+    HISTOGRAM_HEIGHT,
+    MAX_TRACKS,
+    TEXT_LINE_HEIGHT,
+    WIDTH_OF_NUMBER,
+    PanelSide,
+)
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.text import abbreviated
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE
@@ -31,26 +38,24 @@ def counts_height(data: pd.DataFrame) -> float:
     return TEXT_LINE_HEIGHT * (n_tracks if _can_write_counts(data) else 1.5)
 
 
-def draw_counts(side: PanelSide, data: pd.DataFrame) -> None:
-    """Show the count at each value and in each group: as numbers if they fit, or else as bars."""
-    data = data.sort_values(["position", "group"])
-    bars = _draw_count_bars(side, data)
-    if not _can_write_counts(data):
-        return
-    bars.set_visible(False)
+def draw_counts(panels: Mapping[PanelSide, pd.DataFrame]) -> None:
+    """Show the count at each value and in each group: as numbers if all fit, or else as bars."""
+    panels = {side: data.sort_values(["position", "group"]) for side, data in panels.items()}
+    bars = [_draw_count_bars(side, data) for side, data in panels.items()]
+    if panels and all(map(_can_write_counts, panels.values())):
+        texts = {side: _blank_texts(side, data) for side, data in panels.items()}
+        next(iter(panels)).canvas.after_layout(partial(_write_counts, panels, texts, bars))
+
+
+def _blank_texts(side: PanelSide, data: pd.DataFrame) -> list[Text]:
     tracks, n_tracks = _assign_tracks(data)
     heights = side.strip_height * (n_tracks - tracks - 0.5) / n_tracks
-    colors = rgba(data["color"])
-    if data["color"].nunique() > 1:
-        colors = side.theme.emphasize(colors, 0.2)
-    size = COUNT_TEXT_SCALE * side.theme.text_size
-    texts = [
-        side.text(position, height, _with_prefix(n), color=color, size=size, va="center_baseline")
-        for position, height, n, color in zip(
-            data["position"], heights, data["n"], colors, strict=True
+    return [
+        side.text(position, height, "", color=color, va="center_baseline")
+        for position, height, color in zip(
+            data["position"], heights, rgba(data["color"]), strict=True
         )
     ]
-    side.canvas.after_layout(partial(_fit_counts, side, data, texts, bars))
 
 
 def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
@@ -60,7 +65,7 @@ def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
     bars = data.groupby([data["bin" if has_bins else "position"].to_numpy(), "group"]).agg(
         left=("position", "min"),
         right=("position", "max"),
-        n=("n", "first"),
+        n=("weight", "first"),
         color=("color", "first"),
         n_edges=("position", "size"),
     )
@@ -84,13 +89,14 @@ def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
 
     totals = pd.DataFrame({"center": (left + right) / 2, "n": tops}).groupby(level=0).max()
     totals = totals.sort_values("n", ascending=False)  # in a collision, the larger is kept
-    style = {
-        "va": "top" if side.is_top_or_right == side.is_horizontal else "bottom",
-        "size": 0.75 * side.theme.text_size,
-        "color": side.theme.ink,
-    }
+    style = {"size": 0.75 * side.theme.text_size, "color": side.theme.ink}
+    if side.is_horizontal:
+        style["va"] = "top" if side.is_top_or_right else "bottom"
+    else:
+        style |= {"va": "center_baseline", "ha": "right" if side.is_top_or_right else "left"}
+    format_count = _in_full if totals["n"].sum() < 100_000 else partial(abbreviated, digits=2)
     texts = [
-        side.text(center, height_per_row * n, abbreviated(n, digits=2), **style)
+        side.text(center, height_per_row * n, format_count(n), **style)
         for center, n in zip(totals["center"], totals["n"], strict=True)
     ]
     side.canvas.hide_collisions(texts)
@@ -105,41 +111,50 @@ def _draw_count_bars(side: PanelSide, data: pd.DataFrame) -> Artist:
     left = data["position"].to_numpy() + width * (tracks / n_tracks - 0.5)
     side.bars(
         left[:, None] + np.array([0, 0, 1, 1]) * width / n_tracks,
-        np.outer(data["n"] / data["n"].max(), [0, 1, 1, 0]) * 0.9 * side.strip_height,
+        np.outer(data["weight"] / data["weight"].max(), [0, 1, 1, 0]) * 0.9 * side.strip_height,
         facecolors=rgba(data["color"], data["alpha"].astype(float).fillna(0.55)),
         linewidths=0,
     )
     return side.ax.collections[-1]
 
 
-def _fit_counts(side: PanelSide, data: pd.DataFrame, texts: Sequence[Text], bars: Artist) -> None:
-    """Write the counts in the longest format that fits. If none does, show the bars instead."""
-    _, n_tracks = _assign_tracks(data)
-    panel_pixels = side.ax.bbox.height if side.is_horizontal else side.ax.bbox.width
-    track_points = side.strip_height / n_tracks * panel_pixels * 72 / side.ax.figure.dpi
-    full_size = COUNT_TEXT_SCALE * side.theme.text_size
-    size = min(full_size, track_points / 1.1)
-    if size >= min(MIN_TEXT_SIZE, full_size):
-        for format_count in (_with_prefix, _in_full, partial(abbreviated, digits=2)):
-            for text, count in zip(texts, data["n"], strict=True):
+def _write_counts(
+    panels: Mapping[PanelSide, pd.DataFrame],
+    texts: Mapping[PanelSide, list[Text]],
+    bars: list[Artist],
+) -> None:
+    """Replace the bars by numbers, in the longest format that fits in every panel."""
+    size = min(_text_size(side, data) for side, data in panels.items())
+    are_rows = all((data["n"] == data["weight"]).all() for data in panels.values())
+    formats: list[Callable[[float], str]] = [_with_prefix, _in_full, partial(abbreviated, digits=2)]
+    for format_count in formats if are_rows else formats[1:]:  # a sum of weights is not n
+        for side, data in panels.items():
+            for text, count in zip(texts[side], data["weight"], strict=True):
                 text.set(text=format_count(count), size=size)
-            if _texts_fit(side, texts):
-                return
-    for text in texts:
+        if size >= MIN_TEXT_SIZE and all(_texts_fit(side, texts[side]) for side in panels):
+            for bar in bars:
+                bar.set_visible(False)
+            return
+    for text in chain(*texts.values()):
         text.remove()
-    bars.set_visible(True)
+
+
+def _text_size(side: PanelSide, data: pd.DataFrame) -> float:
+    _, n_tracks = _assign_tracks(data)
+    pixels = side.ax.bbox.height if side.is_horizontal else side.ax.bbox.width / WIDTH_OF_NUMBER
+    track_points = side.strip_height / n_tracks * pixels * 72 / side.ax.figure.dpi
+    return min(max(MIN_TEXT_SIZE, COUNT_TEXT_SCALE * side.theme.text_size), track_points / 1.1)
 
 
 def _texts_fit(side: PanelSide, texts: Sequence[Text]) -> bool:
-    """Whether texts are apart from each other, and between the ends of the side."""
+    """Whether texts are apart from each other, and within the panel's width."""
     from matplotlib.transforms import Bbox
 
     # In pixels: neighbors need a gap, while adjacent tracks may touch.
-    padding = np.array([[-2, 1], [2, -1]] if side.is_horizontal else [[1, -2], [-1, 2]])
+    padding = np.array([[-2, 1], [2, -1]])
     boxes = [Bbox(text.get_window_extent().get_points() + padding) for text in texts]
-    interval = "intervalx" if side.is_horizontal else "intervaly"
-    panel_start, panel_end = getattr(side.ax.bbox, interval)
-    start, end = getattr(Bbox.union(boxes), interval)
+    panel_start, panel_end = side.ax.bbox.intervalx
+    start, end = Bbox.union(boxes).intervalx
     is_inside = panel_start - 2 <= start and end <= panel_end + 2
     return is_inside and all(box.count_overlaps(boxes) == 1 for box in boxes)
 

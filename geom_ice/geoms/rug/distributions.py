@@ -14,10 +14,10 @@ N_BINS = 30
 
 def draw_ticks(side: PanelSide, data: pd.DataFrame, length: float) -> None:
     """Draw a tick for each value, as dark as its rows would be if drawn on top of each other."""
-    n_rows = data["rows"].sum()
+    n_rows = data["n"].sum()
     default_alpha = float(alpha_for_count(n_rows)) * min(1, 3000 / n_rows) ** 0.6
     row_alpha = data["alpha"].astype(float).fillna(default_alpha)
-    alpha = 1 - (1 - row_alpha) ** (data["n"] * n_rows / data["n"].sum())
+    alpha = 1 - (1 - row_alpha) ** (data["weight"] * n_rows / data["weight"].sum())
 
     tracks, groups = pd.factorize(data["group"], sort=True)
     if 1 < len(groups) <= MAX_TRACKS:
@@ -33,11 +33,11 @@ def draw_deciles(side: PanelSide, data: pd.DataFrame, length: float) -> None:
     deciles = []
     for _, group in data.groupby("group"):
         rows = order_statistics(
-            np.arange(len(group)), group["n"].to_numpy(), range(1, 10), parts=10
+            np.arange(len(group)), group["weight"].to_numpy(), range(1, 10), parts=10
         )
         deciles.append(group.iloc[rows])
     ticks = pd.concat(deciles)
-    draw_ticks(side, ticks.assign(n=1, rows=1, size=2 * ticks["size"]), length)
+    draw_ticks(side, ticks.assign(n=1, weight=1, size=2 * ticks["size"]), length)
 
 
 def draw_histograms(side: PanelSide, data: pd.DataFrame) -> None:
@@ -50,7 +50,7 @@ def draw_histograms(side: PanelSide, data: pd.DataFrame) -> None:
     edges = np.arange(low - step / 2, high + width, width)
     outlines = []
     for _, group in data.groupby("group"):
-        counts, _ = np.histogram(group["position"], edges, weights=group["n"].to_numpy(float))
+        counts, _ = np.histogram(group["position"], edges, weights=group["weight"].to_numpy(float))
         outlines.append((edges.repeat(2), np.r_[0, counts.repeat(2), 0]))
     _fill_outlines(side, data, outlines)
 
@@ -60,7 +60,7 @@ def draw_densities(side: PanelSide, data: pd.DataFrame) -> None:
     span = data["position"].min(), data["position"].max()
     outlines = []
     for _, group in data.groupby("group"):
-        weights = group["n"].to_numpy(float)
+        weights = group["weight"].to_numpy(float)
         grid, heights = density(group["position"].to_numpy(float), weights, span)
         outlines.append((np.r_[grid[0], grid, grid[-1]], np.r_[0, heights * weights.sum(), 0]))
     _fill_outlines(side, data, outlines)

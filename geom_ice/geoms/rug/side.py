@@ -23,6 +23,7 @@ MAX_STRIP_HEIGHT = 0.3  # as a fraction of the panel
 PANEL_FRACTION = 0.6  # of its part of the figure, that a panel is expected to keep after layout
 MAX_TRACKS = 3  # up to this many groups each get their own line of ticks or counts
 # In ems of the tick labels.
+WIDTH_OF_NUMBER = 2.2
 TEXT_LINE_HEIGHT = 1.3
 HISTOGRAM_HEIGHT = 2.8
 
@@ -73,7 +74,8 @@ class PanelSide:
     def height_of(self, ems: float) -> float:
         """Estimate a height in ems as a fraction of the panel, whose size is not final yet."""
         width, height = self.canvas.size_in_inches()
-        points = 72 * (height if self.is_horizontal else width)
+        # Beside a vertical axis, the strip must hold the width of a number, not its height.
+        points = 72 * (height if self.is_horizontal else width / WIDTH_OF_NUMBER)
         return min(MAX_STRIP_HEIGHT, ems * self.theme.text_size / (PANEL_FRACTION * points))
 
     def add_strip(self, height: float) -> None:
@@ -99,13 +101,11 @@ class PanelSide:
 
     def text(self, position: float, height: float, text: str, **options: Any) -> Text:
         x, y = self.to_xy(position, height)
+        options.setdefault("ha", "center")
         return self.ax.text(
             float(x),
             float(y),
             text,
-            ha="center",
-            rotation=0 if self.is_horizontal else 90,
-            rotation_mode="anchor",
             family=self.theme.family,
             zorder=STRIP_ZORDER,
             **options,

@@ -1,12 +1,11 @@
 """Checks each layer of a plot against its data, which gives it a `Call`."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import pandas as pd
-from plotnine import coord_flip, ggplot
+from plotnine import ggplot
 from plotnine.exceptions import PlotnineError
 
 from geom_ice._utils.columns import Array
@@ -24,9 +23,8 @@ from geom_ice.grammar.build.inheritance import resolve
 from geom_ice.grammar.build.spec import UNNAMED, LayerSpec, any_mentions, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping, resolve_variable
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
+from geom_ice.grammar.traits import traits_of
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
-
-MIN_MAX_LEVELS = 12  # however small the figure is
 
 
 class CheckedLayer(NamedTuple):
@@ -75,6 +73,8 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
     statistic, model = spec.statistic, spec.settings.get("model")
     accepted = statistic.accepted_settings()
     settings = {name: value for name, value in spec.settings.items() if name in accepted}
+    if spec.geom:
+        settings |= dict.fromkeys(traits_of(spec.geom).UNSUPPORTED_SETTINGS, False)
     if isinstance(model, Dependence) and model.statistic.needs_model == statistic.needs_model:
         _check_stored(model, spec, plot)
         call = reopen(model, statistic, spec.names, settings, _weights(spec, model.units, plot))
@@ -202,19 +202,12 @@ def _level_settings(plot: ggplot, layers: Sequence[CheckedLayer]) -> dict[str, A
     for layer in reversed(layers):
         settings = layer.spec.settings
         shared |= {name: settings[name] for name in ("order", "max_levels") if name in settings}
-    return {"max_levels": _legible_levels(plot, layers)} | shared
-
-
-def _legible_levels(plot: ggplot, layers: Sequence[CheckedLayer]) -> int:
-    """How many levels have room for their names, up to the default."""
-    theme = ThemeColors.of(plot)
-    width, height = theme.figure_size
-    inches = height if isinstance(plot.coordinates, coord_flip) else width
-    has_legend = any(
-        spec.is_pair or len(spec.statistic.series(call.settings)) > 1 for spec, call, _ in layers
-    )
-    margins = (18 if has_legend else 7) * theme.text_size  # in points
-    n_panels = max(1, len({pair[0] for layer in layers for pair in layer.spec.names}))
-    n_columns = n_panels if n_panels <= 3 else math.ceil(math.sqrt(n_panels))
-    legible = int((72 * inches - margins) / n_columns / (1.1 * MIN_TEXT_SIZE))
-    return min(cast(int, LAYER_SETTINGS["max_levels"].default), max(MIN_MAX_LEVELS, legible))
+    # Sideways, each name takes a line of the figure's height.
+    n_legible = int(0.96 * 72 * ThemeColors.of(plot).figure_size[1] / (1.1 * MIN_TEXT_SIZE))
+    default = min(cast(int, LAYER_SETTINGS["max_levels"].default), max(2, n_legible))
+    features = [feature for layer in layers for feature in layer.call.features]
+    limits = {feature.name: default for feature in features if not feature.is_shown_whole}
+    given = shared.get("max_levels", {})
+    if not isinstance(given, Mapping):
+        given = {feature.name: given for feature in features}
+    return shared | {"max_levels": limits | dict(given)}

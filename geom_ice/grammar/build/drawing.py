@@ -3,7 +3,7 @@
 The keys are the feature, the model, the output and the statistic. They map like columns.
 """
 
-from collections.abc import Container, Hashable, Mapping, Sequence, Set
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -149,6 +149,11 @@ def outputs_on_x(spec: LayerSpec, call: Call) -> Literal["number", "level"] | No
     return "number" if legend_title(call.outputs) in ("time", "quantile") else "level"
 
 
+def shows_observed(spec: LayerSpec) -> bool:
+    """Whether y is computed from an M-plot's observed mean, as an actual-to-expected ratio is."""
+    return mentions(spec.position("y"), "observed")
+
+
 def feature_key(features: Features) -> Hashable:
     return features[0].name if len(features) == 1 else " and ".join(str(f.name) for f in features)
 
@@ -166,7 +171,7 @@ class Keys:
     columns: Mapping[str, str]  # by key, its name in a mapping
     labels: Mapping[Hashable, str]  # the user's
     feature_texts: Mapping[Hashable, str]  # each label, with a note if some levels are not drawn
-    set_inputs: Set[Hashable]  # the columns that `at=` sets
+    set_inputs: Mapping[Hashable, list[object]]  # the columns that `at=` sets, and their values
 
     @classmethod
     def of(cls, drawings: Sequence[Drawing]) -> "Keys":
@@ -174,6 +179,7 @@ class Keys:
         values = {key: [v for drawing in drawings for v in drawing.key_values(key)] for key in KEYS}
         # Drawings split a layer's features by type, but panels keep the order they were named in.
         values["feature"] = [feature_key(pair) for call in calls for pair in call.feature_sets]
+        values["statistic"].sort(key=lambda name: name != "observed")  # so its color is constant
         data_columns = {name for call in calls for name in call.rows.full.columns}
         labels = {k: v for call in calls for k, v in (call.settings["labels"] or {}).items()}
         check_labels(labels, calls)
@@ -188,7 +194,7 @@ class Keys:
             columns={key: key_column(key, data_columns) for key in KEYS},
             labels=labels,
             feature_texts=feature_texts,
-            set_inputs={name for call in calls for name in call.rows.set_inputs},
+            set_inputs={k: v for call in calls for k, v in call.rows.set_inputs.items()},
         )
 
     def text(self, key: str, value: Hashable) -> str:

@@ -17,7 +17,7 @@ from plotnine import (
     label_value,
 )
 
-from geom_ice._utils.messages import as_list
+from geom_ice._utils.messages import as_list, short_texts
 from geom_ice.grammar.build.drawing import Keys
 from geom_ice.grammar.plotnine_compat import evaluate_facets, replace_facet
 from geom_ice.grammar.render.text import MISSING
@@ -132,8 +132,12 @@ class StripLabeller:
 
     def _text(self, name: str, value: str) -> str:
         keys = self.keys
-        if name in keys.set_inputs and self.labeller is label_value:
-            return f"{keys.labels.get(name, name)} = {value}"
+        if name in keys.set_inputs:
+            values = keys.set_inputs[name]
+            text = dict(zip(map(str, values), short_texts(values), strict=True)).get(value, value)
+            return (
+                f"{keys.labels.get(name, name)} = {text}" if self.labeller is label_value else text
+            )
         for key, column in keys.columns.items():
             if column == name:  # plotnine has turned the key's values into text
                 levels = {str(level): level for level in keys.levels[key]}

@@ -4,7 +4,6 @@ plotnine does slow work for every row that it is given, and facet margins write 
 is given only one row for each combination of the facet's variables, to lay out the panels from.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,12 +13,10 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows, group_codes, split_rows
-from geom_ice.effects.base.effect import RowCurves
 from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.spec import any_mentions, mentions
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
-from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 COMBINATION = "geom_ice combination"
 
@@ -120,9 +117,7 @@ def _sampled(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.iloc[positions].reset_index(drop=True)
 
 
-def split_into_groups(
-    drawing: Drawing, rows: EvaluatedRows, with_panels: pd.DataFrame
-) -> list[RowGroup]:
+def split_into_groups(rows: EvaluatedRows, with_panels: pd.DataFrame) -> list[RowGroup]:
     """Split the rows, once plotnine has given each of their combinations its panels."""
     by_panel = with_panels.groupby("PANEL", observed=True)[COMBINATION].unique()
     # Series with the same rows get the same arrays, so that their groups are computed only once.
@@ -132,8 +127,7 @@ def split_into_groups(
         if id(table) not in splits:
             splits[id(table)] = list(_split(table, by_panel))
         groups += [RowGroup(series, *split) for split in splits[id(table)]]
-    draws_curves = drawing.draws_each_row and drawing.spec.statistic.shape is RowCurves
-    return _thin(drawing, groups) if draws_curves else groups
+    return groups
 
 
 def _split(table: RowAesthetics, by_panel: pd.Series) -> Iterator[tuple[int, int, Array]]:
@@ -147,26 +141,3 @@ def _split(table: RowAesthetics, by_panel: pd.Series) -> Iterator[tuple[int, int
         for group, members in enumerate(split_rows(table.groups[rows])):
             if len(members):
                 yield panel, group, rows[members]
-
-
-def _thin(drawing: Drawing, groups: list[RowGroup]) -> list[RowGroup]:
-    """Keep at most `max_curves` curves a panel, of the same rows in every layer and series."""
-    limit = drawing.spec.settings.get("max_curves", LAYER_SETTINGS["max_curves"].default)
-    if limit is None:
-        return groups
-    random = np.random.default_rng(drawing.call.settings["random_state"])
-    ranks = random.permutation(len(drawing.call.rows.frame))
-    candidates = defaultdict(list)
-    for group in groups:
-        candidates[group.panel, group.series].append(ranks[group.rows])
-    n_series = Counter(panel for panel, _ in candidates)
-    last_rank = {}
-    for (panel, series), parts in candidates.items():
-        n_kept = max(1, limit // n_series[panel])
-        last_rank[panel, series] = np.sort(np.concatenate(parts))[:n_kept][-1]
-    thinned = []
-    for series, panel, number, rows in groups:
-        kept = rows[ranks[rows] <= last_rank[panel, series]]
-        if len(kept):
-            thinned.append(RowGroup(series, panel, number, kept))
-    return thinned

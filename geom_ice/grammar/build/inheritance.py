@@ -12,10 +12,10 @@ from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import stored_features
 from geom_ice.grammar.build.spec import LayerSpec, at_stage, mapped_column
-from geom_ice.grammar.plotnine_compat import AXES, Axis
+from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.settings.keywords import BINS, GRID
 
-NOT_INHERITED = {"summary", "se", "fade"}
+NOT_INHERITED = {"summary", "se"}
 # These are not handed on to a layer about another feature, unless they are dicts by feature.
 ABOUT_ONE_FEATURE = GRID | BINS | {"categorical", "dummies"}
 # These change what the y axis shows, so a layer that follows must take them too.
@@ -25,8 +25,7 @@ CHANGE_THE_SCALE = ("center", "derivative", "ratio", "at")
 def resolve(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> LayerSpec:
     """Return a statistic's layer with all that it inherits. With a model, it has no `parent`."""
     statistic = spec.statistic
-    # A percentile axis is also the axis of the layers that follow.
-    resolved = inherit(spec, parent, plot_mapping, [statistic.n_features], axes=["x"])
+    resolved = inherit(spec, parent, plot_mapping, [statistic.n_features])
     if statistic.needs_model and "model" not in resolved.settings:
         raise ValueError(f"{spec.caller}() needs model=, or a layer before it that has one.")
     for name in CHANGE_THE_SCALE:
@@ -39,17 +38,9 @@ def resolve(spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes) -> Lay
 
 
 def inherit(
-    spec: LayerSpec,
-    parent: LayerSpec | None,
-    plot_mapping: aes,
-    n_features: Sequence[int],
-    axes: Sequence[Axis],
+    spec: LayerSpec, parent: LayerSpec | None, plot_mapping: aes, n_features: Sequence[int]
 ) -> LayerSpec:
-    """Fill in a layer's features, mapping and settings.
-
-    `n_features` lists how many features it can be about, and `axes` those whose `after_stat`
-    expressions it takes from its parent.
-    """
+    """Fill in a layer's features, mapping and settings. It may be about any of `n_features`."""
     mapping = spec.mapping.inherit(plot_mapping if spec.style.get("inherit_aes", True) else {})
     names = _feature_names(spec, parent, mapping, n_features)
     settings = dict(spec.settings)
@@ -57,8 +48,10 @@ def inherit(
         settings.pop("model", None)
     if parent is not None:
         settings = _inherited_settings(spec, parent, names) | settings
-        for axis in axes:
+        for axis in AXES:  # a computed axis, such as percentiles, serves the later layers too
             if axis not in spec.mapping and axis in at_stage(parent.mapping, "after_stat"):
+                if axis == "y" and len(names[0]) == 1 and isinstance(mapping.get("y"), str):
+                    settings.setdefault("observed", mapping["y"])
                 mapping[axis] = parent.mapping[axis]
 
     for position, axis in enumerate(AXES[: len(names[0])]):

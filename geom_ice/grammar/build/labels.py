@@ -1,7 +1,8 @@
 """Axis titles, legend titles and a caption that say what is drawn."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import product
 
 from plotnine import ggplot
 
@@ -9,16 +10,13 @@ from geom_ice._utils.messages import capitalized, join_distinct
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.effects.base.wording import (
     Labels,
-    describe_fits,
     describe_outputs,
-    describe_set_inputs,
     describe_shaping,
 )
 from geom_ice.grammar.build.drawing import Drawing, Keys
 from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.text import literal, wrapped
-from geom_ice.grammar.traits import traits_of
 from geom_ice.models.outputs import OTHER_AVERAGES, legend_title
 
 LEGEND_TITLE_WIDTH = 14  # characters
@@ -41,18 +39,25 @@ def _set_label(plot: ggplot, name: str, text: str) -> None:
         setattr(plot.labels, name, Automatic(literal(text)))
 
 
-def set_labels(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
-    """Set the titles and the caption. Rugs name an axis only if they are alone."""
+def add_to_caption(plot: ggplot, note: str) -> None:
+    """Add a sentence to the caption, unless it has it already or is the user's."""
+    caption = (plot.labels.caption or "").replace(r"\$", "$")
+    if note not in caption:
+        _set_label(plot, "caption", f"{caption} {note}".strip())
+
+
+def set_titles(
+    plot: ggplot, drawings: Sequence[Drawing], keys: Keys, raw_columns: Sequence[Hashable]
+) -> None:
+    """Title the axes and legends. Other packages' layers draw `raw_columns` on the y axis."""
     effects = [drawing for drawing in drawings if not drawing.spec.is_rug]
-    _set_axis_titles(plot, effects or drawings, keys)
+    _set_axis_titles(plot, effects or drawings, keys)  # rugs name an axis only if they are alone
     _set_legend_titles(plot, effects, keys)
-    notes = []
-    for drawing in drawings:
-        if drawing.spec.is_rug:
-            notes.append(_rug_caption(drawing, effects))
-        else:
-            notes += caption_notes(drawing, keys)
-    _set_label(plot, "caption", " ".join(dict.fromkeys(filter(None, notes))))
+    for drawing, name in product(effects[:1], raw_columns):
+        is_target = all(o.target in (None, name) and o.level is None for o in drawing.call.outputs)
+        is_plain = drawing.spec.position("y") == "prediction" and drawing.no_effect_at is None
+        if is_target and is_plain and name in drawing.call.rows.full:
+            _set_label(plot, "y", keys.labels.get(name, str(name)))
 
 
 def _set_axis_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
@@ -70,7 +75,8 @@ def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) ->
     titles = {}
     for drawing in drawings:
         for aesthetic, key in drawing.automatic.items():
-            titles[aesthetic] = " " if key == "statistic" else _describe(key, drawings, keys)
+            default = " " if key == "statistic" else _describe(key, drawings, keys)
+            titles[aesthetic] = _users_title(plot, drawings, key) or default
         late = {"fill": "prediction"} if drawing.is_surface else {}
         for aesthetic, expression in (late | drawing.mapped("after_stat")).items():
             if aesthetic not in AXES and str(expression) in (*VALUES, "prediction"):
@@ -88,6 +94,17 @@ def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) ->
         _set_label(plot, aesthetic, title)
 
 
+def _users_title(plot: ggplot, drawings: Sequence[Drawing], key: str) -> str | None:
+    """A key's legends merge only if they have one title, so the user's title for one serves all."""
+    for name in (
+        name for each in drawings for name in each.automatic if each.automatic[name] == key
+    ):
+        title = getattr(plot.scales.get_scales(name), "name", None) or getattr(plot.labels, name)
+        if title and not isinstance(title, Automatic):
+            return title
+    return None
+
+
 def _release(plot: ggplot, aesthetic: str, expression: object) -> None:
     """Clear a title that plotnine has only copied from the mapping."""
     if isinstance(expression, str) and getattr(plot.labels, aesthetic, None) == expression:
@@ -99,8 +116,10 @@ def _describe(expression: str, drawings: Sequence[Drawing], keys: Keys) -> str:
     if expression == "prediction":
         return _describe_prediction(drawings, keys.labels)
     if expression == "output":
-        title = legend_title([output for drawing in drawings for output in drawing.call.outputs])
-        return keys.labels.get(title, title)
+        outputs = [output for drawing in drawings for output in drawing.call.outputs]
+        title = legend_title(outputs)
+        target = outputs[0].target if outputs[0].is_class else None
+        return keys.labels.get(title) or keys.labels.get(target, title)
     if expression not in (*VALUES, "quantile", "quantile2"):
         return expression
     position = 1 if expression.endswith("2") else 0
@@ -133,38 +152,3 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
         title = f"{summary} of {title}"
     user_labels = tuple(output.label for outputs in by_model for output in outputs if output.label)
     return title if title.startswith(user_labels) else capitalized(title)
-
-
-def caption_notes(drawing: Drawing, keys: Keys) -> list[str]:
-    """Explain the marks of a drawing that have no legend. Some notes may be empty."""
-    settings = drawing.call.settings
-    notes = [
-        traits_of(drawing.geom).caption(drawing.spec.style, drawing.context),
-        describe_set_inputs(settings, keys.labels),
-    ]
-    confidence = settings["level"] if settings["se"] else None
-    if confidence and drawing.target_column:
-        notes.append(f"Observed means have {describe_fits(1, confidence)}")
-        confidence = None
-    notes += [describe_fits(source.n_averaged, confidence) for source in drawing.call.sources]
-    if settings["fade"]:
-        how = "Faded and hatched" if drawing.is_surface else "Faded"
-        notes.append(f"{how} where far from the data.")
-    return notes
-
-
-def _rug_caption(rug: Drawing, drawings: Sequence[Drawing]) -> str:
-    """Say what a rug shows, unless it is simply the rows of the plot's data."""
-    calls = [drawing.call for drawing in drawings]
-    is_reference = rug.spec.data is None and any(
-        call.settings["reference"] is not None and call.reference.frame is not call.rows.full
-        for call in calls
-    )
-    data = "the reference data" if is_reference else "the data"
-    has_bars = rug.spec.style.get("kind") == "bins"
-    if rug.call.rows.weights is not None:
-        quantity = "summed weight" if rug.spec.settings.get("per") is None else "exposure"
-        return f"{'The bars show' if has_bars else 'The rug shows'} the {quantity} of {data}."
-    if has_bars:
-        return f"The bars count the rows of {data}."
-    return f"The rug shows {data}." if is_reference else ""

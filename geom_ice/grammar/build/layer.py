@@ -18,18 +18,21 @@ from geom_ice.grammar.build.labels import reserve_labels
 from geom_ice.grammar.build.long_frame import FeatureFrame, compute_frames
 from geom_ice.grammar.build.plan import Plan, plan_plot
 from geom_ice.grammar.build.scales import defaults, panels, placing, positions, training
+from geom_ice.grammar.build.sideways import reserve_coordinates
 from geom_ice.grammar.build.spec import LayerSpec, style_of
+from geom_ice.grammar.build.thinning import thin
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Coord,
     Layer,
     Layout,
     introduce_geom,
+    join_legend,
     plot_on_page,
     take_over,
 )
 from geom_ice.grammar.render.panels import draw_band, draw_line_of_no_effect, label_slots
-from geom_ice.grammar.traits import takes_interval, traits_of
+from geom_ice.grammar.traits import SWATCH, takes_interval, traits_of
 
 
 class ModelLayer(Layer):
@@ -57,6 +60,7 @@ class ModelLayer(Layer):
     def __radd__(self, other: ggplot) -> ggplot:
         super().__radd__(other)
         reserve_labels(other)
+        reserve_coordinates(other)
         return other
 
     def setup(self, plot: ggplot) -> None:
@@ -82,11 +86,9 @@ class ModelLayer(Layer):
         if not self.is_first:
             return
         layers, rows = _our_layers(plot), self.plan.rows
-        groups = {
-            layer.drawing: split_into_groups(layer.drawing, rows[layer.drawing], layer.data)
-            for layer in layers
-        }
+        groups = {each.drawing: split_into_groups(rows[each.drawing], each.data) for each in layers}
         panels.fit_panel_scales(plot, groups)
+        groups = {drawing: thin(drawing, members) for drawing, members in groups.items()}
         fixed_orders = panels.fixed_level_order(plot, self.plan.effects)
         frames, orders = compute_frames(groups, rows, self.plan.keys, fixed_orders)
         shares = positions.share_levels(frames)
@@ -146,7 +148,9 @@ class ModelLayer(Layer):
         return legend_keys
 
     def finish_statistics(self) -> None:
-        """Make room for "missing" in the panels, now that they have their ranges."""
+        """Join the legend of swatches, and make room for "missing" in the panels."""
+        if self.drawing.context.swatches:
+            join_legend(self, SWATCH)
         if self.is_first:
             for axis, slots in self.slots.items():
                 label_slots(self.drawing.plot, axis, slots)

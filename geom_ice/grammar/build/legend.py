@@ -14,6 +14,7 @@ from geom_ice.grammar.build.spec import any_mentions, at_stage
 from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 LOOKS = {"color", "fill", "linetype", "shape"}
+MAX_COMPLEX_MARKS = 5  # such as violins, or means with their intervals
 MAX_PATTERNS = {"linetype": 4, "shape": 6}  # that a reader can tell apart
 
 
@@ -85,7 +86,10 @@ def _has_own_look(drawing: Drawing) -> bool:
 
 
 def _would_overprint(key: str, drawing: Drawing) -> bool:
-    """Clouds of curves in several colours cannot be told apart, nor can more than two ribbons."""
+    """Whether colours could not tell apart clouds of curves, ribbons, or many complex marks."""
+    is_complex = drawing.is_about_rows or drawing.call.settings["se"] or drawing.target_column
+    if is_complex and len(drawing.key_values(key)) > MAX_COMPLEX_MARKS:
+        return True
     if drawing.draws_each_row:
         return len(drawing.call.rows.frame) > FEW_ROWS
     is_ribbon = drawing.is_about_rows and drawing.call.features[0].kind != "level"
@@ -123,6 +127,9 @@ def _free_aesthetics(
 
 def _patterns(drawings: list[Drawing], other_aesthetics: Set[str]) -> dict[Drawing, str]:
     """Statistics that differ in colour also differ in pattern, which shows in grey."""
+    scale = drawings[0].plot.scales.get_scales("color")
+    if scale and not (scale.labels is True and scale.breaks is True):  # they would be two legends
+        return {}
     taken = set(other_aesthetics)
     for drawing in drawings:
         taken |= {*drawing.spec.mapping, *drawing.spec.style, *drawing.automatic}

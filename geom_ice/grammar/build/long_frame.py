@@ -14,9 +14,11 @@ from geom_ice._utils.columns import with_levels
 from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
 from geom_ice.effects.base.effect import VALUES, Columns, Effect
 from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.stored import StoredSource
-from geom_ice.grammar.build.drawing import Drawing, Keys, Series
+from geom_ice.grammar.build.drawing import Drawing, Keys, Series, shows_observed
 from geom_ice.grammar.build.groups import EvaluatedRows, RowAesthetics, RowGroup
+from geom_ice.grammar.build.labels import add_to_caption
 from geom_ice.grammar.plotnine_compat import AXES
 
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category
@@ -73,12 +75,15 @@ def _make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
         distinct = {id(group.rows): group.rows for group in members}
         numbers = {key: number for number, key in enumerate(distinct)}
         question = Question(drawing.call, source, features, list(distinct.values()))
-        compute = None
-        if isinstance(source, StoredSource):
-            compute = partial(source.answer, drawing.statistic)
-        task = Task(drawing.statistic, question, compute)
+        task = make_task(drawing.statistic, question)
         jobs.append(Job(task, [(group, numbers[id(group.rows)]) for group in members]))
     return jobs
+
+
+def make_task(statistic: Statistic, question: Question) -> Task:
+    source = question.source
+    compute = partial(source.answer, statistic) if isinstance(source, StoredSource) else None
+    return Task(statistic, question, compute)
 
 
 def _long_frames(
@@ -119,9 +124,10 @@ def _curves(drawing: Drawing, groups: list[tuple[RowGroup, int]], effect: Effect
     panels, numbers = np.repeat(places, [len(units) for units, _ in members], axis=0).T
     # plotnine needs a group for each line: one for each series and, if rows are drawn, each row.
     numbers = numbers * len(drawing.series) + _line(drawing, groups[0][0].series)
-    if drawing.draws_each_row:
-        numbers = numbers * len(drawing.call.rows.frame) + rows
-    curves = pd.DataFrame({"PANEL": panels, "group": numbers, "unit": units, "row": rows})
+    curves = pd.DataFrame({"PANEL": panels, "row_group": numbers, "unit": units, "row": rows})
+    curves["group"] = (
+        numbers * len(drawing.call.rows.frame) + rows if drawing.draws_each_row else numbers
+    )
     positions = pd.DataFrame({"unit": effect.units, "position": np.arange(len(effect.units))})
     return curves.merge(positions, on="unit")
 
@@ -141,13 +147,20 @@ def _series_frame(
     curve_indices, computed = effect.to_long(series.output)
     columns: dict[Any, object] = {k: v for k, v in computed.items() if k not in VALUES}
     columns["prediction"] = computed[series.column]
-    if "lower" in columns and drawing.target_column not in (None, series.column):
+    if "lower" in columns and drawing.target_column == series.column:
+        lacks_interval = np.isnan(computed["upper"]) & ~np.isnan(computed[series.column])
+        columns["lacks_interval"] = lacks_interval
+        if lacks_interval.any():
+            add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
+    elif "lower" in columns and drawing.target_column and not shows_observed(drawing.spec):
         columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
     columns |= _feature_columns(drawing, series, effect, computed)
 
     rows = curves["row"].to_numpy()[curve_indices]
     columns |= {name: column.array.take(rows) for name, column in table.aesthetics.items()}
-    columns |= {name: curves[name].to_numpy()[curve_indices] for name in ("group", "PANEL")}
+    columns |= {
+        name: curves[name].to_numpy()[curve_indices] for name in ("group", "row_group", "PANEL")
+    }
     labels = effect.unit_labels(drawing.call.rows)
     columns |= {name: values.take(curve_indices) for name, values in labels.items()}
     if labels and drawing.call.rows.weights is not None:

@@ -9,32 +9,39 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from plotnine import ggplot, stat_identity
+from plotnine import ggplot
 
 from geom_ice._utils.frames import UnstableOrder
 from geom_ice.calls.cache import Cache
-from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import RowCurves, output_keys
-from geom_ice.effects.base.target import target_values
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
-from geom_ice.effects.stored import StoredSource
+from geom_ice.effects.spread import Spread
 from geom_ice.grammar.build.calls import CheckedLayer, check_layers, leading_layer
-from geom_ice.grammar.build.drawing import Drawing, Keys, Series, feature_key, outputs_on_x
+from geom_ice.grammar.build.conflicts import check_has_x, check_one_scale
+from geom_ice.grammar.build.drawing import (
+    Drawing,
+    Keys,
+    Series,
+    feature_key,
+    outputs_on_x,
+    shows_observed,
+)
 from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.groups import EvaluatedRows, evaluate_rows
-from geom_ice.grammar.build.labels import set_labels
+from geom_ice.grammar.build.labels import set_titles
 from geom_ice.grammar.build.lazy_data import narrow_layers
 from geom_ice.grammar.build.legend import assign_keys, show_inputs
+from geom_ice.grammar.build.notes import add_legend, set_caption, swatches
 from geom_ice.grammar.build.rug import plan_rug
 from geom_ice.grammar.build.scales.axes import positions
 from geom_ice.grammar.build.scales.defaults import add_color_scales
 from geom_ice.grammar.build.scales.panels import add_position_scales, lay_out_panels
-from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom
-from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.build.sideways import turn_for_long_names
+from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom, find_class
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
-from geom_ice.grammar.traits import LayerContext
+from geom_ice.grammar.traits import LayerContext, traits_of
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]
@@ -58,22 +65,27 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
         drawings = make_drawings(narrow_layers(plot, specs, once=False))
     except UnstableOrder:  # then the sample and the grid must come from one run of the query
         drawings = make_drawings(narrow_layers(plot, specs, once=True))
-    _check_observations(_effects(drawings), other_mappings)
+    raw_columns = [mapping["y"] for mapping in other_mappings if isinstance(mapping.get("y"), str)]
+    check_one_scale(_effects(drawings), raw_columns)
     for layer, mapping in zip(other_layers, other_mappings, strict=True):
-        _check_has_x(layer, mapping, drawings[0].spec)
+        check_has_x(layer, mapping, drawings[0].spec)
 
     keys, theme = Keys.of(drawings), ThemeColors.of(plot)
     assigned, panel_keys = assign_keys(plot, _effects(drawings), keys, other_aesthetics)
     remaining = iter(assigned)
     drawings = [each if each.spec.is_rug else next(remaining) for each in drawings]
-    drawings = [replace(each, context=_context(each, assigned, theme)) for each in drawings]
+    drawings = [_with_context(each, assigned, theme) for each in drawings]
     lay_out_panels(plot, drawings, keys, panel_keys)
     rows = {drawing: evaluate_rows(drawing, keys) for drawing in drawings}
 
     add_position_scales(plot, drawings, other_mappings)
+    turn_for_long_names(plot, rows)
+    others = {(name, str(value)) for mapping in other_mappings for name, value in mapping.items()}
     for drawing in drawings:
-        add_color_scales(drawing, rows[drawing], other_aesthetics)
-    set_labels(plot, drawings, keys)
+        add_color_scales(drawing, rows[drawing], others)
+    set_titles(plot, drawings, keys, raw_columns)
+    set_caption(plot, drawings, keys)
+    add_legend(plot, drawings)
     return Plan(drawings, _effects(drawings), keys, rows)
 
 
@@ -90,7 +102,9 @@ def _make_drawings(
     plot: ggplot, specs: Sequence[LayerSpec], *, others_use_y: bool
 ) -> list[Drawing]:
     effects = [spec for spec in specs if not spec.is_rug]
-    cache = Cache(shares_curves=sum(spec.statistic.needs_model for spec in effects) > 1)
+    # Curves are read again by a second layer, or after those to draw have been chosen.
+    has_curves = any(spec.statistic.shape is RowCurves for spec in effects)
+    cache = Cache(has_curves or sum(spec.statistic.needs_model for spec in effects) > 1)
     layers = [show_inputs(plot, layer) for layer in check_layers(plot, effects, cache)]
     allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)
@@ -120,6 +134,9 @@ def _split_by_geom(
         x_kind = outputs_on_x(spec, call) or series.features[0].kind
         on_levels = x_kind == "level" and not keeps_lines
         geom = spec.geom or default_geom(spec.statistic, on_levels=on_levels, allow_bars=allow_bars)
+        stand_in = traits_of(geom).UNORDERED_GEOM
+        if stand_in and on_levels and not series.features[0].is_ordered:
+            geom = find_class("geom", stand_in)
         by_geom[geom].append(series)
     return [Drawing(plot, spec, call, geom, series) for geom, series in by_geom.items()]
 
@@ -161,7 +178,8 @@ def _series(
     layer: CheckedLayer, model_names: list[str], target_repeats: TargetRepeats
 ) -> Iterator[Series]:
     spec, call, _ = layer
-    columns = spec.statistic.series(call.settings).items()
+    labels = {"prediction": None} if shows_observed(spec) else spec.statistic.series(call.settings)
+    columns = labels.items()
     target_column = spec.statistic.target_column(call.settings)
     for source, model_name in zip(call.sources, model_names, strict=True):
         outputs = range(len(source.outputs))
@@ -178,59 +196,20 @@ def _series(
             yield Series(source, features, output, column, keys)
 
 
-def _context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors) -> LayerContext:
+def _with_context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeColors) -> Drawing:
     if drawing.spec.is_rug:
-        return LayerContext(theme)
+        return replace(drawing, context=LayerContext(theme))
     below = drawings[: drawings.index(drawing)]
     tiles = [other for other in below if other.is_surface and other.no_effect_at is None]
-    return LayerContext(
+    context = LayerContext(
         theme=theme,
+        over_bands=any(isinstance(other.statistic, Spread) for other in below),
+        is_signed=drawing.no_effect_at == 0,
         over_curves=any(other.is_about_rows for other in below),
         over_dark_tiles=any(not other.call.settings["fade"] for other in tiles),
         is_observed=not drawing.statistic.needs_model and len(drawings) > 1,
         has_summary=not all(other.is_about_rows for other in drawings),
         is_plain_mean=drawing.statistic.is_plain_mean(drawing.call.settings),
     )
-
-
-def _check_has_x(layer: Layer, mapping: Mapping[str, Any], ours: LayerSpec) -> None:
-    """Our layers need no mapped x, so it is easily forgotten for those that do."""
-    reader = layer.geom if isinstance(layer.stat, stat_identity) else layer.stat
-    has_x = "x" in {*mapping, *layer.geom.aes_params} or isinstance(layer, FrameLayer)
-    if "x" in reader.REQUIRED_AES and not has_x:
-        name = type(layer.geom).__name__
-        raise ValueError(
-            f"{name}() has no x, and does not take it from {ours.caller}(). Map it, as in "
-            f"{name}(aes(x={ours.names[0][0]!r}))."
-        )
-
-
-def _check_observations(
-    drawings: Sequence[Drawing], other_mappings: Sequence[Mapping[str, Any]]
-) -> None:
-    """Refuse to draw predictions together with observations that are on another scale."""
-    predicting = [drawing for drawing in drawings if drawing.statistic.needs_model]
-    for observed in drawings:
-        if observed.target_column and observed not in predicting:
-            for drawing in predicting:
-                _check_against_observed_mean(drawing, observed.call)
-    raw_columns = [mapping["y"] for mapping in other_mappings if isinstance(mapping.get("y"), str)]
-    for drawing, column in product(drawings, raw_columns):
-        for output in drawing.call.outputs:
-            if column in output.made_from and drawing.spec.position("y") == "prediction":
-                raise ValueError(
-                    f"The model predicts {output.target}, but another layer draws {column}. Map y "
-                    "to the same expression, or pass a function that undoes it as the model."
-                )
-
-
-def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
-    if isinstance(observed.sources[0], StoredSource):
-        return
-    if drawing.no_effect_at is not None or drawing.call.settings["per"] != observed.settings["per"]:
-        raise ValueError(
-            f"{drawing.spec.caller}() is not on the scale of the observed mean. Give both the same "
-            "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
-        )
-    for source in drawing.call.models:
-        target_values(source, observed)  # which raises if they cannot be compared
+    keys = swatches(replace(drawing, context=context))
+    return replace(drawing, context=replace(context, swatches=keys))

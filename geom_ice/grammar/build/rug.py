@@ -28,7 +28,7 @@ from geom_ice.settings.values import Settings
 
 def plan_rug(plot: ggplot, spec: LayerSpec, parent: CheckedLayer | None, cache: Cache) -> Drawing:
     """Return the drawing of a rug that follows a layer, or that stands alone."""
-    spec = inherit(spec, parent and parent.spec, plot.mapping, n_features=[1, 2], axes=AXES)
+    spec = inherit(spec, parent and parent.spec, plot.mapping, n_features=[1, 2])
     call = _open(spec, parent, plot, cache)
     # Values beyond the scales are expected, so they are not reported.
     style = {**spec.style, "na_rm": True}

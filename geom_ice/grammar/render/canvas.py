@@ -200,7 +200,7 @@ class Canvas:
                 is_inside = panel.contains(box.x0, box.y0) and panel.contains(box.x1, box.y1)
                 text.set_visible(is_inside and not box.count_overlaps(visible_boxes))
                 if text.get_visible():
-                    visible_boxes.append(box)
+                    visible_boxes.append(box.expanded(1.25, 1))
 
         self.after_layout(hide)
 

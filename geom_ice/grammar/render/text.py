@@ -2,9 +2,14 @@
 
 import textwrap
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import partial
 
+from geom_ice._utils.columns import are_numerals
+
 MISSING = "missing"
+CHARACTER_EMS = 0.55  # the mean width of a letter
+MAX_LINES = 3  # of a level's name
 UNITS = {"T": 1e12, "B": 1e9, "M": 1e6, "k": 1e3}
 
 
@@ -29,6 +34,17 @@ def abbreviated(number: float, digits: int = 6) -> str:
             rounded = float(f"{number / size:.{digits}g}")
             return f"{rounded:g}{unit}"
     return f"{number:.{max(digits, 3)}g}"
+
+
+def fit_side_by_side(names: Sequence[object], ems: float) -> bool:
+    """Estimate whether names fit along an axis of some length, once they are wrapped.
+
+    Numerals always do, since some can go unwritten.
+    """
+    width = max(1, int(ems / len(names) / CHARACTER_EMS))
+    by_name = [textwrap.wrap(str(name), width, break_long_words=False) for name in names]
+    are_narrow = all(len(line) <= width for lines in by_name for line in lines)
+    return (are_narrow and max(map(len, by_name)) <= MAX_LINES) or are_numerals(names)
 
 
 def wrapped(text: str, width: int) -> str:

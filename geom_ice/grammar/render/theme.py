@@ -1,5 +1,6 @@
 """Default colors: suited to the theme, and distinct for color-blind readers and in gray."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -7,17 +8,16 @@ from typing import Any
 import numpy as np
 from plotnine import ggplot, scale_color_hue, scale_fill_hue
 
-from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Scale, themed
-from geom_ice.grammar.render.colors import blend, lightness, rgba, to_hex
+from geom_ice.grammar.render.colors import lightness, rgba, to_hex
 
 MIN_TEXT_SIZE = 5  # points
 MIN_CONTRAST = 0.35  # between the lightness of ink and of paper
 BLUE = "#0072B2"
 SLATE = "#5B86A6"
 # Okabe and Ito's hues, with the first few as different in lightness as possible.
-LIGHT_THEME_PALETTE = ["#00477E", "#EBA414", "#0A9670", "#2B1630", "#CF74A8", "#8CCBF2", "#A33B00"]
-DARK_THEME_PALETTE = ["#A8DCFF", "#D96400", "#3CC49C", "#FFFFFF", "#B04E8F", "#F0E442", "#7C8CFF"]
+LIGHT_THEME_PALETTE = "#00477E #EBA414 #0A9670 #2B1630 #CF74A8 #8CCBF2 #A33B00 #999933 #8455C9"
+DARK_THEME_PALETTE = "#A8DCFF #D96400 #3CC49C #FFFFFF #B04E8F #F0E442 #7C8CFF #A6A64D #FF9E9E"
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,6 @@ class ThemeColors:
         """The default color of individual curves and their distribution."""
         return "#9DBDD6" if self.is_dark else SLATE
 
-    def emphasize(self, colors: Array, amount: float) -> Array:
-        """Darken colors, or lighten them on a dark theme."""
-        return blend(colors, "white" if self.is_dark else "black", amount)
-
 
 def _background(plot: ggplot) -> str | None:
     """Return the first visible color behind the marks, if there is one."""
@@ -78,17 +74,6 @@ def _background(plot: ggplot) -> str | None:
         if color[0, 3] > 0:
             return to_hex(color)[0]
     return None
-
-
-def _discrete_palette(count: int, *, is_dark: bool) -> list[str]:
-    """Return colors from our palette, or from viridis if it has too few."""
-    from matplotlib import colormaps
-
-    palette = DARK_THEME_PALETTE if is_dark else LIGHT_THEME_PALETTE
-    if count <= len(palette):
-        return palette[:count]
-    low, high = (0.3, 1) if is_dark else (0, 0.9)
-    return to_hex(colormaps["viridis"](np.linspace(low, high, count)))
 
 
 def any_number_of_patterns(aesthetic: str, count: int) -> list[Any]:
@@ -101,6 +86,12 @@ def any_number_of_patterns(aesthetic: str, count: int) -> list[Any]:
 
 
 def discrete_scale(aesthetic: str, theme: ThemeColors) -> Scale:
+    """Make a scale of our colors, which gives way to plotnine's hues if it has too few."""
     scale: Scale = scale_color_hue() if aesthetic == "color" else scale_fill_hue()
-    scale.palette = partial(_discrete_palette, is_dark=theme.is_dark)
+    colors = (DARK_THEME_PALETTE if theme.is_dark else LIGHT_THEME_PALETTE).split()
+    scale.palette = partial(_first_colors, colors, scale.palette)
     return scale
+
+
+def _first_colors(colors: list[str], hues: Callable[[int], list[str]], count: int) -> list[str]:
+    return colors[:count] if count <= len(colors) else hues(count)

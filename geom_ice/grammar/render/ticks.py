@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, are_numerals
 from geom_ice.grammar.plotnine_compat import AXES, Axis
-from geom_ice.grammar.render.text import MISSING
+from geom_ice.grammar.render.text import MAX_LINES, MISSING
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE
 
-MAX_LINES = 3
-MAX_LABEL_FRACTION = 0.3  # of the figure, measured across the axis
+SLANT = 0.71  # the sine of 45 degrees
+MAX_NAME_SHARE = 0.35  # of a panel's part of the figure, that turned names may take
 
 
 def font_size_in_pixels(text: Text) -> float:
@@ -22,34 +22,27 @@ def font_size_in_pixels(text: Text) -> float:
 
 
 def fit_ticks(ax: Axes, axis: Axis, *, is_discrete: bool) -> bool:
-    """Thin out numbers, or wrap, rotate, shorten or shrink levels.
-
-    Return whether the layout must be redone.
-    """
+    """Thin out numbers, or wrap, turn or shrink names. Return whether to redo the layout."""
     dimension = AXES.index(axis)
     labels = [label for label in getattr(ax, f"get_{axis}ticklabels")() if label.get_text()]
     labels.sort(key=lambda label: label.get_position()[dimension])
-    if not labels or labels[0].get_rotation():  # rotated by the user, or by an earlier pass
+    if not labels or labels[0].get_rotation():  # turned by the user, or by an earlier pass
         return False
     em = font_size_in_pixels(labels[0])
     spans = np.array([label.get_window_extent().get_points()[:, dimension] for label in labels])
     if spans[0, 0] > spans[-1, 0]:  # a reversed axis
         spans = spans[::-1]
     gap = em / 3 if axis == "x" else 0
-    if not is_discrete:
-        if axis == "x":
-            spans = _shift_into_panel(ax, labels, spans)
-        _thin_out(labels, spans, gap)
+    if not is_discrete or are_numerals({label.get_text() for label in labels} - {MISSING}):
+        _thin_out(labels, _shift_into_panel(ax, labels, spans) if axis == "x" else spans, gap)
         return False
-    overlap = bool((spans[1:, 0] < spans[:-1, 1] + gap).any())
+    overlap = (spans[1:, 0] < spans[:-1, 1] + gap).any()
     if axis == "y":
-        return _fit_y_levels(ax, labels, overlap=overlap)
+        return _fit_y_names(ax, labels)
     overhang = spans[0, 0] < ax.bbox.x0 - em / 2 or spans[-1, 1] > ax.bbox.x1 + em / 2
-    if not (overlap or overhang):
-        return False
-    if not _wrap_x_levels(ax, labels):
-        _rotate_x_levels(ax, labels)
-    return True
+    if (overlap or overhang) and not _wrap_x_names(ax, labels):
+        _turn_x_names(ax, labels)
+    return bool(overlap or overhang)
 
 
 def _shift_into_panel(ax: Axes, labels: list[Text], spans: Array) -> Array:
@@ -78,7 +71,7 @@ def _thin_out(labels: list[Text], spans: Array, gap: float) -> None:
         labels[index].set_visible(False)
 
 
-def _wrap_x_levels(ax: Axes, labels: list[Text]) -> bool:
+def _wrap_x_names(ax: Axes, labels: list[Text]) -> bool:
     """Wrap the labels, a little smaller if need be, and return whether that made them fit."""
     current = [label.get_text() for label in labels]
     width = _tick_spacing(ax, "x", labels) - font_size_in_pixels(labels[0]) / 2
@@ -97,39 +90,36 @@ def _wrap_x_levels(ax: Axes, labels: list[Text]) -> bool:
     return False
 
 
-def _rotate_x_levels(ax: Axes, labels: list[Text]) -> None:
+def _turn_x_names(ax: Axes, labels: list[Text]) -> None:
     texts = [label.get_text().replace("\n", " ") for label in labels]
-    em = font_size_in_pixels(labels[0])
-    spacing = _tick_spacing(ax, "x", labels)
-    char_width = _char_width(labels)
-    shrink = _shrink_factor(spacing, em)
-    n_rows = ax.get_gridspec().nrows  # type: ignore[union-attr]
-    max_chars = _max_chars(ax.figure.bbox.height / n_rows, char_width * shrink)
-    # A slanted label is easier to read than a vertical one, but reaches out to its left.
-    reach = 0.71 * char_width * min(max_chars, len(texts[0]))
-    can_slant = spacing > 1.7 * em and reach < spacing / 2 + 2 * em
-    ax.set_xticks(
-        _positions(labels, "x"),
-        _shorten_distinctly(texts, max_chars),
-        rotation=45 if can_slant else 90,
-        ha="right" if can_slant else "center",
-        size=_font_size(labels[0]) * shrink,
+    em, spacing = font_size_in_pixels(labels[0]), _tick_spacing(ax, "x", labels)
+    lengths = _char_width(labels) * np.array(list(map(len, texts)))
+    # A slanted name is easier to read than an upright one, but reaches out to its left.
+    reach = (SLANT * lengths - spacing * (np.arange(len(texts)) + 0.5)).max()
+    can_slant = spacing > 1.2 * em and reach < 4 * em
+    room = MAX_NAME_SHARE * ax.figure.bbox.height / ax.get_gridspec().nrows  # type: ignore[union-attr]
+    depth, pitch = (
+        (SLANT * lengths.max(), SLANT * spacing) if can_slant else (lengths.max(), spacing)
     )
+    size = _shrunk_size(labels[0], min(pitch / (1.08 * em), room / depth))
+    angle, side = (45, "right") if can_slant else (90, "center")
+    ax.set_xticks(_positions(labels, "x"), texts, rotation=angle, ha=side, size=size)
 
 
-def _fit_y_levels(ax: Axes, labels: list[Text], *, overlap: bool) -> bool:
-    """Shrink labels that overlap and shorten long ones, and return whether any changed."""
-    shrink = 1.0
-    if overlap:
-        shrink = _shrink_factor(_tick_spacing(ax, "y", labels), font_size_in_pixels(labels[0]))
-    n_columns = ax.get_gridspec().ncols  # type: ignore[union-attr]
-    max_chars = _max_chars(ax.figure.bbox.width / n_columns, _char_width(labels) * shrink)
-    texts = [label.get_text() for label in labels]
-    short_texts = _shorten_distinctly(texts, max_chars)
-    if short_texts == texts and shrink == 1:
-        return False
-    ax.set_yticks(_positions(labels, "y"), short_texts, size=_font_size(labels[0]) * shrink)
-    return True
+def _fit_y_names(ax: Axes, labels: list[Text]) -> bool:
+    """Shrink names that overlap or take too much room, and return whether they changed."""
+    room = MAX_NAME_SHARE * ax.figure.bbox.width / ax.get_gridspec().ncols  # type: ignore[union-attr]
+    widest = max(label.get_window_extent().width for label in labels)
+    pitch = _tick_spacing(ax, "y", labels) / (1.08 * font_size_in_pixels(labels[0]))
+    size = _shrunk_size(labels[0], min(pitch, room / widest))
+    is_smaller = size < 0.99 * _font_size(labels[0])
+    if is_smaller:
+        ax.tick_params(axis="y", labelsize=size)
+    return is_smaller
+
+
+def _shrunk_size(label: Text, factor: float) -> float:
+    return min(_font_size(label), max(MIN_TEXT_SIZE, factor * _font_size(label)))
 
 
 def _font_size(text: Text) -> float:
@@ -154,32 +144,3 @@ def _char_width(labels: Sequence[Text]) -> float:
         for label in labels
     ]
     return float(np.mean(widths))
-
-
-def _shrink_factor(spacing: float, em: float) -> float:
-    """Return the scale at which one line of text fits between two ticks."""
-    return float(np.clip(spacing / (1.08 * em), 0.3, 1))
-
-
-def _max_chars(available: float, char_width: float) -> int:
-    return max(8, int(MAX_LABEL_FRACTION * available / char_width))
-
-
-def _shorten_distinctly(texts: list[str], max_chars: int) -> list[str]:
-    """Shorten texts to `max_chars`, or to the least length at which they all still differ."""
-    for length in range(max_chars, max(map(len, texts))):
-        short_texts = [shortened(text, length) for text in texts]
-        if len(set(short_texts)) == len(set(texts)):
-            return short_texts
-    return texts
-
-
-def shortened(text: str, max_chars: int) -> str:
-    """Cut out the middle of a text, since names often differ only at one end.
-
-    >>> shortened("Department of Health", 12)
-    'Depart…ealth'
-    """
-    if len(text) <= max_chars + 2:  # too little would be saved
-        return text
-    return f"{text[: max_chars // 2]}…{text[1 - (max_chars + 1) // 2 :]}"

@@ -22,6 +22,14 @@ def looks(drawn):
     return len(data[["PANEL", "color", "linetype"]].drop_duplicates())
 
 
+def test_many_classes_get_panels_unless_each_is_a_plain_line():
+    def six(d):
+        return d[["b"] * 6].set_axis(list("uvwxyz"), axis=1)
+
+    assert len(Drawn(PLOT + gi.stat_pdp(model=six, feature="g")).axes) == 1
+    assert len(Drawn(PLOT + gi.stat_ice(model=six, feature="g")).axes) == 6
+
+
 def test_a_key_shows_only_the_marks_that_it_names():
     drawn = Drawn(
         ggplot(POLICIES) + gi.stat_mplot(model=GLM, feature="age", **RATES) + gi.stat_observed()
@@ -31,7 +39,7 @@ def test_a_key_shows_only_the_marks_that_it_names():
         [mark.get_marker() for mark in key if to_rgba(mark.get_markeredgecolor())[3]]
         for key in keys
     ]
-    assert shown == [["None"], ["^"]]
+    assert shown == [["o"], ["None"]]
 
 
 def test_at_is_told_apart():

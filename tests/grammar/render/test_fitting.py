@@ -3,7 +3,15 @@
 import pandas as pd
 import pytest
 from drawing import DATA, Drawn, model
-from plotnine import element_text, facet_wrap, ggplot, scale_x_reverse, theme, theme_get
+from plotnine import (
+    coord_cartesian,
+    element_text,
+    facet_wrap,
+    ggplot,
+    scale_x_reverse,
+    theme,
+    theme_get,
+)
 
 from geom_ice import stat_pdp
 
@@ -23,7 +31,7 @@ def test_long_rules_wrap_within_their_strips():
 def test_tick_labels_do_not_collide(count):
     data = pd.DataFrame({"name": [f"a fairly long name of level {i}" for i in range(count)]})
     plot = ggplot(data) + stat_pdp(model=lambda d: d.name.str.len(), feature="name")
-    labels = Drawn(plot).axes[0].get_xticklabels()
+    labels = Drawn(plot + coord_cartesian()).axes[0].get_xticklabels()
     boxes = [label.get_window_extent() for label in labels]
     assert len({label.get_text() for label in labels}) == count
     assert labels[0].get_rotation() == 45 or boxes[0].count_overlaps(boxes[1:]) == 0

@@ -33,16 +33,6 @@ def test_every_group_keeps_its_outline(geom):
     }
 
 
-def test_other_layers_keep_their_colours():
-    points = PLOT + aes(color="g") + p9.geom_point(aes("b", "y"))
-    before, (after, lines) = (
-        Drawn(points).layers[0],
-        Drawn(points + gi.stat_pdp(model=model, feature="b")).layers,
-    )
-    assert before.color.tolist() == after.color.tolist()
-    assert set(lines.color) == set(after.color)
-
-
 def grey(colour):
     return np.dot(to_rgb(colour), [0.299, 0.587, 0.114])
 

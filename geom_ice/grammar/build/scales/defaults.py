@@ -9,20 +9,24 @@ import numpy as np
 import pandas as pd
 from plotnine import ggplot, scale_fill_gradient2
 
+from geom_ice._utils.messages import short_texts
 from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.groups import EvaluatedRows, is_discrete
 from geom_ice.grammar.build.scales.axes import kind_of_scale
 from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
 from geom_ice.grammar.render.theme import discrete_scale
+from geom_ice.grammar.traits import SWATCH
 
 
-def add_color_scales(drawing: Drawing, rows: EvaluatedRows, other_aesthetics: Set[str]) -> None:
-    """Add our palettes for colours that have no scale, unless another package's layer maps them."""
+def add_color_scales(drawing: Drawing, rows: EvaluatedRows, others: Set[tuple[str, str]]) -> None:
+    """Add our palettes for the colours that a drawing maps and that have no scale."""
     scales = drawing.plot.scales
-    for name in ("color", "fill"):
-        is_free = name not in other_aesthetics and not scales.get_scales(name)
-        if is_free and _maps_to_levels(drawing, rows, name):
+    maps_levels = {name: _maps_to_levels(drawing, rows, name) for name in ("color", "fill")}
+    for name, other in (("color", "fill"), ("fill", "color")):
+        # Another package's layer may show the same groups by the other aesthetic.
+        follows = maps_levels[other] and (name, str(drawing.spec.mapping.get(other))) in others
+        if (maps_levels[name] or follows) and not scales.get_scales(name):
             scales.append(discrete_scale(name, drawing.context.theme))
     is_signed = drawing.is_surface and drawing.no_effect_at is not None
     if is_signed and not scales.get_scales("fill"):
@@ -46,7 +50,7 @@ def label_scales(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
         key_of_aesthetic |= drawing.automatic
         key_of_aesthetic |= dict.fromkeys(keys.mapped_to(drawing, key), key)
     for scale in (*plot.scales, *panel_scales(plot, "x"), *panel_scales(plot, "y")):
-        if scale.labels is not True:
+        if scale.labels is not True or SWATCH in scale.aesthetics:
             continue
         if isinstance(scale, DiscreteScale):
             shown = key_of_aesthetic.get(scale.aesthetics[0])
@@ -57,9 +61,8 @@ def label_scales(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
 
 
 def _level_labels(texts: Mapping[Hashable, str], breaks: Sequence[Hashable]) -> list[str]:
-    return [
-        MISSING if pd.isna(level) is True else literal(texts.get(level, level)) for level in breaks
-    ]
+    shown = [MISSING if pd.isna(level) is True else texts.get(level, level) for level in breaks]
+    return list(map(literal, short_texts(shown)))
 
 
 def _number_labels(usual: Callable[[Any], Sequence[str]], breaks: Sequence[float]) -> Sequence[str]:

@@ -13,7 +13,8 @@ from geom_ice._utils.columns import Array, kind_of
 from geom_ice._utils.groups import group_codes
 from geom_ice.effects.base.alignment import LevelOrders, argsort_levels
 from geom_ice.effects.base.effect import VALUES
-from geom_ice.grammar.build.drawing import Drawing
+from geom_ice.features.bins import has_few_whole_values
+from geom_ice.grammar.build.drawing import Drawing, shows_observed
 from geom_ice.grammar.build.groups import EvaluatedRows
 from geom_ice.grammar.build.long_frame import LEVEL, FeatureFrame, warn_of_removal
 from geom_ice.grammar.build.scales import axes
@@ -167,10 +168,10 @@ def _place(plot: ggplot, axis: Axis, data: pd.DataFrame, values: pd.Series) -> A
 def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame:
     """The positions of one feature's points and bands, and what a geom must know of their axes."""
     plot, (series, data) = drawing.plot, frame
-    columns: dict[str, Array | bool] = {
-        "on_levels": False,
-        "few_values": series.features[0].has_few_values and not drawing.outputs_on_x,
-    }
+    few_values = series.features[0].has_few_values and not drawing.outputs_on_x
+    if drawing.spec.is_rug and "kind" not in drawing.spec.style:  # ticks would hide rare values
+        few_values |= has_few_whole_values(series.features[0])
+    columns: dict[str, Array | bool] = {"on_levels": False, "few_values": few_values}
     for axis in series.axes:
         values = _evaluate(drawing, axis, data)
         places = columns[axis] = _place(plot, axis, data, values)
@@ -204,14 +205,15 @@ def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame
 
 def _band_places(drawing: Drawing, data: pd.DataFrame) -> dict[str, Array]:
     """A band goes through the same expression and scale as its line."""
-    if not mentions(drawing.spec.position("y"), "prediction"):
+    variable = "observed" if shows_observed(drawing.spec) else "prediction"
+    if not mentions(drawing.spec.position("y"), variable):
         raise ValueError(
             "A band lies along y, so y must show the prediction. To turn the plot, use "
             "coord_flip()."
         )
     columns = {}
     for name, interval_name in {"lower": "ymin", "upper": "ymax"}.items():
-        values = _evaluate(drawing, "y", data.assign(prediction=data[name]))
+        values = _evaluate(drawing, "y", data.assign(**{variable: data[name]}))
         columns[name] = _place(drawing.plot, "y", data, values)
         if takes_interval(drawing.geom):
             columns[interval_name] = columns[name]

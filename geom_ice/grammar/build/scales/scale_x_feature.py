@@ -48,17 +48,23 @@ class scale_x_feature(scale_x_continuous):
         self.by_panel: dict[int, Scale] = {}
 
     def transform_df(self, df: pd.DataFrame) -> pd.DataFrame:
-        """Put another layer's positions on their panels' scales, as numbers."""
+        """Put another layer's positions on the scales of the panels that can show them."""
+        if "PANEL" not in df:
+            return df
+        kinds = {panel: kind_of_scale(scale) for panel, scale in self.by_panel.items()}
+        for name in df.columns.intersection(self.aesthetics):
+            kind = kind_of(df[name].infer_objects())
+            is_edge = kind == "number" and np.isinf(floats(df[name])).all()
+            if kind in kinds.values() and df[name].dtype != object and not is_edge:
+                df = df[df["PANEL"].astype(int).map(kinds) == kind].reset_index(drop=True)
         return self._convert(df, _to_positions)
 
     def inverse_df(self, df: pd.DataFrame) -> pd.DataFrame:
-        return self._convert(df, _to_values)
+        return self._convert(df, _to_values) if "PANEL" in df else df
 
     def _convert(
         self, df: pd.DataFrame, convert: Callable[[Scale, pd.Series], Array]
     ) -> pd.DataFrame:
-        if "PANEL" not in df:
-            return df
         for name in df.columns.intersection(self.aesthetics):
             converted = np.empty(len(df))
             for panel, rows in df.groupby("PANEL", observed=True).indices.items():

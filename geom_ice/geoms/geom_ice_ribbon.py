@@ -71,7 +71,7 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
         )
         for i, width in enumerate(widths):  # a band is as dark as all that overlap in it
             alpha = 1 - clear ** (len(widths) - i)
-            keys[f"middle {100 * width:g}% of rows"] = Swatch({"alpha": alpha})
+            keys[f"{100 * width:g}% of rows"] = Swatch({"alpha": alpha})
         return keys
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:

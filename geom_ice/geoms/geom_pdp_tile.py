@@ -77,11 +77,13 @@ def _draw_signs(data: pd.DataFrame, canvas: Canvas) -> None:
         "va": "center_baseline",
         "path_effects": canvas.halo(2),
     }
+    signs = []
     for _, tiles in data[data["prediction"] != 0].groupby("is_positive"):
         peak = tiles.iloc[[tiles["prediction"].abs().argmax()]]
         sign = "+" if peak["is_positive"].all() else "\N{MINUS SIGN}"
         ((x, y),) = canvas.transform(peak["x"], peak["y"])
-        canvas.ax.text(x, y, sign, zorder=canvas.params["zorder"], **style)
+        signs.append(canvas.ax.text(x, y, sign, zorder=canvas.params["zorder"], **style))
+    canvas.hide_collisions(signs)
 
 
 def _add_edges(data: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ RIBBON = PLOT + gi.geom_ice_ribbon(**OVER_B)
 
 
 def test_bands_of_curves_have_keys():
-    bands = {"middle 50% of rows", "middle 90% of rows"}
+    bands = {"50% of rows", "90% of rows"}
     assert bands | {"median", "Source: a survey"} <= Drawn(RIBBON + MINE).words
     with_mean = Drawn(RIBBON + gi.stat_pdp()).words
     assert bands | {"mean"} <= with_mean

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
@@ -12,6 +13,8 @@ from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.predictions import in_row_order
 from geom_ice.models.sensitivity import wrapped_sensitivity
+
+ColumnFunction = Callable[[UserFrame], object]
 
 
 class NameRecorder:
@@ -43,7 +46,7 @@ class Linked(Model):
         self.describe_like(model)
 
         rows = trial_rows(data, model.inputs, 2)
-        readable = self._readable_columns(rows)
+        readable = columns_read(self.functions.values(), rows, self)
         needed = {*readable, *model.required_columns, *self.functions}
         self.columns = [name for name in data.columns if name in needed]
         used = [name for name in model.inputs if name not in model.ignored]
@@ -52,33 +55,15 @@ class Linked(Model):
         unused = set(data.columns) - {*self.inputs, *model.required_columns}
         self.ignored = unused | (model.ignored - set(sources))
 
-    def _readable_columns(self, rows: pd.DataFrame) -> list[Hashable]:
-        """Return the columns that the functions ask for by name, or all if they do anything else.
-
-        One such as `d.filter(like="flag").sum(axis=1)` would not fail for lack of a column.
-        """
-        recorder = NameRecorder(self.to_user_frame(rows.copy()))
-        names = recorder._names
-        if self._fails_on(recorder) or not names <= set(rows.columns):
-            return list(rows.columns)
-        return [name for name in rows.columns if name in names]
-
     def _sources(self, rows: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:
         """Find by bisection the columns among `names` without which a function fails."""
-        if not names or not self._fails_on(self.to_user_frame(rows.drop(columns=names))):
+        without = self.to_user_frame(rows.drop(columns=names))
+        if not names or not _any_fails(self.functions.values(), without):
             return []
         if len(names) == 1:
             return names
         middle = len(names) // 2
         return self._sources(rows, names[:middle]) + self._sources(rows, names[middle:])
-
-    def _fails_on(self, frame: UserFrame) -> bool:
-        try:
-            for function in self.functions.values():
-                function(frame)
-        except Exception:
-            return True
-        return False
 
     @property
     def required_columns(self) -> list[Hashable]:
@@ -90,11 +75,7 @@ class Linked(Model):
 
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
-            values = function(self.to_user_frame(frame))
-            if isinstance(values, pd.Series):
-                frame[name] = in_row_order(values, len(frame)).array
-            else:
-                frame[name] = np.asarray(values)
+            frame[name] = compute_column(function, frame, self)
         return self.fitted.predict_outputs(frame[self.fitted.required_columns])
 
     def stages(
@@ -110,6 +91,37 @@ class Linked(Model):
 
     def sensitivity(self) -> tuple[Model, float]:
         return wrapped_sensitivity(self, "fitted")
+
+
+def columns_read(
+    functions: Iterable[ColumnFunction], rows: pd.DataFrame, model: Model
+) -> list[Hashable]:
+    """Return the columns that functions ask for by name, or all if they do anything else.
+
+    One such as `d.filter(like="flag").sum(axis=1)` would not fail for lack of a column.
+    """
+    recorder = NameRecorder(model.to_user_frame(rows.copy()))
+    names = recorder._names
+    if _any_fails(functions, recorder) or not names <= set(rows.columns):
+        return list(rows.columns)
+    return [name for name in rows.columns if name in names]
+
+
+def _any_fails(functions: Iterable[ColumnFunction], frame: UserFrame) -> bool:
+    try:
+        for function in functions:
+            function(frame)
+    except Exception:
+        return True
+    return False
+
+
+def compute_column(function: ColumnFunction, frame: pd.DataFrame, model: Model) -> ArrayLike:
+    """Call a user's function on rows that are numbered from 0, and return its values in order."""
+    values = function(model.to_user_frame(frame))
+    if isinstance(values, pd.Series):
+        return in_row_order(values, len(frame)).array
+    return np.asarray(values)
 
 
 def check_linked(names: Iterable[Hashable] | None, models: Sequence[Model]) -> None:

@@ -7,12 +7,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array, kind_of, sorted_levels, widened, with_levels
+from geom_ice._utils.columns import (
+    Array,
+    kind_of,
+    sorted_levels,
+    widened,
+    with_known_levels,
+    with_levels,
+)
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import hint, listing, require
 from geom_ice.models.composed.difference import as_differences, predict_default_outputs
-from geom_ice.models.model import Fitted, Model
+from geom_ice.models.inputs import trial_rows
+from geom_ice.models.linked import columns_read, compute_column
+from geom_ice.models.model import Fitted, Model, NoShortcut
 from geom_ice.models.registry import adapt, fits_in, register_model
 from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
@@ -46,7 +55,8 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     feature : Hashable
         One of its inputs.
     a, b : object
-        Two values of that input.
+        Two values of that input. Either may be a function of the frame that gives a value for each
+        row, such as `lambda d: d.price * 1.1`.
 
     Examples
     --------
@@ -59,15 +69,17 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     """
     if isinstance(model, dict):
         raise TypeError("contrast() takes one model. Call it on each model of the dict.")
-    are_scalars = pd.api.types.is_scalar(a) and pd.api.types.is_scalar(b)
-    if not are_scalars or pd.isna([a, b]).any() or a == b:
-        raise ValueError("contrast() takes two different values, neither of them missing.")
+    are_valid = all(callable(v) or (pd.api.types.is_scalar(v) and pd.notna(v)) for v in (a, b))
+    if not are_valid or a == b:
+        raise ValueError(
+            "contrast() takes two different values or functions, and no missing value."
+        )
     return Change(model, feature, a, b)
 
 
 @register_model(Change)
 class Contrast(Model):
-    """Takes the inner model's inputs, except for the one that it sets."""
+    """Takes the inner model's inputs, less the one that it sets, plus any that it reads."""
 
     # These settings are passed on to the inner model, which validates them.
     takes_offset = True
@@ -90,15 +102,22 @@ class Contrast(Model):
         self.model = model = adapt(fit, data, replace(self.settings, label=None))
         used = [name for name in model.inputs if name not in model.ignored]
         require(change.feature, used, "The feature of contrast()", f"an input of {model.name}")
-        column = data[change.feature]
+        column, self.sides = data[change.feature], [change.a, change.b]
+        functions = [side for side in self.sides if callable(side)]
+        values = [side for side in self.sides if not callable(side)]
         if change.feature not in model.categorical:
-            column = widened(column, [change.a, change.b])
-        self.values = _cast_like([change.a, change.b], column)
+            column = widened(column, values)
+        self.values = _cast_like(values, column)
+        self.read = columns_read(functions, trial_rows(data, model.inputs, 2), self)
 
         self.describe_like(model)
-        self.is_rowwise = model.is_rowwise
-        self.inputs = [name for name in model.inputs if name != change.feature]
-        if kind_of(self.values) == "level":
+        self.is_rowwise = model.is_rowwise and not functions
+        others = [name for name in model.inputs if name != change.feature]
+        self.inputs = list(dict.fromkeys(others + self.read))
+        self.ignored = model.ignored - set(self.read)
+        if functions:
+            sides = f" (from changing {change.feature})"
+        elif kind_of(self.values) == "level":
             sides = f" ({change.a} less {change.b})"
         else:
             sides = f" ({change.feature} at {change.a} less at {change.b})"
@@ -106,7 +125,8 @@ class Contrast(Model):
 
     @property
     def required_columns(self) -> list[Hashable]:
-        return [name for name in self.model.required_columns if name != self.fitted.feature]
+        others = [name for name in self.model.required_columns if name != self.fitted.feature]
+        return list(dict.fromkeys(others + self.read))
 
     @property
     def linkable_columns(self) -> list[Hashable]:
@@ -122,10 +142,20 @@ class Contrast(Model):
     def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the rows with the feature set to `a` (side 0) or to `b` (side 1)."""
         frame = frame.copy()  # a model may write into its input
-        frame[self.fitted.feature] = self.values.array.take([side]).repeat(len(frame))
+        frame.index = pd.RangeIndex(len(frame))
+        function = self.sides[side]
+        if callable(function):
+            values = pd.Series(compute_column(function, frame, self), frame.index)
+            if isinstance(self.values.dtype, pd.CategoricalDtype):  # a model may read its codes
+                values = with_known_levels(values, self.values.dtype.categories)
+        else:
+            values = self.values.array.take([min(side, len(self.values) - 1)]).repeat(len(frame))
+        frame[self.fitted.feature] = values
         return frame[self.model.required_columns]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        if self.read and (swept is None or not set(swept).isdisjoint(self.read)):
+            raise NoShortcut("the change depends on the feature")
         parts = [Part(self.model, partial(self._set_feature, side)) for side in (0, 1)]
         return Parts(parts, np.subtract)
 
@@ -137,7 +167,7 @@ def _cast_like(values: list[object], column: pd.Series) -> pd.Series:
     """Cast values to a column's dtype, refusing those that it cannot hold."""
     if kind_of(column) == "level" and column.dtype.kind != "b":
         _check_levels(values, column)
-    series = pd.Series(values)
+    series = pd.Series(values, dtype=None if values else column.dtype)
     try:
         cast = series.astype(column.dtype)
         is_exact = column.dtype.kind not in "biu" or (cast == series).all()

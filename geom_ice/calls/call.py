@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geom_ice._utils.columns import Array, is_fraction
+from geom_ice._utils.columns import is_fraction
 from geom_ice._utils.frames import UserFrame, spread_rows
 from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.cache import Cache
@@ -21,6 +21,7 @@ from geom_ice.calls.features import (
 from geom_ice.calls.models import ModelReader, source_without_model
 from geom_ice.calls.rows import Reference, Rows, prepare_rows
 from geom_ice.calls.sources import ModelSource, Source
+from geom_ice.calls.vectors import name_vectors
 from geom_ice.engine.batches import cross
 from geom_ice.features.bins import BinRule, has_few_whole_values
 from geom_ice.features.feature import Feature
@@ -60,7 +61,6 @@ class Request:
     names: FeatureNames | None
     settings: Mapping[str, Any]
     defaults: Mapping[str, Any] = field(default_factory=dict)  # of a statistic's own settings
-    weights: Array | None = None
     reference: Reference | None = None
     needs_model: bool = True
     moves_feature: bool = True
@@ -132,10 +132,9 @@ class Call:
 
 def open_call(request: Request, cache: Cache) -> Call:
     """Check a request against its data, and prepare its rows, models and features."""
-    settings = Settings(request.settings, request.defaults)
-    rows, reference = prepare_rows(
-        request.data, request.weights, settings, request.reference, cache
-    )
+    named, vectors = name_vectors(request.settings, cache.read(request.data)[0], cache)
+    settings = Settings(named, request.defaults)
+    rows, reference = prepare_rows(request.data, vectors, settings, request.reference, cache)
     if settings["observed"] is not None:
         require(settings["observed"], rows.full.columns, "observed")
     reader = ModelReader(rows, reference, settings, cache)

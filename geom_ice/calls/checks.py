@@ -9,7 +9,6 @@ from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call, Request, open_call
 from geom_ice.calls.lazy import narrowed
-from geom_ice.calls.rows import read_weights
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import legend_title
 from geom_ice.settings.keywords import SETTINGS
@@ -20,7 +19,7 @@ FOR_NUMBERS = ("step", "spacing", "limits", "quantiles", "n_bins")
 
 
 def open_function_call(caller: str, accepted: Collection[str], request: Request) -> Call:
-    """Check the arguments of a public function, which names its weights with `weights=`."""
+    """Check the arguments of a public function."""
     model, data, given = request.model, request.data, request.settings
     if hasattr(model, "columns") and hasattr(model, "shape") and not hasattr(data, "columns"):
         raise TypeError(f"The model comes first: {caller}(model, data, ...).")
@@ -29,22 +28,17 @@ def open_function_call(caller: str, accepted: Collection[str], request: Request)
     if caller != "explain":  # a statistic of the user's own may read any column
         request = narrowed(request)
     try:
-        call = _open_weighted(request)
+        call = _open(request)
     except UnstableOrder:  # then the sample and the grid must come from one run of the query
         scan = replace(request.data, columns=request.data.sample_columns)
-        call = _open_weighted(replace(request, data=scan))
+        call = _open(replace(request, data=scan))
     check_settings_apply(given, [call])
     check_labels(call.settings["labels"] or {}, [call])
     return call
 
 
-def _open_weighted(request: Request) -> Call:
+def _open(request: Request) -> Call:
     cache = Cache()
-    weights = request.settings.get("weights")
-    if weights is not None:
-        frame, _ = cache.read(request.data)
-        require(weights, frame.columns, "weights")
-        request = replace(request, weights=read_weights(frame[weights]))
     call = open_call(request, cache)
     # The cache and its fits refer to each other, which would keep the data alive after the call.
     cache.clear()

@@ -119,12 +119,17 @@ def _inputs(fitted: Fitted, columns: list[str], listed: set[Hashable]) -> set[Ha
     return inputs if inputs and (listed or inputs) <= set(columns) else None
 
 
+def _holds_values(value: object) -> bool:
+    """Whether it is an array of a value for each row, and not of names."""
+    return hasattr(value, "__array__") and not isinstance(value, pd.Index)
+
+
 def names_in(values: Iterable[object]) -> set[Hashable]:
     """Collect the strings in some settings, including those inside lists and dicts."""
     names: set[Hashable] = set()
     for value in values:
         if isinstance(value, str):
             names.add(value)
-        elif isinstance(value, Iterable):
+        elif isinstance(value, Iterable) and not _holds_values(value):
             names |= names_in(value.items() if isinstance(value, Mapping) else as_list(value))
     return names

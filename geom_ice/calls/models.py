@@ -91,7 +91,11 @@ class ModelReader:
             n_averaged=len(fits),
             reference=self.reference.frame,
             target=self.settings["observed"],
+            as_classes=lambda: self._as_classes()._source(name, fitted, first=None),
         )
+
+    def _as_classes(self) -> "ModelReader":
+        return replace(self, settings=self.settings.replace(response="class", output=None))
 
     def _describe_target(self, model: Model) -> list[Output]:
         """The model's outputs, with what `observed=` tells of them."""
@@ -112,18 +116,15 @@ class ModelReader:
             extra_classes=self.extra_classes,
             is_refit=is_refit,
         )
-        frame = self.rows.frame
+        frame = self.rows.for_models
         make = partial(adapt, fitted, frame, settings)
         if isinstance(fitted, Remembered):
             return fitted.cache.get((fitted.fitted, repr(settings), repr(dict(frame.dtypes))), make)
         return self.cache.get(("model", fitted, frame, vars(settings)), make)
 
     def _fit(self, model: Model, output_names: list[Hashable]) -> ModelFit:
-        frame, n_jobs, progress = (
-            self.rows.frame,
-            self.settings["n_jobs"],
-            self.settings["progress"],
-        )
+        frame = self.rows.for_models
+        n_jobs, progress = self.settings["n_jobs"], self.settings["progress"]
 
         def make() -> ModelFit:
             inputs = self.cache.get(

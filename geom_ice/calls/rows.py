@@ -12,6 +12,7 @@ from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import FrameKind, Scan, UserFrame, view
 from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.cache import Cache
+from geom_ice.calls.vectors import Vectors
 from geom_ice.features.feature import Feature
 from geom_ice.settings.values import Settings
 
@@ -42,6 +43,8 @@ class Rows:
         The library of the user's frame, if it was not pandas.
     set_inputs
         The columns that `at=` has set, each with its values.
+    vectors, without_vectors
+        The columns that settings such as `observed=y` have added, and `frame` before that.
     """
 
     full: pd.DataFrame
@@ -50,6 +53,13 @@ class Rows:
     weights: Array | None = None
     kind: FrameKind | None = None
     set_inputs: Mapping[Hashable, list[object]] = field(default_factory=dict)
+    vectors: Vectors = field(default_factory=dict)
+    without_vectors: pd.DataFrame | None = None
+
+    @property
+    def for_models(self) -> pd.DataFrame:
+        """The rows in use, with only the columns that the user's data has."""
+        return self.frame if self.without_vectors is None else self.without_vectors
 
     def labels(self, rows: Array) -> pd.Index:
         """Return the index labels that some rows of `frame` have in the user's data."""
@@ -58,15 +68,14 @@ class Rows:
 
 def prepare_rows(
     data: UserFrame,
-    weights: Array | None,
+    vectors: Vectors,
     settings: Settings,
     reference: Reference | None,
     cache: Cache,
 ) -> tuple[Rows, Reference]:
     """Return the rows to explain and the reference data, which is by default all of `data`."""
     full, kind = cache.read(data)
-    if settings["per"] is not None:
-        weights = _times_exposure(weights, full, settings["per"])
+    weights = _row_weights(_with_columns(full, vectors), settings)
     if settings["reference"] is not None:
         reference = Reference(cache.read(settings["reference"], "reference=")[0])
     reference = reference or Reference(full, weights)
@@ -84,7 +93,24 @@ def prepare_rows(
     rows = Rows(full=full, positions=positions, frame=frame, weights=weights, kind=kind)
     if settings["at"]:
         rows = _set_inputs(rows, settings["at"], reference, cache)
-    return rows, reference
+    return _with_vectors(rows, vectors, positions, cache) if vectors else rows, reference
+
+
+def _with_columns(frame: pd.DataFrame, vectors: Vectors, rows: Array | None = None) -> pd.DataFrame:
+    """Return a frame with more columns, optionally from some rows of the vectors."""
+    frame = frame.copy(deep=False)
+    for name, values in vectors.items():
+        frame[name] = values.array if rows is None else values.array.take(rows)
+    return frame
+
+
+def _with_vectors(rows: Rows, vectors: Vectors, sample: Array, cache: Cache) -> Rows:
+    positions = np.resize(sample, len(rows.frame))  # `at=` may have stacked the sample
+    is_stacked = len(positions) > len(sample)
+    # Layers are compared only if their rows are one frame.
+    frame = cache.get((rows.frame, vectors), lambda: _with_columns(rows.frame, vectors, positions))
+    full = _with_columns(rows.full, vectors, positions if is_stacked else None)
+    return replace(rows, full=full, frame=frame, vectors=vectors, without_vectors=rows.frame)
 
 
 def read_weights(values: pd.Series, role: str = "Weights") -> Array:
@@ -97,13 +123,19 @@ def read_weights(values: pd.Series, role: str = "Weights") -> Array:
     return weights
 
 
-def _times_exposure(weights: Array | None, data: pd.DataFrame, per: Hashable) -> Array:
-    require(per, data.columns, "per")
-    exposure = read_weights(data[per], f"per={per!r}")
+def _row_weights(data: pd.DataFrame, settings: Settings) -> Array | None:
+    """Multiply `weights=` by the exposure in `per=`."""
+    factors = []
+    for role, name in (("weights", settings["weights"]), ("per", settings["per"])):
+        if name is not None:
+            require(name, data.columns, role)
+            factors.append(
+                read_weights(data[name], f"per={name!r}" if role == "per" else "Weights")
+            )
     # Weights that are the exposure itself must not count twice.
-    if weights is None or np.array_equal(weights, exposure):
-        return exposure
-    return weights * exposure
+    if len(factors) == 2 and not np.array_equal(factors[0], factors[1]):
+        return factors[0] * factors[1]
+    return factors[0] if factors else None
 
 
 def _sample(data: pd.DataFrame, size: int | None, seed: int | None) -> tuple[Array, pd.DataFrame]:

@@ -13,6 +13,7 @@ from geom_ice._utils.frames import view
 from geom_ice._utils.groups import Groups
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
+from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
 from geom_ice.engine.shortcuts.trial import Need
 from geom_ice.features.feature import Feature
@@ -131,6 +132,7 @@ class ModelSource(Source):
     refits: Sequence[ModelFit]
     reference: pd.DataFrame
     target: Hashable
+    as_classes: Callable[[], "ModelSource"]  # reads the same model with response="class"
 
     @cached_property
     def model(self) -> Model:
@@ -144,7 +146,24 @@ class ModelSource(Source):
             self.fits[0].engine.plan(needs)
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
-        return np.concatenate([find_splits(fit.engine, feature, low, high) for fit in self.fits])
+        by_fit = [find_splits(fit.engine, {feature: (low, high)}) for fit in self.fits]
+        return np.concatenate([splits[feature] for splits in by_fit])
+
+    def predicted_classes(self, points: pd.DataFrame | None, rows: Array) -> pd.Categorical:
+        """Return the class of each row at each point, or as it is. Several fits take a vote."""
+        source = self if self.model.response == "class" else self.as_classes()
+        outputs = source.model.outputs
+        if source.model.response != "class":
+            raise ValueError('predicted_class needs response="class". Leave it out of as_model().')
+        votes: Array = np.zeros(1)
+        for fit in source.fits:
+            engine = replace(fit.engine, outputs=list(range(len(outputs))))
+            if points is None:
+                votes = votes + engine.as_observed(np.sort(rows))[np.argsort(np.argsort(rows))]
+            else:
+                votes = votes + Curves(engine, points).take(rows)
+        classes = pd.Index([output.name for output in outputs], dtype=object)
+        return pd.Categorical.from_codes(votes.argmax(axis=-1).ravel(), classes)
 
     def sensitivity(self) -> tuple[Fit, float]:
         fit = self.fits[0]

@@ -1,12 +1,12 @@
 """From a function's arguments to its result."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
 from itertools import product
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
@@ -15,6 +15,7 @@ from geom_ice._utils.messages import as_list, join_distinct, require
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
+from geom_ice.calls.rows import Rows
 from geom_ice.effects.base.alignment import Task, compute_aligned
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
@@ -93,7 +94,7 @@ def compute_result(caller: str, statistic: Statistic, arguments: Arguments) -> D
         moves_feature=statistic.moves_feature,
     )
     call = open_function_call(caller, statistic.accepted_settings(), request)
-    frame = call.rows.frame
+    rows, frame = call.rows, call.rows.frame
     by = [] if call.settings["by"] is None else as_list(call.settings["by"])
     for name in by:
         require(name, frame.columns, "by")
@@ -111,11 +112,26 @@ def compute_result(caller: str, statistic: Statistic, arguments: Arguments) -> D
         effects=effects,
         settings=call.settings.replace(**dict.fromkeys(NOT_KEPT)),
         by=by,
-        rows=replace(call.rows, full=call.rows.full[[]], frame=frame[[]], kind=None),
+        rows=Rows(
+            full=rows.full[[]],
+            positions=rows.positions,
+            frame=frame[[]],
+            weights=rows.weights,
+            set_inputs=rows.set_inputs,
+        ),
         units=statistic.shape.describe_units(call, by, groups),
-        reference=call.reference.frame.filter([n for n in by if n not in call.rows.set_inputs]),
+        reference=_reference_groups(call, [name for name in by if name not in rows.set_inputs]),
         other_inputs=call.sources[0].other_inputs(call.feature_sets[0]),
     )
+
+
+def _reference_groups(call: Call, by: list[Hashable]) -> pd.DataFrame:
+    """The `by` columns that the reference data has."""
+    groups = call.reference.frame.filter(by).copy(deep=False)
+    if call.settings["reference"] is None:
+        for name in call.rows.vectors.keys() & by:
+            groups[name] = call.rows.vectors[name].array
+    return groups
 
 
 def _diagnostics(call: Call, effects: list[Effect], seconds: float) -> Diagnostics:

@@ -13,7 +13,7 @@ from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import FeatureNames
 from geom_ice.calls.models import with_target
-from geom_ice.calls.rows import Reference, Rows
+from geom_ice.calls.rows import Reference, Rows, read_weights
 from geom_ice.calls.sources import Source
 from geom_ice.effects.base.effect import Effect, RawCurves, RowCurves
 from geom_ice.effects.base.question import Question
@@ -195,7 +195,7 @@ def reopen(
     statistic: Statistic,
     names: FeatureNames,
     given: Mapping[str, object],
-    weights: Array | None,
+    weights: pd.Series | None,
 ) -> Call:
     """Make a call of a result, with a layer's settings and weights in place of its own."""
     features = stored_features(result)
@@ -213,7 +213,8 @@ def reopen(
     )
     if result.statistic.shape.UNIT == "row":
         labeled = units.set_axis(result.rows.labels(rows.positions))
-        rows = replace(rows, full=labeled, weights=result.weights if weights is None else weights)
+        row_weights = result.weights if weights is None else read_weights(weights)
+        rows = replace(rows, full=labeled, weights=row_weights)
     models = dict.fromkeys(effect.model for effect in result.effects)
     return Call(
         settings=settings,

@@ -67,7 +67,7 @@ def make_edges(feature: Feature, rule: GridRule, n_bins: int) -> Array:
     else:
         distinct, counts = feature.distribution
         if len(distinct) and (rule.limits is not None or rule.quantiles is not None):
-            low, high = _range(feature, rule)
+            low, high = grid_range(feature, rule)
             inside = (distinct >= low) & (distinct <= high)
             distinct, counts = distinct[inside], counts[inside]
         check_size(n_bins, feature)
@@ -121,7 +121,7 @@ def _explicit_grid(feature: Feature, grid: Iterable[object]) -> pd.Series:
     return values if feature.kind == "level" else values.sort_values().reset_index(drop=True)
 
 
-def _range(feature: Feature, rule: GridRule) -> tuple[float, float]:
+def grid_range(feature: Feature, rule: GridRule) -> tuple[float, float]:
     """Return where a numeric grid starts and ends."""
     if rule.quantiles is None:
         low, high = _default_range(feature, rule.n_grid)
@@ -156,7 +156,7 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
     distinct, counts = feature.distribution
     if not len(distinct):
         raise too_few_values_error(feature)
-    low, high = _range(feature, rule)
+    low, high = grid_range(feature, rule)
     if rule.step is not None:
         return _stepped(feature, rule.step, low, high)
     if rule.spacing == "splits":

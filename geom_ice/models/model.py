@@ -322,7 +322,7 @@ class Model:
 
     def splits(self) -> Splits:
         """Return where its trees split."""
-        return Splits(self.ensemble.encode, self.ensemble.thresholds)
+        return self.ensemble.splits()
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         """Return the structure of a model without trees, as the `swept` inputs move.

@@ -24,7 +24,11 @@ def build_rate_model(
     if settings.exposure is not None:
         settings = replace(settings, exposure=1)
     offset = settings.offset
-    if isinstance(offset, str) and offset in data and is_log_of(data[offset], data[per]):
+    if (
+        isinstance(offset, str)
+        and {offset, per} <= set(data)
+        and is_log_of(data[offset], data[per])
+    ):
         settings = replace(settings, offset=0)
 
     try:

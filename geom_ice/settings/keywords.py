@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
+
+from numpy.typing import ArrayLike
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice.settings import rules
@@ -10,6 +12,8 @@ from geom_ice.settings.declaration import Default, PerFeature, read_declarations
 from geom_ice.settings.rules import number_from, whole_number
 
 Names = Hashable | Sequence[Hashable]
+# The name of a column, or a value for each row.
+Column: TypeAlias = Annotated[Hashable | ArrayLike, "name | array"]
 
 
 class ModelKeywords(TypedDict, total=False):
@@ -32,9 +36,9 @@ class ModelKeywords(TypedDict, total=False):
     """A column name or number that multiplies a log-link prediction."""
     linked: Annotated[Mapping[Any, Callable[[UserFrame], object]] | None, rules.FUNCTIONS]
     """`{column: function(frame)}`: inputs to recompute, in order, as the feature moves."""
-    observed: Annotated[Hashable, rules.NAME]
-    """The target column. It names the y axis where the model does not know its target, and gives
-    M-plots their observed means. In a plot, a mapped `y` does the same."""
+    observed: Annotated[Column, rules.COLUMN]
+    """The target: a column's name, a Series or an array. It names the y axis if the model does not
+    know its target, and gives M-plots their observed means. In a plot, a mapped `y` does too."""
     n_jobs: Annotated[int | None, rules.WORKERS]
     """joblib workers. By default the model is called in this process, or as
     `joblib.parallel_config` says, and shortcuts use every core."""
@@ -46,10 +50,10 @@ class ModelKeywords(TypedDict, total=False):
 class RowKeywords(TypedDict, total=False):
     """Steps that prepare the rows."""
 
-    per: Annotated[Hashable, rules.NAME]
-    """The column of exposure, to show rates per unit of it. It weights the rows, and the observed
-    mean is a sum over a sum. A model that needs an exposure gets 1; any other is read as
-    predicting a rate."""
+    per: Annotated[Column, rules.COLUMN]
+    """The exposure, as a column's name or its values, to show rates per unit of it. It weights the
+    rows, and the observed mean is a sum over a sum. A model that needs an exposure gets 1; any
+    other is read as predicting a rate."""
     at: Annotated[Mapping[Any, object] | None, rules.VALUES_BY_NAME]
     """`{column: value or list}`: set other inputs, as if the data were stacked once for each
     combination. The columns then map, facet and appear in frames with these values."""
@@ -160,10 +164,10 @@ class DisplayKeywords(TypedDict, total=False):
 class GroupKeywords(TypedDict, total=False):
     """What a layer gets from its mapping instead."""
 
-    by: Annotated[Names, rules.NAMES]
-    """A column name, or a list: one result for each group."""
-    weights: Annotated[Hashable, rules.NAME]
-    """The name of a column of sampling weights. They weight means, and do not add rows."""
+    by: Annotated[Column | Sequence[Column], rules.COLUMNS]
+    """A column's name or its values, or a list of those: one result for each group."""
+    weights: Annotated[Column, rules.COLUMN]
+    """Sampling weights, as a column's name or its values. They weight means, and add no rows."""
 
 
 class SharedKeywords(

@@ -97,6 +97,21 @@ def _dict_of(holds: Test) -> Test:
     return lambda value: isinstance(value, Mapping) and all(map(holds, value.values()))
 
 
+def is_vector(value: object) -> bool:
+    """Whether a value is a list, an array or a Series, of any library."""
+    return isinstance(value, list) or (hasattr(value, "__array__") and not np.isscalar(value))
+
+
+def _is_column(value: object) -> bool:
+    return is_vector(value) or _is_name(value)
+
+
+def _are_columns(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return _is_names([item if _is_name(item) else "values" for item in value])
+    return is_vector(value) or _is_names(value)
+
+
 def _is_name(value: object) -> bool:
     try:
         hash(value)
@@ -143,7 +158,8 @@ def _is_times(value: object) -> bool:
 
 
 FLAG = Rule(lambda x: isinstance(x, bool | np.bool_ | int) and x in (0, 1), "True or False")
-NAME = Rule(_is_name, "the name of a column; add the values to the data and name them")
+COLUMN = Rule(_is_column, "the name of a column, or a value for each row")
+COLUMNS = Rule(_are_columns, "the name of a column, a Series or an array, or a list of those")
 NAMES = Rule(_is_names, "the name of a column, or a list of names")
 ONE_OR_MORE = Rule(_one_or_more(_is_name), "a value, or a list of at least one")
 POSITIVE = Rule(_is_positive, "a positive number")

@@ -8,23 +8,23 @@ import pandas as pd
 from plotnine import ggplot
 from plotnine.exceptions import PlotnineError
 
-from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call, Request, open_call
 from geom_ice.calls.checks import check_settings_apply
-from geom_ice.calls.models import source_without_model, with_target
-from geom_ice.calls.rows import Reference, read_weights
+from geom_ice.calls.rows import Reference
+from geom_ice.calls.vectors import as_column
 from geom_ice.effects.base.effect import GroupCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import cannot_give, cannot_pool, reopen
 from geom_ice.grammar.build.facets import margin_variables
 from geom_ice.grammar.build.inheritance import resolve
-from geom_ice.grammar.build.spec import UNNAMED, LayerSpec, any_mentions, mapped_column
+from geom_ice.grammar.build.spec import LayerSpec, any_mentions, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping, resolve_variable
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
 from geom_ice.grammar.traits import traits_of
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
+from geom_ice.settings.rules import is_vector
 
 
 class CheckedLayer(NamedTuple):
@@ -77,18 +77,15 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
         settings |= dict.fromkeys(traits_of(spec.geom).UNSUPPORTED_SETTINGS, False)
     if isinstance(model, Dependence) and model.statistic.needs_model == statistic.needs_model:
         _check_stored(model, spec, plot)
-        call = reopen(model, statistic, spec.names, settings, _weights(spec, model.units, plot))
+        weights = _weights(spec, model.units, plot, cache)
+        call = reopen(model, statistic, spec.names, settings, weights)
         return CheckedLayer(spec, call, call.rows.full)
 
     data = layer_data(spec, parent, plot, cache)
     frame, _ = cache.read(data)
-    target = None
     if not spec.is_pair and settings.get("observed") is None:
-        column = mapped_column(spec.mapping.get("y"))
-        if column and column.name in frame.columns:
-            settings["observed"] = column.name
-        if column and not statistic.moves_feature:  # the others only need its name
-            target = _evaluate_target(spec, frame, plot)
+        settings["observed"] = _mapped_target(spec, frame, plot, cache)
+    settings["weights"] = _weights(spec, frame, plot, cache)
     if parent and not statistic.needs_model and parent.call.outputs[0].is_class:
         settings.setdefault("output", [output.name for output in parent.call.sources[0].outputs])
     request = Request(
@@ -97,57 +94,53 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
         names=spec.names,
         settings=settings,
         defaults=statistic.defaults,
-        weights=_weights(spec, frame, plot),
         # Inheriting the reference keeps the grids alike, even if only one layer has weights.
         reference=parent.call.reference if parent else _plot_reference(spec, frame, plot, cache),
         needs_model=statistic.needs_model,
         moves_feature=statistic.moves_feature,
     )
     call = open_call(request, cache)
-    if target is not None:
-        call = _with_target_column(
-            call, target, ("target", call.rows.frame, spec.mapping["y"]), cache
-        )
     picks_rows = spec.data is not None and call.reference.frame is not frame
     return CheckedLayer(spec, replace(call, picks_rows=picks_rows), data)
 
 
-def _evaluate_target(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> pd.Series | None:
-    """Return the values that y is mapped to, under a new name, unless they are a column."""
-    expression, column = spec.mapping["y"], mapped_column(spec.mapping["y"])
-    name = column.name if column and column.name not in (None, UNNAMED) else "target"
-    is_expression = isinstance(expression, str) and name not in frame
-    if not (is_expression or pd.api.types.is_list_like(expression)):
+def _mapped_target(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache) -> object:
+    """Return what y is mapped to, as `observed=` takes it."""
+    expression = spec.mapping.get("y")
+    column = mapped_column(expression)
+    if column is None:
         return None
-    values = resolve_variable(expression, plot)
-    if isinstance(values, pd.Series) and not values.index.equals(frame.index):
-        raise ValueError(
-            "y is mapped to a Series whose index is not the data's. Select the same rows, or to "
-            "match them by position, use its to_numpy()."
-        )
+    name = column.name if column.name in frame.columns else None
+    is_expression = name is None and isinstance(expression, str)
+    # A statistic that moves its feature needs only the target's name.
+    if spec.statistic.moves_feature or not (is_expression or is_vector(expression)):
+        return name
     try:
-        target = evaluate_mapping({"y": expression}, frame, plot)["y"]
+        return mapped_values("y", spec, frame, plot, cache)
     except PlotnineError:
         if spec.data is None:
             raise
         return None  # a layer's own rows need not have been observed
-    if name not in frame:
-        return target.rename(str(name))
-    return None if target.equals(frame[name]) else target.rename(f"{name} ")
 
 
-def _with_target_column(
-    call: Call, target: pd.Series, key: tuple[object, ...], cache: Cache
-) -> Call:
-    """Add the target to a call's rows. Its models have taken their inputs, so they never see it."""
-    rows, name = call.rows, str(target.name)
-    # Layers are compared only if their rows are one frame.
-    frame = cache.get(key, lambda: rows.frame.assign(**{name: target.array.take(rows.positions)}))
-    rows = replace(rows, full=rows.full.assign(**{name: target.array}), frame=frame)
-    settings = call.settings.replace(observed=name)
-    models = [replace(each, outputs=tuple(with_target(each.outputs, name))) for each in call.models]
-    call = replace(call, settings=settings, rows=rows, sources=models)
-    return call if models else replace(call, sources=[source_without_model(rows, settings)])
+def mapped_values(
+    aesthetic: str, spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache
+) -> pd.Series:
+    """Evaluate an aesthetic for each row, once for all layers."""
+    expression = spec.mapping[aesthetic]
+
+    def evaluate() -> pd.Series:
+        values = (
+            expression
+            if isinstance(expression, str) and expression in frame
+            else resolve_variable(expression, plot)
+        )
+        if not is_vector(values):
+            values = evaluate_mapping({"x": expression}, frame, plot)["x"].array
+        column = as_column(values, frame, f"The mapping of {aesthetic}")
+        return column.rename(expression) if isinstance(expression, str) else column
+
+    return cache.get(("mapped", expression, frame), evaluate)
 
 
 def _check_stored(result: Dependence, spec: LayerSpec, plot: ggplot) -> None:
@@ -171,16 +164,12 @@ def layer_data(
     raise ValueError(f"{spec.caller}() needs data. Pass it to ggplot() or to the layer.")
 
 
-def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array | None:
+def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache) -> pd.Series | None:
     if "weight" not in spec.mapping:
         return None
     if "weights" not in spec.statistic.accepted_settings():
         raise TypeError(f"{spec.caller}() takes no weights. Map weight in the layers that do.")
-    return mapped_weights(spec, frame, plot)
-
-
-def mapped_weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot) -> Array:
-    return read_weights(evaluate_mapping({"weight": spec.mapping["weight"]}, frame, plot)["weight"])
+    return mapped_values("weight", spec, frame, plot, cache)
 
 
 def _plot_reference(

@@ -14,6 +14,7 @@ from geom_ice.effects.stored import stored_features
 from geom_ice.grammar.build.spec import LayerSpec, at_stage, mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.settings.keywords import BINS, GRID
+from geom_ice.settings.rules import is_vector
 
 NOT_INHERITED = {"summary", "se"}
 # These are not handed on to a layer about another feature, unless they are dicts by feature.
@@ -102,6 +103,10 @@ def _inherited_settings(spec: LayerSpec, parent: LayerSpec, names: FeatureNames)
         center = parent.settings.get("center")
         if is_centered(center) and "center" not in by_feature and center not in CENTER_RULES:
             changed["center"] = True  # a value of the other feature means nothing here
+    if (
+        spec.data is not None and spec.data is not parent.data
+    ):  # which other rows' values do not fit
+        dropped |= {name for name in ("observed", "per") if is_vector(parent.settings.get(name))}
     if spec.settings.keys() & (GRID | BINS) - {"missing"}:
         dropped.add("grid")  # which would override the layer's own grid settings
     return {name: value for name, value in parent.settings.items() if name not in dropped} | changed

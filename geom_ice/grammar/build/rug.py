@@ -14,10 +14,10 @@ from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call
 from geom_ice.calls.models import source_without_model
-from geom_ice.calls.rows import Reference, Rows
+from geom_ice.calls.rows import Reference, Rows, read_weights
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.calls import CheckedLayer, layer_data, mapped_weights
+from geom_ice.grammar.build.calls import CheckedLayer, layer_data, mapped_values
 from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, key_column
 from geom_ice.grammar.build.inheritance import inherit
 from geom_ice.grammar.build.spec import RUG_SETTINGS, LayerSpec, at_stage, mentions
@@ -60,8 +60,8 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
 
     weights = parent.call.reference.weights if parent and has_parents_data else None
     if weights is None and "weight" in spec.mapping:
-        with suppress(PlotnineError):  # the reference data may lack the column
-            weights = mapped_weights(spec, frame, plot)
+        with suppress(PlotnineError, ValueError):  # the reference data may lack them
+            weights = read_weights(mapped_values("weight", spec, frame, plot, cache))
     # The data's own values of a column that at= sets would add colours and panels.
     full = frame.drop(columns=list(spec.settings.get("at") or ()), errors="ignore")
     rows = Rows(full=full, positions=np.arange(len(frame)), frame=frame, weights=weights)
@@ -77,6 +77,10 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
 def _usable_mapping(spec: LayerSpec, call: Call, plot: ggplot) -> aes:
     """A rug follows the positions, and the colour or the fill if its data have what that needs."""
     mapping: dict[str, Any] = {axis: spec.mapping[axis] for axis in AXES if axis in spec.mapping}
+    if not spec.is_pair and not any(
+        mentions(spec.position("y"), name) for name in ("value", "quantile")
+    ):
+        mapping.pop("y", None)  # which is about the predictions
     early = at_stage(spec.mapping, "start")
     colors = [name for name in ("color", "fill") if name in early and name not in spec.style]
     if colors:

@@ -3,7 +3,9 @@
 The sessions `installs`, `lowest` and `site` need micromamba.
 """
 
+import os
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -61,9 +63,20 @@ def slow_tests(session: nox.Session) -> None:
 
 
 @nox.session
+def browser(session: nox.Session) -> None:
+    """Point at interactive figures in Chromium, which is installed from Debian if need be."""
+    if shutil.which("chromium") is None:
+        apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
+        session.run(*apt, "update", "--quiet", external=True)
+        session.run(*apt, "install", "--quiet", "--yes", "chromium", external=True)
+    session.install("-e", ".[hover]", *PYTEST, "playwright", "polars")
+    session.run("pytest", "-q", "-m", "browser", "tests/grammar/render/test_hover.py")
+
+
+@nox.session
 def plotnine_prerelease(session: nox.Session) -> None:
     """Test the drawing on the newest plotnine 0.16 prerelease."""
-    session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, "plotnine>=0.16.0a0,<0.17")
+    session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, "ninejs", "plotnine>=0.16.0a0,<0.17")
     session.run("pytest", *PYTEST_OPTIONS, *WITHOUT_SWEEPS, *DRAWING_TESTS)
 
 

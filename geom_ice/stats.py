@@ -22,6 +22,8 @@ class stat_ice(Stat):
         The row's prediction, which `y` shows.
     row
         The row's label in the data's index.
+    predicted_class
+        The class that a classifier gives the row at that point, for `y` or `color`.
     support
         With `fade=True`, how plausible the point is for that row, from 0 to 1.
 

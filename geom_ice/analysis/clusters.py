@@ -11,7 +11,7 @@ from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
-from geom_ice.settings.values import check_values
+from geom_ice.settings.values import Settings, check_values
 
 
 class CurveShapes(NamedTuple):
@@ -23,15 +23,20 @@ class CurveShapes(NamedTuple):
     noise: float  # the size of rounding errors
 
 
+def without_level(curves: Array, settings: Settings) -> Array:
+    """Subtract each curve's own mean. Slopes have no level, and are left as they are."""
+    return curves if settings["derivative"] else curves - curves.mean(axis=1, keepdims=True)
+
+
 def curve_shapes(result: Dependence, caller: str) -> CurveShapes:
-    """Return the shapes of a result's curves. Slopes have no level, and are left as they are."""
+    """Return the shapes of the curves in a result of `ice`."""
     if not isinstance(result, Dependence) or result.statistic.shape is not RowCurves:
         raise TypeError(f"{caller}() takes the result of ice(model, data, feature).")
     if len(result.effects) > 1:
         raise ValueError(f"{caller}() takes the ICE curves of one model and one feature.")
     (effect,) = result.effects
     curves = effect.prediction
-    shapes = curves if result.settings["derivative"] else curves - curves.mean(1, keepdims=True)
+    shapes = without_level(curves, result.settings)
     weights = np.ones(len(curves)) if result.weights is None else result.weights[effect.units]
     # Some libraries predict in float32, whose rounding must not pass for an interaction.
     noise = float(rounding_limit(np.abs(curves).max(), np.ptp(shapes), precision=1e-6))

@@ -10,6 +10,7 @@ import pandas as pd
 from geom_ice.features.feature import FEW_VALUES
 from geom_ice.grammar.bases import Geom
 from geom_ice.grammar.build.thinning import SMALL_SHARE
+from geom_ice.grammar.build.tooltips import has_tooltips
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.traits import SWATCH
@@ -24,7 +25,7 @@ DASH_HALF_WIDTH = 0.015  # as a fraction of the range of x
 class CanvasGeom(Geom):
     """A subclass implements `draw`, and `key_overrides` if its legend keys differ from its data."""
 
-    DRAWS_SWATCHES = True
+    DRAWS_ON_CANVAS = True
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
         """Draw the marks of one panel."""
@@ -37,7 +38,12 @@ class CanvasGeom(Geom):
     def draw_panel(
         self, data: pd.DataFrame, panel_params: PanelView, coord: Coord, ax: Axes
     ) -> None:
-        self.draw(data, Canvas(panel_params, coord, ax, self.params, self.context.theme))
+        from geom_ice.grammar.render.hover import add_hover_targets  # it imports matplotlib
+
+        canvas = Canvas(panel_params, coord, ax, self.params, self.context.theme)
+        self.draw(data, canvas)
+        if has_tooltips(data):
+            add_hover_targets(self, data, canvas)
 
     def draw_legend(self, data: pd.Series, da: Any, lyr: Layer) -> Any:  # type: ignore[override]
         key = {**data, **self.key_overrides(data, lyr)}

@@ -46,8 +46,8 @@ class GeomTraits:
     DRAWS_BAND: ClassVar[bool] = False
     # Whether it shows the distribution of all rows' curves, rather than individual curves.
     POOLS_ROWS: ClassVar[bool] = False
-    # Whether it can draw the keys of a legend of swatches. If not, the caption explains it.
-    DRAWS_SWATCHES: ClassVar[bool] = False
+    # Whether it is a `CanvasGeom`, which can draw swatches and shapes to point at.
+    DRAWS_ON_CANVAS: ClassVar[bool] = False
     # The name of the geom that stands in for it on levels that have no order.
     UNORDERED_GEOM: ClassVar[str | None] = None
     # With stat="identity": the default mapping for a result's frame, and whether each curve is a

@@ -16,6 +16,7 @@ from geom_ice._utils.groups import first_rows, group_codes, split_rows
 from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.build.facets import facet_variables
 from geom_ice.grammar.build.spec import any_mentions, mentions
+from geom_ice.grammar.build.tooltips import HOVER_AESTHETICS
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
 
 COMBINATION = "geom_ice combination"
@@ -95,6 +96,7 @@ def _aesthetics(
     evaluated = evaluate_mapping(mapping, data, drawing.plot) if mapping else pd.DataFrame()
     aesthetics = _sampled(drawing, evaluated)
     discrete = [name for name, column in aesthetics.items() if is_discrete(column)]
+    discrete = [name for name in discrete if name not in HOVER_AESTHETICS]
     splitting = ["group"] if "group" in aesthetics else discrete
     groups = group_codes(aesthetics[splitting])
     rows = drawing.call.rows

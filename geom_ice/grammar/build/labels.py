@@ -79,7 +79,11 @@ def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) ->
             titles[aesthetic] = _users_title(plot, drawings, key) or default
         late = {"fill": "prediction"} if drawing.is_surface else {}
         for aesthetic, expression in (late | drawing.mapped("after_stat")).items():
-            if aesthetic not in AXES and str(expression) in (*VALUES, "prediction"):
+            if aesthetic not in AXES and str(expression) in (
+                *VALUES,
+                "prediction",
+                "predicted_class",
+            ):
                 title = _describe(expression, drawings, keys)
                 titles[aesthetic] = wrapped(title, LEGEND_TITLE_WIDTH)
                 _release(plot, aesthetic, expression)
@@ -115,6 +119,9 @@ def _describe(expression: str, drawings: Sequence[Drawing], keys: Keys) -> str:
     """The name of a computed variable. Any other expression speaks for itself."""
     if expression == "prediction":
         return _describe_prediction(drawings, keys.labels)
+    if expression == "predicted_class":
+        target = drawings[0].call.outputs[0].target
+        return f"Predicted {keys.labels.get(target, target or 'class')}"
     if expression == "output":
         outputs = [output for drawing in drawings for output in drawing.call.outputs]
         title = legend_title(outputs)

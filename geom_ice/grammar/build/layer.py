@@ -5,6 +5,7 @@ whole rows as they were, so this layer takes over the steps of the build up to t
 depend on each other, so at some steps the first of them does the work of all.
 """
 
+from functools import partial
 from itertools import groupby
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from geom_ice.grammar.build.scales import defaults, panels, placing, positions, 
 from geom_ice.grammar.build.sideways import reserve_coordinates
 from geom_ice.grammar.build.spec import LayerSpec, style_of
 from geom_ice.grammar.build.thinning import thin
+from geom_ice.grammar.build.tooltips import has_tooltips, with_tooltips
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Coord,
@@ -136,7 +138,7 @@ class ModelLayer(Layer):
         data = super().use_defaults(self.data, aes_modifiers, scales)
         if "support" in data and "alpha" in data:
             data["alpha"] *= opacity(data["support"].to_numpy(), self.drawing.is_about_rows)
-        return data
+        return with_tooltips(self.drawing, data, self.zorder)
 
     def _hide_other_keys(self, legend_keys: pd.DataFrame) -> pd.DataFrame:
         """In the legend of statistics, a layer shows only in the keys of those that it draws."""
@@ -163,6 +165,7 @@ class ModelLayer(Layer):
         if self.is_first:
             plot_on_page(layout).labels.caption = plot.labels.caption
             fit_text_after_layout(plot_on_page(layout), layout)
+            _hide_marks_without_tooltips(plot, layout)
         draw_line_of_no_effect(self.data, layout, coord, theme)
         super().draw(layout, coord)
         if "lower" in self.data and not (traits_of(geom).DRAWS_BAND or takes_interval(geom)):
@@ -172,6 +175,17 @@ class ModelLayer(Layer):
 
 def _our_layers(plot: ggplot) -> list[ModelLayer]:
     return [layer for layer in plot.layers if isinstance(layer, ModelLayer)]
+
+
+def _hide_marks_without_tooltips(plot: ggplot, layout: Layout) -> None:
+    """Our geoms are pointed at through shapes of their own, and plotnine's through their marks."""
+    from geom_ice.grammar.render import fitting, hover
+
+    layers: list[Any] = [layer for layer in plot.layers if has_tooltips(layer.data)]
+    if layers:
+        kept = {each.zorder for each in layers if not traits_of(type(each.geom)).DRAWS_ON_CANVAS}
+        hide = partial(hover.hide_other_marks, layout.axs, kept)
+        layout.axs[0].figure.add_artist(fitting.BeforeRendering(hide))
 
 
 def _assign_drawings(plot: ggplot) -> None:

@@ -11,11 +11,13 @@ import pandas as pd
 from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
+from geom_ice.calls.sources import ModelSource
 from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
-from geom_ice.effects.base.effect import VALUES, Columns, Effect
+from geom_ice.effects.base.effect import VALUES, Columns, Effect, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.stored import StoredSource
+from geom_ice.features.points import points_of
 from geom_ice.grammar.build.drawing import Drawing, Keys, Series, shows_observed
 from geom_ice.grammar.build.groups import EvaluatedRows, RowAesthetics, RowGroup
 from geom_ice.grammar.build.labels import add_to_caption
@@ -156,6 +158,9 @@ def _series_frame(
         columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
     columns |= _feature_columns(drawing, series, effect, computed)
 
+    if drawing.reads("predicted_class"):
+        columns["predicted_class"] = _predicted_classes(drawing, series, effect)
+
     rows = curves["row"].to_numpy()[curve_indices]
     columns |= {name: column.array.take(rows) for name, column in table.aesthetics.items()}
     columns |= {
@@ -170,6 +175,16 @@ def _series_frame(
         columns["output"] = np.float64(output.time if output.quantile is None else output.quantile)  # type: ignore[arg-type]
     frame = pd.DataFrame(columns, copy=False)
     return frame.dropna(subset="prediction") if frame["prediction"].hasnans else frame
+
+
+def _predicted_classes(drawing: Drawing, series: Series, effect: Effect) -> pd.Categorical:
+    if not drawing.draws_each_row or not isinstance(series.source, ModelSource):
+        raise ValueError(
+            "predicted_class is a model's decision for each row. Map it in geom_ice() or "
+            "geom_ice_point(), and give that layer the model itself."
+        )
+    points = None if isinstance(effect, RowPoints) else points_of(effect.features, effect.axes)
+    return series.source.predicted_classes(points, effect.units)
 
 
 def _feature_columns(

@@ -25,7 +25,7 @@ FADING = {"near the data": Swatch({"alpha": 1}), "far from the data": Swatch({"a
 def swatches(drawing: Drawing) -> dict[str, Swatch]:
     """Return the legend keys that explain a drawing's marks, by their text."""
     traits, settings = traits_of(drawing.geom), drawing.call.settings
-    if not traits.DRAWS_SWATCHES:
+    if not traits.DRAWS_ON_CANVAS:
         return {}
     keys = traits.swatches(drawing.spec.style, drawing.context)
     if settings["fade"]:
@@ -73,7 +73,7 @@ def _notes(drawing: Drawing, keys: Keys) -> list[str]:
         notes.append(f"Observed means have {describe_fits(1, confidence)}")
         confidence = None
     notes += [describe_fits(source.n_averaged, confidence) for source in drawing.call.sources]
-    if settings["fade"] and not traits.DRAWS_SWATCHES:
+    if settings["fade"] and not traits.DRAWS_ON_CANVAS:
         notes.append("Faded where far from the data.")
     return notes
 

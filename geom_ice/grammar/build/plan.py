@@ -38,7 +38,14 @@ from geom_ice.grammar.build.scales.axes import positions
 from geom_ice.grammar.build.scales.defaults import add_color_scales
 from geom_ice.grammar.build.scales.panels import add_position_scales, lay_out_panels
 from geom_ice.grammar.build.sideways import turn_for_long_names
-from geom_ice.grammar.build.spec import LayerSpec, any_mentions, default_geom, find_class
+from geom_ice.grammar.build.spec import (
+    LayerSpec,
+    any_mentions,
+    at_stage,
+    default_geom,
+    find_class,
+    mentions,
+)
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext, traits_of
@@ -128,7 +135,8 @@ def _split_by_geom(
     spec, call, _ = layer
     # A few picked rows have no distribution to show, so each keeps its line across levels.
     has_few_rows = call.picks_rows and len(call.rows.frame) <= FEW_ROWS
-    keeps_lines = spec.statistic.shape is RowCurves and has_few_rows
+    shows_class = any_mentions(at_stage(spec.mapping, "after_stat").values(), "predicted_class")
+    keeps_lines = spec.statistic.shape is RowCurves and (has_few_rows or shows_class)
     by_geom = defaultdict(list)
     for series in all_series:
         x_kind = outputs_on_x(spec, call) or series.features[0].kind
@@ -182,7 +190,9 @@ def _series(
     columns = labels.items()
     target_column = spec.statistic.target_column(call.settings)
     for source, model_name in zip(call.sources, model_names, strict=True):
-        outputs = range(len(source.outputs))
+        # With the class on y, one curve stands for all outputs.
+        shown = source.outputs[: 1 if mentions(spec.position("y"), "predicted_class") else None]
+        outputs = range(len(shown))
         for output, features, (column, label) in product(outputs, call.feature_sets, columns):
             keys = {"feature": feature_key(features)}
             keys |= output_keys(model_name, source.outputs, output)

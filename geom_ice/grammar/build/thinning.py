@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.analysis.unusual import shape_distances
+from geom_ice.analysis.clusters import without_level
+from geom_ice.analysis.unusual import distances_from_mean
 from geom_ice.effects.base.alignment import compute_aligned
 from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.question import Question
@@ -86,7 +87,6 @@ def _screen(drawing: Drawing, shuffled: Array) -> list[Array]:
             effect = effects[series.source, series.features]
             curves = effect.prediction[:, :, series.output]
             weights = None if call.rows.weights is None else call.rows.weights[effect.units]
-            are_slopes = call.settings["derivative"]
-            distances = shape_distances(curves[..., None], weights, are_slopes=are_slopes)
+            distances = distances_from_mean(without_level(curves, call.settings), weights)
             table[effect.units] = np.c_[curves.max(axis=1), -curves.min(axis=1), distances]
     return scores

@@ -32,27 +32,15 @@ class CurveCollection(LineCollection):
             super().draw(renderer)
 
     def _write_svg(self, writer: Any, height: float) -> None:
-        def to_svg_units(points: Array) -> Array:
-            return np.rint(STEPS_PER_POINT * (points * [1, -1] + [0, height])).astype(int)
-
         paths, colors = self.get_paths(), np.asarray(self.get_edgecolor())
         attributes = {
             "stroke": [to_hex(color) for color in colors],
             "stroke-opacity": [f"{alpha:.3g}" for alpha in colors[:, 3]],
             "stroke-width": [f"{STEPS_PER_POINT * w:.3g}" for w in np.ravel(self.get_linewidth())],
         }
-        (left, bottom), (right, top) = to_svg_units(self.axes.bbox.get_points())  # type: ignore[union-attr]
-        panel = f"panel_{left}_{top}_{right}_{bottom}_{self.get_zorder():g}"
-        writer.start("clipPath", id=panel)
-        writer.element("path", d=f"M{left} {top}H{right}V{bottom}H{left}z")
-        writer.end("clipPath")
-        group = {
-            "clip-path": f"url(#{panel})",
-            "fill": "none",
-            "stroke-linejoin": self.get_joinstyle(),
-            "stroke-linecap": str(self.get_capstyle()).replace("projecting", "square"),
-        }
-        writer.start("g", group, transform=f"scale({1 / STEPS_PER_POINT})")
+        cap = str(self.get_capstyle()).replace("projecting", "square")
+        joints = {"stroke-linejoin": self.get_joinstyle(), "stroke-linecap": cap}
+        start_group(writer, self, height, joints)
         styles = pd.DataFrame(
             {name: np.resize(values, len(paths)) for name, values in attributes.items()}
         )
@@ -63,13 +51,31 @@ class CurveCollection(LineCollection):
             shared = {name: str(values.mode()[0]) for name, values in run.items()}
             writer.start("g", shared)
             for i, style in zip(run.index, run.to_dict("records"), strict=True):
-                steps = _steps(to_svg_units(self.get_transform().transform(paths[i].vertices)))
+                path = path_data(self.get_transform().transform(paths[i].vertices), height)
                 overrides = {name: value for name, value in style.items() if value != shared[name]}
-                writer.element(
-                    "path", attrib=overrides, d="m" + " ".join(map(str, steps)).replace(" -", "-")
-                )
+                writer.element("path", attrib=overrides, d=path)
             writer.end("g")
         writer.end("g")
+
+
+def start_group(writer: Any, artist: Any, height: float, attributes: dict[str, Any]) -> None:
+    """Open a group for an artist's unfilled paths, which is clipped to its panel."""
+    (left, bottom), (right, top) = to_svg_units(artist.axes.bbox.get_points(), height)
+    panel = f"panel_{left}_{top}_{right}_{bottom}_{artist.get_zorder():g}"
+    writer.start("clipPath", id=panel)
+    writer.element("path", d=f"M{left} {top}H{right}V{bottom}H{left}z")
+    writer.end("clipPath")
+    group = {"clip-path": f"url(#{panel})", "fill": "none", **attributes}
+    writer.start("g", group, transform=f"scale({1 / STEPS_PER_POINT})")
+
+
+def to_svg_units(points: Array, height: float) -> Array:
+    return np.rint(STEPS_PER_POINT * (points * [1, -1] + [0, height])).astype(int)
+
+
+def path_data(points: Array, height: float) -> str:
+    """Return the `d` attribute of a line through two or more points of the page."""
+    return "m" + " ".join(map(str, _steps(to_svg_units(points, height)))).replace(" -", "-")
 
 
 def _steps(points: Array) -> list[int]:

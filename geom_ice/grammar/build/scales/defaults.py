@@ -37,7 +37,7 @@ def _maps_to_levels(drawing: Drawing, rows: EvaluatedRows, aesthetic: str) -> bo
     if aesthetic in (*drawing.automatic, *drawing.level_aesthetics):
         return True
     late = str(drawing.mapped("after_stat").get(aesthetic))
-    if late in KEYS or (late == "value" and drawing.lists_values):
+    if late in (*KEYS, "predicted_class") or (late == "value" and drawing.lists_values):
         return True
     aesthetics = rows.by_series[0].aesthetics
     return aesthetic in aesthetics and is_discrete(aesthetics[aesthetic])

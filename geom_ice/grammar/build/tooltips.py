@@ -1,0 +1,33 @@
+"""Prepares the columns of a layer's data from which ninejs makes tooltips."""
+
+import html
+
+import numpy as np
+import pandas as pd
+from plotnine import geom_path
+
+from geom_ice._utils.messages import short_texts
+from geom_ice.grammar.build.drawing import Drawing
+from geom_ice.grammar.render.text import MISSING
+
+# ninejs' aesthetics. They do not split rows into groups.
+HOVER_AESTHETICS = frozenset({"tooltip", "hover_group", "data_id", "hover_key", "on_click"})
+
+
+def with_tooltips(drawing: Drawing, data: pd.DataFrame, layer_number: float) -> pd.DataFrame:
+    """Make each tooltip plain text. A row's mark that has none shows the row's label."""
+    column = "tooltip" if "tooltip" in data or not drawing.draws_each_row else "row"
+    if column not in data:
+        return data
+    codes, values = pd.factorize(data[column], use_na_sentinel=False)
+    texts = [MISSING if pd.isna(value) is True else short_texts([value])[0] for value in values]
+    data["tooltip"] = pd.Categorical(list(map(html.escape, texts))).take(codes)
+    if not {"hover_group", "data_id"} & set(data):
+        # Left to itself, ninejs would highlight the first mark of every layer together.
+        marks = data["group"] if issubclass(drawing.geom, geom_path) else np.arange(len(data))
+        data["hover_group"] = marks + layer_number / 1000
+    return data
+
+
+def has_tooltips(data: pd.DataFrame) -> bool:
+    return not HOVER_AESTHETICS.isdisjoint(data)

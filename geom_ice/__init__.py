@@ -10,6 +10,8 @@ from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
+from geom_ice.analysis.unusual import unusual_curves
+from geom_ice.analysis.what_if import what_if
 from geom_ice.effects.ale import ale
 from geom_ice.effects.ale2d import ale2d
 from geom_ice.effects.base.effect import Effect
@@ -25,6 +27,7 @@ from geom_ice.figures.autoplot import autoplot
 from geom_ice.figures.interactions import plot_interactions
 from geom_ice.figures.marginal import plot_marginal
 from geom_ice.figures.overview import plot_overview
+from geom_ice.figures.what_if import plot_what_if
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice import geom_ice, geom_ice_centered, geom_ice_derivative
 from geom_ice.geoms.geom_ice_point import geom_ice_point
@@ -99,6 +102,7 @@ __all__ = [
     "plot_interactions",
     "plot_marginal",
     "plot_overview",
+    "plot_what_if",
     "rank_features",
     "register_model",
     "scale_x_feature",
@@ -109,4 +113,6 @@ __all__ = [
     "stat_observed",
     "stat_pdp",
     "stat_pdp2d",
+    "unusual_curves",
+    "what_if",
 ]

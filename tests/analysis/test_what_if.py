@@ -1,0 +1,181 @@
+"""One row's swings and crossings, against a search with the model's own `predict`."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from oracles import close
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+from sklearn.tree import DecisionTreeRegressor
+
+import geom_ice as gi
+
+RANDOM = np.random.default_rng(0)
+X = pd.DataFrame(
+    {
+        "income": RANDOM.lognormal(3, 0.5, 600),
+        "debt": RANDOM.normal(size=600),
+        "age": RANDOM.integers(18, 80, 600),
+        "job": pd.Categorical(RANDOM.choice(["fixed", "free", "none"], 600, p=[0.6, 0.3, 0.1])),
+    },
+    index=100 + np.arange(600),
+)
+MARGIN = np.log(X.income / 20) * 3 - 2 * X.debt + np.sin(X.age / 8) - 2 * (X.job == "none")
+Y = 1 * (MARGIN + RANDOM.logistic(size=600) > 0)
+GLM = smf.glm(
+    "y ~ np.log(income) + debt + age + I(age**2) + job",
+    X.assign(y=Y),
+    family=sm.families.Binomial(),
+).fit()
+
+
+def fitted(kind):
+    """A model, and its own probabilities."""
+    if kind == "GLM":
+        return GLM, lambda rows: GLM.predict(rows).to_numpy()
+    if kind == "pipeline":
+        encode = (OneHotEncoder(), ["job"])
+        prepare = make_column_transformer(encode, remainder=QuantileTransformer(n_quantiles=50))
+        model = make_pipeline(prepare, RandomForestClassifier(15, random_state=0))
+    elif kind == "booster":
+        model = HistGradientBoostingClassifier(max_iter=40)
+    else:
+        model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=40, verbose=-1)
+    model.fit(X, Y)
+    return model, lambda rows: model.predict_proba(rows)[:, 1]
+
+
+def moved(row, name, values):
+    rows = row.iloc[np.zeros(len(values), int)].reset_index(drop=True)
+    return rows.assign(**{name: pd.Series(values).astype(X[name].dtype)})
+
+
+@pytest.mark.parametrize("kind", ["booster", "LightGBM", "pipeline", "GLM"])
+def test_against_a_fine_grid(kind):
+    model, predict = fitted(kind)
+    n_crossings = 0
+    for position in range(4):
+        row = X.iloc[[position]]
+        table = gi.what_if(model, row, X, threshold=0.5).set_index("feature")
+        assert (table.high - table.low).is_monotonic_decreasing
+        close(table.prediction, predict(row)[0])
+        for name, line in table.drop(index="job").iterrows():
+            low, high = X[name].min(), X[name].max()
+            grid = np.arange(low, high + 1) if name == "age" else np.linspace(low, high, 20_001)
+            curve, step = predict(moved(row, name, grid)), grid[1] - grid[0]
+            assert line.low <= curve.min() + 1e-4 and line.high >= curve.max() - 1e-4
+            close(predict(moved(row, name, [line.low_at, line.high_at])), [line.low, line.high])
+            crossed = grid[(curve > 0.5) != (line.prediction > 0.5)]
+            if not len(crossed):
+                assert pd.isna(line.crosses_at)
+                continue
+            n_crossings += 1
+            assert abs(line.crosses_at - crossed[np.abs(crossed - line.value).argmin()]) < step
+            (there,) = predict(moved(row, name, [line.crosses_at]))
+            assert (there > 0.5) != (line.prediction > 0.5)
+    assert n_crossings > 5
+
+
+def test_a_tree_is_exact_on_a_spike_that_any_grid_would_miss():
+    x = np.r_[np.linspace(0, 1000, 50), 300.001, 300.002, 300.003]
+    data = pd.DataFrame({"x": x})
+    tree = DecisionTreeRegressor().fit(data, 1.0 * (x == 300.002))
+    line = gi.what_if(tree, data.iloc[0], data[:50], threshold=0.5).iloc[0]
+    assert line.high == 1
+    around = pd.DataFrame({"x": [np.nextafter(line.crosses_at, 0), line.crosses_at]})
+    assert tree.predict(around).tolist() == [0, 1]
+
+
+def test_levels_cross_at_the_commonest_or_the_nearest_in_order():
+    def model(d):
+        return d.job.astype(str).map({"fixed": 1.0, "free": 2.0, "none": 0.0})
+
+    row = X[X.job == "none"][:1]
+    line = gi.what_if(model, row, X, "job", threshold=0.5).iloc[0]
+    assert [line.value, line.low_at, line.high_at, line.crosses_at] == [
+        "none",
+        "none",
+        "free",
+        "fixed",
+    ]
+    ordered = X.assign(job=X.job.cat.as_ordered())
+    assert gi.what_if(model, row, ordered, "job", threshold=0.5).crosses_at[0] == "free"
+
+
+def test_a_row_in_any_form():
+    model, _ = fitted("booster")
+    expected = gi.what_if(model, X.iloc[[3]], X, threshold=0.5)
+    text = X.astype({"job": object}).iloc[[3]]
+    for row in (X.iloc[3], text, X.iloc[3].to_dict()):
+        pd.testing.assert_frame_equal(gi.what_if(model, row, X, threshold=0.5), expected)
+    numbers = pl.from_pandas(X[["debt", "age"]])
+    table = gi.what_if(lambda d: d["debt"] + d["age"], numbers[0], numbers.lazy())
+    assert table.feature.tolist() == ["age", "debt"]
+    assert "crosses_at" not in table
+
+
+@pytest.mark.parametrize("name", ["age", "debt", "job"])
+def test_a_missing_value(name):
+    model, predict = fitted("booster")
+    row = X.iloc[3].copy()
+    row[name] = np.nan
+    line = gi.what_if(model, row, X, name, threshold=0.5).iloc[0]
+    frame = X.iloc[[3]].assign(**{name: X[name].iloc[[3]].where([False])})
+    close(line.prediction, predict(frame)[0])
+    assert pd.isna(line.value)
+    assert line.low <= line.prediction <= line.high
+
+
+def test_the_search_for_a_missing_value_starts_from_the_median():
+    data = pd.DataFrame({"x": np.arange(101.0)})
+    row = pd.DataFrame({"x": [np.nan]})
+    line = gi.what_if(lambda d: (d.x - 45).abs().fillna(0), row, data, threshold=20).iloc[0]
+    assert line.crosses_at == 66
+
+
+def test_a_chosen_class_and_several_models():
+    numbers = X[["debt", "income"]]
+    model = LogisticRegression().fit(numbers, X.job)
+    table = gi.what_if(model, X.iloc[0], X, output="free")
+    close(table.prediction, model.predict_proba(numbers[:1])[0, 1])
+    both = gi.what_if({"a": model, "b": model}, X.iloc[0], X)
+    assert len(both.groupby(["model", "output", "feature"])) == len(both) == 12
+
+
+def test_survival_past_a_time():
+    data = X.assign(time=RANDOM.exponential(np.exp(X.debt)), died=1)
+    cox = smf.phreg("time ~ debt", data, status=data.died).fit()
+    line = gi.what_if(cox, data.iloc[0], data, threshold=0.5, times=1).iloc[0]
+    there = gi.ice(cox, data[:1], "debt", grid=[line.crosses_at], times=1).to_frame()
+    close(there.prediction, 0.5, tolerance=1e-7)
+
+
+def test_dates():
+    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=999)})
+    table = gi.what_if(lambda d: 1.0 * (d.day > "2021-02-03"), data[:1], data, threshold=0.5)
+    assert table.crosses_at[0] == pd.Timestamp("2021-02-04")
+
+
+def test_fading_suggests_only_realistic_values():
+    u = np.linspace(0, 10, 2000)
+    data = pd.DataFrame({"u": u, "twin": u + RANDOM.normal(0, 0.3, 2000)})
+    row, settings = pd.Series({"u": 2.0, "twin": 2.0}), {"features": "u", "fade": True}
+    far, near = (gi.what_if(lambda d: d.u, row, data, threshold=t, **settings) for t in (8, 2.2))
+    assert pd.isna(far.crosses_at[0]) and far.high[0] < 4
+    close(near.crosses_at, 2.2, tolerance=1e-7)
+    close(gi.what_if(lambda d: d.u, row, data, "u", threshold=8).crosses_at, 8, tolerance=1e-7)
+
+
+def test_bad_input():
+    with pytest.raises(ValueError, match="row has 2 rows"):
+        gi.what_if(GLM, X[:2], X)
+    with pytest.raises(ValueError, match="threshold= must be a number"):
+        gi.what_if(GLM, X[:1], X, threshold="half")
+    with pytest.raises(ValueError, match="predicts NaN for the row"):
+        gi.what_if(GLM, X[:1].assign(debt=np.nan), X)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from drawing import DATA, KINDS, Drawn, faults_of
+from oracles import close
+
+import geom_ice as gi
+
+ROWS = DATA[["k", "a", "b", "g"]]
+ROW = ROWS.iloc[0]
+
+
+def model(d):
+    return 3 * d.a.fillna(-1) + d.b / 100 + 5 * (d.g != ROW.g) + d.k / 1000
+
+
+def test_the_curves_dots_threshold_and_crossings_are_those_of_the_table():
+    threshold = model(ROWS[:1])[0] + 2
+    plot = gi.plot_what_if(model, ROW, ROWS, top=3, threshold=threshold)
+    table, drawn = gi.what_if(model, ROW, ROWS, threshold=threshold), Drawn(plot)
+    assert drawn.panels.feature.tolist() == table.feature[:3].tolist() == ["a", "g", "b"]
+    assert len({ax.get_ylim() for ax in drawn.axes}) == 1
+    layers = dict(zip(drawn.geoms, drawn.layers, strict=True))
+    close(layers["geom_ice_point"].y, [table.prediction[0]] * 3)
+    close(layers["geom_hline"].yintercept, threshold)
+    diamonds = layers["geom_point"].sort_values("PANEL")
+    close(diamonds.x.iloc[0], ROW.a + 2 / 3, tolerance=1e-6)
+    close(diamonds.y, [threshold, threshold + 3], tolerance=1e-6)
+    assert drawn.ticks(1)[int(diamonds.x.iloc[1]) - 1] == table.crosses_at[1]
+    assert f"g = {ROW.g}\ncrosses at {table.crosses_at[1]}" in drawn.words
+    assert faults_of(plot) == []
+
+
+def test_a_missing_value_has_its_dot():
+    drawn = Drawn(gi.plot_what_if(model, ROWS[:1].assign(a=np.nan), ROWS, "a"))
+    assert "a is missing" in drawn.words
+    assert drawn.ticks()[-1] == "missing"
+    assert len(drawn.layers[drawn.geoms.index("geom_ice_point")]) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"fade": True, "threshold": 0.33}])
+def test_several_classes(settings):
+    drawn = Drawn(gi.plot_what_if(KINDS, ROW, ROWS, **settings))
+    assert drawn.layers[0].color.nunique() == 3

@@ -20,6 +20,7 @@ from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput, NoShortcut
 from geom_ice.models.outputs import Quantity
 from geom_ice.models.registry import register_model
+from geom_ice.models.sensitivity import STEP, Sensitivity
 from geom_ice.models.structures import Additive, Structure
 
 MEDIAN_TIME = Quantity("median survival time", limits=(0, np.inf))
@@ -158,6 +159,36 @@ class Lifelines(Model):
         designs = {name: margin[:, [position]] for position, name in enumerate(names)}
         ones = {name: np.ones(1) for name in names}
         return np.exp(-self.fitted._cumulative_hazard(ones, np.c_[self.times], designs)).T
+
+    def sensitivity(self) -> tuple[Model, float]:
+        fitted = self.fitted
+        # With times=, the covariance leaves out the baseline's uncertainty.
+        if not self.is_cox or self.times is not None:
+            return super().sensitivity()
+        if np.any(fitted.penalizer):
+            raise errors.penalized_fit(self.name)
+        covariance = fitted.variance_matrix_.to_numpy()
+        if not np.allclose(
+            np.sqrt(np.diag(covariance)), fitted.standard_errors_, rtol=1e-6, atol=0
+        ):
+            raise ValueError(
+                f"{self.name} keeps no covariance for robust or clustered errors. Pass "
+                "model=bootstrap(fit, data, groups=...)."
+            )
+        return LogHazardSlopes(self, fitted.params_.to_numpy(), covariance), np.inf
+
+
+class LogHazardSlopes(Sensitivity):
+    """The gradients of a Cox model's log relative hazard, which is linear in its coefficients."""
+
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        cox = self.fitted.fitted
+
+        def slopes(rows: pd.DataFrame) -> Array:
+            design = cox.regressors.transform_df(rows)["beta_"].loc[rows.index, cox.params_.index]
+            return design.to_numpy(float) @ np.transpose(self.steps) / STEP
+
+        return _on_complete_rows(slopes, X, len(self.steps))
 
 
 def _on_complete_rows(

@@ -5,10 +5,12 @@ from copy import copy
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from matrix import assert_like_a_loop
-from oracles import close, values
+from oracles import BAND, close, values
 from patients import PATIENTS, TIMES
 from sksurv import linear_model, util
+from sksurv.datasets import load_veterans_lung_cancer
 
 import geom_ice as gi
 from geom_ice.models.model import ModelSettings
@@ -158,3 +160,36 @@ def test_both_forms_of_the_bootstrap_agree():
         for refits in (gi.bootstrap(fit, PATIENTS, 10), gi.bootstrap(cox, PATIENTS[NUMBERS], Y, 10))
     )
     close(*(values(band, "upper") for band in bands), 1e-3)
+
+
+def veterans():
+    X, y = load_veterans_lung_cancer()
+    columns = {"karno": X.Karnofsky_score, "age": X.Age_in_years, "cell": X.Celltype}
+    return pd.DataFrame({**columns, "days": y["Survival_in_days"], "died": y["Status"]})
+
+
+@pytest.mark.parametrize("options", [{}, {"strata": "cell"}])
+def test_hazard_ratios_have_the_limits_of_the_summary(options):
+    data = veterans()
+    cox = lifelines.CoxPHFitter().fit(data, "days", "died", formula="age + karno", **options)
+    result = gi.pdp(cox, data, "karno", grid=[60, 61], center=60, ratio=True, se=True)
+    limits = ["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%"]
+    close(result.to_frame()[BAND], [[1, 1, 1], cox.summary.loc["karno", limits]], 1e-7)
+    assert "hazard ratio" in repr(result).lower()
+
+
+def test_a_curved_terms_band_is_that_of_statsmodels():
+    data = veterans().assign(days=lambda d: d.days + d.index / 1000)  # without ties
+    formula = "karno + I(karno**2) + age"
+    cox = lifelines.CoxPHFitter().fit(data, "days", "died", formula=formula)
+    same = smf.phreg(f"days ~ {formula}", data, status=1 * data.died).fit()
+    ours, theirs = (gi.pdp(m, data, "karno", center=60, ratio=True, se=True) for m in (cox, same))
+    close(ours.to_frame()[BAND], theirs.to_frame()[BAND], 1e-3)
+
+
+@pytest.mark.parametrize(("penalizer", "robust"), [(0.1, False), (0, True)])
+def test_a_covariance_that_would_mislead_is_refused(penalizer, robust):
+    data = veterans().drop(columns="cell")
+    cox = lifelines.CoxPHFitter(penalizer=penalizer).fit(data, "days", "died", robust=robust)
+    with pytest.raises(ValueError, match="bootstrap"):
+        gi.pdp(cox, data, "karno", center=60, se=True)

@@ -135,8 +135,11 @@ def open_call(request: Request, cache: Cache) -> Call:
     named, vectors = name_vectors(request.settings, cache.read(request.data)[0], cache)
     settings = Settings(named, request.defaults)
     rows, reference = prepare_rows(request.data, vectors, settings, request.reference, cache)
-    if settings["observed"] is not None:
-        require(settings["observed"], rows.full.columns, "observed")
+    for name in (settings["observed"], settings.get("event")):
+        if name is not None:
+            require(name, rows.full.columns, "observed")
+    if settings.get("event") is not None and not request.needs_model and settings["times"] is None:
+        raise ValueError("observed=(time, event) needs times=, to say survival past when.")
     reader = ModelReader(rows, reference, settings, cache)
     models = reader.read(request.model) if request.needs_model else []
     check_movable(list(rows.set_inputs), models)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import kind_of, sorted_levels
@@ -13,11 +14,13 @@ from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelFit, ModelSource, Source
 from geom_ice.engine.engine import Engine, WorkLog
-from geom_ice.models.configured import Configured
+from geom_ice.models.adapters.survival import SURVIVAL
+from geom_ice.models.configured import Configured, Imputations, Refits
 from geom_ice.models.linked import check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
-from geom_ice.models.registry import adapt, fits_in, is_bootstrap
+from geom_ice.models.registry import adapt, fits_in, unwrapped
+from geom_ice.settings.keywords import SETTINGS
 from geom_ice.settings.values import Settings
 
 MEAN = Quantity("mean", ["mean {target}"], "response")
@@ -67,7 +70,8 @@ class ModelReader:
 
     def _source(self, name: Hashable, fitted: Fitted, first: ModelSource | None) -> ModelSource:
         fits, refits = fits_in(fitted), []
-        if is_bootstrap(fitted):  # only a band needs the refits
+        is_pooled = isinstance(unwrapped(fitted), Imputations)
+        if isinstance(unwrapped(fitted), Refits):  # only a band needs the refits
             refits = fits[1:] if self.settings["se"] else []
             fits = fits[:1]
         models = [self._adapt(fit, is_refit=False) for fit in fits]
@@ -79,7 +83,8 @@ class ModelReader:
                 "To compare models, pass a dict of names and models."
             )
         if name is None:
-            name = model.name if len(fits) == 1 else f"{model.name}, mean of {len(fits)} fits"
+            how = f"{len(fits)} imputations pooled" if is_pooled else f"mean of {len(fits)} fits"
+            name = model.name if len(fits) == 1 else f"{model.name}, {how}"
         model.check_reference(self.reference.frame)
         output_names = _output_names(model, first)
         outputs = self._describe_target(model)
@@ -88,7 +93,8 @@ class ModelReader:
             outputs=tuple(outputs[position] for position in model.positions_of(output_names)),
             fits=[self._fit(each, output_names) for each in models],
             refits=[self._fit(self._adapt(fit, is_refit=True), output_names) for fit in refits],
-            n_averaged=len(fits),
+            n_averaged=1 if is_pooled else len(fits),
+            is_pooled=is_pooled,
             reference=self.reference.frame,
             target=self.settings["observed"],
             as_classes=lambda: self._as_classes()._source(name, fitted, first=None),
@@ -109,7 +115,7 @@ class ModelReader:
         return with_target(outputs, target)
 
     def _adapt(self, fitted: Fitted, *, is_refit: bool) -> Model:
-        names = {field.name for field in fields(ModelSettings)} & self.settings.keys()
+        names = {field.name for field in fields(ModelSettings)} & SETTINGS.keys()
         settings = ModelSettings(
             **{name: self.settings[name] for name in names},
             frame_kind=self.rows.kind,
@@ -163,6 +169,11 @@ def source_without_model(rows: Rows, settings: Settings) -> Source:
     """Describe the outputs of a statistic that has no model: the target's mean, or its classes."""
     if settings["observed"] is None:
         return Source(outputs=(Output(quantity=Quantity("value")),))
+    if settings.get("event") is not None:
+        times = sorted(set(np.array(as_list(settings["times"])).tolist()))
+        return Source(outputs=tuple(Output(time, SURVIVAL, time=time) for time in times))
+    if settings["times"] is not None:
+        raise ValueError("times= needs a survival target: observed=(time, event).")
     column, asked = rows.full[settings["observed"]], settings["output"]
     name = str(column.name)
     if asked is None and (kind_of(column) == "number" or settings["per"] is not None):

@@ -75,7 +75,7 @@ def prepare_rows(
 ) -> tuple[Rows, Reference]:
     """Return the rows to explain and the reference data, which is by default all of `data`."""
     full, kind = cache.read(data)
-    weights = _row_weights(_with_columns(full, vectors), settings)
+    weights = weights_of(with_columns(full, vectors), settings)
     if settings["reference"] is not None:
         reference = Reference(cache.read(settings["reference"], "reference=")[0])
     reference = reference or Reference(full, weights)
@@ -96,7 +96,7 @@ def prepare_rows(
     return _with_vectors(rows, vectors, positions, cache) if vectors else rows, reference
 
 
-def _with_columns(frame: pd.DataFrame, vectors: Vectors, rows: Array | None = None) -> pd.DataFrame:
+def with_columns(frame: pd.DataFrame, vectors: Vectors, rows: Array | None = None) -> pd.DataFrame:
     """Return a frame with more columns, optionally from some rows of the vectors."""
     frame = frame.copy(deep=False)
     for name, values in vectors.items():
@@ -108,8 +108,8 @@ def _with_vectors(rows: Rows, vectors: Vectors, sample: Array, cache: Cache) -> 
     positions = np.resize(sample, len(rows.frame))  # `at=` may have stacked the sample
     is_stacked = len(positions) > len(sample)
     # Layers are compared only if their rows are one frame.
-    frame = cache.get((rows.frame, vectors), lambda: _with_columns(rows.frame, vectors, positions))
-    full = _with_columns(rows.full, vectors, positions if is_stacked else None)
+    frame = cache.get((rows.frame, vectors), lambda: with_columns(rows.frame, vectors, positions))
+    full = with_columns(rows.full, vectors, positions if is_stacked else None)
     return replace(rows, full=full, frame=frame, vectors=vectors, without_vectors=rows.frame)
 
 
@@ -123,7 +123,7 @@ def read_weights(values: pd.Series, role: str = "Weights") -> Array:
     return weights
 
 
-def _row_weights(data: pd.DataFrame, settings: Settings) -> Array | None:
+def weights_of(data: pd.DataFrame, settings: Settings) -> Array | None:
     """Multiply `weights=` by the exposure in `per=`."""
     factors = []
     for role, name in (("weights", settings["weights"]), ("per", settings["per"])):

@@ -70,7 +70,8 @@ class Source:
     outputs: tuple[Output, ...]
     fits: Sequence[Fit] = ()  # whose results are averaged
     refits: Sequence[Fit] = ()  # from `bootstrap`, for the band of a single fit
-    n_averaged: int = 1  # the number of fits, which a stored result remembers
+    n_averaged: int = 1  # the number of plain fits, which a stored result remembers
+    is_pooled: bool = False  # whether the fits are to imputed data
 
     def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
         """Return the values of a feature that the grid settings ask for."""
@@ -91,8 +92,8 @@ class Source:
         """Return how plausible each point is for some rows, as (rows, points)."""
         raise NotImplementedError
 
-    def sensitivity(self) -> tuple[Fit, float]:
-        """Return a fit whose outputs are slopes for the delta method, and degrees of freedom."""
+    def sensitivity(self, position: int) -> tuple[Fit, float]:
+        """Return a fit of one fit's slopes for the delta method, and its degrees of freedom."""
         raise NotImplementedError
 
     def other_inputs(self, features: Features) -> list[Hashable]:
@@ -165,14 +166,14 @@ class ModelSource(Source):
         classes = pd.Index([output.name for output in outputs], dtype=object)
         return pd.Categorical.from_codes(votes.argmax(axis=-1).ravel(), classes)
 
-    def sensitivity(self) -> tuple[Fit, float]:
-        fit = self.fits[0]
+    def sensitivity(self, position: int) -> tuple[Fit, float]:
+        fit = self.fits[position]
 
         def make() -> tuple[Fit, float]:
-            slopes, freedom = self.model.sensitivity()
+            slopes, freedom = fit.engine.model.sensitivity()
             # The slopes repeat the model's outputs once for each parameter.
             starts = range(0, len(slopes.outputs), len(self.model.outputs))
-            outputs = [start + position for start in starts for position in fit.engine.outputs]
+            outputs = [start + output for start in starts for output in fit.engine.outputs]
             return ModelFit(replace(fit.engine, model=slopes, outputs=outputs), fit.cache), freedom
 
         return fit.cache.get(("sensitivity", fit), make)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from geom_ice.calls.cache import Cache
 from geom_ice.settings.rules import is_vector
 
 # The settings that name columns, and what a column is called if its values have no name.
 DEFAULT_NAMES = {"observed": "target", "weights": "weight", "by": "group", "per": "exposure"}
+DEFAULT_NAMES["event"] = "event"  # the second of `observed=(time, event)`
 
 Vectors = Mapping[Hashable, pd.Series]
 
@@ -34,6 +36,10 @@ def name_vectors(
         return name
 
     named = dict(settings)
+    observed = settings.get("observed")
+    pair = cache.get(("pair", observed, data), lambda: _time_and_event(observed, data))
+    if pair is not None:
+        settings = {**settings, "observed": pair[0], "event": pair[1]}
     for role in filter(settings.__contains__, DEFAULT_NAMES):
         value = settings[role]
         if role == "by" and (isinstance(value, list | tuple) or _are_names(value, data)):
@@ -41,6 +47,19 @@ def name_vectors(
         else:
             named[role] = name_of(value, role)
     return named, vectors
+
+
+def _time_and_event(observed: Any, data: pd.DataFrame) -> tuple[object, object] | None:
+    """Split a survival target: a pair, or scikit-survival's array of events and times."""
+    fields = getattr(getattr(observed, "dtype", None), "names", None)
+    if fields is not None and len(fields) == 2:
+        event, time = fields
+        return observed[time], observed[event]
+    if not isinstance(observed, tuple) or (is_hashable(observed) and observed in data):
+        return None
+    if len(observed) != 2:
+        raise ValueError("A survival target is a pair: observed=(time, event).")
+    return observed
 
 
 def _are_names(value: object, data: pd.DataFrame) -> bool:

@@ -14,6 +14,7 @@ from geom_ice._utils.rounding import value_range
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
+from geom_ice.effects.base.kaplan_meier import kaplan_meier
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
@@ -49,7 +50,11 @@ class BinnedMean(Statistic):
             name: _by_group(partial(_means, question.given_weights, bins), table, question.groups)
             for name, table in by_row.items()
         }
-        if target_column and settings["se"]:
+        if target_column and settings.get("event") is not None:
+            columns[target_column], *limits = kaplan_meier(question, bins)
+            if settings["se"]:
+                columns["lower"], columns["upper"] = limits
+        elif target_column and settings["se"]:
             intervals = partial(_intervals, question, bins)
             columns["lower"], columns["upper"] = _by_group(
                 intervals, by_row[target_column], question.groups
@@ -70,7 +75,7 @@ class BinnedMean(Statistic):
         if len(rows) < len(question.data):
             by_row["prediction"] = np.full((len(question.data), predicted.shape[1]), np.nan)
             by_row["prediction"][rows] = predicted
-        if question.settings["observed"] is not None:
+        if question.settings["observed"] is not None and question.settings.get("event") is None:
             by_row["observed"] = question.observed()
         return question.without_unpredicted(unpredicted), by_row
 

@@ -8,6 +8,7 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.question import Question
+from geom_ice.effects.base.target import survival_target
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.mplot import BinnedMean
 from geom_ice.effects.result import Dependence
@@ -30,9 +31,12 @@ class ObservedMean(BinnedMean):
         return BinnedMean.name
 
     def accepted_settings(self) -> Set[str]:
-        return {*super().accepted_settings(), "observed", "output"}
+        return {*super().accepted_settings(), "observed", "output", "times"}
 
     def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
+        if question.settings.get("event") is not None:
+            time, event = survival_target(question.source, question.call)
+            return question.without(np.flatnonzero(np.isnan(time + event))), {}
         target = question.observed()
         # A row without exposure has no rate, but no weight either, so it is not reported.
         is_unknown = np.isnan(target[:, 0]) & (question.weights > 0)
@@ -53,7 +57,8 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
     """Compute the mean of `observed=` by level, or in the bins of an M-plot.
 
     For a target of classes, it is their share. With `per=`, it is the sum of the target over the
-    sum of the exposure. `se=True` adds an interval.
+    sum of the exposure. With `observed=(time, event)` and `times=`, it is the Kaplan-Meier
+    estimate, which a bin lacks if its follow-up ends before the time. `se=True` adds an interval.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""What `as_model` and `bootstrap` return, which stand wherever a fitted model does."""
+"""What `as_model`, `bootstrap` and `pool` return, which stand wherever a fitted model does."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -21,3 +21,7 @@ class Refits(list[Fitted]):
     def __init__(self, refits: Iterable[Fitted], original: Fitted) -> None:
         super().__init__(refits)
         self.original = original
+
+
+class Imputations(list[Fitted]):
+    """What `pool` returns: a fit to each of several imputed data sets."""

@@ -40,6 +40,7 @@ class ModelSettings:
     exposure: str | float | None = None
     linked: Mapping[Hashable, Callable[[UserFrame], object]] | None = None
     fitted_with_offset: bool | None = None
+    groups: Hashable = None
     label: str | None = None
     per: Hashable = None
     frame_kind: FrameKind | None = None
@@ -90,6 +91,7 @@ class Model:
 
     takes_offset = False  # it applies `offset=` and `exposure=`
     takes_times = False  # it has an output for each of `times=`
+    takes_groups = False  # it adds the random effects of `groups=`
     takes_linked = False  # it applies `linked=` itself
     takes_any_column = False  # its inputs are all the columns, which may include the target
     is_rowwise = False  # a row's prediction is known not to depend on the other rows
@@ -173,6 +175,8 @@ class Model:
                 f"{self.name}. Leave it out, or give it to one model with "
                 "as_model(model, times=...)."
             )
+        if settings.groups is not None and not self.takes_groups:
+            raise ValueError(f"groups= needs a MixedLM of statsmodels, not {self.name}.")
         if settings.response not in (None, self.response):
             hint = self._linear_model_hint() if settings.response == "link" else ""
             raise errors.no_such_response(self.name, settings.response, [], hint)

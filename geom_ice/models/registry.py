@@ -137,7 +137,7 @@ def fits_in(model: Fitted) -> list[Fitted]:
     return adapter_for(model).split_fits(model)
 
 
-def is_bootstrap(model: Fitted) -> bool:
-    """Whether a model is what `bootstrap` returned, inside any `as_model` or `contrast`."""
+def unwrapped(model: Fitted) -> Fitted:
+    """Return the model or list of fits inside any `as_model` or `contrast`."""
     inner = model.fitted if isinstance(model, Configured) else adapter_for(model).unwrap(model)
-    return isinstance(model, Refits) if inner is None else is_bootstrap(inner)
+    return model if inner is None else unwrapped(inner)

@@ -1,6 +1,6 @@
 """Gives one model settings of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Unpack
 
 from geom_ice.models.configured import Configured
@@ -16,6 +16,9 @@ class AsModelKeywords(ModelKeywords, total=False):
 
     fitted_with_offset: bool | None
     """Whether the model was trained with an offset, for where it does not show that itself."""
+    groups: Hashable
+    """For a `MixedLM`, the column of its groups. Each row then gets its group's predicted random
+    effects, so that ICE draws a curve for each subject. A new subject is an error."""
 
 
 ACCEPTED = {

@@ -103,7 +103,7 @@ def is_vector(value: object) -> bool:
 
 
 def _is_column(value: object) -> bool:
-    return is_vector(value) or _is_name(value)
+    return is_vector(value) or _is_name(value) or isinstance(value, tuple)
 
 
 def _are_columns(value: object) -> bool:

@@ -60,7 +60,7 @@ def total(d):
         ({"feature": ["a", "b"], "grid": [1]}, "dict by feature"),
         ({"center": "middle"}, "center= takes"),
         ({"weights": "a"}, "not negative"),
-        ({"weights": DATA.b}, "name of a column"),
+        ({"weights": len}, "name of a column"),
         ({"by": "G"}, "Did you mean 'g'"),
         ({"se": True}, "bootstrap"),
     ],

@@ -1,6 +1,6 @@
 """Combines the results of a model's fits into an estimate and, with `se=True`, a band."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ Compute = Callable[[Fit], FitResult]
 
 @dataclass(frozen=True)
 class Estimator:
-    """A single fit gets a band from its refits or by the delta method; several, by their spread."""
+    """A fit gets a band from refits or the delta method, and a plain list from its spread."""
 
     source: Source
     confidence: float | None  # None for no band
@@ -96,12 +96,12 @@ class Estimator:
         """Estimate a statistic that is linear in the predictions."""
         if not self._uses_delta_method:
             return self.nonlinear(compute, limits)
-        gradient_fit, freedom = self.source.sensitivity()
-        prediction, unpredicted = compute(self.source.fits[0])
-        half_width = self._half_width(compute(gradient_fit).values, freedom)
-        return Estimate(
-            _band(prediction, within_limits(prediction, half_width, limits)), unpredicted
-        )
+        results = [compute(fit) for fit in self.source.fits]
+        values = np.array([result.values for result in results])
+        half_width = self._half_width(values, lambda _, slopes: compute(slopes).values)
+        prediction = values.mean(axis=0)
+        bounds = within_limits(prediction, half_width, limits)
+        return Estimate(_band(prediction, bounds), _unpredicted(results))
 
     def ratio(self, compute_means: Compute, shaping: Shaping) -> Estimate:
         """Estimate mean curves as ratios to their anchor. The band is symmetric on the log."""
@@ -110,25 +110,65 @@ class Estimator:
             means, unpredicted = compute_means(fit)
             return FitResult(shaping(means), unpredicted)
 
-        if not self._uses_delta_method:
+        if not (self._uses_delta_method or self.source.is_pooled):
             return self.nonlinear(compute_ratio, POSITIVE)
-        gradient_fit, freedom = self.source.sensitivity()
-        means, unpredicted = compute_means(self.source.fits[0])
-        gradients = shaping.log_ratio_gradients(means, compute_means(gradient_fit).values)
-        ratio, factor = shaping(means), np.exp(self._half_width(gradients, freedom))
-        return Estimate(_band(ratio, np.array([ratio / factor, ratio * factor])), unpredicted)
+        results = [compute_means(fit) for fit in self.source.fits]
+
+        def gradients(position: int, slopes: Fit) -> Array:
+            return shaping.log_ratio_gradients(
+                results[position].values, compute_means(slopes).values
+            )
+
+        with np.errstate(divide="ignore"):
+            logs = np.log([shaping(result.values) for result in results])
+        ratio = np.exp(logs.mean(axis=0))
+        if self.confidence is None:
+            return Estimate({"prediction": ratio}, _unpredicted(results))
+        factor = np.exp(self._half_width(logs, gradients))
+        return Estimate(
+            _band(ratio, np.array([ratio / factor, ratio * factor])), _unpredicted(results)
+        )
 
     @property
     def _uses_delta_method(self) -> bool:
-        return self.confidence is not None and len(self.source.fits) + len(self.source.refits) == 1
+        is_single = len(self.source.fits) + len(self.source.refits) == 1
+        return self.confidence is not None and (is_single or self.source.is_pooled)
 
-    def _half_width(self, gradients: Array, freedom: float) -> Array:
-        """`gradients` has the outputs once for each independent direction of parameter error."""
+    def _half_width(self, values: Array, gradients: Callable[[int, Fit], Array]) -> Array:
+        """Compute half a band's width, from each fit's values and a way to their gradients.
+
+        The gradients have the outputs once for each independent direction of parameter error.
+        """
         from scipy.stats import t
 
         assert self.confidence is not None
-        by_direction = gradients.reshape(*gradients.shape[:2], -1, len(self.source.outputs))
-        return t.ppf((1 + self.confidence) / 2, freedom) * np.linalg.norm(by_direction, axis=2)
+        variances, freedoms = [], []
+        for position in range(len(values)):
+            slopes, freedom = self.source.sensitivity(position)
+            by_direction = gradients(position, slopes).reshape(
+                *values.shape[1:3], -1, values.shape[3]
+            )
+            variances.append((by_direction**2).sum(axis=2))
+            freedoms.append(freedom)
+        variance, degrees = _rubins_rules(values, np.mean(variances, axis=0), min(freedoms))
+        return t.ppf((1 + self.confidence) / 2, degrees) * np.sqrt(variance)
+
+
+def _unpredicted(results: Sequence[FitResult]) -> Array:
+    return np.unique(np.concatenate([result.unpredicted for result in results]))
+
+
+def _rubins_rules(values: Array, within: Array, freedom: float) -> tuple[Array, Array | float]:
+    """Return the variance of some fits' mean, and Barnard and Rubin's (1999) degrees of freedom."""
+    n_fits = len(values)
+    if n_fits == 1:
+        return within, freedom
+    between = (1 + 1 / n_fits) * values.var(axis=0, ddof=1)
+    total = within + between
+    share = between / np.where(total > 0, total, 1)  # of the variance that is due to missing data
+    observed = freedom * (1 - share) * (1 - 2 / (freedom + 3))
+    with np.errstate(divide="ignore"):
+        return total, 1 / (share**2 / (n_fits - 1) + 1 / observed)
 
 
 def _band(prediction: Array, bounds: Array) -> dict[str, Array]:

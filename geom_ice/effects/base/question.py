@@ -129,12 +129,23 @@ class Question:
         """
         return self.estimator.mean(lambda fit: fit.predict(frame))
 
-    def observed(self) -> Array:
+    def partial_dependence(self, values: pd.Series) -> Array:
+        """Compute each group's mean prediction at any values of the feature.
+
+        The result is (groups, values, outputs).
+        """
+        points = self.features[0].points(values)
+        return self.estimator.mean(
+            lambda fit: fit.curves(points).means(self.groups, self.given_weights)
+        )
+
+    def observed(self, *, transform: bool = False) -> Array:
         """Return the target for each row of `data`, on the scale of the outputs: (rows, outputs).
 
-        It is an error if `observed=` was not given, or cannot be compared with the predictions.
+        It is an error if the target is not known, or cannot be compared with the predictions.
+        With `transform`, a formula's target such as log(y) is computed from the column y.
         """
-        return target_values(self.source, self.call)
+        return target_values(self.source, self.call, transform=transform)
 
     def summarise(
         self, summary: Callable[[Array, Array], ArrayLike], limits: Limits = UNBOUNDED

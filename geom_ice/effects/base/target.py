@@ -7,11 +7,46 @@ from geom_ice._utils.columns import Array, floats, indicators
 from geom_ice._utils.messages import listing
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import ModelSource, Source
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RELATIVE_HAZARD, RISK_SCORE
 
 
-def target_values(source: Source, call: Call) -> Array:
-    """Return the target as (rows, outputs), if its means compare with the source's predictions."""
+def survival_target(source: Source, call: Call) -> tuple[Array, Array]:
+    """Return each row's time and event, if they compare with the source's predictions."""
+    data, settings = call.rows.frame, call.settings
+    if any(output.time is None for output in source.outputs) or settings["per"] is not None:
+        raise ValueError(
+            "observed=(time, event) is compared with the chance of surviving past a time. Pass a "
+            "survival model and times=, and no per=."
+        )
+    time, event = floats(data[settings["observed"]]), floats(data[settings["event"]])
+    if not np.isin(event[~np.isnan(event)], (0, 1)).all() or (time < 0).any():
+        raise ValueError(
+            "observed=(time, event) needs times from 0 up, and then events that are 1 or True, "
+            "with 0 or False for a censored row."
+        )
+    return time, event
+
+
+def target_values(source: Source, call: Call, *, transform: bool = False) -> Array:
+    """Return the target as (rows, outputs), if its means compare with the source's predictions.
+
+    With `transform`, a formula's target such as log(y) is computed from the column y.
+    """
     data, name, per = call.rows.frame, call.settings["observed"], call.settings["per"]
+    output = source.outputs[0]
+    if output.time is not None or call.settings.get("event") is not None:
+        raise ValueError(
+            "Survival can be set against the data only by an M-plot or stat_observed, with "
+            "observed=(time, event) and times=."
+        )
+    if name is None and output.target in data:
+        name = output.target
+    is_source_of_target = name is None or name in output.made_from
+    if transform and per is None and is_source_of_target and isinstance(source, ModelSource):
+        computed = source.model.computed_target(data) if output.made_from else None
+        if computed is not None and output.level is None:
+            _check_outputs(source, name, has_response=call.settings["response"] is not None)
+            return computed[:, None]
     if name is None:
         raise ValueError("This needs the target. Pass observed=, or in a plot map y to it.")
     _check_outputs(source, name, has_response=call.settings["response"] is not None)
@@ -37,6 +72,11 @@ def _check_outputs(source: Source, name: object, *, has_response: bool) -> None:
     has_one_target = len(source.outputs) == 1 or all(output.is_class for output in source.outputs)
     if quantity.scale == "difference" or not has_one_target:
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
+    if quantity in (LOG_RELATIVE_HAZARD, RELATIVE_HAZARD, RISK_SCORE):
+        raise ValueError(
+            f"The mean of {name!r} is not a {quantity.name}. Pass times= and observed=(time, "
+            "event), or leave out observed= and any mapping of y."
+        )
     if quantity.scale != "response":
         way_out = "Drop response=, or leave" if has_response else "Leave"
         raise ValueError(

@@ -88,6 +88,8 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
     settings["weights"] = _weights(spec, frame, plot, cache)
     if parent and not statistic.needs_model and parent.call.outputs[0].is_class:
         settings.setdefault("output", [output.name for output in parent.call.sources[0].outputs])
+    if parent and not statistic.needs_model and parent.call.outputs[0].time is not None:
+        settings.setdefault("times", [output.time for output in parent.call.outputs])
     request = Request(
         model=model,
         data=data,

@@ -7,7 +7,7 @@ from typing import Any
 from plotnine import stat_identity
 
 from geom_ice.calls.call import Call
-from geom_ice.effects.base.target import target_values
+from geom_ice.effects.base.target import survival_target, target_values
 from geom_ice.effects.stored import StoredSource
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.spec import LayerSpec
@@ -66,4 +66,5 @@ def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
             "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
         )
     for source in drawing.call.models:
-        target_values(source, observed)  # which raises if they cannot be compared
+        read_target = target_values if observed.settings.get("event") is None else survival_target
+        read_target(source, observed)  # which raises if they cannot be compared

@@ -106,7 +106,11 @@ def _inherited_settings(spec: LayerSpec, parent: LayerSpec, names: FeatureNames)
     if (
         spec.data is not None and spec.data is not parent.data
     ):  # which other rows' values do not fit
-        dropped |= {name for name in ("observed", "per") if is_vector(parent.settings.get(name))}
+        dropped |= {name for name in ("observed", "per") if _has_vector(parent.settings.get(name))}
     if spec.settings.keys() & (GRID | BINS) - {"missing"}:
         dropped.add("grid")  # which would override the layer's own grid settings
     return {name: value for name, value in parent.settings.items() if name not in dropped} | changed
+
+
+def _has_vector(value: object) -> bool:
+    return any(map(is_vector, value if isinstance(value, tuple) else [value]))

@@ -17,7 +17,7 @@ from geom_ice.grammar.build.drawing import Drawing, Keys
 from geom_ice.grammar.build.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.text import literal, wrapped
-from geom_ice.models.outputs import OTHER_AVERAGES, legend_title
+from geom_ice.models.outputs import OTHER_AVERAGES, Output, legend_title
 
 LEGEND_TITLE_WIDTH = 14  # characters
 
@@ -138,7 +138,7 @@ def _describe(expression: str, drawings: Sequence[Drawing], keys: Keys) -> str:
 
 def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
     described = [drawing for drawing in drawings if drawing.statistic.needs_model] or drawings
-    by_model = [source.outputs for drawing in described for source in drawing.call.sources]
+    by_model = _outputs_by_model(described)
     quantity = describe_outputs(by_model, labels)
     if any(drawing.target_column for drawing in drawings):  # the axis has observed means too
         if any(outputs[0].quantity in OTHER_AVERAGES for outputs in by_model):
@@ -153,9 +153,21 @@ def _describe_prediction(drawings: Sequence[Drawing], labels: Labels) -> str:
         )
         return drawing.statistic.wording(shaped, drawing.call.settings)
 
-    title = join_distinct(map(wording, described))
+    wordings = list(map(wording, described))
+    title = join_distinct(text for text in wordings if f"{text} + residual" not in wordings)
     summary, *others = {each.statistic.summary_name(each.call.settings) for each in drawings}
     if summary and not others:
         title = f"{summary} of {title}"
     user_labels = tuple(output.label for outputs in by_model for output in outputs if output.label)
     return title if title.startswith(user_labels) else capitalized(title)
+
+
+def _outputs_by_model(drawings: Sequence[Drawing]) -> list[Sequence[Output]]:
+    """Subjects' curves and their fixed effects count as one model, which the curves describe."""
+    by_model: dict[Hashable, Sequence[Output]] = {}
+    for drawing in sorted(drawings, key=lambda drawing: not drawing.is_about_rows):
+        for series in drawing.series:
+            outputs = series.source.outputs
+            key = series.keys.get("model"), *((each.name, each.quantity) for each in outputs)
+            by_model.setdefault(key, outputs)
+    return list(by_model.values())

@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import Any, Self
 
 import pandas as pd
-from plotnine import aes, geom_blank, ggplot, position_identity
+from plotnine import aes, geom_blank, ggplot, position_identity, position_jitter
 
+from geom_ice.effects.base.effect import RowPoints
 from geom_ice.features.support import opacity
 from geom_ice.grammar.build.drawing import Drawing
 from geom_ice.grammar.build.groups import split_into_groups
@@ -73,6 +74,9 @@ class ModelLayer(Layer):
         drawing, zorder = self.drawing, self.zorder
         accepted = style_of(drawing.geom) - {"group"}
         style = {name: value for name, value in drawing.spec.style.items() if name in accepted}
+        on_levels = all(series.features[0].kind == "level" for series in drawing.series)
+        if on_levels and drawing.spec.statistic.shape is RowPoints:  # or they would hide each other
+            style.setdefault("position", position_jitter(width=0.2, height=0, random_state=0))
         geom: Any = drawing.geom(stat="identity", **style)
         geom.context = drawing.context
         take_over(self, geom)

@@ -156,6 +156,13 @@ def _series_frame(
             add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
     elif "lower" in columns and drawing.target_column and not shows_observed(drawing.spec):
         columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
+    is_survival = drawing.call.settings.get("event") is not None
+    if (
+        is_survival
+        and "n" in computed
+        and np.isnan(computed[series.column][computed["n"] > 0]).any()
+    ):
+        add_to_caption(drawing.plot, "A bin whose follow-up ends too early has no point.")
     columns |= _feature_columns(drawing, series, effect, computed)
 
     if drawing.reads("predicted_class"):

@@ -49,6 +49,7 @@ from geom_ice.grammar.build.spec import (
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext, traits_of
+from geom_ice.models.configured import Configured
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]
@@ -176,6 +177,9 @@ def _model_names(layers: Sequence[CheckedLayer]) -> Iterator[list[str]]:
         if isinstance(model, Mapping | Dependence) or not call.models:
             yield names
             continue
+        draws_curves = spec.statistic.shape is RowCurves
+        if draws_curves and isinstance(model, Configured) and set(model.settings) == {"groups"}:
+            model = model.fitted  # so that its curves lie under the line of the fixed effects
         if id(model) not in by_model:
             candidates = chain(names, (f"{names[0]} {number}" for number in count(2)))
             by_model[id(model)] = next(name for name in candidates if name not in by_model.values())

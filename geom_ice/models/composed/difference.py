@@ -10,9 +10,10 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.messages import listing
+from geom_ice.models.configured import Refits
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import OTHER_AVERAGES, PREDICTION, Output, shown_by_default
-from geom_ice.models.registry import adapt, fits_in, is_bootstrap, register_model
+from geom_ice.models.registry import adapt, fits_in, register_model, unwrapped
 from geom_ice.models.structures import Part, Parts, Structure
 
 
@@ -162,7 +163,7 @@ def predict_default_outputs(fitted: Fitted, data: UserFrame) -> Array:
     frame, kind = read_frame(data)
     frame = frame.reset_index(drop=True)
     by_fit = []
-    for fit in fits_in(fitted)[: 1 if is_bootstrap(fitted) else None]:
+    for fit in fits_in(fitted)[: 1 if isinstance(unwrapped(fitted), Refits) else None]:
         model = adapt(fit, frame, ModelSettings(frame_kind=kind))
         by_fit.append(model.predict_outputs(frame)[:, model.positions_of(model.selected_outputs())])
     predicted = np.mean(by_fit, axis=0)

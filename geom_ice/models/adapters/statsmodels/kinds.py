@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats
 from geom_ice.models.adapters.formulas import Formula, spec_of
+from geom_ice.models.adapters.statsmodels.mixed import BayesianMixed, LinearMixed
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
 from geom_ice.models.adapters.statsmodels.survival import ProportionalHazards
 from geom_ice.models.model import Fitted, Model, ModelInput
@@ -28,48 +28,11 @@ class AnyStatsmodels(Statsmodels):
         return Statsmodels
 
 
-class Mixed(Statsmodels):
-    """A mixed model, which predicts with its random effects at zero."""
-
-    def describe(self, data: pd.DataFrame) -> None:
-        super().describe(data)
-        self.coefficients = self.coefficients[: self.design_width]
-
-    def describe_response(self, data: pd.DataFrame) -> None:
-        super().describe_response(data)
-        quantity = self.outputs[0].quantity
-        wordings = [f"{text}, from fixed effects" for text in (*quantity.wordings, quantity.name)]
-        quantity = replace(quantity, wordings=wordings)
-        self.outputs = [replace(output, quantity=quantity) for output in self.outputs]
-
-
-class BayesianMixed(Mixed):
-    """A Bayesian mixed GLM, whose `predict` takes `linear=` in place of `which=`."""
-
-    def describe(self, data: pd.DataFrame) -> None:
-        super().describe(data)
-        self.predict_arguments.add("which")
-
-    def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
-        return self.model.predict(coefficients, design, linear="which" in options)
-
-    def sensitivity(self) -> tuple[Model, float]:
-        if np.ndim(self.fitted.cov_params()) == 1:
-            raise ValueError(
-                "se=True needs the covariance of the fixed effects, which fit_vb() leaves out. Use "
-                "fit_map(), or pass model=bootstrap(fit, data, groups=...)."
-            )
-        return super().sensitivity()
-
-
-class Imputations(Model):
+class PooledCoefficients(Model):
     """The pooled result of MICE, which has coefficients but no design."""
 
     def describe(self, data: pd.DataFrame) -> None:
-        raise ValueError(
-            "A MICE result cannot predict. For the mean of its fits to the imputed data, pass "
-            "model=result.model.results_list."
-        )
+        raise ValueError("A MICE result cannot predict. Pass model=pool(result).")
 
 
 class TwoPartCounts(Statsmodels):
@@ -178,10 +141,10 @@ class Gam(Statsmodels):
 
 
 ADAPTER_BY_MODEL: dict[str, type[Model]] = {
-    "MixedLM": Mixed,
+    "MixedLM": LinearMixed,
     "BinomialBayesMixedGLM": BayesianMixed,
     "PoissonBayesMixedGLM": BayesianMixed,
-    "MICE": Imputations,
+    "MICE": PooledCoefficients,
     "HurdleCountModel": Hurdle,
     "GenericZeroInflated": ZeroInflated,
     "GLMGam": Gam,

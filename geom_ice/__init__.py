@@ -10,6 +10,7 @@ from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
+from geom_ice.analysis.typical import typical
 from geom_ice.analysis.unusual import unusual_curves
 from geom_ice.analysis.what_if import what_if
 from geom_ice.effects.ale import ale
@@ -21,6 +22,7 @@ from geom_ice.effects.explain import explain
 from geom_ice.effects.ice import ice
 from geom_ice.effects.mplot import mplot
 from geom_ice.effects.observed import observed_mean
+from geom_ice.effects.partial_residuals import partial_residuals
 from geom_ice.effects.pdp import pdp, pdp2d
 from geom_ice.effects.result import Dependence, Diagnostics
 from geom_ice.figures.autoplot import autoplot
@@ -45,6 +47,7 @@ from geom_ice.models.composed.difference import difference
 from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
+from geom_ice.models.pool import pool
 from geom_ice.models.registry import register_model
 from geom_ice.settings.as_model import as_model
 from geom_ice.stats import (
@@ -53,6 +56,7 @@ from geom_ice.stats import (
     stat_ice,
     stat_mplot,
     stat_observed,
+    stat_partial_residuals,
     stat_pdp,
     stat_pdp2d,
 )
@@ -97,12 +101,14 @@ __all__ = [
     "ice",
     "mplot",
     "observed_mean",
+    "partial_residuals",
     "pdp",
     "pdp2d",
     "plot_interactions",
     "plot_marginal",
     "plot_overview",
     "plot_what_if",
+    "pool",
     "rank_features",
     "register_model",
     "scale_x_feature",
@@ -111,8 +117,10 @@ __all__ = [
     "stat_ice",
     "stat_mplot",
     "stat_observed",
+    "stat_partial_residuals",
     "stat_pdp",
     "stat_pdp2d",
+    "typical",
     "unusual_curves",
     "what_if",
 ]

@@ -6,6 +6,7 @@ from geom_ice.effects.distribution import DISTRIBUTION
 from geom_ice.effects.ice import ICE
 from geom_ice.effects.mplot import MPLOT
 from geom_ice.effects.observed import OBSERVED
+from geom_ice.effects.partial_residuals import PARTIAL_RESIDUALS
 from geom_ice.effects.pdp import PDP, PDP2D
 from geom_ice.grammar.bases import Stat
 
@@ -174,7 +175,8 @@ class stat_mplot(Stat):
 class stat_observed(Stat):
     """The mean of the target by level or bin, as points, with intervals if `se=True`.
 
-    It needs no model, and is drawn once however many there are.
+    It needs no model, and is drawn once however many there are. With `observed=(time, event)` and
+    `times=`, the points are Kaplan-Meier estimates.
 
     Computed variables
     ------------------
@@ -197,6 +199,36 @@ class stat_observed(Stat):
     """
 
     STATISTIC = OBSERVED
+
+
+class stat_partial_residuals(Stat):
+    """A point for each row: the PDP at the row's value, plus the row's residual.
+
+    Under `stat_pdp`, the points show where the model misses. They are jittered on levels.
+
+    Computed variables
+    ------------------
+    prediction
+        The partial residual, which `y` shows.
+    residual
+        The observed value, less the prediction.
+    row
+        The row's label in the data's index.
+
+    Examples
+    --------
+    {setup}
+    >>> import statsmodels.formula.api as smf
+    >>> from plotnine.data import mpg
+    >>> ols = smf.ols("hwy ~ displ + drv", mpg).fit()
+    >>> (
+    ...     ggplot(mpg, aes(y="hwy"))
+    ...     + stat_partial_residuals(model=ols, feature="displ")
+    ...     + stat_pdp(se=True)
+    ... ).show()
+    """
+
+    STATISTIC = PARTIAL_RESIDUALS
 
 
 class stat_feature_rug(Stat):

@@ -152,7 +152,7 @@ def test_pooled_imputations_name_their_fits():
     rows = DATA[["y", "a", "b"]]
     gappy = rows.assign(b=rows.b.mask(rows.index < 9))
     result = MICE("y ~ a + b", sm.OLS, MICEData(gappy)).fit(n_burnin=1, n_imputations=2)
-    with pytest.raises(ValueError, match=r"result\.model\.results_list"):
+    with pytest.raises(ValueError, match=r"pool\(result\)"):
         pdp(result, rows, "a")
     curve = pdp(result.model.results_list, rows, "a", grid=[0, 1])
     close(np.diff(values(curve)), result.params[1])

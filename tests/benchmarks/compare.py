@@ -9,6 +9,7 @@ import pandas as pd
 import peers
 import resources
 from new_process import new_process
+from paper import paper
 from plotnine import aes, ggplot
 from structures import structures
 from summaries import summaries
@@ -153,7 +154,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sections = [new_process, ice, structures, pdp, opaque, figures, ale, summaries, survival, story]
     sections += [fading, resources.memory, resources.growth, resources.large, intervals.coverage]
-    sections += [whole_model, cheap_models]
+    sections += [whole_model, cheap_models, paper]
     by_name = {section.__name__: section for section in sections}
     chosen = [by_name[name] for name in sys.argv[1:] or by_name]
     warm_up()

@@ -83,6 +83,10 @@ def one_model(work, model, inputs, target):
     layer = gi.stat_ice(data=inputs[:1], **shown)
     report(f"one row, {work}", ours, once, lambda: ggplot(inputs) + layer)
 
+    what_if = {"model": model, "row": inputs[:1], "reference": inputs, "threshold": target.mean()}
+    ours, _ = timed(gi.what_if, **what_if)
+    report(f"`what_if`, {work}", ours, None, lambda: gi.plot_what_if(**what_if))
+
     data = inputs.assign(y=target)
     report(f"`plot_marginal`, {work}", 0, None, lambda: gi.plot_marginal(model, data, observed="y"))
     report(f"`plot_interactions`, {work}", 0, None, lambda: gi.plot_interactions(model, inputs))

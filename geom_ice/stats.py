@@ -30,11 +30,11 @@ class stat_ice(Stat):
 
     Examples
     --------
-    {setup}
+    {diamonds}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", color="sex"))
-    ...     + stat_ice(model=forest, feature="age")
-    ...     + geom_feature_rug()
+    ...     ggplot(gems, aes(y="price", color="clarity"))
+    ...     + stat_ice(model=model, feature="carat")
+    ...     + scale_color_cmap_d()
     ... ).show()
     """
 
@@ -55,12 +55,10 @@ class stat_pdp(Stat):
 
     Examples
     --------
-    {setup}
+    {texas}
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_ice(model=forest, feature="age")
-    ...     + stat_pdp()
-    ...     + geom_feature_rug()
+    ...     ggplot(houses, aes(y="sales"))
+    ...     + stat_pdp(model=model, feature=["year", "month"])
     ... ).show()
     """
 
@@ -81,11 +79,10 @@ class stat_pdp2d(Stat):
 
     Examples
     --------
-    {setup}
+    {texas}
     >>> (
-    ...     ggplot(titanic)
-    ...     + stat_pdp2d(model=forest, features=("age", "pclass"), observed="survived")
-    ...     + geom_feature_rug()
+    ...     ggplot(houses)
+    ...     + stat_pdp2d(model=model, features=("year", "month"), observed="sales")
     ... ).show()
     """
 
@@ -106,10 +103,11 @@ class stat_ale(Stat):
 
     Examples
     --------
-    {setup}
+    {diabetes}
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_ale(model=forest, feature="age", na_rm=True)
+    ...     ggplot(patients, aes(y="progression"))
+    ...     + stat_ale(model=model, feature="s1", add_mean=True, labels={"s1": "Cholesterol"})
+    ...     + stat_mplot(n_bins=6)
     ...     + geom_feature_rug()
     ... ).show()
     """
@@ -133,10 +131,10 @@ class stat_ale2d(Stat):
 
     Examples
     --------
-    {setup}
+    {diamonds}
     >>> (
-    ...     ggplot(titanic.dropna())
-    ...     + stat_ale2d(model=forest, features=("age", "sex"), observed="survived")
+    ...     ggplot(gems)
+    ...     + stat_ale2d(model=model, features=("carat", "clarity"), observed="price")
     ... ).show()
     """
 
@@ -161,10 +159,10 @@ class stat_mplot(Stat):
 
     Examples
     --------
-    {setup}
+    {cars}
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_mplot(model=forest, feature="age", n_bins=10, na_rm=True)
+    ...     ggplot(mpg, aes(y="hwy"))
+    ...     + stat_mplot(model=ols, feature="displ", n_bins=10)
     ...     + geom_feature_rug()
     ... ).show()
     """
@@ -191,7 +189,7 @@ class stat_observed(Stat):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> (
     ...     ggplot(titanic, aes(y="survived", color="sex"))
     ...     + stat_observed(feature="pclass", categorical=True, se=True)
@@ -217,10 +215,7 @@ class stat_partial_residuals(Stat):
 
     Examples
     --------
-    {setup}
-    >>> import statsmodels.formula.api as smf
-    >>> from plotnine.data import mpg
-    >>> ols = smf.ols("hwy ~ displ + drv", mpg).fit()
+    {cars}
     >>> (
     ...     ggplot(mpg, aes(y="hwy"))
     ...     + stat_partial_residuals(model=ols, feature="displ")

@@ -75,11 +75,11 @@ def bootstrap(
 
     Examples
     --------
-    {setup}
-    >>> refits = bootstrap(forest, titanic.drop(columns="survived"), titanic.survived, n=20)
+    {diabetes}
+    >>> refits = bootstrap(model, X, y, n=20)
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_pdp(model=refits, feature="age", se=True)
+    ...     ggplot(patients, aes(y="progression"))
+    ...     + stat_pdp(model=refits, feature="bmi", se=True)
     ...     + geom_feature_rug()
     ... ).show()
 

@@ -72,11 +72,11 @@ def cluster_curves(
 
     Examples
     --------
-    {setup}
-    >>> shape = cluster_curves(ice(forest, titanic, "age"))
+    {texas}
+    >>> shape = cluster_curves(ice(model, houses, "year", ratio=True))
     >>> (
-    ...     ggplot(titanic.assign(shape=shape), aes(y="survived", color="shape"))
-    ...     + stat_ice(model=forest, feature="age", center="mean")
+    ...     ggplot(houses.assign(shape=shape), aes(y="sales", color="shape"))
+    ...     + stat_ice(model=model, feature="year", ratio=True)
     ...     + stat_pdp()
     ... ).show()
     """

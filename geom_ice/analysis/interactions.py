@@ -60,7 +60,7 @@ def h_statistic(  # type: ignore[misc]  # `sample` has a default of its own here
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> pairs = h_statistic(forest, titanic, ["sex", "pclass", "age"]).dropna()
     >>> pairs["pair"] = pairs.feature + " and " + pairs.feature2
     >>> (ggplot(pairs, aes("pair", "strength")) + geom_col()).show()

@@ -54,12 +54,11 @@ def check_monotone(
 
     Examples
     --------
-    {setup}
-    >>> worst = check_monotone(forest, titanic, {"age": "decreasing"}).iloc[0]
-    >>> row = titanic.loc[[worst.row]]
+    {diamonds}
+    >>> worst = check_monotone(model, gems, {"carat": "increasing"}).iloc[0]
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_ice(data=row, model=forest, feature="age", spacing="splits", quantiles=(0, 1))
+    ...     ggplot(gems, aes(y="price"))
+    ...     + stat_ice(data=gems.loc[[worst.row]], model=model, feature="carat", spacing="splits")
     ...     + geom_vline(xintercept=[worst.start, worst.end], linetype="dashed")
     ... ).show()
     """

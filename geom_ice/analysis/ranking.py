@@ -49,7 +49,7 @@ def rank_features(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> ranks = rank_features(forest, titanic)
     >>> (
     ...     ggplot(ranks, aes("reorder(feature, importance)", "importance"))

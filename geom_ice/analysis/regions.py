@@ -75,7 +75,7 @@ def find_regions(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> region = find_regions(ice(forest, titanic, "age"))
     >>> (
     ...     ggplot(titanic.assign(region=region), aes(y="survived"))

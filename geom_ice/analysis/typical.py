@@ -45,7 +45,7 @@ def typical(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> typical(titanic)[["sex", "age", "pclass"]]
         sex   age  pclass
     0  male  28.0       3

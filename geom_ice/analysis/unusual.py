@@ -34,12 +34,13 @@ def unusual_curves(ice_result: Dependence, n: int = 5) -> pd.Series:
 
     Examples
     --------
-    {setup}
-    >>> odd = unusual_curves(ice(forest, titanic, "age"), n=3)
+    {diabetes}
+    >>> odd = unusual_curves(ice(model, patients, "bmi"), n=3)
     >>> (
-    ...     ggplot(titanic.assign(row=titanic.index.astype(str)), aes(y="survived"))
-    ...     + stat_ice(model=forest, feature="age")
-    ...     + stat_ice(aes(color="row"), data=lambda d: d.loc[odd.index])
+    ...     ggplot(patients.reset_index(names="patient"), aes(y="progression"))
+    ...     + stat_ice(model=model, feature="bmi", center="mean")
+    ...     + stat_ice(aes(color="factor(patient)"), data=lambda d: d.loc[odd.index])
+    ...     + labs(color="Patient")
     ... ).show()
     """
     rows, shapes, weights, _ = curve_shapes(ice_result, "unusual_curves")

@@ -58,7 +58,7 @@ def what_if(  # type: ignore[misc]  # `reference` is required here
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> table = what_if(forest, titanic.loc[700], titanic, threshold=0.5)
     >>> table[["feature", "value", "crosses_at"]].head(1)
       feature value crosses_at

@@ -285,7 +285,7 @@ def ale(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = ale(forest, titanic, "age", by="sex", observed="survived")
     >>> autoplot(result).show()
     """

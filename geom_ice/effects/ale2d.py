@@ -98,7 +98,7 @@ def ale2d(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = ale2d(forest, titanic, ("age", "embarked"), observed="survived")
     >>> autoplot(result).show()
     """

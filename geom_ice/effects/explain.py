@@ -62,7 +62,7 @@ def explain(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> class LikelyShare(Statistic):
     ...     name = "share above a half"
     ...     def compute(self, question):

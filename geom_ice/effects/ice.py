@@ -102,7 +102,7 @@ def ice(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = ice(forest, titanic, "age", center=True, observed="survived")
     >>> autoplot(result).show()
     """

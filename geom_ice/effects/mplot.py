@@ -158,7 +158,7 @@ def mplot(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = mplot(forest, titanic, "embarked", observed="survived", se=True)
     >>> autoplot(result).show()
     """

@@ -62,7 +62,7 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = observed_mean(titanic, "age", observed="survived", n_bins=8, se=True)
     >>> autoplot(result).show()
     """

@@ -86,11 +86,8 @@ def partial_residuals(
 
     Examples
     --------
-    {setup}
-    >>> import statsmodels.formula.api as smf
-    >>> from plotnine.data import mpg
-    >>> ols = smf.ols("hwy ~ displ + drv", mpg).fit()
-    >>> autoplot(partial_residuals(ols, mpg, "displ")).show()
+    {cars}
+    >>> autoplot(partial_residuals(ols, mpg, "drv")).show()
     """
     arguments = Arguments(model, data, feature, settings)
     return compute_result("partial_residuals", PARTIAL_RESIDUALS, arguments)

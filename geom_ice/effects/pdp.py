@@ -152,7 +152,7 @@ def pdp(model: Fitted, data: UserFrame, feature: Names, **settings: Unpack[Keywo
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = pdp(forest, titanic, "age", by="pclass", observed="survived")
     >>> autoplot(result).show()
     """
@@ -167,7 +167,7 @@ def pdp2d(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = pdp2d(forest, titanic, ("sex", "pclass"), observed="survived")
     >>> autoplot(result).show()
     """

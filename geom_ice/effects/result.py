@@ -47,7 +47,7 @@ class Diagnostics:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> diagnostics = ale(forest, titanic, "age").diagnostics
     >>> diagnostics.rows, diagnostics.left_out
     (1309, 263)
@@ -78,7 +78,7 @@ class Dependence:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = pdp(forest, titanic, "age", grid=[5, 30, 60], observed="survived")
     >>> result.to_frame()[["value", "n"]]
        value     n

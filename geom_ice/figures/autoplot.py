@@ -30,7 +30,7 @@ def autoplot(result: Dependence) -> ggplot:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> curves = ice(forest, titanic, "age", by="sex", observed="survived")
     >>> (autoplot(curves) + facet_wrap("pclass", labeller="label_both")).show()
     """

@@ -56,8 +56,8 @@ def plot_interactions(
 
     Examples
     --------
-    {setup}
-    >>> plot_interactions(forest, titanic, top=5, observed="survived").show()
+    {diamonds}
+    >>> plot_interactions(model, gems, top=5, observed="price").show()
     """
     whole_number(2, MAX_FEATURES).check("top", top)
     data, options = collect_lazy(model, data, settings)

@@ -73,8 +73,8 @@ def plot_marginal(
 
     Examples
     --------
-    {setup}
-    >>> plot_marginal(forest, titanic, ["age", "pclass"], observed="survived").show()
+    {cars}
+    >>> plot_marginal(ols, mpg, ["displ", "cyl"]).show()
     """
     if top is not None:
         whole_number(1, MAX_PANELS).check("top", top)

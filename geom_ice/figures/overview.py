@@ -51,8 +51,8 @@ def plot_overview(
 
     Examples
     --------
-    {setup}
-    >>> plot_overview(forest, titanic, top=4, observed="survived").show()
+    {diabetes}
+    >>> plot_overview(model, patients, top=4, observed="progression").show()
     """
     whole_number(1, panels.MAX_PANELS).check("top", top)
     data, options = collect_lazy(model, data, settings)

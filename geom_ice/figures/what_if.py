@@ -60,7 +60,7 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> plot_what_if(forest, titanic.loc[700], titanic, threshold=0.5, observed="survived").show()
     """
     if top is not None:

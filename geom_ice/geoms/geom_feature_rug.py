@@ -30,10 +30,10 @@ class geom_feature_rug(Geom, geom_rug):
 
     Examples
     --------
-    {setup}
+    {penguin mass}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", color="sex"))
-    ...     + stat_pdp(model=forest, feature="age")
+    ...     ggplot(birds, aes(y="body_mass_g", color="species"))
+    ...     + stat_pdp(model=model, feature="flipper_length_mm")
     ...     + geom_feature_rug(kind="histogram")
     ... ).show()
     """

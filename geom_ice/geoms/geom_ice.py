@@ -32,10 +32,11 @@ class geom_ice(CanvasGeom, geom_path):
 
     Examples
     --------
-    {setup}
+    {penguin mass}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", color="sex"))
-    ...     + geom_ice(model=forest, feature="age", fade=True)
+    ...     ggplot(birds, aes(y="body_mass_g", color="species"))
+    ...     + geom_ice(model=model, feature="flipper_length_mm", fade=True)
+    ...     + geom_feature_rug()
     ... ).show()
     """
 
@@ -88,7 +89,7 @@ class geom_ice_centered(geom_ice):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> (
     ...     ggplot(titanic, aes(y="survived", color="sex"))
     ...     + geom_ice_centered(model=forest, feature="age")
@@ -104,10 +105,10 @@ class geom_ice_derivative(geom_ice):
 
     Examples
     --------
-    {setup}
+    {diabetes}
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + geom_ice_derivative(model=forest, feature="age")
+    ...     ggplot(patients, aes(y="progression"))
+    ...     + geom_ice_derivative(model=model, feature="bmi")
     ...     + geom_pdp()
     ...     + geom_feature_rug()
     ... ).show()

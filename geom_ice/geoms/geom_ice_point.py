@@ -27,11 +27,11 @@ class geom_ice_point(CanvasGeom, geom_point):
 
     Examples
     --------
-    {setup}
-    >>> one = titanic.loc[[700]]
+    {diabetes}
+    >>> one = patients.loc[[9]]
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + geom_ice(model=forest, feature="age", alpha=0.05)
+    ...     ggplot(patients, aes(y="progression"))
+    ...     + geom_ice(model=model, feature="bp")
     ...     + geom_ice(data=one, color="firebrick")
     ...     + geom_ice_point(data=one, color="firebrick")
     ... ).show()

@@ -36,10 +36,10 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
 
     Examples
     --------
-    {setup}
+    {diamonds}
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + geom_ice_ribbon(model=forest, feature="age")
+    ...     ggplot(gems, aes(y="price"))
+    ...     + geom_ice_ribbon(model=model, feature="carat")
     ...     + geom_feature_rug()
     ... ).show()
     """

@@ -41,10 +41,10 @@ class geom_ice_violin(CanvasGeom, geom_violin):
 
     Examples
     --------
-    {setup}
+    {penguin mass}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", fill="sex"))
-    ...     + geom_ice_violin(model=forest, feature="pclass", categorical=True)
+    ...     ggplot(birds, aes(y="body_mass_g", fill="sex"))
+    ...     + geom_ice_violin(model=model, feature="species")
     ... ).show()
     """
 

@@ -22,10 +22,10 @@ class geom_pdp(CanvasGeom, geom_path):
 
     Examples
     --------
-    {setup}
+    {penguin species}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", color="sex"))
-    ...     + geom_pdp(model=forest, feature="age")
+    ...     ggplot(birds)
+    ...     + geom_pdp(model=model, feature="bill_length_mm")
     ...     + geom_feature_rug()
     ... ).show()
     """

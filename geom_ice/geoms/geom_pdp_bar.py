@@ -16,7 +16,7 @@ class geom_pdp_bar(CanvasGeom, geom_col):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> (
     ...     ggplot(titanic, aes(y="survived", fill="sex"))
     ...     + geom_pdp_bar(model=forest, feature="pclass", categorical=True)

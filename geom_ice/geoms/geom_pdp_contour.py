@@ -16,13 +16,11 @@ class geom_pdp_contour(CanvasGeom):
 
     Examples
     --------
-    {setup}
-    >>> import statsmodels.formula.api as smf
-    >>> logit = smf.logit("survived ~ age * fare + sex", titanic).fit(disp=False)
+    {diabetes}
     >>> (
-    ...     ggplot(titanic)
-    ...     + geom_pdp_tile(model=logit, features=("age", "fare"), na_rm=True)
-    ...     + geom_pdp_contour(na_rm=True)
+    ...     ggplot(patients)
+    ...     + geom_pdp_tile(model=model, features=("bmi", "bp"), observed="progression")
+    ...     + geom_pdp_contour()
     ... ).show()
     """
 

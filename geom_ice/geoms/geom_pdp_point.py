@@ -19,11 +19,11 @@ class geom_pdp_point(CanvasGeom, geom_point):
 
     Examples
     --------
-    {setup}
+    {texas}
     >>> (
-    ...     ggplot(titanic, aes(y="survived", color="sex"))
-    ...     + geom_pdp_point(model=forest, feature="embarked", order="effect")
-    ...     + geom_feature_rug()
+    ...     ggplot(houses, aes(y="sales"))
+    ...     + geom_pdp_point(model=model, feature="city", order="effect", max_levels=15)
+    ...     + scale_y_log10()
     ... ).show()
     """
 

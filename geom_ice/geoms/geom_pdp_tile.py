@@ -18,10 +18,11 @@ class geom_pdp_tile(CanvasGeom, geom_tile):
 
     Examples
     --------
-    {setup}
+    {penguin species}
+    >>> bill = "bill_length_mm", "bill_depth_mm"
     >>> (
-    ...     ggplot(titanic[titanic.fare < 100])
-    ...     + geom_pdp_tile(model=forest, features=("age", "fare"), observed="survived")
+    ...     ggplot(birds)
+    ...     + geom_pdp_tile(model=model, features=bill, output="Chinstrap", fade=True)
     ... ).show()
     """
 

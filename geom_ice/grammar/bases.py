@@ -30,7 +30,7 @@ class Stat(PlotnineStat):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> result = ale(forest, titanic, "age", observed="survived")
     >>> (ggplot() + Stat(model=result, color="firebrick")).show()
     """
@@ -88,7 +88,7 @@ class Geom(GeomTraits, PlotnineGeom):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> class geom_pdp_step(Geom, geom_step):
     ...     STAT = stat_pdp
     >>> (

@@ -23,7 +23,7 @@ def pool(fits: Iterable[Fitted]) -> Imputations:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> import statsmodels.api as sm
     >>> from statsmodels.imputation.mice import MICE, MICEData
     >>> numbers = titanic[["survived", "age", "pclass", "sibsp", "parch"]]

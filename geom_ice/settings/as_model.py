@@ -46,7 +46,7 @@ def as_model(
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> deaths = as_model(forest, "Chance of dying", output=0)
     >>> (ggplot(titanic) + stat_pdp(model=deaths, feature="age")).show()
     """

@@ -8,7 +8,7 @@ from functools import cache, wraps
 from inspect import Parameter
 from typing import Any, TypeVar, cast
 
-from geom_ice._utils.examples import SETUP
+from geom_ice._utils.examples import with_examples
 from geom_ice.settings.declaration import Setting, type_name
 from geom_ice.settings.keywords import SETTINGS
 
@@ -90,7 +90,7 @@ def docstring_with(
     sections |= extra or {}
     sections |= {title: body for title, body in written.items() if not sections.get(title)}
     parts = [f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body]
-    return "\n\n".join([opening, *parts]).replace("{setup}", SETUP)
+    return with_examples("\n\n".join([opening, *parts]))
 
 
 def sections_of(target: object) -> dict[str, str]:

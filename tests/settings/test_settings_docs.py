@@ -21,7 +21,7 @@ def test_help_describes_every_parameter(name):
     }
     parameters = inspect.signature(public).parameters.values()
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described
-    assert ".show()" in public.__doc__ and "{setup}" not in public.__doc__
+    assert ".show()" in public.__doc__ and "{titanic}" not in public.__doc__
 
 
 @pytest.mark.parametrize("name", [name for name in gi.__all__ if name[:5] in ("stat_", "geom_")])

@@ -41,7 +41,7 @@ class Effect:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> pdp(forest, titanic, "age", n_grid=5, by="sex").effects[0].prediction.shape
     (2, 5, 1)
     """

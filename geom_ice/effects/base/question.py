@@ -55,7 +55,7 @@ class Question:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> class Least(Statistic):
     ...     name = "least"
     ...     def compute(self, question):

@@ -45,7 +45,7 @@ class Statistic:
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> class Range(Statistic):
     ...     name = "range"
     ...     def compute(self, question):
@@ -153,7 +153,7 @@ class PointStatistic(Statistic):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> class Residuals(PointStatistic):
     ...     name = "residuals"
     ...     def compute(self, question):

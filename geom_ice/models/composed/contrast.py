@@ -60,11 +60,12 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
 
     Examples
     --------
-    {setup}
+    {diamonds}
+    >>> heavier = contrast(model, "carat", lambda d: d.carat * 1.1, lambda d: d.carat)
     >>> (
-    ...     ggplot(titanic, aes(y="survived"))
-    ...     + stat_ice(model=contrast(forest, "sex", "female", "male"), feature="age")
-    ...     + stat_pdp()
+    ...     ggplot(gems, aes(y="price"))
+    ...     + geom_pdp(model=heavier, feature="clarity")
+    ...     + labs(y="Price of 10% more weight")
     ... ).show()
     """
     if isinstance(model, dict):

@@ -43,13 +43,12 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 
     Examples
     --------
-    {setup}
-    >>> import statsmodels.formula.api as smf
-    >>> known = titanic.dropna()
-    >>> logit = smf.logit("survived ~ age + sex + pclass", known).fit(disp=False)
+    {diabetes}
+    >>> from sklearn.linear_model import LinearRegression
+    >>> line = LinearRegression().fit(X, y)
     >>> (
-    ...     ggplot(known, aes(color="sex"))
-    ...     + stat_ice(model=difference(forest, logit), feature="age")
+    ...     ggplot(patients, aes(y="progression"))
+    ...     + stat_ice(model=difference(model, line), feature="age")
     ...     + stat_pdp()
     ... ).show()
     """

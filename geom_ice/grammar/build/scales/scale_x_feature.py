@@ -25,7 +25,7 @@ class scale_x_feature(scale_x_continuous):
 
     Examples
     --------
-    {setup}
+    {titanic}
     >>> (
     ...     ggplot(titanic[titanic.fare > 0], aes(y="survived"))
     ...     + stat_pdp(model=forest, feature=["age", "fare"])

@@ -145,6 +145,7 @@ def site(session: nox.Session) -> None:
         render = ["micromamba", "run", "--prefix", prefix, "quarto", "render", "vignettes"]
         session.run(*render, env={"QUARTO_PYTHON": f"{session.bin}/python"}, external=True)
         require_file(session, output / "report.pdf")
+        require_file(session, output / "paper.pdf")
         options = ["--offline", "--include-fragments", "--no-progress", "--root-dir", output]
         session.run(prefix / "bin/lychee", *options, "vignettes/_site/**/*.html", external=True)
 

@@ -18,7 +18,7 @@ website:
       contents:
         - start.qmd
         - section: Guides
-          contents: [variants.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, report.qmd, large.qmd, extending.qmd]
+          contents: [variants.qmd, rows.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, paper.qmd, report.qmd, large.qmd, extending.qmd]
         - section: Look up
           contents: [models.qmd, migrating.qmd, limits.qmd, performance.qmd, architecture.qmd]
 
@@ -40,7 +40,7 @@ quartodoc:
   sections:
     - title: Stats
       desc: Each computes a statistic, and chooses the marks that suit the feature.
-      contents: [stat_ice, stat_pdp, stat_pdp2d, stat_ale, stat_ale2d, stat_mplot, stat_observed]
+      contents: [stat_ice, stat_pdp, stat_pdp2d, stat_ale, stat_ale2d, stat_mplot, stat_observed, stat_partial_residuals]
     - title: Geoms
       desc: Each draws one kind of mark, and takes the settings of its stat.
       contents:
@@ -57,7 +57,7 @@ quartodoc:
         - geom_pdp_contour
         - geom_feature_rug
     - title: Figures and scales
-      contents: [plot_overview, plot_marginal, plot_interactions, autoplot, scale_x_feature]
+      contents: [plot_overview, plot_marginal, plot_interactions, plot_what_if, autoplot, scale_x_feature]
     - title: Numbers
       contents:
         - ice
@@ -67,18 +67,19 @@ quartodoc:
         - ale2d
         - mplot
         - observed_mean
+        - partial_residuals
         - {name: Dependence, members: [to_frame]}
         - Diagnostics
     - title: Analysis
-      contents: [rank_features, h_statistic, find_regions, cluster_curves, check_monotone]
+      contents: [rank_features, h_statistic, find_regions, cluster_curves, unusual_curves, what_if, check_monotone, typical]
     - title: Models
-      contents: [as_model, bootstrap, contrast, difference]
+      contents: [as_model, bootstrap, pool, contrast, difference]
     - title: Extending
       desc: The [guide](../extending.qmd) shows these at work together.
       contents:
         - {name: Statistic, members: [compute, wording, series, no_effect_at]}
         - PointStatistic
-        - {name: Question, members: [summarise, grids, predict, observed, effect, points]}
+        - {name: Question, members: [summarise, grids, predict, partial_dependence, observed, effect, points]}
         - Effect
         - Stat
         - Geom

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from plotnine import ggplot, options
+from plotnine.composition import Compose
 
 import geom_ice
 
@@ -42,7 +43,7 @@ def test_vignette(page, capsys):
         *body, last = ast.parse(cell).body
         exec(ast.unparse(body), names)
         shown = (eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names)
-        if isinstance(shown, ggplot):
+        if isinstance(shown, ggplot | Compose):
             deepcopy(shown).draw().draw_without_rendering()
         printed = capsys.readouterr()
         assert (printed.out, printed.err) == ("", "")
@@ -58,6 +59,11 @@ def test_readme():
 def test_titanic_figures():
     runpy.run_path(str(VIGNETTES / "titanic_figures.py"))
     assert len(list(Path("titanic-figures").glob("*.png"))) == 7
+
+
+def test_readme_figures():
+    runpy.run_path(str(VIGNETTES / "readme_figures.py"))
+    assert Path("range.png").stat().st_size > 100_000
 
 
 def test_the_reference_has_every_name_and_the_gallery_every_layer():

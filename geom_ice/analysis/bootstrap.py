@@ -110,7 +110,9 @@ def bootstrap(
             "in bootstrap(lambda rows: fit(rows), data). statsmodels takes se=True as it is."
         )
     elif y is not None or sample_weight is not None:
-        raise TypeError("A function is given only the frame. Put y and any weights in it.")
+        raise TypeError(
+            "A function is given only the resampled frame. Make y and any weights columns of it."
+        )
     else:
         original, classes = _call_function(model, X, None, np.arange(len(codes))), None
         refit = partial(_call_function, model, X, _label_column(original, X, groups))
@@ -155,7 +157,9 @@ def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> 
         if classes is None or len(np.unique(classes[rows])) == n_classes:
             misses = 0
             yield rows
-    raise ValueError("Resamples keep missing a class. Merge or drop the rarest classes.")
+    raise ValueError(
+        "A class is so rare that resamples keep missing it. Merge or drop the rarest classes."
+    )
 
 
 def _prepare_estimator(

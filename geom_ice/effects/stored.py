@@ -34,8 +34,8 @@ FREE_WITH_CURVES = FREE_SETTINGS | SHAPE | {"ratio", "grid", "summary", "fade"}
 def cannot_give(what: str) -> ValueError:
     """Return the error for anything that would take new predictions."""
     return ValueError(
-        f"A stored result cannot give {what}. Compute it again that way, or give the layer the "
-        "model and the data."
+        f"A stored result cannot give {what}, which needs new predictions. Compute the result "
+        "again with that setting, or give the layer the model and the data."
     )
 
 

@@ -203,8 +203,8 @@ class Feature:
             return as_numbers(values, self.dtype_kind)
         except (TypeError, ValueError):
             raise ValueError(
-                f"{self.name!r} holds {self.dtype_kind}s, which {listing(values, 3)} cannot be "
-                "read as."
+                f"{self.name!r} holds {self.dtype_kind}s, but {listing(values, 3)} cannot be "
+                f"read as {self.dtype_kind}s."
             ) from None
 
     def _zone(self) -> tzinfo | None:

@@ -83,8 +83,8 @@ class _Search:
         self.add(numbers, table)
         if (np.diff(self.prepared, axis=0) < 0).any():
             raise ValueError(
-                f'spacing="splits" needs steps that keep the order of {feature.name!r}. '
-                "Leave spacing unset."
+                f'spacing="splits" needs steps that keep the order of {feature.name!r}, but this '
+                "pipeline's preprocessing is not monotone in it. Leave spacing unset."
             )
         self.thresholds = []
         for column, sign, values in zip(self.columns, self.signs, self.prepared.T, strict=True):

@@ -73,8 +73,8 @@ def plot_interactions(
     quantity = describe_outputs([source.outputs for source in call.sources], labels)
     shaped = describe_shaping(quantity, [], call.settings, [], labels)
     caption = (
-        f"Standard deviations of {shaped}: due to each feature on the diagonal, and to each "
-        "pair's interaction off it."
+        f"Standard deviations of {shaped}. Diagonal: each feature's effect. "
+        "Other cells: each pair's interaction."
     )
     panel_keys = [key for key in ("model", "output") if key in cells]
     n_panels = len(cells) // len(names) ** 2

@@ -14,6 +14,7 @@ from geom_ice.analysis.what_if import ACCEPTED as WHAT_IF
 from geom_ice.analysis.what_if import one_row_request, swing_table
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.models import remembered
+from geom_ice.features.feature import Feature
 from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_point import geom_ice_point
@@ -94,9 +95,9 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
         plot += geom_hline(yintercept=threshold, linetype="dashed", size=0.4, color="#7F7F7F")
         crossed = [s for each in by_feature.values() for s in each if pd.notna(s.crossing)]
         if crossed:
-            plot += _diamonds(crossed, key)
-        where = "Diamonds are the nearest values that cross" if crossed else "None of these crosses"
-        caption += f" {where} {threshold:,.7g}."
+            plot += _diamonds(crossed, key, shown)
+        which = "A diamond is the nearest value that" if crossed else "No value shown"
+        caption += f" {which} takes the prediction across {threshold:,.7g}."
     n_columns, size = panels.panel_layout(shown, {name: len(grids[name]) for name in names})
     return (
         plot
@@ -138,7 +139,7 @@ def _strip(sweeps: Sequence[Sweep], label: str, n_drawn: int) -> str:
     return text
 
 
-def _diamonds(crossed: Sequence[Sweep], key: str) -> geom_point:
+def _diamonds(crossed: Sequence[Sweep], key: str, shown: Sequence[Feature]) -> geom_point:
     marks = []
     for sweep in crossed:
         value = pd.Series([sweep.crossing], dtype=sweep.grid.dtype)
@@ -146,5 +147,7 @@ def _diamonds(crossed: Sequence[Sweep], key: str) -> geom_point:
         height = predicted[0, sweep.output]
         marks.append({key: sweep.feature.name, "crossing": sweep.crossing, "its height": height})
     data = pd.DataFrame(marks, dtype=object).astype({"its height": float})
+    if not any(feature.kind == "level" for feature in shown):
+        data = data.infer_objects()  # plotnine takes a column of objects for levels
     mapping = aes("crossing", "its height")
     return geom_point(mapping, data, shape="D", size=2.8, color=CROSSING_COLOR, inherit_aes=False)

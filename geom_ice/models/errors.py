@@ -18,6 +18,9 @@ WRAPPER_BY_PACKAGE = {
     "mlflow": "model.predict",
     "flaml": "model.predict",
 }
+NOTE_BY_PACKAGE = {
+    "torch": "\nFor a classifier's probabilities, put .softmax(dim=1) before .detach() below.",
+}
 LINEAR_MODEL_HINT = (
     " If the model has coefficients and a link, derive its adapter from geom_ice.LinearModel, "
     "which provides this."
@@ -100,6 +103,7 @@ def wrapper_hint(fitted: object) -> str:
     for cls in type(fitted).__mro__:
         package = cls.__module__.partition(".")[0]
         if package in WRAPPER_BY_PACKAGE:
-            wrapper = WRAPPER_BY_PACKAGE[package]
-            return f"\nPass this, with its inputs in order:\nas_model({wrapper}, columns=[...])"
+            call = f"as_model({WRAPPER_BY_PACKAGE[package]}, columns=[...])"
+            note = NOTE_BY_PACKAGE.get(package, "")
+            return f"{note}\nPass this, with its inputs in order:\n{call}"
     return ""

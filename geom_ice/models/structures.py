@@ -1,7 +1,7 @@
 """The structures that a model can offer, from which the engine computes its curves cheaply.
 
-All but `Parts` take the result of `Model.feed` and describe margins, which `Model.from_margin`
-converts to predictions. Trees are in `trees.py`.
+All but `Parts` take the rows as the model's last step sees them, and describe margins, which
+`Model.from_margin` converts to predictions. Trees are in `trees.py`.
 """
 
 from collections.abc import Callable, Sequence

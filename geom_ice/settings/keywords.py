@@ -148,7 +148,7 @@ class StatisticKeywords(TypedDict, total=False):
     add_mean: bool
     """Add the mean prediction, so that ALE lies over a PDP."""
     fade: bool
-    """Compute `support`, and fade what lies far from the data."""
+    """Fade what lies far from the data, and say how far in the column `support`."""
 
 
 class DisplayKeywords(TypedDict, total=False):

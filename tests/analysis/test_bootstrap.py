@@ -61,7 +61,7 @@ def test_refusals():
         ((lambda rows: None, DATA), {}, "return it"),
         ((lambda rows: shared.fit(rows[["x"]], rows.y), DATA), {}, "share one model"),
         ((lambda rows: make_pipeline(shared).fit(rows[["x"]], rows.y), DATA), {}, "share one"),
-        ((fit, DATA, DATA.y), {}, "only the frame"),
+        ((fit, DATA, DATA.y), {}, "only the resampled frame"),
         ((fit, DATA), {"groups": "sight"}, "Did you mean 'site'"),
         ((fit, DATA), {"groups": [1, 2]}, "one label for each row"),
         ((fit, DATA), {"groups": DATA.site.where(DATA.x > 0)}, "no missing label"),

@@ -1,4 +1,7 @@
+import itertools
+
 import numpy as np
+import pandas as pd
 import pytest
 from drawing import DATA, KINDS, Drawn, faults_of
 from oracles import close
@@ -41,3 +44,36 @@ def test_a_missing_value_has_its_dot():
 def test_several_classes(settings):
     drawn = Drawn(gi.plot_what_if(KINDS, ROW, ROWS, **settings))
     assert drawn.layers[0].color.nunique() == 3
+
+
+KINDS_OF_FEATURE = pd.DataFrame(
+    {
+        "number": np.linspace(0, 1, 60),
+        "count": np.arange(60),
+        "date": pd.date_range("2020-01-01", periods=60),
+        "duration": pd.to_timedelta(np.arange(60), unit="D"),
+        "flag": np.arange(60) >= 30,
+        "binary": np.arange(60) // 30,
+        "coded": pd.Categorical(10 * (np.arange(60) // 20)),
+        "text": np.repeat(["a", "b", "c"], 20),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [*([name] for name in KINDS_OF_FEATURE), *itertools.pairwise(KINDS_OF_FEATURE)],
+    ids="-".join,
+)
+def test_a_diamond_lies_on_the_curve_for_any_kinds_of_feature(names):
+    rows = KINDS_OF_FEATURE[list(names)]
+
+    def predict(d):
+        return 1.0 * (d.astype(object) >= rows.astype(object).iloc[40]).any(axis=1)
+
+    drawn = Drawn(gi.plot_what_if(predict, rows[:1], rows, list(names), threshold=0.5))
+    curves, diamonds = drawn.layers[0], drawn.layers[drawn.geoms.index("geom_point")]
+    assert len(diamonds) == len(names)
+    for diamond in diamonds.itertuples():
+        above = curves[(curves.PANEL == diamond.PANEL) & (curves.y == 1)]
+        close(diamond.x, above.x.min())

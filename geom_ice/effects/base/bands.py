@@ -56,7 +56,8 @@ class Estimator:
         """Estimate any statistic. Only several fits can give it a band."""
         if self._uses_delta_method:
             raise ValueError(
-                "The delta method gives a band for the mean only. Pass refits as model=."
+                "With a single fit, se=True gives a band for the mean only. For other summaries, "
+                "pass model=bootstrap(...)."
             )
         unpredicted = []
 

@@ -89,7 +89,8 @@ def _rates(totals: pd.Series, exposure: pd.Series) -> Array:
     amounts, units = floats(totals), floats(exposure)
     if (np.abs(amounts[units == 0]) > 0).any():
         raise ValueError(
-            f"Some rows have {totals.name!r} but no {exposure.name!r}, so no rate. Drop them."
+            f"Some rows have {totals.name!r} but no {exposure.name!r}, so their rate is "
+            "undefined. Drop those rows."
         )
     return amounts / np.where(units > 0, units, np.nan)
 
@@ -118,7 +119,7 @@ def _check_successes(source: ModelSource, name: object, values: Array) -> None:
     is_too_large = output.limits == (0, 1) and (values > 1).any()
     if is_too_large or output.target == f"share of {name}":
         raise ValueError(
-            f"{source.name} predicts shares, which {name!r} does not hold. If it counts successes, "
+            f"{source.name} predicts shares, but {name!r} is not a share. If it counts successes, "
             "name the column of each row's number of trials with per=."
         )
 

@@ -52,7 +52,10 @@ def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list
         by_position[position] = _open(spec, parent, plot, cache)
     layers = [by_position[position] for position in range(len(specs))]
     if len({layer.spec.is_pair for layer in layers}) > 1:
-        raise ValueError("A feature's curve and a pair's surface need different plots. Use | or /.")
+        raise ValueError(
+            "A feature's curve and a pair's surface need different plots. Make two, and combine "
+            "them as in first | second."
+        )
 
     shared = _level_settings(plot, layers)
     layers = [

@@ -89,7 +89,7 @@ def _feature_names(
     columns = [mapped_column(mapping.get(axis)) for axis in AXES[: n_features[0]]]
     if not all(columns):
         example = 'feature="age"' if n_features[0] == 1 else 'features=("age", "fare")'
-        raise ValueError(f"{spec.caller}() needs to be told what to move, as in {example}.")
+        raise ValueError(f"{spec.caller}() needs to know which feature to draw, as in {example}.")
     return [tuple(column.name for column in columns if column)]
 
 

@@ -88,9 +88,9 @@ class Booster(Model):
             raise errors.ForgottenOffset(
                 f"{self.name} seems to have been fitted with {self.OFFSET_NAME}, which its "
                 "predictions leave out. This is inferred, because its trees do not start from the "
-                "target's mean. If it had none, use as_model(model, fitted_with_offset=False). "
-                "Pass offset= or exposure= if it had one, as a column name or a number, or per= "
-                "for rates."
+                "target's mean. If it had one, pass it as offset= or exposure= (a column name or a "
+                "number), or pass per= to draw rates. If it had none, use "
+                "as_model(model, fitted_with_offset=False)."
             )
 
     def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:

@@ -192,7 +192,7 @@ def _patsy_design(spec: Any, frame: pd.DataFrame) -> pd.DataFrame:
 def interaction_designs(
     formulas: Sequence[Formula], swept: Sequence[Hashable] | None
 ) -> Callable[[pd.DataFrame], list[Array]] | None:
-    """Return the function for `Additive.crossed`, or None if no swept input interacts."""
+    """Return the function for `Additive.interactions`, or None if no swept input interacts."""
     terms = [(formula, columns) for formula in formulas for columns in formula.interactions(swept)]
     if not terms:
         return None

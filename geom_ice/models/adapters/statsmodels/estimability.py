@@ -42,7 +42,7 @@ class NullSpace:
         names = [name for name in inputs if name in involved] or list(inputs)
         cell = ", ".join(f"{name} = {listing(inputs[name].iloc[[row]].tolist())}" for name in names)
         raise ValueError(
-            f"It cannot estimate a prediction at {cell}: none of the rows that it was fitted on "
-            "combine these inputs so, and any number would depend on the coding. Fit it without "
-            "that term, or move columns that go together with dummies= or linked=."
+            f"It cannot estimate a prediction at {cell}: no row that it was fitted on has this "
+            "combination, so any number would be arbitrary. Fit it without that term, "
+            "or move columns that go together with dummies= or linked=."
         )

@@ -108,7 +108,7 @@ class LinearMixed(Mixed):
     def sensitivity(self) -> tuple[Model, float]:
         if self.groups is not None:
             raise ValueError(
-                "se=True knows only how sure the fixed effects are. Give it to a layer of the "
-                "model itself, without groups=."
+                "se=True covers only the fixed effects. Draw the band in a layer of the model "
+                "itself, without groups=."
             )
         return super().sensitivity()

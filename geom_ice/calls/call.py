@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from geom_ice._utils.columns import is_fraction
 from geom_ice._utils.frames import UserFrame, spread_rows
 from geom_ice._utils.messages import as_list, require
@@ -113,13 +111,10 @@ class Call:
 
     def predicts_missing(self, feature: Feature) -> bool:
         """Whether some rows lack a feature, the models predict them, and `missing=` is not set."""
-        rows = np.flatnonzero(feature.column.isna())[:20]
-        if not len(rows) or self.settings.for_feature("missing", feature.name) is not None:
+        if not feature.column.hasnans:
             return False
-        try:
-            return not any(np.isnan(each.fits[0].as_observed(rows)).all() for each in self.models)
-        except ValueError:  # the model refuses missing values
-            return False
+        is_unset = self.settings.for_feature("missing", feature.name) is None
+        return is_unset and all(source.predicts_missing(feature) for source in self.models)
 
     def max_levels(self, feature: Feature) -> int | None:
         """Return how many levels a layer draws, if it draws only the commonest."""

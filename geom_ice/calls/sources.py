@@ -140,6 +140,21 @@ class ModelSource(Source):
         """The first fit, which stands for the others."""
         return self.fits[0].engine.model
 
+    def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
+        """Return the grid. "missing" is one of its levels only if the model can predict there."""
+        adds_missing = rule.missing is None and feature.kind == "level" and feature.column.hasnans
+        if adds_missing and not self.predicts_missing(feature):
+            rule = replace(rule, missing=False)
+        return super().grid(feature, rule)
+
+    def predicts_missing(self, feature: Feature) -> bool:
+        """Whether the model predicts the rows that lack a feature."""
+        rows = np.flatnonzero(feature.column.isna())[:20]
+        try:
+            return not np.isnan(self.fits[0].as_observed(rows)).all()
+        except ValueError:  # the model refuses missing values
+            return False
+
     def plan(self, needs: Iterable[Need]) -> None:
         """Tell the model what several features will ask, so that they share their fixed costs."""
         # What is shared stays in memory, so it is not made for each of many fits.

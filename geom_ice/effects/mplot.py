@@ -17,6 +17,7 @@ from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
 from geom_ice.effects.base.kaplan_meier import kaplan_meier
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.base.target import survival_target
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.features.bins import Bins, mean_bins
@@ -32,7 +33,7 @@ class BinnedMean(Statistic):
     name = "M-plot"
     reading = "Each value is the mean over a bin's rows, so it includes correlated features."
     settings = BINS | BAND | {"weights"}
-    left_out_reason = "no bin or no prediction"
+    left_out_reason = "no bin, no prediction or no target"
     moves_feature = False
 
     def compute(self, question: Question) -> Effect:
@@ -44,6 +45,9 @@ class BinnedMean(Statistic):
             )
         bins = mean_bins(feature, question.call.bin_rule(feature), question.given_weights)
         question = question.without(np.flatnonzero(bins.codes < 0))
+        if settings["observed"] is not None:
+            # Predictions are compared with the target, so both means must be of the same rows.
+            question = question.without_unpredicted(_rows_without_target(question))
         question, by_row = self.row_values(question)
 
         columns = {
@@ -97,6 +101,14 @@ class BinnedMean(Statistic):
         if self.target_column(settings):
             return {"observed": "observed", "prediction": "predicted"}
         return {"prediction": "predicted"}
+
+
+def _rows_without_target(question: Question) -> Array:
+    if question.settings.get("event") is not None:
+        time, event = survival_target(question.source, question.call)
+        return np.flatnonzero(np.isnan(time + event))
+    # A row without exposure has no rate, but no weight either, so it is not reported.
+    return np.flatnonzero(np.isnan(question.observed()[:, 0]) & (question.weights > 0))
 
 
 def _without_vast_intervals(effect: Effect) -> Effect:
@@ -155,6 +167,7 @@ def mplot(
 
     This mixes the feature's effect with that of everything correlated with it. The feature may
     be any column, whether or not the model takes it. `se=True` gives the observed mean's interval.
+    With `observed=`, a row whose target is missing counts in neither mean.
 
     Examples
     --------

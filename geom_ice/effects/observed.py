@@ -3,12 +3,9 @@
 from collections.abc import Set
 from typing import Unpack
 
-import numpy as np
-
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.question import Question
-from geom_ice.effects.base.target import survival_target
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.mplot import BinnedMean
 from geom_ice.effects.result import Dependence
@@ -24,7 +21,6 @@ class ObservedMean(BinnedMean):
     reading = "Each value is the mean of the target over a bin's rows."
     needs_model = False
     geoms = ("pdp_point", "pdp_point")
-    left_out_reason = "no bin, or no prediction to compare with"
 
     @property
     def comparison(self) -> str:
@@ -35,12 +31,8 @@ class ObservedMean(BinnedMean):
 
     def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
         if question.settings.get("event") is not None:
-            time, event = survival_target(question.source, question.call)
-            return question.without(np.flatnonzero(np.isnan(time + event))), {}
-        target = question.observed()
-        # A row without exposure has no rate, but no weight either, so it is not reported.
-        is_unknown = np.isnan(target[:, 0]) & (question.weights > 0)
-        return question.without(np.flatnonzero(is_unknown)), {"prediction": target}
+            return question, {}
+        return question, {"prediction": question.observed()}
 
     def series(self, settings: Settings) -> dict[str, str | None]:
         return {"prediction": "observed"}
@@ -58,7 +50,8 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
 
     For a target of classes, it is their share. With `per=`, it is the sum of the target over the
     sum of the exposure. With `observed=(time, event)` and `times=`, it is the Kaplan-Meier
-    estimate, which a bin lacks if its follow-up ends before the time. `se=True` adds an interval.
+    estimate, which a bin lacks if its follow-up ends before the time, unless all of its rows
+    have had the event. `se=True` adds an interval.
 
     Examples
     --------

@@ -55,6 +55,8 @@ def _time_and_event(observed: Any, data: pd.DataFrame) -> tuple[object, object] 
     if fields is not None and len(fields) == 2:
         event, time = fields
         return observed[time], observed[event]
+    if isinstance(observed, list) and len(observed) == 2 != len(data):
+        observed = tuple(observed)
     if not isinstance(observed, tuple) or (is_hashable(observed) and observed in data):
         return None
     if len(observed) != 2:

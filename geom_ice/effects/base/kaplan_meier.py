@@ -26,7 +26,7 @@ def kaplan_meier(question: Question, bins: Bins) -> Array:
 
 
 def _estimate(time: Array, event: Array, weights: Array, times: Array, confidence: float) -> Array:
-    """Return the estimate and its log-log limits at some times; NaN after the follow-up ends."""
+    """Return the estimate and its log-log limits at some times; NaN where they are unknown."""
     from scipy.stats import norm
     from statsmodels.duration.survfunc import SurvfuncRight
 
@@ -43,4 +43,7 @@ def _estimate(time: Array, event: Array, weights: Array, times: Array, confidenc
         # With no event yet that interval has no width, so the binomial limit stands in.
         n_at_risk = weights @ (time[:, None] >= times)
         lower = np.where(n_steps == 0, tail ** (1 / n_at_risk), lower)
-    return np.where(times <= time.max(), [survival, lower, upper], np.nan)
+    table = np.where(times <= time.max(), [survival, lower, upper], np.nan)
+    if event.all():  # nobody was censored, so nobody is left after the last event
+        table[:, times >= time.max()] = np.c_[[0, 0, 1 - tail ** (1 / weights.sum())]]
+    return table

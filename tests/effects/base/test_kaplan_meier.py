@@ -77,3 +77,9 @@ def test_a_layer_takes_the_times_of_the_model_before_it():
 def test_errors_name_the_way_out(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_a_bin_in_which_everyone_died_stays_at_zero():
+    dead = ROWS[ROWS.died == 1].assign(site=["few"] * 4 + ["many"] * 8)
+    table = gi.observed_mean(dead, "site", times=3, se=True, observed=["years", "died"]).to_frame()
+    close(table[BAND].iloc[0], [0, 0, 1 - 0.025 ** (1 / 4)])

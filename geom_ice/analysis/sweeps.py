@@ -143,7 +143,16 @@ def _splits(
     except ValueError:  # one feature's preprocessing may be at fault, so each is tried alone
         alone = [_splits(call, source, {f: numbers[f]}) for f in ranges if len(ranges) > 1]
         return {feature: values for splits in alone for feature, values in splits.items()}
-    return {feature: np.concatenate([each[feature] for each in by_fit]) for feature in ranges}
+    return {
+        feature: _on_resolution(feature, np.concatenate([each[feature] for each in by_fit]))
+        for feature in ranges
+    }
+
+
+def _on_resolution(feature: Feature, numbers: Array) -> Array:
+    """Replace each number by its whole neighbours, if the data hold only whole numbers."""
+    unit = feature.resolution
+    return np.r_[np.floor(numbers / unit), np.ceil(numbers / unit)] * unit if unit else numbers
 
 
 def _levels(call: Call, source: ModelSource, feature: Feature) -> pd.Series:

@@ -17,6 +17,7 @@ from geom_ice.effects.result import MixedArray
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import MODEL, Keywords, Names
+from geom_ice.settings.rules import is_vector
 
 ACCEPTED = MODEL | {"categorical", "dummies", "grid", "limits", "quantiles", "n_grid", "fade"}
 
@@ -93,6 +94,10 @@ def one_row_request(
         )
     columns = {name: _like(column, known.get(name, column)) for name, column in frame.items()}
     frame, kind = pd.DataFrame(columns), kind if is_record else row_kind
+    observed: Any = settings.get("observed")
+    if is_vector(observed) and len(observed) == len(known):  # it only names the axis
+        unknown = pd.Series(np.nan, frame.index, name=getattr(observed, "name", None))
+        settings = {**settings, "observed": unknown}
     return Request(
         model=model,
         data=frame if kind is None else kind.restore(frame),

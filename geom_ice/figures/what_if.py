@@ -78,7 +78,8 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     labels = dict(settings.get("labels") or {})
     for name, members in by_feature.items():
         labels[name] = _strip(members, labels.get(name, str(name)), len(grids[name]))
-    options = {k: v for k, v in settings.items() if k not in ("limits", "quantiles", "n_grid")}
+    replaced = ("limits", "quantiles", "n_grid", "reference")
+    options = {k: v for k, v in request.settings.items() if k not in replaced}
     options = {
         "order": panels.order_by_effect(shown),
         **for_suited_features(options, shown),

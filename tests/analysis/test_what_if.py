@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from drawing import Drawn
 from oracles import close
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -179,3 +180,19 @@ def test_bad_input():
         gi.what_if(GLM, X[:1], X, threshold="half")
     with pytest.raises(ValueError, match="predicts NaN for the row"):
         gi.what_if(GLM, X[:1].assign(debt=np.nan), X)
+
+
+def test_codes_stored_as_floats_stay_whole():
+    rows = pd.DataFrame({"stage": np.arange(200) % 4 + 1.0, "debt": X.debt[:200].to_numpy()})
+    tree = DecisionTreeRegressor().fit(rows, rows.stage >= 4)
+    table = gi.what_if(tree, rows[:1], rows, "stage", threshold=0.5)
+    assert table[["high_at", "crosses_at"]].to_numpy().tolist() == [[4, 4]]
+
+
+def test_the_target_of_the_reference_names_the_axis():
+    rows, target = X[["debt", "age"]], MARGIN.rename("margin")
+    tree = DecisionTreeRegressor(max_depth=3).fit(rows, target)
+    plain = gi.what_if(tree, rows[:1], rows)
+    assert gi.what_if(tree, rows.iloc[0], rows, observed=target).equals(plain)
+    drawn = Drawn(gi.plot_what_if(tree, rows[:1], rows, observed=target))
+    assert "Predicted margin" in drawn.words

@@ -72,7 +72,8 @@ def test_a_diamond_lies_on_the_curve_for_any_kinds_of_feature(names):
         return 1.0 * (d.astype(object) >= rows.astype(object).iloc[40]).any(axis=1)
 
     drawn = Drawn(gi.plot_what_if(predict, rows[:1], rows, list(names), threshold=0.5))
-    curves, diamonds = drawn.layers[0], drawn.layers[drawn.geoms.index("geom_point")]
+    curves = pd.concat(drawn.layers[: drawn.geoms.index("geom_hline")])
+    diamonds = drawn.layers[drawn.geoms.index("geom_point")]
     assert len(diamonds) == len(names)
     for diamond in diamonds.itertuples():
         above = curves[(curves.PANEL == diamond.PANEL) & (curves.y == 1)]

@@ -68,14 +68,18 @@ class scale_x_feature(scale_x_continuous):
         for name in df.columns.intersection(self.aesthetics):
             converted = np.empty(len(df))
             for panel, rows in df.groupby("PANEL", observed=True).indices.items():
-                converted[rows] = convert(self.by_panel[panel], df[name].iloc[rows].infer_objects())
+                converted[rows] = convert(self.by_panel[panel], df[name].iloc[rows])
             df[name] = converted
         return df
 
 
 def _to_positions(scale: Scale, values: pd.Series) -> Array:
     """A value of another type than the panel's feature has no place in it."""
-    kind, value_kind = kind_of_scale(scale), kind_of(values)
+    kind, value_kind = kind_of_scale(scale), kind_of(values.infer_objects())
+    if kind == "level" and values.dtype == object and values.isin(scale.final_limits).all():
+        value_kind = "level"  # levels that are numbers
+    else:
+        values = values.infer_objects()
     if value_kind == "number" and kind != "number":  # it is a position already
         return floats(values)
     if value_kind != kind:

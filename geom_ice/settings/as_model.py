@@ -1,10 +1,11 @@
 """Gives one model settings of its own."""
 
 from collections.abc import Hashable, Mapping
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from geom_ice.models.configured import Configured
 from geom_ice.models.model import Fitted, ModelSettings
+from geom_ice.settings import rules
 from geom_ice.settings.declaration import read_declarations
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import SETTINGS, ModelKeywords
@@ -16,7 +17,7 @@ class AsModelKeywords(ModelKeywords, total=False):
 
     fitted_with_offset: bool | None
     """Whether the model was trained with an offset, for where it does not show that itself."""
-    groups: Hashable
+    groups: Annotated[Hashable, rules.NAME]
     """For a `MixedLM`, the column of its groups. Each row then gets its group's predicted random
     effects, so that ICE draws a curve for each subject. A new subject is an error."""
 

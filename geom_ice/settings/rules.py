@@ -160,6 +160,7 @@ def _is_times(value: object) -> bool:
 FLAG = Rule(lambda x: isinstance(x, bool | np.bool_ | int) and x in (0, 1), "True or False")
 COLUMN = Rule(_is_column, "the name of a column, or a value for each row")
 COLUMNS = Rule(_are_columns, "the name of a column, a Series or an array, or a list of those")
+NAME = Rule(_is_name, "the name of a column")
 NAMES = Rule(_is_names, "the name of a column, or a list of names")
 ONE_OR_MORE = Rule(_one_or_more(_is_name), "a value, or a list of at least one")
 POSITIVE = Rule(_is_positive, "a positive number")

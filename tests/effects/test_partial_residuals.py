@@ -88,3 +88,9 @@ def test_the_target_must_be_known_and_on_the_models_scale():
     logit = smf.logit("I(1 * (y > 3)) ~ b", SMALL).fit(disp=False)
     with pytest.raises(ValueError, match="response="):
         points(logit, SMALL, "b", response="link", observed=1 * (SMALL.y > 3))
+
+
+def test_a_transformed_target_is_found_though_the_fit_dropped_rows():
+    data = SMALL.assign(y=SMALL.y.mask(np.arange(60) < 5), x=np.arange(60.0))
+    fit = smf.ols("np.log(y) ~ x", data).fit()
+    close(points(fit, data, "x").residual, fit.resid)

@@ -108,8 +108,9 @@ def _check_computed_target(
         if np.allclose(computed[known], values[known], rtol=1e-6, atol=0):
             return
     raise ValueError(
-        f"Predictions are on the scale of {output.target}, and {name!r} is not. Pass a column on "
-        f"that scale, named {output.target!r}, as observed=; or for a rate, its exposure as per=."
+        f"Predictions are on the scale of {output.target}, and {str(name).strip()!r} is not. "
+        f"Pass a column on that scale, named {output.target!r}, as observed=; or for a rate, its "
+        "exposure as per=."
     )
 
 

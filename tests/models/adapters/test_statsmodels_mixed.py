@@ -67,3 +67,8 @@ def test_errors():
         gi.pdp(gi.as_model(smf.ols("y ~ day", DATA).fit(), groups="subject"), DATA, "day")
     with pytest.raises(ValueError, match="variance components"):
         gi.pdp(gi.as_model(fit(vc_formula={"dose": "0 + dose"}), groups="subject"), DATA, "day")
+
+
+def test_groups_is_the_name_of_a_column():
+    with pytest.raises(ValueError, match="groups= must be the name of a column"):
+        gi.as_model(len, groups=np.arange(3))

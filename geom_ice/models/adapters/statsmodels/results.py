@@ -35,6 +35,7 @@ from geom_ice.models.adapters.statsmodels.targets import (
     is_multinomial,
     is_ordered,
     read_target,
+    rebuilt_target_spec,
     target_columns,
 )
 from geom_ice.models.linear import LinearModel
@@ -246,8 +247,11 @@ class Statsmodels(LinearModel):
 
     def computed_target(self, data: pd.DataFrame) -> Array | None:
         target = self.model.data.orig_endog
-        spec = spec_of(target)
-        if spec is None or not set(self.outputs[0].made_from) <= set(data):
+        made_from = self.outputs[0].made_from
+        if self.formula is None or not set(made_from) <= set(data):
+            return None
+        spec = spec_of(target) or rebuilt_target_spec(self.model, made_from)
+        if spec is None:
             return None
         return Formula(spec, self.training).design(data, list(target))[:, 0]
 

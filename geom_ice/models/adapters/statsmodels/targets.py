@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from statsmodels.discrete.discrete_model import BinaryModel, MultinomialModel
 from statsmodels.genmod.families import Binomial
 
-from geom_ice.models.adapters.formulas import is_plain_column, names_in
+from geom_ice.models.adapters.formulas import is_plain_column, names_in, spec_of
 from geom_ice.models.model import Fitted
 
 
@@ -66,6 +66,20 @@ def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:
         return ()
     columns = tuple(name for name in names_in(code) if name in training)
     return () if columns and is_plain_column(code, columns[0]) else columns
+
+
+def rebuilt_target_spec(model: Fitted, columns: tuple[Hashable, ...]) -> Any:
+    """Fit the formula's left side again, since statsmodels loses it when it drops rows."""
+    from statsmodels.regression.linear_model import OLS
+
+    rows = pd.DataFrame({name: model.data.frame[name] for name in columns}).dropna()
+    try:
+        with np.errstate(all="ignore"):
+            rebuilt = OLS.from_formula(f"{model.endog_names} ~ 1", rows)
+    except Exception:
+        return None
+    is_same = np.isin(model.endog, rebuilt.endog).all()
+    return spec_of(rebuilt.data.orig_endog) if is_same else None
 
 
 def _from_dummy_names(model: Fitted, names: list[str]) -> Target:

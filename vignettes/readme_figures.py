@@ -36,7 +36,7 @@ pair = (
 )
 
 birds = penguins.dropna()
-mass = Booster().fit(birds[["species", "sex", "flipper_length_mm"]], birds["body_mass_g"])
+mass = Booster().fit(birds.drop(columns="body_mass_g"), birds["body_mass_g"])
 faded = (
     ggplot(birds, aes(color="species"))
     + gi.stat_ice(model=mass, feature="flipper_length_mm", fade=True, show_legend={"swatch": False})
@@ -56,7 +56,7 @@ boy = titanic.query("sex == 'male' and pclass == 2 and age == 25 and parch > 0")
 one_row = gi.plot_what_if(titanic_forest(), boy, titanic, "age", threshold=0.5, observed="survived")
 one_row += labs(title="What would change one decision?", caption="")
 
-hearts = sm.datasets.heart.load_pandas().data
+hearts = sm.datasets.heart.load_pandas().data.round().astype(int)
 cox = smf.phreg("survival ~ age", hearts, status="censors").fit()
 over_time = aes(x=after_stat("output"), color=after_stat("value"))
 survival = (

@@ -23,7 +23,7 @@ SETUPS = {
     "{penguin mass}": f"""{BOOSTER}\
 >>> from plotnine.data import penguins
 >>> birds = penguins.dropna()
->>> model = Booster().fit(birds[["species", "sex", "flipper_length_mm"]], birds.body_mass_g)""",
+>>> model = Booster().fit(birds.drop(columns="body_mass_g"), birds.body_mass_g)""",
     "{penguin species}": """\
 >>> from sklearn.svm import SVC
 >>> from sklearn.calibration import CalibratedClassifierCV

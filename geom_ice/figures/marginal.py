@@ -57,8 +57,9 @@ def plot_marginal(
     features are at work. Bars show the rows, weight or exposure in each bin. Numbers get about
     `n_bins` bins of one round width, by default 10, which end before any far tail; `grid=` gives
     other edges. Up to 31 whole numbers get a bin each. Rows that a model cannot predict count in
-    the bars, and in none of the means. `observed=` names the target, unless the model's formula
-    does. Up to five classes get a row of panels each.
+    the bars, and in none of the means. Rows without a target count only in the bars and the PDP.
+    `observed=` names the target, unless the model's formula does. Up to five classes get a row
+    of panels each.
 
     Parameters
     ----------

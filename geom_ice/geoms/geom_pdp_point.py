@@ -36,7 +36,7 @@ class geom_pdp_point(CanvasGeom, geom_point):
     @classmethod
     def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
         is_unexplained = context.over_curves and not context.over_bands
-        return "Points are means." if is_unexplained and context.is_plain_mean else ""
+        return "Large points are means." if is_unexplained and context.is_plain_mean else ""
 
     swatches = geom_pdp.swatches
 

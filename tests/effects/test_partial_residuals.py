@@ -82,6 +82,12 @@ def test_levels_are_jittered_unless_a_position_is_given():
     assert Drawn(ggplot(SMALL) + still).layers[0].x.nunique() == 3
 
 
+def test_only_levels_are_jittered_among_several_features():
+    rows = SMALL.assign(x=np.arange(60) % 15)
+    layer = gi.stat_partial_residuals(model=smf.ols("y ~ g + x", rows).fit(), feature=["x", "g"])
+    assert [drawn.x.nunique() for drawn in Drawn(ggplot(rows) + layer).layers] == [15, 60]
+
+
 def test_the_target_must_be_known_and_on_the_models_scale():
     with pytest.raises(ValueError, match="observed="):
         points(lambda d: d.a, SMALL, "a")

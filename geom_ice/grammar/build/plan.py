@@ -13,7 +13,7 @@ from plotnine import ggplot
 
 from geom_ice._utils.frames import UnstableOrder
 from geom_ice.calls.cache import Cache
-from geom_ice.effects.base.effect import RowCurves, output_keys
+from geom_ice.effects.base.effect import RowCurves, RowPoints, output_keys
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.spread import Spread
@@ -146,8 +146,9 @@ def _split_by_geom(
         stand_in = traits_of(geom).UNORDERED_GEOM
         if stand_in and on_levels and not series.features[0].is_ordered:
             geom = find_class("geom", stand_in)
-        by_geom[geom].append(series)
-    return [Drawing(plot, spec, call, geom, series) for geom, series in by_geom.items()]
+        is_jittered = on_levels and spec.statistic.shape is RowPoints
+        by_geom[geom, is_jittered].append(series)
+    return [Drawing(plot, spec, call, geom, series) for (geom, _), series in by_geom.items()]
 
 
 def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:

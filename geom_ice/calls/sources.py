@@ -151,9 +151,10 @@ class ModelSource(Source):
         """Whether the model predicts the rows that lack a feature."""
         rows = np.flatnonzero(feature.column.isna())[:20]
         try:
-            return not np.isnan(self.fits[0].as_observed(rows)).all()
+            predicted = self.model.predict_outputs(self.fits[0].engine.rows.iloc[rows])
         except ValueError:  # the model refuses missing values
             return False
+        return not np.isnan(predicted).all()
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Tell the model what several features will ask, so that they share their fixed costs."""

@@ -31,6 +31,13 @@ class PartialResiduals(PointStatistic):
     def compute(self, question: Question) -> Effect:
         if sum(map(len, question.groups)) > len(question.rows):
             raise ValueError("A row has only one partial residual. Leave out the facet's margins.")
+        output = question.outputs[0]
+        if output.time is not None or output.quantity.scale != "response":
+            raise ValueError(
+                "A residual is the target less its prediction, so the model must predict the "
+                f"target itself, but it gives the {output.quantity.name}. Leave out any response=. "
+                "For survival, use plot_marginal() with times= and observed=(time, event)."
+            )
         residuals = question.observed(transform=True) - question.predict(question.data)
         is_known = ~np.isnan(residuals).any(axis=1)
         on_curve = np.full_like(residuals, np.nan)

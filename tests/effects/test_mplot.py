@@ -26,7 +26,7 @@ def test_mplot_is_the_mean_of_each_bin():
         ("k", "k"),
     ):
         frame = gi.mplot(model, data, feature, n_bins=5 if feature == "a" else None, observed="y")
-        groups = data.groupby(bins, observed=True)
+        groups = data.dropna(subset="y").groupby(bins, observed=True)
         close(frame.to_frame()[["prediction", "observed"]], groups[["predicted", "y"]].mean())
         close(values(frame, "n"), groups.size())
 

@@ -94,6 +94,10 @@ def test_the_target_must_be_known_and_on_the_models_scale():
     logit = smf.logit("I(1 * (y > 3)) ~ b", SMALL).fit(disp=False)
     with pytest.raises(ValueError, match="response="):
         points(logit, SMALL, "b", response="link", observed=1 * (SMALL.y > 3))
+    cox = smf.phreg("y ~ b", SMALL).fit()
+    for settings in ({}, {"times": 2}):
+        with pytest.raises(ValueError, match="plot_marginal"):
+            points(cox, SMALL, "b", **settings)
 
 
 def test_a_transformed_target_is_found_though_the_fit_dropped_rows():

@@ -18,8 +18,12 @@ GEOMS = [name for name in gi.__all__ if name.startswith(("geom_", "stat_"))]
 def test_every_layer_draws_something(name, addition):
     paired = name.endswith(("2d", "tile", "contour"))
     settings = {"features": ("a", "b")} if paired else {"feature": "b"}
-    without_model = {"geom_feature_rug": {}, "stat_observed": {"observed": "y"}}
-    settings |= without_model.get(name, {"model": model})
+    special = {
+        "geom_feature_rug": {},
+        "stat_observed": {"observed": "y"},
+        "stat_partial_residuals": {"model": model, "observed": "y"},
+    }
+    settings |= special.get(name, {"model": model})
     mapping = aes() if paired else aes(color="g")
     drawn = Drawn(ggplot(DATA, mapping) + getattr(gi, name)(**settings) + addition)
     assert all(ax.collections for ax in drawn.axes)

@@ -1,6 +1,7 @@
 """Prepares the columns of a layer's data from which ninejs makes tooltips."""
 
 import html
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,18 @@ def with_tooltips(drawing: Drawing, data: pd.DataFrame, layer_number: float) -> 
     if column not in data:
         return data
     codes, values = pd.factorize(data[column], use_na_sentinel=False)
-    texts = [MISSING if pd.isna(value) is True else short_texts([value])[0] for value in values]
-    data["tooltip"] = pd.Categorical(list(map(html.escape, texts))).take(codes)
+    data["tooltip"] = pd.Categorical(list(map(_plain_text, values))).take(codes)
     if not {"hover_group", "data_id"} & set(data):
         # Left to itself, ninejs would highlight the first mark of every layer together.
         marks = data["group"] if issubclass(drawing.geom, geom_path) else np.arange(len(data))
         data["hover_group"] = marks + layer_number / 1000
     return data
+
+
+def _plain_text(value: Any) -> str:
+    if isinstance(value, int):  # the usual label of a row, of which there may be a million
+        return str(value)
+    return MISSING if pd.isna(value) is True else html.escape(short_texts([value])[0])
 
 
 def has_tooltips(data: pd.DataFrame) -> bool:

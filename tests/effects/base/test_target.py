@@ -41,7 +41,7 @@ def test_a_function_with_a_column_for_each_class_is_matched_by_name():
 
 def test_advice_names_only_what_was_given():
     cox = sm.PHReg.from_formula("years ~ age", POLICIES, status=POLICIES.claims > 0).fit()
-    with pytest.raises(ValueError, match="Leave out observed=") as refusal:
+    with pytest.raises(ValueError, match="or leave out observed=") as refusal:
         gi.mplot(cox, POLICIES, "age", observed="years")
     assert "response=" not in str(refusal.value)
     with pytest.raises(ValueError, match="Drop response="):

@@ -75,7 +75,11 @@ class Source:
 
     def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
         """Return the values of a feature that the grid settings ask for."""
-        return make_grid(feature, rule, self.splits)
+        return make_grid(feature, self.suited_rule(feature, rule), self.splits)
+
+    def suited_rule(self, feature: Feature, rule: GridRule) -> GridRule:
+        """Return the grid settings, less any default that this source cannot follow."""
+        return rule
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Learn what several features are about to ask."""
@@ -140,12 +144,12 @@ class ModelSource(Source):
         """The first fit, which stands for the others."""
         return self.fits[0].engine.model
 
-    def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
-        """Return the grid. "missing" is one of its levels only if the model can predict there."""
+    def suited_rule(self, feature: Feature, rule: GridRule) -> GridRule:
+        """Make "missing" a level by default only if the model can predict there."""
         adds_missing = rule.missing is None and feature.kind == "level" and feature.column.hasnans
         if adds_missing and not self.predicts_missing(feature):
-            rule = replace(rule, missing=False)
-        return super().grid(feature, rule)
+            return replace(rule, missing=False)
+        return rule
 
     def predicts_missing(self, feature: Feature) -> bool:
         """Whether the model predicts the rows that lack a feature."""

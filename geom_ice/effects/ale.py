@@ -114,6 +114,7 @@ def _make_bins(question: Question, feature: Feature) -> Bins:
     rule = question.call.bin_rule(feature)
     if feature.kind != "level":
         return edge_bins(feature, rule)
+    rule = replace(rule, grid=question.source.suited_rule(feature, rule.grid))
     bins = level_bins(feature, rule, question.given_weights)
     if feature.is_ordered or len(bins) == 2 or rule.grid.grid is not None:
         return bins

@@ -30,6 +30,8 @@ def test_predicted_and_observed_means_are_of_the_same_rows():
 def test_missing_is_no_level_for_a_model_that_cannot_predict_it():
     table = gi.pdp(FIT, ROWS, "sex").to_frame()
     close(table.prediction, [FIT.predict(ROWS.assign(sex=sex)).mean() for sex in "fm"])
+    effect = gi.ale(FIT, ROWS, "sex").to_frame().set_index("value").prediction
+    close(effect["m"] - effect["f"], FIT.params["sex[T.m]"])
 
 
 def test_ready_made_figures():

@@ -21,15 +21,15 @@ class Runs(NamedTuple):
     term: Array
     start: Array
     stop: Array
-    code: Array  # from `Tables.tangled`, or 0 for a term that has none
+    code: Array  # from `Tables.point_groups`, or 0 for a term that has none
 
 
 class TablePath(MarginPath):
     """Looks up each row's table lines at one point, and derives those at the other points.
 
     Between two points, a term's line moves by the same amount in every row, so the example row
-    gives that amount. For a term in `Tables.tangled` this holds only between points with the same
-    code, so the rows are also looked up at a base point for each code.
+    gives that amount. For a term in `Tables.point_groups` this holds only between points with the
+    same code, so the rows are also looked up at a base point for each code.
     """
 
     name = "table look-up"

@@ -76,7 +76,7 @@ def rebuilt_target_spec(model: Fitted, columns: tuple[Hashable, ...]) -> Any:
     try:
         with np.errstate(all="ignore"):
             rebuilt = OLS.from_formula(f"{model.endog_names} ~ 1", rows)
-    except Exception:
+    except Exception:  # it calls a function of the user's, which is out of reach here
         return None
     is_same = np.isin(model.endog, rebuilt.endog).all()
     return spec_of(rebuilt.data.orig_endog) if is_same else None

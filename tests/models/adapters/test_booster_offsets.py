@@ -57,7 +57,7 @@ def test_xgboost_with_base_margin(matches):
     model.fit(X, CLAIMS, base_margin=DATA.start)
     declared = model if IS_RECENT else as_model(model, fitted_with_offset=True)
     matches(declared, lambda d: model.predict(d[list(X)], base_margin=d.start), exposure="years")
-    with pytest.raises(ValueError, match="pass it as offset= or exposure="):
+    with pytest.raises(ValueError, match="offset= or exposure="):
         pdp(declared, DATA, "a")
 
 

@@ -180,7 +180,8 @@ class ModelSource(Source):
         for fit in source.fits:
             engine = replace(fit.engine, outputs=list(range(len(outputs))))
             if points is None:
-                votes = votes + engine.as_observed(np.sort(rows))[np.argsort(np.argsort(rows))]
+                ranks = np.argsort(np.argsort(rows))  # the engine takes rows in order
+                votes = votes + engine.as_observed(np.sort(rows))[ranks]
             else:
                 votes = votes + Curves(engine, points).take(rows)
         classes = pd.Index([output.name for output in outputs], dtype=object)

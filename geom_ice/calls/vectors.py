@@ -55,7 +55,8 @@ def _time_and_event(observed: Any, data: pd.DataFrame) -> tuple[object, object] 
     if fields is not None and len(fields) == 2:
         event, time = fields
         return observed[time], observed[event]
-    if isinstance(observed, list) and len(observed) == 2 != len(data):
+    is_list_of_two = isinstance(observed, list) and len(observed) == 2
+    if is_list_of_two and len(data) != 2:  # with two rows, it is a value for each
         observed = tuple(observed)
     if not isinstance(observed, tuple) or (is_hashable(observed) and observed in data):
         return None

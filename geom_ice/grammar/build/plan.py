@@ -112,7 +112,8 @@ def _make_drawings(
     effects = [spec for spec in specs if not spec.is_rug]
     # Curves are read again by a second layer, or after those to draw have been chosen.
     has_curves = any(spec.statistic.shape is RowCurves for spec in effects)
-    cache = Cache(has_curves or sum(spec.statistic.needs_model for spec in effects) > 1)
+    n_predicting = sum(spec.statistic.needs_model for spec in effects)
+    cache = Cache(shares_curves=has_curves or n_predicting > 1)
     layers = [show_inputs(plot, layer) for layer in check_layers(plot, effects, cache)]
     allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)

@@ -75,11 +75,12 @@ class scale_x_feature(scale_x_continuous):
 
 def _to_positions(scale: Scale, values: pd.Series) -> Array:
     """A value of another type than the panel's feature has no place in it."""
-    kind, value_kind = kind_of_scale(scale), kind_of(values.infer_objects())
+    kind = kind_of_scale(scale)
     if kind == "level" and values.dtype == object and values.isin(scale.final_limits).all():
-        value_kind = "level"  # levels that are numbers
+        value_kind = "level"  # even if the levels are numbers
     else:
         values = values.infer_objects()
+        value_kind = kind_of(values)
     if value_kind == "number" and kind != "number":  # it is a position already
         return floats(values)
     if value_kind != kind:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.discrete.discrete_model import BinaryModel, MultinomialModel
 from statsmodels.genmod.families import Binomial
+from statsmodels.regression.linear_model import OLS
 
 from geom_ice.models.adapters.formulas import is_plain_column, names_in, spec_of
 from geom_ice.models.model import Fitted
@@ -70,8 +71,6 @@ def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:
 
 def rebuilt_target_spec(model: Fitted, columns: tuple[Hashable, ...]) -> Any:
     """Fit the formula's left side again, since statsmodels loses it when it drops rows."""
-    from statsmodels.regression.linear_model import OLS
-
     rows = pd.DataFrame({name: model.data.frame[name] for name in columns}).dropna()
     try:
         with np.errstate(all="ignore"):

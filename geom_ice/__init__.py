@@ -41,7 +41,7 @@ from geom_ice.geoms.geom_pdp_contour import geom_pdp_contour
 from geom_ice.geoms.geom_pdp_point import geom_pdp_point
 from geom_ice.geoms.geom_pdp_tile import geom_pdp_tile
 from geom_ice.grammar.bases import Geom, Stat
-from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
+from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
 from geom_ice.models.linear import LinearModel

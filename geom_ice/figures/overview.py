@@ -13,7 +13,7 @@ from geom_ice.calls.models import remembered
 from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
-from geom_ice.grammar.build.drawing import key_column
+from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.grammar.render.text import abbreviated
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

@@ -19,7 +19,7 @@ from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_point import geom_ice_point
 from geom_ice.geoms.geom_pdp import geom_pdp
-from geom_ice.grammar.build.drawing import key_column
+from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords, Names

@@ -9,8 +9,8 @@ import pandas as pd
 
 from geom_ice.features.feature import FEW_VALUES
 from geom_ice.grammar.bases import Geom
-from geom_ice.grammar.build.thinning import SMALL_SHARE
-from geom_ice.grammar.build.tooltips import has_tooltips
+from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
+from geom_ice.grammar.pipeline.tooltips import has_tooltips
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.traits import SWATCH

@@ -13,7 +13,7 @@ from geom_ice.geoms.base import (
     is_on_levels,
     prepare_curves,
 )
-from geom_ice.grammar.build.thinning import SMALL_SHARE
+from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import alpha_for_count, blend, rgba

@@ -10,10 +10,10 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
-from geom_ice.grammar.build.layer import ModelLayer
-from geom_ice.grammar.build.spec import LayerSpec, declared_style, find_class, with_arguments
 from geom_ice.grammar.docs import document_geom, document_stat
 from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.pipeline.layer import ModelLayer
+from geom_ice.grammar.pipeline.spec import LayerSpec, declared_style, find_class, with_arguments
 from geom_ice.grammar.plotnine_compat import PlotnineGeom, PlotnineStat
 from geom_ice.grammar.traits import GeomTraits, LayerContext, color_aesthetic
 from geom_ice.settings.keywords import SETTINGS

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from geom_ice.grammar.build.spec import accepted_settings, declared_style
+from geom_ice.grammar.pipeline.spec import accepted_settings, declared_style
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
 from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with

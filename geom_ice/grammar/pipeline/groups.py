@@ -13,10 +13,10 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import first_rows, group_codes, split_rows
-from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
-from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.spec import any_mentions, mentions
-from geom_ice.grammar.build.tooltips import HOVER_AESTHETICS
+from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys
+from geom_ice.grammar.pipeline.facets import facet_variables
+from geom_ice.grammar.pipeline.spec import any_mentions, mentions
+from geom_ice.grammar.pipeline.tooltips import HOVER_AESTHETICS
 from geom_ice.grammar.plotnine_compat import DiscreteScale, evaluate_facets, evaluate_mapping
 
 COMBINATION = "geom_ice combination"

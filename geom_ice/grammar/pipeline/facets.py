@@ -18,7 +18,7 @@ from plotnine import (
 )
 
 from geom_ice._utils.messages import as_list, short_texts
-from geom_ice.grammar.build.drawing import Keys
+from geom_ice.grammar.pipeline.drawing import Keys
 from geom_ice.grammar.plotnine_compat import evaluate_facets, replace_facet
 from geom_ice.grammar.render.text import MISSING
 

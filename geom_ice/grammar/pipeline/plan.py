@@ -17,9 +17,9 @@ from geom_ice.effects.base.effect import RowCurves, RowPoints, output_keys
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.spread import Spread
-from geom_ice.grammar.build.calls import CheckedLayer, check_layers, leading_layer
-from geom_ice.grammar.build.conflicts import check_has_x, check_one_scale
-from geom_ice.grammar.build.drawing import (
+from geom_ice.grammar.pipeline.calls import CheckedLayer, check_layers, leading_layer
+from geom_ice.grammar.pipeline.conflicts import check_has_x, check_one_scale
+from geom_ice.grammar.pipeline.drawing import (
     Drawing,
     Keys,
     Series,
@@ -27,18 +27,18 @@ from geom_ice.grammar.build.drawing import (
     outputs_on_x,
     shows_observed,
 )
-from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.groups import EvaluatedRows, evaluate_rows
-from geom_ice.grammar.build.labels import set_titles
-from geom_ice.grammar.build.lazy_data import narrow_layers
-from geom_ice.grammar.build.legend import assign_keys, show_inputs
-from geom_ice.grammar.build.notes import add_legend, set_caption, swatches
-from geom_ice.grammar.build.rug import plan_rug
-from geom_ice.grammar.build.scales.axes import positions
-from geom_ice.grammar.build.scales.defaults import add_color_scales
-from geom_ice.grammar.build.scales.panels import add_position_scales, lay_out_panels
-from geom_ice.grammar.build.sideways import turn_for_long_names
-from geom_ice.grammar.build.spec import (
+from geom_ice.grammar.pipeline.facets import facet_variables
+from geom_ice.grammar.pipeline.groups import EvaluatedRows, evaluate_rows
+from geom_ice.grammar.pipeline.labels import set_titles
+from geom_ice.grammar.pipeline.lazy_data import narrow_layers
+from geom_ice.grammar.pipeline.legend import assign_keys, show_inputs
+from geom_ice.grammar.pipeline.notes import add_legend, set_caption, swatches
+from geom_ice.grammar.pipeline.rug import plan_rug
+from geom_ice.grammar.pipeline.scales.axes import positions
+from geom_ice.grammar.pipeline.scales.defaults import add_color_scales
+from geom_ice.grammar.pipeline.scales.panels import add_position_scales, lay_out_panels
+from geom_ice.grammar.pipeline.sideways import turn_for_long_names
+from geom_ice.grammar.pipeline.spec import (
     LayerSpec,
     any_mentions,
     at_stage,

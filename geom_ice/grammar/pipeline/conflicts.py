@@ -9,9 +9,9 @@ from plotnine import stat_identity
 from geom_ice.calls.call import Call
 from geom_ice.effects.base.target import survival_target, target_values
 from geom_ice.effects.stored import StoredSource
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.spec import LayerSpec
 from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.pipeline.drawing import Drawing
+from geom_ice.grammar.pipeline.spec import LayerSpec
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.models.outputs import PREDICTION
 

@@ -13,8 +13,8 @@ from plotnine import (
 )
 
 from geom_ice.effects.base.wording import describe_fits, describe_set_inputs
-from geom_ice.grammar.build.drawing import Drawing, Keys
-from geom_ice.grammar.build.labels import Automatic, add_to_caption
+from geom_ice.grammar.pipeline.drawing import Drawing, Keys
+from geom_ice.grammar.pipeline.labels import Automatic, add_to_caption
 from geom_ice.grammar.plotnine_compat import Scale
 from geom_ice.grammar.render.canvas import BAND_OPACITY
 from geom_ice.grammar.traits import SWATCH, Swatch, traits_of

@@ -14,16 +14,16 @@ from plotnine import aes, geom_blank, ggplot, position_identity, position_jitter
 
 from geom_ice.effects.base.effect import RowPoints
 from geom_ice.features.support import opacity
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.groups import split_into_groups
-from geom_ice.grammar.build.labels import reserve_labels
-from geom_ice.grammar.build.long_frame import FeatureFrame, compute_frames
-from geom_ice.grammar.build.plan import Plan, plan_plot
-from geom_ice.grammar.build.scales import defaults, panels, placing, positions, training
-from geom_ice.grammar.build.sideways import reserve_coordinates
-from geom_ice.grammar.build.spec import LayerSpec, style_of
-from geom_ice.grammar.build.thinning import thin
-from geom_ice.grammar.build.tooltips import has_tooltips, with_tooltips
+from geom_ice.grammar.pipeline.drawing import Drawing
+from geom_ice.grammar.pipeline.groups import split_into_groups
+from geom_ice.grammar.pipeline.labels import reserve_labels
+from geom_ice.grammar.pipeline.long_frame import FeatureFrame, compute_frames
+from geom_ice.grammar.pipeline.plan import Plan, plan_plot
+from geom_ice.grammar.pipeline.scales import defaults, panels, placing, positions, training
+from geom_ice.grammar.pipeline.sideways import reserve_coordinates
+from geom_ice.grammar.pipeline.spec import LayerSpec, style_of
+from geom_ice.grammar.pipeline.thinning import thin
+from geom_ice.grammar.pipeline.tooltips import has_tooltips, with_tooltips
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Coord,

@@ -6,8 +6,8 @@ from functools import partial
 from plotnine import coord_cartesian, coord_flip, ggplot
 
 from geom_ice._utils.messages import as_list
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.groups import COMBINATION, EvaluatedRows
+from geom_ice.grammar.pipeline.drawing import Drawing
+from geom_ice.grammar.pipeline.groups import COMBINATION, EvaluatedRows
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     DefaultCoordinates,

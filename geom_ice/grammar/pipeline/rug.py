@@ -17,10 +17,10 @@ from geom_ice.calls.models import source_without_model
 from geom_ice.calls.rows import Reference, Rows, read_weights
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build.calls import CheckedLayer, layer_data, mapped_values
-from geom_ice.grammar.build.drawing import Drawing, Series, feature_key, key_column
-from geom_ice.grammar.build.inheritance import inherit
-from geom_ice.grammar.build.spec import RUG_SETTINGS, LayerSpec, at_stage, mentions
+from geom_ice.grammar.pipeline.calls import CheckedLayer, layer_data, mapped_values
+from geom_ice.grammar.pipeline.drawing import Drawing, Series, feature_key, key_column
+from geom_ice.grammar.pipeline.inheritance import inherit
+from geom_ice.grammar.pipeline.spec import RUG_SETTINGS, LayerSpec, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import AXES, evaluate_mapping
 from geom_ice.settings.keywords import BINS
 from geom_ice.settings.values import Settings

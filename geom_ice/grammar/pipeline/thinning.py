@@ -13,10 +13,10 @@ from geom_ice.analysis.unusual import distances_from_mean
 from geom_ice.effects.base.alignment import compute_aligned
 from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.question import Question
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.groups import RowGroup
-from geom_ice.grammar.build.labels import add_to_caption
-from geom_ice.grammar.build.long_frame import make_task
+from geom_ice.grammar.pipeline.drawing import Drawing
+from geom_ice.grammar.pipeline.groups import RowGroup
+from geom_ice.grammar.pipeline.labels import add_to_caption
+from geom_ice.grammar.pipeline.long_frame import make_task
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 MAX_SCREENED_VALUES = 10_000_000  # of curves that are held at once

@@ -9,8 +9,8 @@ from plotnine import ggplot
 
 from geom_ice._utils.frames import Scan, UserFrame, lazy_columns
 from geom_ice.calls.lazy import model_columns, names_in
-from geom_ice.grammar.build.facets import facet_variables
-from geom_ice.grammar.build.spec import LayerSpec, at_stage
+from geom_ice.grammar.pipeline.facets import facet_variables
+from geom_ice.grammar.pipeline.spec import LayerSpec, at_stage
 
 
 def narrow_layers(plot: ggplot, specs: Sequence[LayerSpec], *, once: bool) -> list[LayerSpec]:

@@ -18,9 +18,9 @@ from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.stored import StoredSource
 from geom_ice.features.points import points_of
-from geom_ice.grammar.build.drawing import Drawing, Keys, Series, shows_observed
-from geom_ice.grammar.build.groups import EvaluatedRows, RowAesthetics, RowGroup
-from geom_ice.grammar.build.labels import add_to_caption
+from geom_ice.grammar.pipeline.drawing import Drawing, Keys, Series, shows_observed
+from geom_ice.grammar.pipeline.groups import EvaluatedRows, RowAesthetics, RowGroup
+from geom_ice.grammar.pipeline.labels import add_to_caption
 from geom_ice.grammar.plotnine_compat import AXES
 
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category

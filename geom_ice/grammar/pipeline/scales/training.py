@@ -11,9 +11,9 @@ from plotnine import ggplot
 
 from geom_ice._utils.columns import Array, as_numbers, kind_of
 from geom_ice._utils.groups import first_rows
-from geom_ice.grammar.build.drawing import Drawing
-from geom_ice.grammar.build.groups import is_discrete
-from geom_ice.grammar.build.scales.axes import kind_of_scale, rows_by_scale
+from geom_ice.grammar.pipeline.drawing import Drawing
+from geom_ice.grammar.pipeline.groups import is_discrete
+from geom_ice.grammar.pipeline.scales.axes import kind_of_scale, rows_by_scale
 from geom_ice.grammar.plotnine_compat import AXES, Scale, panel_scales
 from geom_ice.grammar.traits import is_native
 

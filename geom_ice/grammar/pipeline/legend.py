@@ -7,10 +7,10 @@ from dataclasses import replace
 from plotnine import aes, after_stat, ggplot
 
 from geom_ice.effects.ice import FEW_ROWS
-from geom_ice.grammar.build.calls import CheckedLayer
-from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys, outputs_on_x
-from geom_ice.grammar.build.facets import add_panels, facet_variables
-from geom_ice.grammar.build.spec import any_mentions, at_stage
+from geom_ice.grammar.pipeline.calls import CheckedLayer
+from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys, outputs_on_x
+from geom_ice.grammar.pipeline.facets import add_panels, facet_variables
+from geom_ice.grammar.pipeline.spec import any_mentions, at_stage
 from geom_ice.grammar.traits import color_aesthetic, is_native, pattern_aesthetic
 
 LOOKS = {"color", "fill", "linetype", "shape"}

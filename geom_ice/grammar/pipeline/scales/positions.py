@@ -9,9 +9,9 @@ import pandas as pd
 from plotnine import position_stack
 
 from geom_ice._utils.columns import Array
-from geom_ice.grammar.build.drawing import KEYS, Drawing
-from geom_ice.grammar.build.long_frame import FeatureFrame
-from geom_ice.grammar.build.scales.axes import positions
+from geom_ice.grammar.pipeline.drawing import KEYS, Drawing
+from geom_ice.grammar.pipeline.long_frame import FeatureFrame
+from geom_ice.grammar.pipeline.scales.axes import positions
 from geom_ice.grammar.plotnine_compat import Scale, panel_scales, parameters_of
 from geom_ice.grammar.traits import is_native
 

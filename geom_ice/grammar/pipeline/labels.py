@@ -13,8 +13,8 @@ from geom_ice.effects.base.wording import (
     describe_outputs,
     describe_shaping,
 )
-from geom_ice.grammar.build.drawing import Drawing, Keys
-from geom_ice.grammar.build.spec import mapped_column
+from geom_ice.grammar.pipeline.drawing import Drawing, Keys
+from geom_ice.grammar.pipeline.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.text import literal, wrapped
 from geom_ice.models.outputs import OTHER_AVERAGES, Output, legend_title

@@ -17,9 +17,9 @@ from geom_ice.calls.vectors import as_column
 from geom_ice.effects.base.effect import GroupCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import cannot_give, cannot_pool, reopen
-from geom_ice.grammar.build.facets import margin_variables
-from geom_ice.grammar.build.inheritance import resolve
-from geom_ice.grammar.build.spec import LayerSpec, any_mentions, mapped_column
+from geom_ice.grammar.pipeline.facets import margin_variables
+from geom_ice.grammar.pipeline.inheritance import resolve
+from geom_ice.grammar.pipeline.spec import LayerSpec, any_mentions, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping, resolve_variable
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
 from geom_ice.grammar.traits import traits_of

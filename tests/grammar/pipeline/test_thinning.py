@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from plotnine import aes, facet_wrap, ggplot, labs
 
 import geom_ice as gi
-from geom_ice.grammar.build import thinning
+from geom_ice.grammar.pipeline import thinning
 
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame({"x": RANDOM.uniform(-1, 1, 3000), "level": RANDOM.normal(size=3000)})

@@ -8,7 +8,7 @@ from plotnine import scale_x_continuous
 
 from geom_ice._utils.columns import Array, floats, kind_of
 from geom_ice._utils.examples import with_setup
-from geom_ice.grammar.build.scales.axes import kind_of_scale, positions
+from geom_ice.grammar.pipeline.scales.axes import kind_of_scale, positions
 from geom_ice.grammar.plotnine_compat import Scale
 
 

@@ -10,12 +10,12 @@ from plotnine import ggplot
 from geom_ice._utils.messages import require
 from geom_ice.effects.base.alignment import LevelOrders
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.build import facets
-from geom_ice.grammar.build.drawing import Drawing, Keys
-from geom_ice.grammar.build.groups import RowGroup
-from geom_ice.grammar.build.scales.axes import default_scale, kind_of_scale
-from geom_ice.grammar.build.scales.scale_x_feature import scale_x_feature
-from geom_ice.grammar.build.spec import mapped_column
+from geom_ice.grammar.pipeline import facets
+from geom_ice.grammar.pipeline.drawing import Drawing, Keys
+from geom_ice.grammar.pipeline.groups import RowGroup
+from geom_ice.grammar.pipeline.scales.axes import default_scale, kind_of_scale
+from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
+from geom_ice.grammar.pipeline.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale, panel_scales, scale_positions
 from geom_ice.grammar.render.panels import page_axis
 

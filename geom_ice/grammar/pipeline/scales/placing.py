@@ -14,11 +14,11 @@ from geom_ice._utils.groups import group_codes
 from geom_ice.effects.base.alignment import LevelOrders, argsort_levels
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.bins import has_few_whole_values
-from geom_ice.grammar.build.drawing import Drawing, shows_observed
-from geom_ice.grammar.build.groups import EvaluatedRows
-from geom_ice.grammar.build.long_frame import LEVEL, FeatureFrame, warn_of_removal
-from geom_ice.grammar.build.scales import axes
-from geom_ice.grammar.build.spec import any_mentions, at_stage, mentions
+from geom_ice.grammar.pipeline.drawing import Drawing, shows_observed
+from geom_ice.grammar.pipeline.groups import EvaluatedRows
+from geom_ice.grammar.pipeline.long_frame import LEVEL, FeatureFrame, warn_of_removal
+from geom_ice.grammar.pipeline.scales import axes
+from geom_ice.grammar.pipeline.spec import any_mentions, at_stage, mentions
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Axis,

@@ -10,9 +10,9 @@ import pandas as pd
 from plotnine import ggplot, scale_fill_gradient2
 
 from geom_ice._utils.messages import short_texts
-from geom_ice.grammar.build.drawing import KEYS, Drawing, Keys
-from geom_ice.grammar.build.groups import EvaluatedRows, is_discrete
-from geom_ice.grammar.build.scales.axes import kind_of_scale
+from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys
+from geom_ice.grammar.pipeline.groups import EvaluatedRows, is_discrete
+from geom_ice.grammar.pipeline.scales.axes import kind_of_scale
 from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
 from geom_ice.grammar.render.theme import discrete_scale

@@ -11,7 +11,7 @@ from geom_ice.calls.features import FeatureNames, feature_names
 from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import stored_features
-from geom_ice.grammar.build.spec import LayerSpec, at_stage, mapped_column
+from geom_ice.grammar.pipeline.spec import LayerSpec, at_stage, mapped_column
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.settings.keywords import BINS, GRID
 from geom_ice.settings.rules import is_vector

@@ -8,7 +8,7 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice._utils.messages import short_texts
-from geom_ice.grammar.build.drawing import Drawing
+from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.render.text import MISSING
 
 # ninejs' aesthetics. They do not split rows into groups.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import value_range
-from geom_ice.engine.batches import Task, pair_up, slices
+from geom_ice.engine.batches import RowTask, pair_up, slices
 from geom_ice.engine.edge_cases import EdgeCaseRows
 from geom_ice.models.model import Model
 
@@ -26,7 +26,7 @@ class BatchCheck:
     points: pd.DataFrame
     edge_cases: EdgeCaseRows
 
-    def validate(self, task: Task, block: Array, *, is_first: bool) -> None:
+    def validate(self, task: RowTask, block: Array, *, is_first: bool) -> None:
         """Raise unless `block`, the predictions for `task`, is independent of the batch."""
         if np.isinf(block).any():  # the engine has a more precise error for this
             return
@@ -46,7 +46,7 @@ class BatchCheck:
             cells = pair_up(task.frame, task.positions[row_index], self.points, point_index)
             self._compare(cells, predicted[sample], spread)
 
-    def _edge_case_samples(self, task: Task, cells_per_row: int) -> list[Sample]:
+    def _edge_case_samples(self, task: RowTask, cells_per_row: int) -> list[Sample]:
         """Take rows with a missing value singly, and unusual rows in pairs."""
 
         def first_cells(rows: Array) -> list[int]:
@@ -59,7 +59,7 @@ class BatchCheck:
         unusual[1::2] = [cell + cells_per_row - 1 for cell in unusual[1::2]]
         return [[cell] for cell in missing] + [unusual[pair] for pair in slices(len(unusual), 2)]
 
-    def _incomplete_row_samples(self, task: Task, cells_per_row: int) -> list[Sample]:
+    def _incomplete_row_samples(self, task: RowTask, cells_per_row: int) -> list[Sample]:
         """Take many rows with missing values, as a wrong fill may change only a few predictions."""
         if not len(self.edge_cases.missing):
             return []

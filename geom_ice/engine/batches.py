@@ -21,7 +21,7 @@ MIN_CELLS_TO_REPEAT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class RowTask:
     """Some of an engine's rows to predict: each at every point, or each at one point."""
 
     frame: pd.DataFrame
@@ -32,17 +32,17 @@ class Task:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, part: slice) -> "Task":
+    def __getitem__(self, part: slice) -> "RowTask":
         point_index = None if self.point_index is None else self.point_index[part]
-        return Task(self.frame, self.positions[part], self.row_index[part], point_index)
+        return RowTask(self.frame, self.positions[part], self.row_index[part], point_index)
 
     def rows(self) -> pd.DataFrame:
         is_whole_frame = np.array_equal(self.positions, np.arange(len(self.frame)))
         return self.frame if is_whole_frame else self.frame.iloc[self.positions]
 
-    def detached(self) -> "Task":
+    def detached(self) -> "RowTask":
         """Return the task without the frame's other rows, to send to another process."""
-        return Task(self.rows(), np.arange(len(self)), self.row_index, self.point_index)
+        return RowTask(self.rows(), np.arange(len(self)), self.row_index, self.point_index)
 
 
 class Cells(NamedTuple):

@@ -12,7 +12,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import picked
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, Task, points_key, slices, split_every
+from geom_ice.engine.batches import MAX_VALUES, RowTask, points_key, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictPath
@@ -29,7 +29,7 @@ T = TypeVar("T")
 # Takes the positions of some rows and their curves, and returns what to keep of them.
 Reducer = Callable[[Array, Array], T]
 # For each block of a task, yields its length and its result.
-Work = Callable[[Task], Iterator[tuple[int, T]]]
+Work = Callable[[RowTask], Iterator[tuple[int, T]]]
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Engine:
         """Yield `reduce` of the curves of some rows, block by block and in order."""
         self.log.predictions += len(row_index) * len(path.points)
         worker = _Worker(path, self.outputs, self._batch_check(path, row_index))
-        task = Task(self.rows, row_index, row_index)
+        task = RowTask(self.rows, row_index, row_index)
         return self._distribute(partial(worker.curves, reduce), task, path)
 
     def cells(self, points: pd.DataFrame, row_index: Array, point_index: Array) -> Array:
@@ -87,7 +87,7 @@ class Engine:
             return np.empty((0, len(self.outputs)))
         self.log.predictions += len(row_index)
         worker = _Worker(path, self.outputs, self._batch_check(path, row_index))
-        task = Task(self.rows, row_index, row_index, point_index)
+        task = RowTask(self.rows, row_index, row_index, point_index)
         return np.concatenate(list(self._distribute(worker.cells, task, path)))
 
     def as_observed(self, row_index: Array) -> Array:
@@ -137,7 +137,7 @@ class Engine:
         edge_cases = EdgeCaseRows(row_index[missing], row_index[unusual])
         return BatchCheck(self.model, path.points, edge_cases)
 
-    def _distribute(self, work: Work[T], task: Task, path: PredictPath) -> Iterator[T]:
+    def _distribute(self, work: Work[T], task: RowTask, path: PredictPath) -> Iterator[T]:
         """Yield the results of `work` in order, on workers if the path and `n_jobs` allow."""
         from joblib import effective_n_jobs
 
@@ -146,7 +146,7 @@ class Engine:
         for _, result in track(results, len(task), self.progress, size=lambda pair: pair[0]):
             yield result
 
-    def _in_parallel(self, work: Work[T], task: Task, n_workers: int) -> Iterator[tuple[int, T]]:
+    def _in_parallel(self, work: Work[T], task: RowTask, n_workers: int) -> Iterator[tuple[int, T]]:
         """Give each worker one share of the task, so that it is sent the model only once."""
         # Unlike joblib's, these pass on scikit-learn's configuration, such as transform_output.
         from sklearn.utils.parallel import Parallel, delayed
@@ -167,19 +167,19 @@ class _Worker:
     outputs: list[int]
     batch_check: BatchCheck | None
 
-    def curves(self, reduce: Reducer[T], task: Task) -> Iterator[tuple[int, T]]:
+    def curves(self, reduce: Reducer[T], task: RowTask) -> Iterator[tuple[int, T]]:
         chunks = (task[chunk].rows() for chunk in slices(len(task), _chunk_size(task.frame)))
         blocks = (block for rows in chunks for block in self.path.curves(rows))
         for row_index, block in self._validated(task, blocks):
             yield len(block), reduce(row_index, block)
 
-    def cells(self, task: Task) -> Iterator[tuple[int, Array]]:
+    def cells(self, task: RowTask) -> Iterator[tuple[int, Array]]:
         assert task.point_index is not None
         blocks = self.path.cells(task.frame, task.positions, task.point_index)
         for _, block in self._validated(task, blocks):
             yield len(block), block
 
-    def _validated(self, task: Task, blocks: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
+    def _validated(self, task: RowTask, blocks: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
         """Check each block, and yield the positions of its rows with its chosen outputs."""
         start = 0
         for block in blocks:
@@ -195,7 +195,7 @@ def _chunk_size(frame: pd.DataFrame) -> int:
     return min(MAX_CHUNK_ROWS, max(1, MAX_VALUES // frame.shape[1]))
 
 
-def _collect(work: Work[T], task: Task) -> list[tuple[int, T]]:
+def _collect(work: Work[T], task: RowTask) -> list[tuple[int, T]]:
     """Run `work` to its end, since a generator cannot be sent back from a worker."""
     return list(work(task))
 

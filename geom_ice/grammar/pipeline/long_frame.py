@@ -26,7 +26,7 @@ from geom_ice.grammar.plotnine_compat import AXES
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category
 
 
-class Job(NamedTuple):
+class DrawingJob(NamedTuple):
     """A task, and the groups that are drawn from its effect, each with its number in the task."""
 
     task: Task
@@ -66,7 +66,7 @@ def compute_frames(
     return frames, aligned.level_orders
 
 
-def _make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
+def _make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[DrawingJob]:
     """Ask about each model and feature once, for all its outputs, panels and groups."""
     by_question = defaultdict(list)
     for group in groups:
@@ -78,7 +78,7 @@ def _make_jobs(drawing: Drawing, groups: Sequence[RowGroup]) -> list[Job]:
         numbers = {key: number for number, key in enumerate(distinct)}
         question = Question(drawing.call, source, features, list(distinct.values()))
         task = make_task(drawing.statistic, question)
-        jobs.append(Job(task, [(group, numbers[id(group.rows)]) for group in members]))
+        jobs.append(DrawingJob(task, [(group, numbers[id(group.rows)]) for group in members]))
     return jobs
 
 
@@ -89,7 +89,7 @@ def make_task(statistic: Statistic, question: Question) -> Task:
 
 
 def _long_frames(
-    drawing: Drawing, rows: EvaluatedRows, keys: Keys, computed: Sequence[tuple[Job, Effect]]
+    drawing: Drawing, rows: EvaluatedRows, keys: Keys, computed: Sequence[tuple[DrawingJob, Effect]]
 ) -> list[FeatureFrame]:
     """Return each feature's points, with their computed variables, keys and rows' aesthetics."""
     parts: dict[object, list[FeatureFrame]] = defaultdict(list)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.estimator import ScikitLearn
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.model import Fitted, Model
 from geom_ice.models.registry import register_model
@@ -15,7 +15,7 @@ from geom_ice.models.structures import Structure, Tables
 
 
 @register_model("interpret")
-class ExplainableBoosting(Estimator):
+class ExplainableBoosting(ScikitLearn):
     """Follows scikit-learn's conventions, and offers its terms as look-up tables."""
 
     @classmethod

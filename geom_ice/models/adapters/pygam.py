@@ -9,7 +9,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import is_interaction
-from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.estimator import ScikitLearn
 from geom_ice.models.inputs import RecordedInputs
 from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import PREDICTION, Quantity
@@ -21,7 +21,7 @@ RATE = replace(PREDICTION, wordings=["predicted rate of {target}", "predicted ra
 
 
 @register_model("pygam")
-class Pygam(Estimator):
+class Pygam(ScikitLearn):
     """Follows scikit-learn's conventions, but records only the number of its inputs."""
 
     @classmethod

@@ -13,7 +13,7 @@ from sksurv.tree import SurvivalTree
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
-from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.estimator import ScikitLearn
 from geom_ice.models.adapters.sklearn.steps import flatten
 from geom_ice.models.adapters.sklearn.trees import as_float32, read_tree
 from geom_ice.models.adapters.survival import describe_times, proportional_survival, step_values
@@ -34,7 +34,7 @@ BOOSTERS = (
 
 
 @register_model("sksurv")
-class ScikitSurvival(Estimator):
+class ScikitSurvival(ScikitLearn):
     """Predicts survival at `times=`, or else the estimator's `predict`, which is mostly a risk."""
 
     takes_times = True
@@ -50,7 +50,7 @@ class ScikitSurvival(Estimator):
     @classmethod
     def recorded_inputs(cls, fitted: Fitted, data: pd.DataFrame) -> RecordedInputs:
         if _is_scorer(fitted):
-            return Estimator.recorded_inputs(fitted.estimator, data)
+            return ScikitLearn.recorded_inputs(fitted.estimator, data)
         names = getattr(fitted, "feature_names_in_", None)
         n_inputs = getattr(fitted, "n_features_in_", None)
         return RecordedInputs(None if names is None else list(names), n_inputs)

@@ -1,5 +1,5 @@
 """The adapter for scikit-learn."""
 
-from geom_ice.models.adapters.sklearn.estimator import Estimator
+from geom_ice.models.adapters.sklearn.estimator import ScikitLearn
 
-__all__ = ["Estimator"]
+__all__ = ["ScikitLearn"]

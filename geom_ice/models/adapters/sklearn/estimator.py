@@ -46,7 +46,7 @@ MAX_DENSE_COLUMNS = 2_000  # more are likely to be sparse
 
 
 @register_model("sklearn")
-class Estimator(Model):
+class ScikitLearn(Model):
     """Predicts through the outer estimator, and looks inside only to describe it or for shortcuts.
 
     Attributes
@@ -65,7 +65,7 @@ class Estimator(Model):
         adapter = adapter_for(first, ignore_overrides=True)
         is_this_adapter = first is fitted and adapter is cls
         outer_names = getattr(fitted, "feature_names_in_", None)
-        if adapter not in (Estimator, Function) and not is_this_adapter:
+        if adapter not in (ScikitLearn, Function) and not is_this_adapter:
             names, n_inputs = adapter.recorded_inputs(first, data)
             if names is not None:
                 return RecordedInputs(names, n_inputs)
@@ -94,7 +94,7 @@ class Estimator(Model):
         self.is_rowwise = all(is_rowwise(part) or adapter_for(part).is_rowwise for part in nested)
 
         is_wrapped = self.last_step is not fitted
-        self.delegates = is_wrapped and adapter_for(self.last_step) not in (Estimator, Function)
+        self.delegates = is_wrapped and adapter_for(self.last_step) not in (ScikitLearn, Function)
         if self.delegates:
             self._describe_like_final()
             return
@@ -238,13 +238,13 @@ class Estimator(Model):
         """The members of a last step that wraps other estimators, such as a vote or a stack."""
         if self.outputs[0].quantity == LOG_ODDS:
             raise NoShortcut("log-odds of a wrapper magnify rounding near 0 and 1")
-        predictor = cast(Estimator, self.final).predictor
+        predictor = cast(ScikitLearn, self.final).predictor
         trial = self._transform(self.fed_trial())
         wrapper = split_wrapper(self.last_step, predictor, self.response, trial)
         parts = [Part[Model](self._adapt_member(member)) for member in wrapper.members]
         return Parts(parts, wrapper.combine, wrapper.is_step_function)
 
-    def _adapt_member(self, member: Member) -> "Estimator":
+    def _adapt_member(self, member: Member) -> "ScikitLearn":
         """Return a copy of this model in which a member takes the place of the last step."""
         model = copy(self)
         vars(model).pop("final", None)

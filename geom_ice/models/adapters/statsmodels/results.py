@@ -31,7 +31,7 @@ from geom_ice.models.adapters.statsmodels.designs import (
 from geom_ice.models.adapters.statsmodels.estimability import NullSpace
 from geom_ice.models.adapters.statsmodels.offsets import check_offsets
 from geom_ice.models.adapters.statsmodels.targets import (
-    Target,
+    RecordedTarget,
     is_multinomial,
     is_ordered,
     read_target,
@@ -196,7 +196,9 @@ class Statsmodels(LinearModel):
             offered["link"] = on_link_scale(quantity, self.link)
         self.choose_response(offered, self.link)
 
-    def _describe_classes(self, target: Target, name: str | None, *, is_symmetric: bool) -> None:
+    def _describe_classes(
+        self, target: RecordedTarget, name: str | None, *, is_symmetric: bool
+    ) -> None:
         classes = target.classes or []
         has_margin_per_class = is_multinomial(self.model) or is_symmetric
         if self.settings.response != "link" or has_margin_per_class:

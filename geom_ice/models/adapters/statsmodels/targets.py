@@ -14,7 +14,7 @@ from geom_ice.models.adapters.formulas import is_plain_column, names_in, spec_of
 from geom_ice.models.model import Fitted
 
 
-class Target(NamedTuple):
+class RecordedTarget(NamedTuple):
     """A model's target, and its classes if it has any."""
 
     code: str | list[str]  # as the formula wrote it; a list if there are several targets
@@ -32,32 +32,32 @@ def is_multinomial(model: Fitted) -> bool:
     return isinstance(model, MultinomialModel)
 
 
-def read_target(model: Fitted) -> Target:
+def read_target(model: Fitted) -> RecordedTarget:
     """Read the target of a result's `model`."""
     try:
         names = model.data.ynames
     except AttributeError:  # statsmodels makes up a name from the data, which has been removed
         names = "y"
     if is_ordered(model):
-        return Target(str(names), list(model.labels))
+        return RecordedTarget(str(names), list(model.labels))
     if is_multinomial(model):
         labels = list(model._ynames_map.values())
         if all("[" in str(label) for label in labels):
             return _from_dummy_names(model, labels)
-        return Target(str(names), _original_classes(model, names, labels))
+        return RecordedTarget(str(names), _original_classes(model, names, labels))
 
     is_binomial = isinstance(getattr(model, "family", None), Binomial)
     if not isinstance(names, list):
         values = model.data.orig_endog
         may_be_binary = is_binomial or isinstance(model, BinaryModel)
         if may_be_binary and (values is None or np.isin(values, (0, 1)).all()):
-            return Target(str(names), [0, 1])
-        return Target(str(names))
+            return RecordedTarget(str(names), [0, 1])
+        return RecordedTarget(str(names))
     if not is_binomial:
-        return Target(names)
+        return RecordedTarget(names)
     if str(names[0]).endswith("]"):  # a binomial model of a category
         return _from_dummy_names(model, names)._replace(is_first_predicted=True)
-    return Target(f"share of {names[0]}")  # counts of successes and failures
+    return RecordedTarget(f"share of {names[0]}")  # counts of successes and failures
 
 
 def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:
@@ -81,11 +81,11 @@ def rebuilt_target_spec(model: Fitted, columns: tuple[Hashable, ...]) -> Any:
     return spec_of(rebuilt.data.orig_endog) if is_same else None
 
 
-def _from_dummy_names(model: Fitted, names: list[str]) -> Target:
+def _from_dummy_names(model: Fitted, names: list[str]) -> RecordedTarget:
     """Read ["C(y)[0]", "C(y)[1]"] as the target y with the classes 0 and 1."""
     target = re.sub(r"^C\((.*)\)$", r"\1", names[0].partition("[")[0])
     labels = [name.partition("[")[2][:-1] for name in names]
-    return Target(target, _original_classes(model, target, labels))
+    return RecordedTarget(target, _original_classes(model, target, labels))
 
 
 def _original_classes(model: Fitted, target: str, labels: list[str]) -> list[Hashable]:

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import join_distinct, require
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
-from geom_ice.models.model import Model, ModelInput, NoShortcut
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import in_row_order
 from geom_ice.models.sensitivity import wrapped_sensitivity
 

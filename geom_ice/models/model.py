@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -12,20 +11,15 @@ from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import FrameKind, UserFrame
 from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.models import errors
+from geom_ice.models.hooks import ShortcutHooks
 from geom_ice.models.inputs import RecordedInputs, choose_inputs
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
 from geom_ice.models.predictions import as_columns, as_dense
-from geom_ice.models.structures import Structure
-from geom_ice.models.trees import Ensemble, Splits
 
 # A user's fitted model.
 Fitted: TypeAlias = Annotated[Any, "model"]
 # Rows in the form that a model's library takes: a frame, an array or a sparse matrix.
 ModelInput: TypeAlias = Any
-
-
-class NoShortcut(Exception):
-    """A faster way to predict does not apply. The message goes into the diagnostics."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +47,7 @@ class ModelSettings:
         return self.offset is not None or self.exposure is not None
 
 
-class Model:
+class Model(ShortcutHooks):
     """The base of a kind of model: named inputs in, and described outputs out.
 
     A subclass writes `describe` and `predict`, and is announced with `register_model`. For a model
@@ -97,8 +91,6 @@ class Model:
     is_rowwise = False  # a row's prediction is known not to depend on the other rows
     can_be_pickled = True  # if not, parallel workers are threads
     may_have_more_classes = False  # its classes are only those that it has returned so far
-    sparse_fill_value: float | None = None  # how it reads an entry that a sparse matrix omits
-    n_trees = 0
 
     def __init__(self, fitted: Fitted, data: pd.DataFrame, settings: ModelSettings) -> None:
         self.fitted = fitted
@@ -302,42 +294,13 @@ class Model:
                 f"{error}{way_out}"
             ) from error
 
-    # What shortcuts and the delta method use, if a model offers it.
+    # The models that shortcuts and the delta method derive from this one.
 
     def stages(
         self, swept: Sequence[Hashable]
     ) -> tuple[Callable[[pd.DataFrame], ModelInput], "Model"]:
         """Split the model into column-by-column preprocessing and the model that follows it."""
         return self.to_model_input, self
-
-    def trees(self) -> Ensemble:
-        """Read the model's trees, whose sums are its margins."""
-        raise NoShortcut(f"{self.name} is not a tree model that can be read")
-
-    @cached_property
-    def ensemble(self) -> Ensemble:
-        """The result of `trees`, cached."""
-        return self.trees()
-
-    @property
-    def has_trees(self) -> bool:
-        """Whether its curves are flat between the splits of trees."""
-        return self.n_trees > 0
-
-    def splits(self) -> Splits:
-        """Return where its trees split."""
-        return self.ensemble.splits()
-
-    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
-        """Return the structure of a model without trees, as the `swept` inputs move.
-
-        `swept` is None after preprocessing, when any input may move.
-        """
-        raise NoShortcut(f"{self.name} has no structure that can be used")
-
-    def from_margin(self, margin: Array) -> Array:
-        """Convert the (rows, margins) of its trees or its structure to predictions."""
-        return margin
 
     def sensitivity(self) -> tuple["Model", float]:
         """Return a model of the gradients for the delta method, and the degrees of freedom."""

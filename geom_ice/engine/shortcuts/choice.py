@@ -17,7 +17,8 @@ from geom_ice.engine.shortcuts.pipeline import PipelinePath
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.engine.shortcuts.tables import TablePath
 from geom_ice.engine.shortcuts.trial import Need, Sampler, Trial, validate
-from geom_ice.models.model import Model, NoShortcut
+from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.model import Model
 from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
 MIN_CELLS = 5_000  # for fewer, validating a shortcut costs as much as it saves

@@ -14,7 +14,8 @@ import pandas as pd
 from geom_ice._utils.columns import Array, comparable
 from geom_ice.engine.batches import MAX_VALUES, Cells, apply_together
 from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
-from geom_ice.models.model import ModelInput, NoShortcut
+from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.model import ModelInput
 
 MAX_PREPARED_VALUES = 4 * MAX_VALUES
 

@@ -12,7 +12,7 @@ from geom_ice.engine.shortcuts import choice
 from geom_ice.engine.shortcuts.choice import STRATEGIES, TOO_SMALL, Choice
 from geom_ice.engine.shortcuts.shared import SharedRows
 from geom_ice.engine.shortcuts.trial import Need, Sampler, validate
-from geom_ice.models.model import NoShortcut
+from geom_ice.models.hooks import NoShortcut
 
 SHARED_COST = 0.1  # of a shortcut among others, as a share of its fixed cost alone
 

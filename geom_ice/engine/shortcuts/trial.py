@@ -14,7 +14,8 @@ from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.base import Job
 from geom_ice.engine.shortcuts.parts import PartsPath
-from geom_ice.models.model import Model, NoShortcut
+from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.model import Model
 
 N_RANDOM_ROWS = 64
 N_RANDOM_CELLS = 512

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice._utils.frames import spread_rows
-from geom_ice.models.model import NoShortcut
+from geom_ice.models.hooks import NoShortcut
 
 NAME = re.compile(
     r"""

@@ -16,8 +16,9 @@ from geom_ice.models.adapters.survival import (
     step_values,
     stratum_positions,
 )
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
-from geom_ice.models.model import Model, ModelInput, NoShortcut
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.outputs import Quantity
 from geom_ice.models.registry import register_model
 from geom_ice.models.sensitivity import STEP, Sensitivity

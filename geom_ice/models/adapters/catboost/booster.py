@@ -15,8 +15,9 @@ from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.adapters.catboost.ctr import Condition, group_points, read_ctr_conditions
 from geom_ice.models.adapters.losses import quantity_of_loss
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
-from geom_ice.models.model import Fitted, ModelInput, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model

@@ -21,8 +21,9 @@ from geom_ice.models.adapters.lightgbm.trees import (
     was_fitted_with_init_score,
 )
 from geom_ice.models.adapters.losses import quantity_of_loss
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs
-from geom_ice.models.model import Fitted, ModelInput, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import PREDICTION, SCORE, TYPICAL
 from geom_ice.models.predictions import add_offset, as_array
 from geom_ice.models.registry import register_model

@@ -7,7 +7,7 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.boosters import shifts_all_rows
-from geom_ice.models.model import NoShortcut
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.trees import Tree, set_bits
 
 # The objectives whose initial margin is the link of the target's mean.

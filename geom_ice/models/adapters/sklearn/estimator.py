@@ -27,8 +27,9 @@ from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimator
 from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_trees, sums_margins
 from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
 from geom_ice.models.function import Function, check_column_order
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, trial_rows
-from geom_ice.models.model import Fitted, Model, ModelInput, NoShortcut
+from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import LOG_ODDS, Quantity
 from geom_ice.models.predictions import (
     as_array,

@@ -10,7 +10,8 @@ from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
 from geom_ice.models.adapters.sklearn.traits import link_of
-from geom_ice.models.model import Fitted, ModelInput, NoShortcut
+from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.predictions import as_columns, as_dense, is_sparse
 from geom_ice.models.structures import Additive, Gaussians
 

@@ -38,8 +38,9 @@ from geom_ice.models.adapters.statsmodels.targets import (
     rebuilt_target_spec,
     target_columns,
 )
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.linear import LinearModel
-from geom_ice.models.model import Model, ModelInput, NoShortcut
+from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,

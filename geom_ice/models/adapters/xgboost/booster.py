@@ -18,8 +18,9 @@ from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.adapters.xgboost.offsets import FirstTree
 from geom_ice.models.adapters.xgboost.trees import forest_of, read_learner, read_trees
+from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, match_columns
-from geom_ice.models.model import Fitted, ModelInput, NoShortcut
+from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model

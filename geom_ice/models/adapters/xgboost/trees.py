@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from geom_ice.models.model import Fitted, NoShortcut
+from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.model import Fitted
 from geom_ice.models.trees import Tree
 
 

@@ -133,10 +133,6 @@ def open_call(request: Request, cache: Cache) -> Call:
     for name in (settings["observed"], settings.get("event")):
         if name is not None:
             require(name, rows.full.columns, "observed")
-    if settings.get("event") is not None and not request.needs_model and settings["times"] is None:
-        raise ValueError(
-            "observed=(time, event) needs times=, the times at which to estimate survival."
-        )
     reader = ModelReader(rows, reference, settings, cache)
     models = reader.read(request.model) if request.needs_model else []
     check_movable(list(rows.set_inputs), models)

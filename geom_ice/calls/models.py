@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import kind_of, sorted_levels
@@ -13,8 +12,8 @@ from geom_ice._utils.messages import as_list, listing
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelFit, ModelSource, Source
+from geom_ice.calls.survival import has_survival_target, survival_outputs
 from geom_ice.engine.engine import Engine, WorkLog
-from geom_ice.models.adapters.survival import SURVIVAL
 from geom_ice.models.configured import Configured, Imputations, Refits
 from geom_ice.models.linked import check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
@@ -169,11 +168,8 @@ def source_without_model(rows: Rows, settings: Settings) -> Source:
     """Describe the outputs of a statistic that has no model: the target's mean, or its classes."""
     if settings["observed"] is None:
         return Source(outputs=(Output(quantity=Quantity("value")),))
-    if settings.get("event") is not None:
-        times = sorted(set(np.array(as_list(settings["times"])).tolist()))
-        return Source(outputs=tuple(Output(time, SURVIVAL, time=time) for time in times))
-    if settings["times"] is not None:
-        raise ValueError("times= needs a survival target: observed=(time, event).")
+    if has_survival_target(settings) or settings["times"] is not None:
+        return Source(outputs=survival_outputs(settings))
     column, asked = rows.full[settings["observed"]], settings["output"]
     name = str(column.name)
     if asked is None and (kind_of(column) == "number" or settings["per"] is not None):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_hashable
 
 from geom_ice.calls.cache import Cache
+from geom_ice.calls.survival import split_target
 from geom_ice.settings.rules import is_vector
 
 # The settings that name columns, and what a column is called if its values have no name.
@@ -37,7 +37,7 @@ def name_vectors(
 
     named = dict(settings)
     observed = settings.get("observed")
-    pair = cache.get(("pair", observed, data), lambda: _time_and_event(observed, data))
+    pair = cache.get(("pair", observed, data), lambda: split_target(observed, data))
     if pair is not None:
         settings = {**settings, "observed": pair[0], "event": pair[1]}
     for role in filter(settings.__contains__, DEFAULT_NAMES):
@@ -47,22 +47,6 @@ def name_vectors(
         else:
             named[role] = name_of(value, role)
     return named, vectors
-
-
-def _time_and_event(observed: Any, data: pd.DataFrame) -> tuple[object, object] | None:
-    """Split a survival target: a pair, or scikit-survival's array of events and times."""
-    fields = getattr(getattr(observed, "dtype", None), "names", None)
-    if fields is not None and len(fields) == 2:
-        event, time = fields
-        return observed[time], observed[event]
-    is_list_of_two = isinstance(observed, list) and len(observed) == 2
-    if is_list_of_two and len(data) != 2:  # with two rows, it is a value for each
-        observed = tuple(observed)
-    if not isinstance(observed, tuple) or (is_hashable(observed) and observed in data):
-        return None
-    if len(observed) != 2:
-        raise ValueError("A survival target is a pair: observed=(time, event).")
-    return observed
 
 
 def _are_names(value: object, data: pd.DataFrame) -> bool:

@@ -12,12 +12,12 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import Groups, filter_group, picked, totals_by_code
 from geom_ice._utils.rounding import value_range
 from geom_ice.calls.call import Call
+from geom_ice.calls.survival import has_survival_target, survival_target
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
 from geom_ice.effects.base.kaplan_meier import kaplan_meier
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.base.target import survival_target
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.features.bins import Bins, mean_bins
@@ -54,7 +54,7 @@ class BinnedMean(Statistic):
             name: _by_group(partial(_means, question.given_weights, bins), table, question.groups)
             for name, table in by_row.items()
         }
-        if target_column and settings.get("event") is not None:
+        if target_column and has_survival_target(settings):
             columns[target_column], *limits = kaplan_meier(question, bins)
             if settings["se"]:
                 columns["lower"], columns["upper"] = limits
@@ -79,7 +79,7 @@ class BinnedMean(Statistic):
         if len(rows) < len(question.data):
             by_row["prediction"] = np.full((len(question.data), predicted.shape[1]), np.nan)
             by_row["prediction"][rows] = predicted
-        if question.settings["observed"] is not None and question.settings.get("event") is None:
+        if question.settings["observed"] is not None and not has_survival_target(question.settings):
             by_row["observed"] = question.observed()
         return question.without_unpredicted(unpredicted), by_row
 
@@ -104,8 +104,8 @@ class BinnedMean(Statistic):
 
 
 def _rows_without_target(question: Question) -> Array:
-    if question.settings.get("event") is not None:
-        time, event = survival_target(question.source, question.call)
+    if has_survival_target(question.settings):
+        time, event = survival_target(question.outputs, question.data, question.settings)
         return np.flatnonzero(np.isnan(time + event))
     # A row without exposure has no rate, but no weight either, so it is not reported.
     return np.flatnonzero(np.isnan(question.observed()[:, 0]) & (question.weights > 0))

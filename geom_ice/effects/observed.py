@@ -5,6 +5,7 @@ from typing import Unpack
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
+from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.mplot import BinnedMean
@@ -30,7 +31,7 @@ class ObservedMean(BinnedMean):
         return {*super().accepted_settings(), "observed", "output", "times"}
 
     def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
-        if question.settings.get("event") is not None:
+        if has_survival_target(question.settings):
             return question, {}
         return question, {"prediction": question.observed()}
 

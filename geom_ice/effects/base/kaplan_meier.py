@@ -4,14 +4,14 @@ import numpy as np
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import filter_group, split_rows
+from geom_ice.calls.survival import survival_target
 from geom_ice.effects.base.question import Question
-from geom_ice.effects.base.target import survival_target
 from geom_ice.features.bins import Bins
 
 
 def kaplan_meier(question: Question, bins: Bins) -> Array:
     """Estimate survival past each output's time, and its limits: (3, groups, bins, outputs)."""
-    time, event = survival_target(question.source, question.call)
+    time, event = survival_target(question.outputs, question.data, question.settings)
     times = np.array([output.time for output in question.outputs], dtype=float)
     is_usable = ~np.isnan(time + event) & (question.weights > 0)
     table = np.full((3, len(question.groups), len(bins), len(times)), np.nan)

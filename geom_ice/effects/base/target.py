@@ -7,24 +7,8 @@ from geom_ice._utils.columns import Array, floats, indicators
 from geom_ice._utils.messages import listing
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import ModelSource, Source
+from geom_ice.calls.survival import refuse_survival
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RELATIVE_HAZARD, RISK_SCORE
-
-
-def survival_target(source: Source, call: Call) -> tuple[Array, Array]:
-    """Return each row's time and event, if they compare with the source's predictions."""
-    data, settings = call.rows.frame, call.settings
-    if any(output.time is None for output in source.outputs) or settings["per"] is not None:
-        raise ValueError(
-            "observed=(time, event) is compared with the chance of surviving past a time. Pass a "
-            "survival model and times=, and no per=."
-        )
-    time, event = floats(data[settings["observed"]]), floats(data[settings["event"]])
-    if not np.isin(event[~np.isnan(event)], (0, 1)).all() or (time < 0).any():
-        raise ValueError(
-            "observed=(time, event) needs times from 0 up, and then events that are 1 or True, "
-            "with 0 or False for a censored row."
-        )
-    return time, event
 
 
 def target_values(source: Source, call: Call, *, transform: bool = False) -> Array:
@@ -34,11 +18,7 @@ def target_values(source: Source, call: Call, *, transform: bool = False) -> Arr
     """
     data, name, per = call.rows.frame, call.settings["observed"], call.settings["per"]
     output = source.outputs[0]
-    if output.time is not None or call.settings.get("event") is not None:
-        raise ValueError(
-            "Survival can be set against the data only by an M-plot or stat_observed, with "
-            "observed=(time, event) and times=."
-        )
+    refuse_survival(source.outputs, call.settings)
     if name is None and output.target in data:
         name = output.target
     is_source_of_target = name is None or name in output.made_from

@@ -7,7 +7,8 @@ from typing import Any
 from plotnine import stat_identity
 
 from geom_ice.calls.call import Call
-from geom_ice.effects.base.target import survival_target, target_values
+from geom_ice.calls.survival import has_survival_target, survival_target
+from geom_ice.effects.base.target import target_values
 from geom_ice.effects.stored import StoredSource
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.pipeline.drawing import Drawing
@@ -65,6 +66,8 @@ def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
             f"{drawing.spec.caller}() is not on the scale of the observed mean. Give both the same "
             "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
         )
-    for source in drawing.call.models:
-        read_target = target_values if observed.settings.get("event") is None else survival_target
-        read_target(source, observed)  # which raises if they cannot be compared
+    for source in drawing.call.models:  # reading the target raises if they cannot be compared
+        if has_survival_target(observed.settings):
+            survival_target(source.outputs, observed.rows.frame, observed.settings)
+        else:
+            target_values(source, observed)

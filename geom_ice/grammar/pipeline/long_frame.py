@@ -12,6 +12,7 @@ from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
 from geom_ice.calls.sources import ModelSource
+from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
 from geom_ice.effects.base.effect import VALUES, Columns, Effect, RowPoints
 from geom_ice.effects.base.question import Question
@@ -156,7 +157,7 @@ def _series_frame(
             add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
     elif "lower" in columns and drawing.target_column and not shows_observed(drawing.spec):
         columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
-    is_survival = drawing.call.settings.get("event") is not None
+    is_survival = has_survival_target(drawing.call.settings)
     if (
         is_survival
         and "n" in computed

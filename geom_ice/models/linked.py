@@ -13,7 +13,7 @@ from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import in_row_order
-from geom_ice.models.sensitivity import wrapped_sensitivity
+from geom_ice.models.wrapper import Wrapper
 
 ColumnFunction = Callable[[UserFrame], object]
 
@@ -36,15 +36,14 @@ class NameRecorder:
         return getattr(self._frame, name)
 
 
-class Linked(Model):
+class Linked(Wrapper):
     """Takes the inner model's inputs, less the linked ones, plus the columns that those read."""
 
-    fitted: Model
+    is_rowwise = False  # a user's function may read other rows
 
     def describe(self, data: pd.DataFrame) -> None:
-        model = self.fitted
+        self.inner = model = self.fitted
         self.functions = self.settings.linked or {}
-        self.describe_like(model)
 
         rows = trial_rows(data, model.inputs, 2)
         readable = columns_read(self.functions.values(), rows, self)
@@ -70,14 +69,10 @@ class Linked(Model):
     def required_columns(self) -> list[Hashable]:
         return self.columns
 
-    @property
-    def linkable_columns(self) -> list[Hashable]:
-        return self.fitted.linkable_columns
-
     def predict(self, frame: pd.DataFrame) -> Array:
         for name, function in self.functions.items():
             frame[name] = compute_column(function, frame, self)
-        return self.fitted.predict_outputs(frame[self.fitted.required_columns])
+        return self.inner.predict_outputs(frame[self.inner.required_columns])
 
     def stages(
         self, swept: Sequence[Hashable]
@@ -85,13 +80,7 @@ class Linked(Model):
         raise NoShortcut("linked columns may depend on both the row and the grid")
 
     def check_reference(self, reference: pd.DataFrame) -> None:
-        self.fitted.check_reference(reference.drop(columns=list(self.functions), errors="ignore"))
-
-    def computed_target(self, data: pd.DataFrame) -> Array | None:
-        return self.fitted.computed_target(data)
-
-    def sensitivity(self) -> tuple[Model, float]:
-        return wrapped_sensitivity(self, "fitted")
+        self.inner.check_reference(reference.drop(columns=list(self.functions), errors="ignore"))
 
 
 def columns_read(

@@ -137,18 +137,6 @@ class Model(ShortcutHooks):
         """Choose the input columns, given the `names` or the `count` that the model recorded."""
         return choose_inputs(self.name, data, RecordedInputs(names, count), self.settings.columns)
 
-    def describe_like(self, model: "Model") -> None:
-        """Copy the description of a model that this one wraps."""
-        self.name = model.name
-        self.inputs = model.inputs
-        self.outputs = model.outputs
-        self.response = model.response
-        self.categorical = model.categorical
-        self.ignored = model.ignored
-        self.takes_any_column = model.takes_any_column
-        self.can_be_pickled = model.can_be_pickled
-        self.may_have_more_classes = model.may_have_more_classes
-
     def choose_response(self, offered: Mapping[str, Quantity], link: str | None = None) -> None:
         """Give the outputs the quantity that `response=` asks for, by default the first offered."""
         self.response = self.settings.response or next(iter(offered))

@@ -1,17 +1,16 @@
 """The gradients of a model's predictions with respect to its coefficients, for the delta method."""
 
-from copy import copy
-
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.models.model import Model, ModelInput
+from geom_ice.models.wrapper import Wrapper
 
 STEP = 1e-4  # the size of a finite difference, in standard errors
 
 
-class Sensitivity(Model):
+class Sensitivity(Wrapper):
     """Predicts a model's gradients along uncorrelated directions of error in its coefficients.
 
     Each direction is one standard error long. So the norm of a linear summary of the gradients,
@@ -22,7 +21,6 @@ class Sensitivity(Model):
     """
 
     is_rowwise = True  # otherwise the model itself has already been refused
-    fitted: Model
 
     def __init__(self, model: Model, coefficients: Array, covariance: Array) -> None:
         covariance = np.asarray(covariance, dtype=float)
@@ -40,11 +38,11 @@ class Sensitivity(Model):
         super().__init__(model, pd.DataFrame(), model.settings)
 
     def describe(self, data: pd.DataFrame) -> None:
-        self.describe_like(self.fitted)
-        self.outputs = self.fitted.outputs * len(self.steps)
+        self.inner = self.fitted
+        self.outputs = self.inner.outputs * len(self.steps)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
-        return self.fitted.to_model_input(frame)
+        return self.inner.to_model_input(frame)
 
 
 def _error_directions(covariance: Array) -> Array:
@@ -54,12 +52,3 @@ def _error_directions(covariance: Array) -> Array:
     scales = np.where(standard_errors > 0, standard_errors, 1)
     variances, axes = np.linalg.eigh(covariance / np.outer(scales, scales))
     return (scales[:, None] * axes * np.sqrt(variances.clip(0))).T
-
-
-def wrapped_sensitivity(wrapper: Model, attribute: str) -> tuple[Model, float]:
-    """Return the sensitivity of a wrapper that is linear in the model held in `attribute`."""
-    gradients, degrees_of_freedom = getattr(wrapper, attribute).sensitivity()
-    wrapper = copy(wrapper)
-    setattr(wrapper, attribute, gradients)
-    wrapper.outputs = gradients.outputs
-    return wrapper, degrees_of_freedom

@@ -22,10 +22,10 @@ from geom_ice.models.composed.difference import as_differences, predict_default_
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.linked import columns_read, compute_column
-from geom_ice.models.model import Fitted, Model
+from geom_ice.models.model import Fitted
 from geom_ice.models.registry import adapt, fits_in, register_model
-from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
+from geom_ice.models.wrapper import Wrapper
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +80,10 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
 
 
 @register_model(Change)
-class Contrast(Model):
+class Contrast(Wrapper):
     """Takes the inner model's inputs, less the one that it sets, plus any that it reads."""
 
-    # These settings are passed on to the inner model, which validates them.
-    takes_offset = True
-    takes_times = True
-    takes_linked = True
+    takes_linked = True  # through the inner model
     fitted: Change
 
     @classmethod
@@ -101,7 +98,7 @@ class Contrast(Model):
     def describe(self, data: pd.DataFrame) -> None:
         change = self.fitted
         (fit,) = fits_in(change.model)
-        self.model = model = adapt(fit, data, replace(self.settings, label=None))
+        self.inner = model = adapt(fit, data, replace(self.settings, label=None))
         used = [name for name in model.inputs if name not in model.ignored]
         require(change.feature, used, "The feature of contrast()", f"an input of {model.name}")
         column, self.sides = data[change.feature], [change.a, change.b]
@@ -112,7 +109,6 @@ class Contrast(Model):
         self.values = _cast_like(values, column)
         self.read = columns_read(functions, trial_rows(data, model.inputs, 2), self)
 
-        self.describe_like(model)
         self.is_rowwise = model.is_rowwise and not functions
         others = [name for name in model.inputs if name != change.feature]
         self.inputs = list(dict.fromkeys(others + self.read))
@@ -127,18 +123,11 @@ class Contrast(Model):
 
     @property
     def required_columns(self) -> list[Hashable]:
-        others = [name for name in self.model.required_columns if name != self.fitted.feature]
+        others = [name for name in self.inner.required_columns if name != self.fitted.feature]
         return list(dict.fromkeys(others + self.read))
 
-    @property
-    def linkable_columns(self) -> list[Hashable]:
-        return self.model.linkable_columns
-
-    def check_reference(self, reference: pd.DataFrame) -> None:
-        self.model.check_reference(reference)
-
     def predict(self, frame: pd.DataFrame) -> Array:
-        at_a, at_b = (self.model.predict_outputs(self._set_feature(side, frame)) for side in (0, 1))
+        at_a, at_b = (self.inner.predict_outputs(self._set_feature(side, frame)) for side in (0, 1))
         return at_a - at_b
 
     def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
@@ -153,16 +142,13 @@ class Contrast(Model):
         else:
             values = self.values.array.take([min(side, len(self.values) - 1)]).repeat(len(frame))
         frame[self.fitted.feature] = values
-        return frame[self.model.required_columns]
+        return frame[self.inner.required_columns]
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         if self.read and (swept is None or not set(swept).isdisjoint(self.read)):
             raise NoShortcut("the change depends on the feature")
-        parts = [Part(self.model, partial(self._set_feature, side)) for side in (0, 1)]
+        parts = [Part(self.inner, partial(self._set_feature, side)) for side in (0, 1)]
         return Parts(parts, np.subtract)
-
-    def sensitivity(self) -> tuple[Model, float]:
-        return wrapped_sensitivity(self, "model")
 
 
 def _cast_like(values: list[object], column: pd.Series) -> pd.Series:

@@ -59,10 +59,6 @@ def difference(a: Fitted, b: Fitted) -> Subtraction:
 class Difference(Model):
     """Subtracts the matching outputs of two models."""
 
-    # These settings are passed on to the two models, which validate them.
-    takes_offset = True
-    takes_times = True
-
     def describe(self, data: pd.DataFrame) -> None:
         settings = replace(self.settings, label=None)
         self.a = a = adapt(self.fitted.a, data, settings)
@@ -127,6 +123,9 @@ class Difference(Model):
     @property
     def required_columns(self) -> list[Hashable]:
         return list(dict.fromkeys(self.a.required_columns + self.b.required_columns))
+
+    def check_settings(self, data: pd.DataFrame) -> None:
+        """Refuse nothing, since the two models were given the same settings."""
 
     def check_reference(self, reference: pd.DataFrame) -> None:
         self.a.check_reference(reference)

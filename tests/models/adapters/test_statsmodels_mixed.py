@@ -72,3 +72,16 @@ def test_errors():
 def test_groups_is_the_name_of_a_column():
     with pytest.raises(ValueError, match="groups= must be the name of a column"):
         gi.as_model(len, groups=np.arange(3))
+
+
+def test_a_wrapper_takes_the_groups_that_its_model_does():
+    result = fit()
+    change = gi.as_model(gi.contrast(result, "day", 3, 1), groups="subject")
+    curves = gi.ice(change, DATA, "dose", grid=[0.5]).to_frame()
+    slopes = result.fe_params.day + DATA.subject.map(lambda s: result.random_effects[s].day)
+    close(curves.prediction, 2 * slopes)
+    no_change = gi.as_model(gi.difference(result, result), groups="subject")
+    close(gi.pdp(no_change, DATA, "dose").to_frame().prediction, 0)
+    with pytest.raises(ValueError, match="needs a MixedLM of statsmodels, not OLS"):
+        ols = smf.ols("y ~ day + dose", DATA).fit()
+        gi.pdp(gi.as_model(gi.contrast(ols, "day", 3, 1), groups="subject"), DATA, "dose")

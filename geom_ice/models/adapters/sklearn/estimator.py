@@ -39,7 +39,6 @@ from geom_ice.models.predictions import (
     one_hot_argmax,
 )
 from geom_ice.models.registry import adapter_for, can_predict, register_model
-from geom_ice.models.sensitivity import wrapped_sensitivity
 from geom_ice.models.structures import Part, Parts, Structure
 from geom_ice.models.trees import Ensemble
 
@@ -276,4 +275,9 @@ class ScikitLearn(Model):
         return one_hot_argmax(scores) if self.response == "class" else scores
 
     def sensitivity(self) -> tuple[Model, float]:
-        return wrapped_sensitivity(self, "final") if self.delegates else super().sensitivity()
+        if not self.delegates:
+            return super().sensitivity()
+        gradients = copy(self)
+        gradients.final, degrees_of_freedom = self.final.sensitivity()
+        gradients.outputs = gradients.final.outputs
+        return gradients, degrees_of_freedom

@@ -29,6 +29,8 @@ class Quantity:
         zero means no effect; or "own" for any other.
     limits
         Its lower and upper bounds.
+    ratio
+        If it is a logarithm, the ratio that the exponential of a difference in it gives.
 
     Examples
     --------
@@ -41,11 +43,17 @@ class Quantity:
     wordings: Sequence[str] = field(default=(), compare=False)
     scale: Literal["response", "link", "difference", "own"] = "own"
     limits: tuple[float, float] = field(default=(-math.inf, math.inf), compare=False)
+    ratio: "Quantity | None" = field(default=None, compare=False)
 
     def difference(self, sides: str = "") -> "Quantity":
         """Return the difference of two such numbers. `sides` is a suffix that names the two."""
         name, *wordings = (f"difference in {text}{sides}" for text in (self.name, *self.wordings))
         return Quantity(name, wordings, "difference")
+
+
+def ratio_of(kind: str) -> Quantity:
+    """Return a ratio such as the "odds ratio", which a title follows with the target."""
+    return Quantity(f"{kind} ratio", [f"{kind} ratio for {{target}}"])
 
 
 PREDICTION = Quantity("prediction", ["predicted {target}"], "response")
@@ -57,7 +65,7 @@ TYPICAL = Quantity("predicted typical value", ["predicted typical {target}"], "r
 OTHER_AVERAGES = (MEDIAN, GEOMETRIC_MEAN, TYPICAL)  # in the target's units, but not its mean
 PROBABILITY = Quantity("probability", ["P({target})"], "response", (0, 1))
 CLASS_SHARE = Quantity("share predicted", ["share predicted as {target}"], "response", (0, 1))
-LOG_ODDS = Quantity("log-odds", ["log-odds of {target}"], "link")
+LOG_ODDS = Quantity("log-odds", ["log-odds of {target}"], "link", ratio=ratio_of("odds"))
 MARGIN = Quantity("margin", ["margin for {target}"], "link")
 LINEAR_PREDICTOR = Quantity("linear predictor", ["linear predictor for {target}"], "link")
 QUANTILE = Quantity(
@@ -71,7 +79,9 @@ QUANTILE = Quantity(
 EXPECTILE = Quantity("predicted expectile", ["predicted expectile of {target}"])
 SCORE = Quantity("raw score")
 RELATIVE_HAZARD = Quantity("relative hazard", limits=(0, math.inf))
-LOG_RELATIVE_HAZARD = Quantity("log of relative hazard", scale="link")
+LOG_RELATIVE_HAZARD = Quantity(
+    "log of relative hazard", scale="link", ratio=Quantity("hazard ratio")
+)
 RISK_SCORE = Quantity("risk score")
 TIME = Quantity("predicted time", limits=(0, math.inf))
 
@@ -86,7 +96,8 @@ def on_link_scale(quantity: Quantity, link: str) -> Quantity:
         return quantity
     if link == "log":
         name, *wordings = (f"log of {text}" for text in (quantity.name, *quantity.wordings))
-        return Quantity(name, wordings, "link")
+        kind = "risk" if quantity == PROBABILITY else "rate"
+        return Quantity(name, wordings, "link", ratio=ratio_of(kind))
     return {"logit": LOG_ODDS, "softmax": MARGIN}.get(link, LINEAR_PREDICTOR)
 
 
@@ -104,6 +115,10 @@ class Output:
         The variable predicted, if the model recorded it.
     made_from
         If the target is an expression such as `log(price)`, the columns in it.
+    log_base
+        If the target is the logarithm of one of those columns, its base.
+    successes
+        If the target is a share of trials, the column that counts the successes.
     link
         The model's link function, such as "log", if it has one.
     level, time, quantile
@@ -129,6 +144,8 @@ class Output:
     time: Hashable = None
     quantile: float | None = None
     label: str | None = None
+    log_base: float | None = None
+    successes: str | None = None
 
     @property
     def is_class(self) -> bool:

@@ -98,7 +98,7 @@ def _check_successes(source: ModelSource, name: object, values: Array) -> None:
     """Predicted shares compare with shares, but not with counts of successes."""
     output = source.outputs[0]
     is_too_large = output.limits == (0, 1) and (values > 1).any()
-    if is_too_large or output.target == f"share of {name}":
+    if is_too_large or output.successes == name:
         raise ValueError(
             f"{source.name} predicts shares, but {name!r} is not a share. If it counts successes, "
             "name the column of each row's number of trials with per=."

@@ -10,6 +10,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice._utils.frames import spread_rows
 from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.outputs import Output
 
 NAME = re.compile(
     r"""
@@ -21,6 +22,7 @@ NAME = re.compile(
     re.VERBOSE,
 )
 MAX_ROWS_TO_CHECK = 200
+LOG_BASES = {"log": np.e, "log2": 2, "log10": 10}
 
 
 def names_in(code: str) -> list[str]:
@@ -41,6 +43,20 @@ def display_name(code: str) -> str:
     'log(ticket fare)'
     """
     return re.sub(r"""Q\((['"])(.*?)\1\)|\b(?:np|numpy)\.|`""", lambda match: match[2] or "", code)
+
+
+def target_output(code: str, made_from: tuple[Hashable, ...]) -> Output:
+    """Describe a formula's target, which is computed from any columns in `made_from`.
+
+    >>> output = target_output("np.log10(price)", ("price",))
+    >>> output.target, output.log_base
+    ('log10(price)', 10)
+    """
+    name = display_name(code)
+    call = re.fullmatch(r"(\w+)\([^()]*\)", name) if made_from else None
+    return Output(
+        target=name, made_from=made_from, log_base=LOG_BASES.get(call[1]) if call else None
+    )
 
 
 def is_plain_column(code: str, name: str) -> bool:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, with_known_levels
 from geom_ice.models import errors
-from geom_ice.models.adapters.formulas import Formula, display_name, formulaic_columns
+from geom_ice.models.adapters.formulas import Formula, formulaic_columns, target_output
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Fitted, Model, ModelInput
-from geom_ice.models.outputs import Output
 from geom_ice.models.predictions import as_array, as_columns
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure
@@ -65,7 +64,7 @@ class Glum(LinearModel):
             return
         target = str(spec.terms[0])
         made_from = () if target in data else tuple(formulaic_columns(spec, data))
-        self.outputs = [Output(target=display_name(target), made_from=made_from)]
+        self.outputs = [target_output(target, made_from)]
 
     def computed_target(self, data: pd.DataFrame) -> Array | None:
         if not set(self.outputs[0].made_from) <= set(data):

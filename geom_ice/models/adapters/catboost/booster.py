@@ -18,7 +18,7 @@ from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
 from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity
+from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, PREDICTION, SCORE, Quantity, ratio_of
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Structure, Tables
@@ -35,7 +35,7 @@ LINKS = {
 }
 QUANTITIES = {
     "Cox": LOG_RELATIVE_HAZARD,
-    "SurvivalAft": Quantity("log of predicted time", scale="link"),
+    "SurvivalAft": Quantity("log of predicted time", scale="link", ratio=ratio_of("time")),
     "RMSEWithUncertainty": PREDICTION,
 }
 

@@ -14,7 +14,7 @@ from statsmodels.othermod.betareg import BetaModel
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
 from geom_ice.models import errors
-from geom_ice.models.adapters.formulas import Formula, display_name, interaction_designs, spec_of
+from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of, target_output
 from geom_ice.models.adapters.statsmodels.covariances import (
     FiniteDifferences,
     is_penalized,
@@ -177,13 +177,14 @@ class Statsmodels(LinearModel):
             self.outputs = [Output(name, target=str(name)) for name in target.code]
             self.choose_response({"prediction": PREDICTION, "link": PREDICTION}, self.link)
             return
-        name: str | None = display_name(target.code)
+        output = target_output(target.code, target_columns(self.model, target))
+        name = output.target
         if name == "y" and self.formula is None:  # statsmodels' name for an unnamed target
             name = None
-        self.outputs = [Output(target=name, made_from=target_columns(self.model, target.code))]
+        self.outputs = [replace(output, target=name, successes=target.successes)]
         if target.classes is None:
             if self.formula is None and (true_name := transformed_name(self.model, data, name)):
-                self.outputs = [Output(target=true_name, made_from=(name,))]
+                self.outputs = [target_output(true_name, made_from=(name,))]
             self._describe_regression()
         else:
             self._describe_classes(target, name, is_symmetric=is_symmetric)

@@ -20,6 +20,7 @@ class RecordedTarget(NamedTuple):
     code: str | list[str]  # as the formula wrote it; a list if there are several targets
     classes: list[Hashable] | None = None
     is_first_predicted: bool = False  # the model gives the probability of the first class
+    successes: str | None = None  # their column, if it was given counts of successes and failures
 
 
 def is_ordered(model: Fitted) -> bool:
@@ -57,13 +58,13 @@ def read_target(model: Fitted) -> RecordedTarget:
         return RecordedTarget(names)
     if str(names[0]).endswith("]"):  # a binomial model of a category
         return _from_dummy_names(model, names)._replace(is_first_predicted=True)
-    return RecordedTarget(f"share of {names[0]}")  # counts of successes and failures
+    return RecordedTarget(f"share of {names[0]}", successes=str(names[0]))
 
 
-def target_columns(model: Fitted, code: str) -> tuple[Hashable, ...]:
+def target_columns(model: Fitted, target: RecordedTarget) -> tuple[Hashable, ...]:
     """Return the columns that a formula computes its target from, or none for a plain column."""
-    training = getattr(model.data, "frame", None)
-    if training is None or code in training or code.startswith("share of "):
+    training, code = getattr(model.data, "frame", None), str(target.code)
+    if training is None or code in training or target.successes is not None:
         return ()
     columns = tuple(name for name in names_in(code) if name in training)
     return () if columns and is_plain_column(code, columns[0]) else columns

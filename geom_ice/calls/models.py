@@ -1,7 +1,7 @@
 """Reads `model=`: one model, a list of refits, or a dict of either."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import pandas as pd
@@ -14,7 +14,7 @@ from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelFit, ModelSource, Source
 from geom_ice.calls.survival import has_survival_target, survival_outputs
 from geom_ice.engine.engine import Engine, WorkLog
-from geom_ice.models.configured import Configured, Imputations, Refits
+from geom_ice.models.configured import Imputations, Refits
 from geom_ice.models.linked import check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.outputs import Output, Quantity, class_outputs, shown_by_default
@@ -27,23 +27,6 @@ SHARE = Quantity("share", ["share with {target}"], "response", (0, 1))
 MAX_TARGET_CLASSES = 50
 # A frame with more columns, and no more values, is copied so that rows are fast to take from it.
 MIN_COPIED_COLUMNS, MAX_COPIED_VALUES = 16, 10_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Remembered(Configured):
-    """A model that is adapted once for the same columns and settings, however many calls ask."""
-
-    cache: Cache = field(default_factory=Cache)
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Configured, (self.fitted, self.settings)  # an adapter may not be picklable
-
-
-def remembered(model: Fitted) -> Fitted:
-    """Wrap `model=`, so that a figure chooses its features and draws them with one adapter."""
-    if isinstance(model, Mapping):
-        return {name: Remembered(fitted, {}) for name, fitted in model.items()}
-    return Remembered(model, {})
 
 
 @dataclass(frozen=True)
@@ -122,10 +105,8 @@ class ModelReader:
             is_refit=is_refit,
         )
         frame = self.rows.for_models
-        make = partial(adapt, fitted, frame, settings)
-        if isinstance(fitted, Remembered):
-            return fitted.cache.get((fitted.fitted, repr(settings), repr(dict(frame.dtypes))), make)
-        return self.cache.get(("model", fitted, frame, vars(settings)), make)
+        key = "model", fitted, frame, vars(settings)
+        return self.cache.get(key, partial(adapt, fitted, frame, settings))
 
     def _fit(self, model: Model, output_names: list[Hashable]) -> ModelFit:
         frame = self.rows.for_models

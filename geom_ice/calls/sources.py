@@ -10,7 +10,6 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import view
-from geom_ice._utils.groups import Groups
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.engine.curves import Curves
@@ -25,31 +24,10 @@ from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output
 
 
-class CurveSet(Protocol):
-    """The curves of a call's rows over some points. Rows go by position."""
-
-    def precompute(self, rows: Array) -> None:
-        """Compute the curves of some rows in one pass, ahead of several calls of `take`."""
-
-    def take(self, rows: Array) -> Array:
-        """Return curves as (rows, points, outputs)."""
-
-    def has_nan(self, rows: Array) -> Array:
-        """Return a mask of the rows, already computed, that had a NaN prediction."""
-
-    def means(self, groups: Groups, weights: Array | None) -> Array:
-        """Return each group's mean curve."""
-
-    def moments(
-        self, groups: Groups, weights: Array | None, reshape: Callable[[Array], Array]
-    ) -> tuple[Array, Array]:
-        """Return the mean and the variance of each group's reshaped curves."""
-
-
 class Fit(Protocol):
     """One fit of a model, on the rows of a call."""
 
-    def curves(self, points: pd.DataFrame) -> CurveSet:
+    def curves(self, points: pd.DataFrame) -> Curves:
         """Return the rows' curves over some points."""
 
     def cells(self, points: pd.DataFrame, rows: Array, point_indices: Array) -> Array:
@@ -112,7 +90,7 @@ class ModelFit:
     engine: Engine
     cache: Cache
 
-    def curves(self, points: pd.DataFrame) -> CurveSet:
+    def curves(self, points: pd.DataFrame) -> Curves:
         return self.cache.curves(self.engine, points)
 
     def cells(self, points: pd.DataFrame, rows: Array, point_indices: Array) -> Array:

@@ -1,6 +1,6 @@
 """Lets layers draw a stored result, and compute from its curves, without predicting anything."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import Groups, filter_group, group_codes, picked
+from geom_ice._utils.groups import group_codes
 from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import FeatureNames
@@ -20,6 +20,7 @@ from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
+from geom_ice.engine.curves import Curves
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule
 from geom_ice.features.points import Features
@@ -48,40 +49,6 @@ def cannot_pool(result: Dependence) -> ValueError:
 
 
 @dataclass(frozen=True, eq=False)
-class StoredCurves:
-    """A curve for each row, all NaN for the rows that had none."""
-
-    values: Array
-
-    def precompute(self, rows: Array) -> None:
-        pass
-
-    def take(self, rows: Array) -> Array:
-        return picked(self.values, rows)
-
-    def has_nan(self, rows: Array) -> Array:
-        return np.isnan(self.values.sum(axis=(1, 2)))[rows]
-
-    def means(self, groups: Groups, weights: Array | None) -> Array:
-        return self.moments(groups, weights, lambda curves: curves)[0]
-
-    def moments(
-        self, groups: Groups, weights: Array | None, reshape: Callable[[Array], Array]
-    ) -> tuple[Array, Array]:
-        curves = reshape(self.values)
-        weights = np.ones(len(curves)) if weights is None else weights
-        is_usable = ~self.has_nan(np.arange(len(curves))) & (weights > 0)
-        means, variances = np.full((2, len(groups), *curves.shape[1:]), np.nan)
-        for i, group in enumerate(groups):
-            rows = filter_group(group, is_usable)
-            if len(rows):
-                shares = weights[rows] / weights[rows].sum()
-                means[i] = np.tensordot(shares, picked(curves, rows), 1)
-                variances[i] = np.tensordot(shares, (picked(curves, rows) - means[i]) ** 2, 1)
-        return means, variances
-
-
-@dataclass(frozen=True, eq=False)
 class StoredFit:
     """The stored curves of one model, for each of the result's features."""
 
@@ -89,7 +56,7 @@ class StoredFit:
     n_rows: int
     outputs: list[int]
 
-    def curves(self, points: pd.DataFrame) -> StoredCurves:
+    def curves(self, points: pd.DataFrame) -> Curves:
         raw = self.curves_by_columns[tuple(points.columns)]
         values, positions = raw.values, _positions(points, raw.points)
         # Each selection copies the curves, so it is made only if it changes them.
@@ -97,7 +64,7 @@ class StoredFit:
             values = values[:, positions]
         if self.outputs != list(range(values.shape[2])):
             values = values[:, :, self.outputs]
-        return StoredCurves(_for_every_row(values, raw.rows, self.n_rows))
+        return Curves.of_values(points, _for_every_row(values, raw.rows, self.n_rows))
 
     def predict(self, *_: object) -> NoReturn:
         raise cannot_give("a statistic that needs other predictions than its curves")

@@ -17,7 +17,6 @@ from geom_ice.models.model import Model
 FIRST_BATCH_CELLS = 8_192  # small, so that errors and the progress bar come early
 BATCH_CELLS = 262_144
 MAX_VALUES = 4_000_000  # cells x columns in one batch
-MIN_CELLS_TO_REPEAT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +73,8 @@ def split_every(values: Array, size: int) -> list[Array]:
 
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Return each row at each point, in a new frame that the model may write into."""
-    n_rows, n_points = len(rows), len(points)
-    point_index = np.tile(np.arange(n_points), n_rows)
-    # Repeating a column is twice as fast as indexing it, but has a fixed cost for each column.
-    if n_rows * n_points < MIN_CELLS_TO_REPEAT or n_points == 1:
-        return pair_up(rows, np.arange(n_rows).repeat(n_points), points, point_index)
-    moved = _take(points, point_index)
-    columns = {}
-    for name, column in rows.items():
-        if name in moved:
-            columns[name] = moved[name]
-        else:
-            columns[name] = pd.Series(column.array.repeat(n_points), dtype=column.dtype, copy=False)
-    return pd.DataFrame(columns, copy=False)
+    row_index, point_index = np.indices([len(rows), len(points)]).reshape(2, -1)
+    return pair_up(rows, row_index, points, point_index)
 
 
 def pair_up(

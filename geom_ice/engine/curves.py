@@ -45,10 +45,19 @@ class Curves:
         self.engine = engine
         self.points = points
         self.share = share
-        self._shape = (len(points), len(engine.outputs))
+        self._shape: tuple[int, ...] = (len(points), len(engine.outputs))
         self._cache = np.empty((0, *self._shape))
         self._slots = np.full(len(engine.rows), -1)  # each row's place in the cache, or -1
         self._has_nan: Array = np.zeros(len(engine.rows), dtype=bool)
+
+    @classmethod
+    def of_values(cls, points: pd.DataFrame, values: Array) -> "Curves":
+        """Hold every row's curve, as (rows, points, outputs), so that no engine is needed."""
+        curves = cls.__new__(cls)
+        curves.points, curves.share, curves._shape = points, True, values.shape[1:]
+        curves._cache, curves._has_nan = values, _has_nan(values)
+        curves._slots = curves._first_equal = np.arange(len(values))
+        return curves
 
     def take(self, rows: Array) -> Array:
         """Return the curves of `rows` as (rows, points, outputs)."""
@@ -132,10 +141,9 @@ class Curves:
 
     def _pooling_sweep(self, groups: Groups) -> TreeSweep | None:
         """Return the path if it can, and should, give the groups' means without their curves."""
-        model = self.engine.model
-        if self.share or not model.n_trees or not model.is_rowwise:
+        if self.share or min(map(len, groups)) < MIN_POOLED_ROWS:
             return None
-        if min(map(len, groups)) < MIN_POOLED_ROWS:
+        if not self.engine.model.n_trees or not self.engine.model.is_rowwise:
             return None
         return self._path if isinstance(self._path, TreeSweep) and self._path.is_linear else None
 

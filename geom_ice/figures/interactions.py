@@ -16,7 +16,6 @@ from geom_ice.analysis.ranking import by_rank, ranking
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.lazy import collect_lazy
-from geom_ice.calls.models import remembered
 from geom_ice.effects.base.wording import describe_outputs, describe_shaping
 from geom_ice.figures.panels import default_theme
 from geom_ice.grammar.render.colors import lightness
@@ -61,7 +60,6 @@ def plot_interactions(
     """
     whole_number(2, MAX_FEATURES).check("top", top)
     data, options = collect_lazy(model, data, settings)
-    model = remembered(model)
     request = Request(model=model, data=data, names=None, settings=options)
     call = open_function_call("plot_interactions", ACCEPTED, request)
     importances, strengths = track(_measure(call, request, top), 2, call.settings["progress"])

@@ -15,7 +15,6 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, feature_names, movable_columns
 from geom_ice.calls.lazy import collect_lazy
-from geom_ice.calls.models import remembered
 from geom_ice.features.bins import has_few_whole_values
 from geom_ice.features.feature import Feature
 from geom_ice.figures.panels import (
@@ -82,7 +81,6 @@ def plot_marginal(
         if features is not None:
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
     data, options = collect_lazy(model, data, settings, features)
-    model = remembered(model)
     call, shown = _open(model, data, features, top, options)
     limits, n_outputs = level_limits(shown, max_levels), len(call.sources[0].outputs)
 

@@ -9,7 +9,6 @@ from geom_ice.analysis import ranking
 from geom_ice.calls.call import Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.lazy import collect_lazy
-from geom_ice.calls.models import remembered
 from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
@@ -56,7 +55,6 @@ def plot_overview(
     """
     whole_number(1, panels.MAX_PANELS).check("top", top)
     data, options = collect_lazy(model, data, settings)
-    model = remembered(model)
     request = Request(model=model, data=data, names=None, settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
     importances = ranking.most_important(call, top)

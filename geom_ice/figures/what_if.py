@@ -13,7 +13,6 @@ from geom_ice.analysis.sweeps import Sweep, predict_grids, sweep_row
 from geom_ice.analysis.what_if import ACCEPTED as WHAT_IF
 from geom_ice.analysis.what_if import one_row_request, swing_table
 from geom_ice.calls.checks import for_suited_features, open_function_call
-from geom_ice.calls.models import remembered
 from geom_ice.features.feature import Feature
 from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
@@ -66,7 +65,7 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     """
     if top is not None:
         whole_number(1, panels.MAX_PANELS).check("top", top)
-    request = one_row_request(remembered(model), row, reference, features, settings)
+    request = one_row_request(model, row, reference, features, settings)
     call = open_function_call("plot_what_if", ACCEPTED | {"reference"}, request)
     sweeps = sweep_row(call, threshold, skip_constant=features is None)
     names = swing_table(sweeps, threshold)["feature"].unique().tolist()

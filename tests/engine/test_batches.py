@@ -28,7 +28,7 @@ def test_large_batches_keep_dtypes():
     data = simulated(2000)[0].assign(text=pd.Series(["u"] * 2000, dtype=object), count=pd.NA)
     data, model = data.astype({"count": "Int64"}), Recorder(product)
     close(values(ice(model, data, "a", grid=range(50))), np.outer(data.b, range(50)).ravel())
-    assert max(map(len, model.frames)) > batches.MIN_CELLS_TO_REPEAT
+    assert max(map(len, model.frames)) > 20_000
     assert all(frame.dtypes.equals(data.dtypes) for frame in model.frames)
 
 

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.features.feature import FEW_VALUES
 from geom_ice.grammar.bases import Geom
+from geom_ice.grammar.columns import (
+    ON_LEVELS,
+    ROW_GROUP,
+)
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.pipeline.tooltips import has_tooltips
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView
@@ -60,12 +63,12 @@ class CanvasGeom(Geom):
 
 def is_on_levels(data: pd.DataFrame) -> bool:
     """Whether x is a discrete scale. With stat="identity" this is not known."""
-    return "on_levels" in data and data["on_levels"].all()
+    return ON_LEVELS in data and data[ON_LEVELS].all()
 
 
 def curves_alike(data: pd.DataFrame) -> pd.Series:
     """Count the curves that each point's own competes with: its panel's, or its small group's."""
-    groups = [data["PANEL"], data.get("row_group", data["PANEL"])]
+    groups = [data["PANEL"], data.get(ROW_GROUP, data["PANEL"])]
     in_panel = data["group"].groupby(groups[0], observed=True).transform("nunique")
     counts = data["group"].groupby(groups, observed=True).nunique()
     # Many small groups make a crowd too, so each counts with all that are no larger.
@@ -73,13 +76,6 @@ def curves_alike(data: pd.DataFrame) -> pd.Series:
     crowds = by_panel.transform(lambda n: np.sort(n).cumsum()[n.rank(method="max").astype(int) - 1])
     in_crowd = crowds.reindex(pd.MultiIndex.from_arrays(groups)).set_axis(data.index)
     return in_crowd.where(in_crowd <= SMALL_SHARE * in_panel, in_panel)
-
-
-def has_few_values(data: pd.DataFrame) -> bool:
-    """Whether x is a number with so few values that lines should mark each one."""
-    if "few_values" not in data:
-        return False
-    return data["few_values"].all() and data["x"].nunique() <= 3 * FEW_VALUES
 
 
 def x_resolution(data: pd.DataFrame) -> float:

@@ -10,6 +10,7 @@ from geom_ice.geoms.base import is_on_levels
 from geom_ice.geoms.rug import counts, distributions
 from geom_ice.geoms.rug.side import HISTOGRAM_HEIGHT, PanelSide
 from geom_ice.grammar.bases import Geom
+from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, ON_LEVELS, flag
 from geom_ice.grammar.plotnine_compat import AXES, Coord, Layout
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.theme import ThemeColors
@@ -60,8 +61,8 @@ class geom_feature_rug(Geom, geom_rug):
         data = data.melt(
             data.columns.difference(axes), axes, var_name="axis", value_name="position"
         )
-        if "on_levels" not in data:  # with stat="identity", each row gets a tick
-            data = data.assign(n=1, weight=1, on_levels=False, few_values=False)
+        if ON_LEVELS not in data:  # with stat="identity", each row gets a tick
+            data = data.assign(n=1, weight=1)
         return data.dropna(subset="position").sort_values("position")
 
     def draw_layer(self, data: pd.DataFrame, layout: Layout, coord: Coord) -> None:
@@ -93,7 +94,7 @@ class geom_feature_rug(Geom, geom_rug):
                 self._draw_side(side, rows)
 
     def _shows_counts(self, data: pd.DataFrame) -> bool:
-        is_countable = data["few_values"].all() and self.params["kind"] != "deciles"
+        is_countable = flag(data, FEW_VALUES).all() and self.params["kind"] != "deciles"
         return self.params["kind"] != "bins" and (is_countable or is_on_levels(data))
 
     def _strip_ems(self, data: pd.DataFrame) -> float:
@@ -109,8 +110,7 @@ class geom_feature_rug(Geom, geom_rug):
         if kind == "bins":
             counts.draw_labeled_bins(side, data)
             return
-        if f"missing_{side.axis}" in data:
-            data = data[~data[f"missing_{side.axis}"].eq(True)]
+        data = data[~flag(data, AT_MISSING[side.axis])]
         if data.empty:
             return
         if kind == "rug":

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.features.support import opacity
 from geom_ice.geoms.base import (
     FEW_CURVES,
     CanvasGeom,
     curves_alike,
-    has_few_values,
     is_on_levels,
     prepare_curves,
 )
+from geom_ice.grammar.columns import FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
@@ -62,10 +61,10 @@ class geom_ice(CanvasGeom, geom_path):
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
         colors = rgba(data["color"], data["alpha"])
-        if "support" in data:
+        if OPACITY in data:
             # Faded parts are paler, or those that overlap would add up to a solid line. They are
             # also thinner, or in gray they would look like a paler group.
-            strength = opacity(data["support"].to_numpy(), of_one_row=True)
+            strength = data[OPACITY].to_numpy()
             colors = blend(colors, canvas.theme.paper, 1 - strength)
             data = data.assign(size=data["size"] * (1 + strength) / 2)
         elif self.context.has_summary and not {"color", "alpha"} & self.aes_params.keys():
@@ -74,7 +73,7 @@ class geom_ice(CanvasGeom, geom_path):
         canvas.lines(data, colors, shuffle=True)
 
         is_few_on_levels = is_on_levels(data) and data["group"].nunique() <= FEW_CURVES
-        if has_few_values(data) or is_few_on_levels:
+        if flag(data, FEW_VALUES).all() or is_few_on_levels:
             colors[:, 3] = colors[:, 3].clip(0.5)
             canvas.dots(data, colors, 1.8 * canvas.theme.size_factor + 3.5 * data["size"].max())
 

@@ -9,6 +9,7 @@ from geom_ice.effects.base.statistic import PointStatistic, Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.ice_points import IcePoints
 from geom_ice.geoms.base import FEW_CURVES, CanvasGeom, curves_alike
+from geom_ice.grammar.columns import ON_LEVELS
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import alpha_for_count
@@ -57,7 +58,7 @@ class geom_ice_point(CanvasGeom, geom_point):
         return IcePoints()
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        is_computed = "on_levels" in data  # rather than drawn from a result's frame
+        is_computed = ON_LEVELS in data  # rather than drawn from a result's frame
         if is_computed:
             return data
         if "xintercept" not in data:

@@ -9,6 +9,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Spread, central_bands
 from geom_ice.geoms.base import CanvasGeom, is_on_levels, prepare_curves
+from geom_ice.grammar.columns import ON_LEVELS, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
@@ -78,7 +79,7 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
         if "coverage" not in data:  # with stat="identity", the data are still curves
             points = data.groupby(["PANEL", "group", "x"], observed=True)
             data = pd.concat([self._compute_bands(rows) for _, rows in points], ignore_index=True)
-        on_levels = data.get("on_levels", pd.Series(False, data.index))
+        on_levels = flag(data, ON_LEVELS)
         return pd.concat([prepare_curves(data[~on_levels]), data[on_levels]], ignore_index=True)
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:

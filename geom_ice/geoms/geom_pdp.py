@@ -4,8 +4,8 @@ from typing import Any
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.features.support import opacity
-from geom_ice.geoms.base import CanvasGeom, has_few_values, prepare_curves
+from geom_ice.geoms.base import CanvasGeom, prepare_curves
+from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
 from geom_ice.grammar.render.colors import coalesce, rgba
@@ -54,13 +54,12 @@ class geom_pdp(CanvasGeom, geom_path):
         options: dict[str, Any] = {}
         if self.context.over_curves:
             options["path_effects"] = canvas.halo(width + 2.2 * canvas.theme.size_factor, alpha=0.8)
-        if "support" in data:  # faded parts are also thinner, which shows in gray
-            strength = opacity(data["support"].to_numpy(), of_one_row=False)
-            data = data.assign(size=data["size"] * (0.7 + 0.3 * strength))
+        if OPACITY in data:  # faded parts are also thinner, which shows in gray
+            data = data.assign(size=data["size"] * (0.7 + 0.3 * data[OPACITY]))
         canvas.lines(data, colors, **options)
 
-        if has_few_values(data):
-            is_point = ~data["missing_x"].eq(True) if "missing_x" in data else data["x"].notna()
+        if flag(data, FEW_VALUES).all():
+            is_point = ~flag(data, AT_MISSING["x"])
             canvas.dots(data[is_point], colors[is_point], 2.8 * width)
 
     @staticmethod

@@ -3,6 +3,7 @@ import pandas as pd
 from plotnine import geom_col
 
 from geom_ice.geoms.base import CanvasGeom, x_resolution
+from geom_ice.grammar.columns import NO_EFFECT
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.theme import BLUE
@@ -31,8 +32,8 @@ class geom_pdp_bar(CanvasGeom, geom_col):
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = super().setup_data(data.assign(width=self.params["width"] * x_resolution(data)))
-        if "no_effect" in data:  # the bars of a ratio start at 1
-            base = data["no_effect"].fillna(0)
+        if NO_EFFECT in data:  # the bars of a ratio start at 1
+            base = data[NO_EFFECT].fillna(0)
             data["ymin"] = np.minimum(data["y"], base)
             data["ymax"] = np.maximum(data["y"], base)
         return data

@@ -5,6 +5,7 @@ import pandas as pd
 from plotnine import geom_path
 
 from geom_ice.geoms.base import CanvasGeom
+from geom_ice.grammar.columns import ON_LEVELS, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import POINTS_PER_SIZE, Canvas
 from geom_ice.grammar.render.text import abbreviated
@@ -34,7 +35,7 @@ class geom_pdp_contour(CanvasGeom):
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         from matplotlib.ticker import MaxNLocator
 
-        if "on_levels" in data and data["on_levels"].any():
+        if flag(data, ON_LEVELS).any():
             raise ValueError("Contours need two numeric features. For levels, use geom_pdp_tile.")
         # All panels share one set of heights, so that they can be compared.
         locator = MaxNLocator(self.params["bins"], steps=[1, 2, 2.5, 5, 10])

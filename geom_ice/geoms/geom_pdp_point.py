@@ -7,6 +7,7 @@ from plotnine import geom_point
 
 from geom_ice.geoms.base import CanvasGeom, add_x_extents
 from geom_ice.geoms.geom_pdp import geom_pdp
+from geom_ice.grammar.columns import LACKS_INTERVAL, flag
 from geom_ice.grammar.render.canvas import Canvas
 from geom_ice.grammar.render.colors import coalesce, rgba
 from geom_ice.grammar.render.theme import BLUE
@@ -48,8 +49,7 @@ class geom_pdp_point(CanvasGeom, geom_point):
         if data.empty:
             return
         fill = coalesce(data["fill"], data["color"])
-        is_hollow = data["lacks_interval"].eq(True) if "lacks_interval" in data else False
-        data = data.assign(fill=np.where(is_hollow, canvas.theme.paper, fill))
+        data = data.assign(fill=np.where(flag(data, LACKS_INTERVAL), canvas.theme.paper, fill))
         has_default_size = "size" not in self.aes_params and data["size"].nunique() == 1
         if has_default_size:  # shrink the points if there are too many to fit side by side
             max_size = max(0.8, 22 * canvas.size_in_inches().max() / len(data))

@@ -6,6 +6,7 @@ from plotnine import geom_tile
 
 from geom_ice._utils.columns import Array
 from geom_ice.geoms.base import CanvasGeom
+from geom_ice.grammar.columns import AT_MISSING, flag
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.colors import blend, rgba
@@ -91,7 +92,7 @@ def _add_edges(data: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for axis in AXES:
         centers, index = np.unique(data[axis].to_numpy(float), return_inverse=True)
-        has_missing = f"missing_{axis}" in data and data[f"missing_{axis}"].eq(True).any()
+        has_missing = flag(data, AT_MISSING[axis]).any()
         if has_missing and len(centers) > 2:  # the last tile is "missing", and stands apart
             starts, ends = _tile_edges(centers[:-1])
             half_width = (centers[-1] - centers[-2]) / 3

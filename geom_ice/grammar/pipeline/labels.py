@@ -1,4 +1,4 @@
-"""Axis titles, legend titles and a caption that say what is drawn."""
+"""Axis titles and legend titles that say what is drawn."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -33,17 +33,10 @@ def reserve_labels(plot: ggplot) -> None:
             setattr(plot.labels, axis, Automatic())
 
 
-def _set_label(plot: ggplot, name: str, text: str) -> None:
+def set_label(plot: ggplot, name: str, text: str) -> None:
     """Set a label, unless the user has."""
     if text and isinstance(getattr(plot.labels, name, ""), Automatic | None):
         setattr(plot.labels, name, Automatic(literal(text)))
-
-
-def add_to_caption(plot: ggplot, note: str) -> None:
-    """Add a sentence to the caption, unless it has it already or is the user's."""
-    caption = (plot.labels.caption or "").replace(r"\$", "$")
-    if note not in caption:
-        _set_label(plot, "caption", f"{caption} {note}".strip())
 
 
 def set_titles(
@@ -57,7 +50,7 @@ def set_titles(
         is_target = all(o.target in (None, name) and o.level is None for o in drawing.call.outputs)
         is_plain = drawing.spec.position("y") == "prediction" and drawing.no_effect_at is None
         if is_target and is_plain and name in drawing.call.rows.full:
-            _set_label(plot, "y", keys.labels.get(name, str(name)))
+            set_label(plot, "y", keys.labels.get(name, str(name)))
 
 
 def _set_axis_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
@@ -67,7 +60,7 @@ def _set_axis_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> N
     for axis in axes:
         expression = str(spec.position(axis))
         reordered = re.fullmatch(r"(?:reorder|factor)\((value2?)\b.*\)", expression)
-        _set_label(plot, axis, _describe(reordered[1] if reordered else expression, drawings, keys))
+        set_label(plot, axis, _describe(reordered[1] if reordered else expression, drawings, keys))
 
 
 def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
@@ -95,7 +88,7 @@ def _set_legend_titles(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) ->
                 titles[aesthetic] = keys.labels.get(column.name, column.name)
                 _release(plot, aesthetic, expression)
     for aesthetic, title in titles.items():
-        _set_label(plot, aesthetic, title)
+        set_label(plot, aesthetic, title)
 
 
 def _users_title(plot: ggplot, drawings: Sequence[Drawing], key: str) -> str | None:

@@ -12,8 +12,8 @@ from typing import Any, Self
 import pandas as pd
 from plotnine import aes, geom_blank, ggplot, position_identity, position_jitter
 
-from geom_ice.effects.base.effect import RowPoints
 from geom_ice.features.support import opacity
+from geom_ice.grammar.columns import OPACITY
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import split_into_groups
 from geom_ice.grammar.pipeline.labels import reserve_labels
@@ -74,8 +74,7 @@ class ModelLayer(Layer):
         drawing, zorder = self.drawing, self.zorder
         accepted = style_of(drawing.geom) - {"group"}
         style = {name: value for name, value in drawing.spec.style.items() if name in accepted}
-        on_levels = all(series.features[0].kind == "level" for series in drawing.series)
-        if on_levels and drawing.spec.statistic.shape is RowPoints:  # or they would hide each other
+        if drawing.is_jittered:
             style.setdefault("position", position_jitter(width=0.2, height=0, random_state=0))
         geom: Any = drawing.geom(stat="identity", **style)
         geom.context = drawing.context
@@ -141,7 +140,8 @@ class ModelLayer(Layer):
         self.data = training.map_all_rows(self.drawing, self.marks)
         data = super().use_defaults(self.data, aes_modifiers, scales)
         if "support" in data and "alpha" in data:
-            data["alpha"] *= opacity(data["support"].to_numpy(), self.drawing.is_about_rows)
+            data[OPACITY] = opacity(data["support"].to_numpy(), self.drawing.is_about_rows)
+            data["alpha"] *= data[OPACITY]
         return with_tooltips(self.drawing, data, self.zorder)
 
     def _hide_other_keys(self, legend_keys: pd.DataFrame) -> pd.DataFrame:

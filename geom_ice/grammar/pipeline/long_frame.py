@@ -12,16 +12,19 @@ from plotnine.exceptions import PlotnineWarning
 
 from geom_ice._utils.columns import with_levels
 from geom_ice.calls.sources import ModelSource
-from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
 from geom_ice.effects.base.effect import VALUES, Columns, Effect, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.stored import StoredSource
 from geom_ice.features.points import points_of
+from geom_ice.grammar.columns import (
+    LACKS_INTERVAL,
+    ROW_GROUP,
+)
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys, Series, shows_observed
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, RowAesthetics, RowGroup
-from geom_ice.grammar.pipeline.labels import add_to_caption
+from geom_ice.grammar.pipeline.notes import note_points
 from geom_ice.grammar.plotnine_compat import AXES
 
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category
@@ -102,6 +105,9 @@ def _long_frames(
         for index, groups in by_series.items():
             series, curves = drawing.series[index], _curves(drawing, groups, effect)
             frame = _series_frame(drawing, series, effect, curves, rows.by_series[index])
+            note_points(drawing, frame)
+            if frame["prediction"].hasnans:
+                frame = frame.dropna(subset="prediction").copy()
             for key, value in series.keys.items():
                 if key not in frame:  # outputs that stand along x are there as numbers
                     frame[key] = keys.column(key, value, len(frame))
@@ -127,7 +133,7 @@ def _curves(drawing: Drawing, groups: list[tuple[RowGroup, int]], effect: Effect
     panels, numbers = np.repeat(places, [len(units) for units, _ in members], axis=0).T
     # plotnine needs a group for each line: one for each series and, if rows are drawn, each row.
     numbers = numbers * len(drawing.series) + _line(drawing, groups[0][0].series)
-    curves = pd.DataFrame({"PANEL": panels, "row_group": numbers, "unit": units, "row": rows})
+    curves = pd.DataFrame({"PANEL": panels, ROW_GROUP: numbers, "unit": units, "row": rows})
     curves["group"] = (
         numbers * len(drawing.call.rows.frame) + rows if drawing.draws_each_row else numbers
     )
@@ -151,19 +157,9 @@ def _series_frame(
     columns: dict[Any, object] = {k: v for k, v in computed.items() if k not in VALUES}
     columns["prediction"] = computed[series.column]
     if "lower" in columns and drawing.target_column == series.column:
-        lacks_interval = np.isnan(computed["upper"]) & ~np.isnan(computed[series.column])
-        columns["lacks_interval"] = lacks_interval
-        if lacks_interval.any():
-            add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
+        columns[LACKS_INTERVAL] = np.isnan(computed["upper"]) & ~np.isnan(computed[series.column])
     elif "lower" in columns and drawing.target_column and not shows_observed(drawing.spec):
         columns["lower"] = columns["upper"] = np.nan  # the band is that of the observed mean
-    is_survival = has_survival_target(drawing.call.settings)
-    if (
-        is_survival
-        and "n" in computed
-        and np.isnan(computed[series.column][computed["n"] > 0]).any()
-    ):
-        add_to_caption(drawing.plot, "A bin whose follow-up ends too early has no point.")
     columns |= _feature_columns(drawing, series, effect, computed)
 
     if drawing.reads("predicted_class"):
@@ -172,7 +168,7 @@ def _series_frame(
     rows = curves["row"].to_numpy()[curve_indices]
     columns |= {name: column.array.take(rows) for name, column in table.aesthetics.items()}
     columns |= {
-        name: curves[name].to_numpy()[curve_indices] for name in ("group", "row_group", "PANEL")
+        name: curves[name].to_numpy()[curve_indices] for name in ("group", ROW_GROUP, "PANEL")
     }
     labels = effect.unit_labels(drawing.call.rows)
     columns |= {name: values.take(curve_indices) for name, values in labels.items()}
@@ -181,8 +177,7 @@ def _series_frame(
     if drawing.outputs_on_x == "number":
         output = series.source.outputs[series.output]
         columns["output"] = np.float64(output.time if output.quantile is None else output.quantile)  # type: ignore[arg-type]
-    frame = pd.DataFrame(columns, copy=False)
-    return frame.dropna(subset="prediction") if frame["prediction"].hasnans else frame
+    return pd.DataFrame(columns, copy=False)
 
 
 def _predicted_classes(drawing: Drawing, series: Series, effect: Effect) -> pd.Categorical:

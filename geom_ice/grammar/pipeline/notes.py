@@ -1,8 +1,9 @@
-"""Explains marks that no scale does, such as bands and fading: in a legend or in the caption."""
+"""Writes the caption, and the legend of marks that no scale explains, such as bands."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from plotnine import (
     geom_linerange,
     geom_path,
@@ -12,9 +13,14 @@ from plotnine import (
     scale_color_identity,
 )
 
+from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.wording import describe_fits, describe_set_inputs
+from geom_ice.grammar.columns import (
+    LACKS_INTERVAL,
+    flag,
+)
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
-from geom_ice.grammar.pipeline.labels import Automatic, add_to_caption
+from geom_ice.grammar.pipeline.labels import Automatic, set_label
 from geom_ice.grammar.plotnine_compat import Scale
 from geom_ice.grammar.render.canvas import BAND_OPACITY
 from geom_ice.grammar.traits import SWATCH, Swatch, traits_of
@@ -59,7 +65,30 @@ def set_caption(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
     for drawing in drawings:
         notes = [_rug_caption(drawing, effects)] if drawing.spec.is_rug else _notes(drawing, keys)
         for note in notes:
-            add_to_caption(plot, note)
+            _add_to_caption(plot, note)
+
+
+def note_thinning(drawing: Drawing, n_drawn: int, n_curves: int) -> None:
+    """Say so if only some of the curves are drawn."""
+    if n_drawn < n_curves:
+        note = f"{n_drawn:,} of {n_curves:,} curves are drawn, including the most extreme."
+        _add_to_caption(drawing.plot, note)
+
+
+def note_points(drawing: Drawing, points: pd.DataFrame) -> None:
+    """Explain the observed means of a series that lack an interval, or a value."""
+    if flag(points, LACKS_INTERVAL).any():
+        _add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
+    is_binned_survival = has_survival_target(drawing.call.settings) and "n" in points
+    if is_binned_survival and points["prediction"][points["n"] > 0].hasnans:
+        _add_to_caption(drawing.plot, "A bin whose follow-up ends too early has no point.")
+
+
+def _add_to_caption(plot: ggplot, note: str) -> None:
+    """Add a sentence to the caption, unless it has it already or is the user's."""
+    caption = (plot.labels.caption or "").replace(r"\$", "$")
+    if note not in caption:
+        set_label(plot, "caption", f"{caption} {note}".strip())
 
 
 def _notes(drawing: Drawing, keys: Keys) -> list[str]:

@@ -149,7 +149,10 @@ def _split_by_geom(
             geom = find_class("geom", stand_in)
         is_jittered = on_levels and spec.statistic.shape is RowPoints
         by_geom[geom, is_jittered].append(series)
-    return [Drawing(plot, spec, call, geom, series) for (geom, _), series in by_geom.items()]
+    return [
+        Drawing(plot, spec, call, geom, series, is_jittered=is_jittered)
+        for (geom, is_jittered), series in by_geom.items()
+    ]
 
 
 def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:

@@ -15,8 +15,8 @@ from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import RowGroup
-from geom_ice.grammar.pipeline.labels import add_to_caption
 from geom_ice.grammar.pipeline.long_frame import make_task
+from geom_ice.grammar.pipeline.notes import note_thinning
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 MAX_SCREENED_VALUES = 10_000_000  # of curves that are held at once
@@ -53,9 +53,7 @@ def thin(drawing: Drawing, groups: list[RowGroup]) -> list[RowGroup]:
         n_curves += has_curve.sum()
         for group, mask in zip(members, np.split(is_kept, sizes.cumsum()[:-1]), strict=True):
             thinned.append(RowGroup(index, panel, group.group, group.rows[mask]))
-    if n_drawn < n_curves:
-        note = f"{n_drawn:,} of {n_curves:,} curves are drawn, including the most extreme."
-        add_to_caption(drawing.plot, note)
+    note_thinning(drawing, n_drawn, n_curves)
     return [group for group in thinned if len(group.rows)]
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from plotnine import coord_flip, geom_area, geom_path, geom_step, ggplot
 
 from geom_ice._utils.columns import Array
+from geom_ice.grammar.columns import NO_EFFECT
 from geom_ice.grammar.plotnine_compat import (
     AXES,
     Axis,
@@ -79,9 +80,9 @@ def draw_line_of_no_effect(
     """Draw a line under all layers at the height `no_effect`, if the data has that column."""
     from matplotlib.lines import Line2D
 
-    if "no_effect" not in data:
+    if NO_EFFECT not in data:
         return
-    heights = data.groupby("PANEL", observed=True)["no_effect"].first().dropna()
+    heights = data.groupby("PANEL", observed=True)[NO_EFFECT].first().dropna()
     for panel, height in heights.items():
         ax = layout.axs[panel - 1]
         if any(line.get_gid() == NO_EFFECT_GID for line in ax.lines):  # another layer drew it

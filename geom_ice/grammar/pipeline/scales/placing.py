@@ -14,6 +14,7 @@ from geom_ice._utils.groups import group_codes
 from geom_ice.effects.base.alignment import LevelOrders, argsort_levels
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.bins import has_few_whole_values
+from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, NO_EFFECT, ON_LEVELS, flag
 from geom_ice.grammar.pipeline.drawing import Drawing, shows_observed
 from geom_ice.grammar.pipeline.groups import EvaluatedRows
 from geom_ice.grammar.pipeline.long_frame import LEVEL, FeatureFrame, warn_of_removal
@@ -30,6 +31,8 @@ from geom_ice.grammar.plotnine_compat import (
 from geom_ice.grammar.render.panels import slot_after
 from geom_ice.grammar.render.theme import any_number_of_patterns
 from geom_ice.grammar.traits import takes_interval
+
+MAX_MARKED_POINTS = 30
 
 # For each axis and each of its scales that needs one: where the numbers end, and where "missing"
 # stands after them.
@@ -136,15 +139,15 @@ def place_frames(
     if drawing.no_effect_at is not None and drawing.spec.position("y") == "prediction":
         heights = _place(plot, "y", data, pd.Series(drawing.no_effect_at, data.index))
         if np.isfinite(heights).any():
-            data["no_effect"] = heights
+            data[NO_EFFECT] = heights
     return data.sort_values("PANEL", kind="stable", ignore_index=True)
 
 
 def _final_groups(drawing: Drawing, data: pd.DataFrame) -> Array:
     """Number the groups from 1. No line runs on to "missing", or through a feature on no axis."""
     splitting = {"group": data["group"]}
-    for name in data.columns.intersection(["missing_x", "missing_y"]):
-        splitting[name] = data[name].eq(True)
+    for name in data.columns.intersection(list(AT_MISSING.values())):
+        splitting[name] = flag(data, name)
     if drawing.outputs_on_x or drawing.statistic.n_features == 2:
         on_axes = [drawing.spec.position(axis) for axis in AXES]
         for name in data.columns.intersection(VALUES):
@@ -168,16 +171,13 @@ def _place(plot: ggplot, axis: Axis, data: pd.DataFrame, values: pd.Series) -> A
 def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame:
     """The positions of one feature's points and bands, and what a geom must know of their axes."""
     plot, (series, data) = drawing.plot, frame
-    few_values = series.features[0].has_few_values and not drawing.outputs_on_x
-    if drawing.spec.is_rug and "kind" not in drawing.spec.style:  # ticks would hide rare values
-        few_values |= has_few_whole_values(series.features[0])
-    columns: dict[str, Array | bool] = {"on_levels": False, "few_values": few_values}
+    columns: dict[str, Array | bool] = {ON_LEVELS: False, FEW_VALUES: _marks_values(drawing, frame)}
     for axis in series.axes:
         values = _evaluate(drawing, axis, data)
         places = columns[axis] = _place(plot, axis, data, values)
         scale, _ = next(axes.rows_by_scale(plot, axis, data))
         if axes.kind_of_scale(scale) == "level":
-            columns["on_levels"] = True
+            columns[ON_LEVELS] = True
         elif n_unplaced := int((np.isnan(places) & values.notna()).sum()):
             warn_of_removal(drawing, f"{n_unplaced} points that the {axis} scale cannot show")
         if not drawing.feature_on(axis, series):
@@ -191,7 +191,7 @@ def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame
             is_missing = values.isna().to_numpy() & ~np.isnan(slot)
             places = np.where(places > end, np.nan, places)  # or they would pass for "missing"
             places = np.where(is_missing, slot, places)
-            columns |= {axis: places, f"missing_{axis}": is_missing}
+            columns |= {axis: places, AT_MISSING[axis]: is_missing}
         if drawing.statistic.fills_bins:
             if f"{axis}min" in data:
                 start, stop = _place(plot, axis, data, data[f"{axis}min"]), places
@@ -201,6 +201,17 @@ def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame
     if "lower" in data:
         columns |= _band_places(drawing, data)
     return pd.DataFrame(columns)
+
+
+def _marks_values(drawing: Drawing, frame: FeatureFrame) -> bool:
+    """Whether a number has so few values that lines get a dot at each, and a rug a count."""
+    feature = frame.series.features[0]
+    if drawing.spec.is_rug:
+        would_hide_rare_values = "kind" not in drawing.spec.style and has_few_whole_values(feature)
+        return feature.has_few_values or would_hide_rare_values
+    if drawing.outputs_on_x or not feature.has_few_values:
+        return False
+    return frame.data["value"].nunique() <= MAX_MARKED_POINTS  # the user's grid may be finer
 
 
 def _band_places(drawing: Drawing, data: pd.DataFrame) -> dict[str, Array]:

@@ -11,6 +11,7 @@ from plotnine import ggplot
 
 from geom_ice._utils.columns import Array, as_numbers, kind_of
 from geom_ice._utils.groups import first_rows
+from geom_ice.grammar.columns import AT_MISSING, NO_EFFECT, flag
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import is_discrete
 from geom_ice.grammar.pipeline.scales.axes import kind_of_scale, rows_by_scale
@@ -33,11 +34,11 @@ def extreme_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
         else:
             needed.append(_extremes(as_numbers(column, kind_of(column))))
     extremes = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
-    if "no_effect" not in extremes:
+    if NO_EFFECT not in extremes:
         return extremes
     # The axis must reach the line of no effect.
     lines = extremes.groupby("PANEL", observed=True).head(1)
-    return pd.concat([extremes, lines.assign(y=lines["no_effect"])], ignore_index=True)
+    return pd.concat([extremes, lines.assign(y=lines[NO_EFFECT])], ignore_index=True)
 
 
 def map_all_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
@@ -50,8 +51,8 @@ def map_all_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
         for name in set(names) - uncensored:
             if name not in places:
                 places[name] = marks[name].to_numpy(dtype=float, copy=True)
-            is_missing = marks.get(f"missing_{name[0]}")  # its slot stands past any limits
-            censored = rows if is_missing is None else rows[~is_missing.eq(True).to_numpy()[rows]]
+            is_missing = flag(marks, AT_MISSING[name[0]]).to_numpy()
+            censored = rows[~is_missing[rows]]  # "missing" stands past any limits
             places[name][censored] = scale.map(places[name][censored])
     aesthetics = {}
     for scale, name in _other_columns(drawing.plot, marks):

@@ -87,20 +87,37 @@ def panel_scales(plot: ggplot, axis: Axis) -> list[Scale]:
     return getattr(layout, name)
 
 
+def forget_earlier_build(plot: ggplot) -> None:
+    """Drop the scales and the artists that plotnine 0.15 leaves in a plot that it has drawn."""
+    if not hasattr(plot.layout, "axs"):
+        return
+    for axis in AXES:
+        delattr(plot.layout, f"panel_scales_{axis}")
+    if not plot._gridspec.nested:  # otherwise the figure is a composition's
+        plot.figure.clear()
+        del plot.axs
+
+
+def make_copyable(layout: Layout) -> None:
+    """Keep the panels' scales in plain lists. A copy of plotnine's own list keeps only the last."""
+    for name in ("panel_scales_x", "panel_scales_y"):
+        setattr(layout, name, list(getattr(layout, name)))
+
+
 def scale_positions(plot: ggplot, axis: Axis) -> dict[int, int]:
     """Map each panel to the index of its scale in `panel_scales`."""
     panels = plot.layout.layout
     return dict(zip(panels["PANEL"], panels[f"SCALE_{axis.upper()}"] - 1, strict=True))
 
 
-def replace_facet(plot: ggplot, facet: Facet, facet_class: type | None = None) -> None:
-    """Turn the plot's facet into another, optionally of another class.
+def replace_facet(plot: ggplot, facet: Facet) -> None:
+    """Turn the plot's facet into another.
 
     This changes the object in place, since plotnine 0.16 keeps a reference to it from before layers
     are set up.
     """
     current: Any = plot.facet
-    current.__class__ = facet_class or type(facet)
+    current.__class__ = type(facet)
     current.__dict__ = vars(facet)
     current.environment = plot.environment
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -19,7 +19,7 @@ from plotnine import (
 
 from geom_ice._utils.messages import as_list, short_texts
 from geom_ice.grammar.pipeline.drawing import Keys
-from geom_ice.grammar.plotnine_compat import evaluate_facets, replace_facet
+from geom_ice.grammar.plotnine_compat import Facet, evaluate_facets, replace_facet
 from geom_ice.grammar.render.text import MISSING
 
 
@@ -57,39 +57,28 @@ def add_panels(plot: ggplot, columns: list[str]) -> None:
 
 
 def lay_out_panels_once(plot: ggplot) -> None:
-    if facet_variables(plot) and not isinstance(plot.facet, OncePerPanel):
-        facet_class: type = type(plot.facet)
-        replace_facet(plot, plot.facet, _once_per_panel(facet_class))
-
-
-@cache
-def _once_per_panel(facet: type) -> type:
-    return type(facet.__name__, (OncePerPanel, facet), {})
-
-
-class OncePerPanel:
-    """Corrects a facet's layout for other packages' layers, whose data have no keys.
+    """Correct the facet's layout for other packages' layers, whose data have no keys.
 
     plotnine repeats panels if a layer has only some of their variables, and forgets their order if
     a layer has one as plain text.
     """
+    if facet_variables(plot):
+        vars(plot.facet)["compute_layout"] = partial(_compute_layout, plot.facet)
 
-    environment: Any
 
-    def compute_layout(self, data: list[pd.DataFrame], *args: Any) -> pd.DataFrame:
-        variables = _variables(self)
-        frames = [evaluate_facets(variables, each, self).drop_duplicates().copy() for each in data]
-        for name in variables:
-            _share_categories([frame for frame in frames if name in frame], name)
-        complete = [frame for frame in frames if frame.shape[1] == len(variables)]
-        if not complete:
-            return super().compute_layout(data, *args)  # type: ignore[misc]
+def _compute_layout(facet: Facet, data: list[pd.DataFrame], *args: Any) -> pd.DataFrame:
+    variables = _variables(facet)
+    frames = [evaluate_facets(variables, each, facet).drop_duplicates().copy() for each in data]
+    for name in variables:
+        _share_categories([frame for frame in frames if name in frame], name)
+    complete = [frame for frame in frames if frame.shape[1] == len(variables)]
+    if complete:
         panels = pd.concat(complete)
         for frame in frames:
             if 0 < frame.shape[1] < len(variables):
                 lacking = panels.drop(columns=frame.columns).drop_duplicates()
                 complete.append(frame.merge(lacking, how="cross")[variables])
-        return super().compute_layout(complete, *args)  # type: ignore[misc]
+    return type(facet).compute_layout(facet, complete or data, *args)
 
 
 def _share_categories(frames: list[pd.DataFrame], name: str) -> None:

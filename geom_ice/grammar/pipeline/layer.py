@@ -29,8 +29,10 @@ from geom_ice.grammar.plotnine_compat import (
     Coord,
     Layer,
     Layout,
+    forget_earlier_build,
     introduce_geom,
     join_legend,
+    make_copyable,
     plot_on_page,
     take_over,
 )
@@ -70,6 +72,7 @@ class ModelLayer(Layer):
         """Plan the plot, and become a layer of the geom that was chosen."""
         self.is_first = self is _our_layers(plot)[0]
         if self.is_first:
+            forget_earlier_build(plot)
             _assign_drawings(plot)
         drawing, zorder = self.drawing, self.zorder
         accepted = style_of(drawing.geom) - {"group"}
@@ -170,6 +173,7 @@ class ModelLayer(Layer):
             plot_on_page(layout).labels.caption = plot.labels.caption
             fit_text_after_layout(plot_on_page(layout), layout)
             _hide_marks_without_tooltips(plot, layout)
+            make_copyable(layout)
         draw_line_of_no_effect(self.data, layout, coord, theme)
         super().draw(layout, coord)
         if "lower" in self.data and not (traits_of(geom).DRAWS_BAND or takes_interval(geom)):

@@ -1,9 +1,11 @@
 """The panels that features, models and outputs add to a plot."""
 
+import pickle
+
 import pandas as pd
 import plotnine as p9
 import pytest
-from drawing import DATA, KINDS, MODELS, PLOT, RUG, Drawn, model
+from drawing import DATA, KINDS, MODELS, PLOT, RUG, Drawn, model, saved
 from oracles import close, loop
 from plotnine import aes, ggplot
 
@@ -39,3 +41,19 @@ def test_features_add_their_panels_to_the_users(facet, flip):
         assert ax.collections
         axis = ax.yaxis if flip else ax.xaxis
         assert (axis.get_major_formatter()(1, 0) == "r") == (feature == "g")
+
+
+def two_features():
+    return PLOT + gi.stat_pdp(model=model, feature=["b", "g"]) + RUG
+
+
+def test_a_saved_plot_can_be_pickled():
+    plot = two_features()
+    first = saved(plot, "png")
+    assert saved(pickle.loads(pickle.dumps(plot)), "png") == first
+
+
+def test_a_drawn_plot_can_be_saved():
+    plot = two_features()
+    plot.draw()
+    assert saved(plot, "png") == saved(plot, "png") == saved(two_features(), "png")

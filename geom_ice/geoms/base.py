@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from plotnine import geom_path, geom_point
 
 from geom_ice.grammar.bases import Geom
 from geom_ice.grammar.columns import (
+    FEW_VALUES,
     ON_LEVELS,
     ROW_GROUP,
+    flag,
 )
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.pipeline.tooltips import has_tooltips
@@ -59,6 +62,26 @@ class CanvasGeom(Geom):
         key |= {"linetype": "solid", "color": color, "fill": color} if swatch.glyph else {}
         glyph: Any = swatch.glyph or super()
         return glyph.draw_legend(pd.Series(key | dict(swatch.looks)), da, lyr)
+
+
+class CurveGeom(CanvasGeom, geom_path):
+    """Lines, with a dot of the layer's `shape` at each point if the feature has few values."""
+
+    @classmethod
+    def aesthetics(cls) -> set[str]:
+        return super().aesthetics() | {"shape"}
+
+    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
+        if flag(data, FEW_VALUES).any():  # only then do legends show the shape
+            self.DEFAULT_AES = {**self.DEFAULT_AES, "shape": "o"}
+        return prepare_curves(data)
+
+    def draw_legend(self, data: pd.Series, da: Any, lyr: Layer) -> Any:  # type: ignore[override]
+        da = super().draw_legend(data, da, lyr)
+        if "shape" not in self.DEFAULT_AES or data.get(SWATCH) is not None:
+            return da
+        dot = {**data, **self.key_overrides(data, lyr), "fill": data["color"], "stroke": 0.4}
+        return geom_point.draw_legend(pd.Series(dot | {"size": 2 * dot["size"]}), da, lyr)
 
 
 def is_on_levels(data: pd.DataFrame) -> bool:

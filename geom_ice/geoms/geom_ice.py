@@ -2,14 +2,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotnine import geom_path
 
 from geom_ice.geoms.base import (
     FEW_CURVES,
-    CanvasGeom,
+    CurveGeom,
     curves_alike,
     is_on_levels,
-    prepare_curves,
 )
 from geom_ice.grammar.columns import FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
@@ -23,7 +21,7 @@ BOLD_SIZE = 0.9
 PALENESS = 0.4  # of a crowd of curves under a summary
 
 
-class geom_ice(CanvasGeom, geom_path):
+class geom_ice(CurveGeom):
     """ICE curves, one for each row, also across categories.
 
     The more curves a panel has, the fainter they are, and under a summary they are paler, unless
@@ -42,9 +40,6 @@ class geom_ice(CanvasGeom, geom_path):
     STAT = stat_ice
     DEFAULT_AES = {"alpha": 1, "color": SLATE, "fill": None, "linetype": "solid", "size": 0.35}
     THEME_COLOR = "muted"
-
-    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        return prepare_curves(data)
 
     def use_defaults(self, data: pd.DataFrame, aes_modifiers: dict[str, Any]) -> pd.DataFrame:
         if "PANEL" in data:  # legend keys have no panel

@@ -4,7 +4,7 @@ from typing import Any
 import pandas as pd
 from plotnine import geom_path
 
-from geom_ice.geoms.base import CanvasGeom, prepare_curves
+from geom_ice.geoms.base import CurveGeom
 from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
@@ -14,7 +14,7 @@ from geom_ice.grammar.traits import LayerContext, Swatch
 from geom_ice.stats import stat_pdp
 
 
-class geom_pdp(CanvasGeom, geom_path):
+class geom_pdp(CurveGeom):
     """Partial dependence as a line, with a confidence band if `se=True`.
 
     A feature with few values shows its points. Levels that have no order are not joined; for that,
@@ -39,9 +39,6 @@ class geom_pdp(CanvasGeom, geom_path):
     @classmethod
     def swatches(cls, style: Mapping[str, Any], context: LayerContext) -> dict[str, Swatch]:
         return {"mean": Swatch({})} if context.over_bands and context.is_plain_mean else {}
-
-    def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
-        return prepare_curves(data)
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
         if "lower" in data:

@@ -161,21 +161,24 @@ class Canvas:
         self.segments((x, y), colors, 0.55 * self.theme.size_factor, **options)
 
     def dots(self, data: pd.DataFrame, colors: Array, diameter: float) -> None:
-        """Draw a dot at each point, leaving out those that one of the same color would hide."""
+        """Draw a dot at each point, leaving out those that one of the same look would hide."""
         from matplotlib.lines import Line2D
 
         is_present = (data["x"] + data["y"]).notna().to_numpy()
-        points = self.transform(data["x"][is_present], data["y"][is_present])
-        colors = colors[is_present]
+        data, colors = data[is_present], colors[is_present]
+        points = self.transform(data["x"], data["y"])
+        shape_codes, shapes = pd.factorize(data.get("shape", pd.Series("o", data.index)))
+        looks = np.c_[shape_codes, colors]
         cells = (points / np.abs(self._spans()) * DOT_GRID_SIZE).round()
-        _, visible = np.unique(np.c_[cells, colors], axis=0, return_index=True)
-        distinct_colors, color_ids = np.unique(colors[visible], axis=0, return_inverse=True)
-        style = self._with_layer_options(
-            {"marker": "o", "markersize": diameter, "markeredgewidth": 0, "linestyle": ""}
-        )
-        for color_id, color in enumerate(distinct_colors):
-            x, y = points[visible[color_ids.ravel() == color_id]].T
-            self.ax.add_artist(Line2D(x, y, color=tuple(color), **style))
+        _, visible = np.unique(np.c_[cells, looks], axis=0, return_index=True)
+        distinct_looks, look_ids = np.unique(looks[visible], axis=0, return_inverse=True)
+        style = self._with_layer_options({"markersize": diameter, "linestyle": ""})
+        for look_id, (shape_code, *color) in enumerate(distinct_looks):
+            x, y = points[visible[look_ids.ravel() == look_id]].T
+            shape = shapes[int(shape_code)]
+            edge = 0 if shape in Line2D.filled_markers else 1  # a cross is all edge
+            dots = Line2D(x, y, color=tuple(color), marker=shape, markeredgewidth=edge, **style)
+            self.ax.add_artist(dots)
 
     def halo(self, width: float, **options: Any) -> list[Any]:
         """Return path effects that outline an artist in the background color."""

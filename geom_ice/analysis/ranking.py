@@ -12,7 +12,7 @@ from geom_ice._utils.columns import Array, with_levels
 from geom_ice._utils.frames import UserFrame
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
-from geom_ice.calls.features import feature_names
+from geom_ice.calls.features import names_or_all
 from geom_ice.calls.sources import Fit, ModelSource
 from geom_ice.effects.base.alignment import Task, compute_aligned
 from geom_ice.effects.base.bands import FitResult
@@ -58,8 +58,7 @@ def rank_features(
     ...     + labs(x="")
     ... ).show()
     """
-    names = None if features is None else feature_names(features)
-    request = Request(model=model, data=data, names=names, settings=settings)
+    request = Request(model=model, data=data, names=names_or_all(features), settings=settings)
     return ranking(open_function_call("rank_features", ACCEPTED, request))
 
 

@@ -12,7 +12,7 @@ from geom_ice.analysis.ranking import drop_constant_keys
 from geom_ice.analysis.sweeps import Sweep, sweep_row
 from geom_ice.calls.call import Request
 from geom_ice.calls.checks import open_function_call
-from geom_ice.calls.features import feature_names
+from geom_ice.calls.features import names_or_all
 from geom_ice.effects.result import MixedArray
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -101,7 +101,7 @@ def one_row_request(
     return Request(
         model=model,
         data=frame if kind is None else kind.restore(frame),
-        names=None if features is None else feature_names(features),
+        names=names_or_all(features),
         settings={**settings, "reference": reference},
     )
 

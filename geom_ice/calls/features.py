@@ -36,6 +36,11 @@ def feature_names(given: Names, n_features: int = 1) -> FeatureNames:
     return [tuple(names)]
 
 
+def names_or_all(features: Names) -> FeatureNames | None:
+    """Read an argument that chooses among the features. None stands for every input."""
+    return None if features is None else feature_names(features)
+
+
 def every_input(
     sources: Sequence[ModelSource], frame: pd.DataFrame, settings: Settings
 ) -> FeatureNames:

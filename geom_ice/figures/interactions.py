@@ -15,17 +15,18 @@ from geom_ice.analysis import interactions
 from geom_ice.analysis.ranking import by_rank, ranking
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
+from geom_ice.calls.features import names_or_all
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.effects.base.wording import describe_outputs, describe_shaping
-from geom_ice.figures.panels import default_theme
+from geom_ice.figures.panels import check_named_vary, count_to_show, default_theme
 from geom_ice.grammar.render.colors import lightness
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
-from geom_ice.settings.keywords import Keywords
-from geom_ice.settings.rules import whole_number
+from geom_ice.settings.keywords import Keywords, Names
 
 ACCEPTED = interactions.ACCEPTED | {"labels"}
+N_TOP = 8
 MAX_FEATURES = 20
 N_ROWS = 500  # for the interactions, unless sample= is given
 
@@ -40,7 +41,12 @@ class geom_tile_text(p9.geom_text):
 
 @documented(ACCEPTED)
 def plot_interactions(
-    model: Fitted, data: UserFrame, top: int = 8, **settings: Unpack[Keywords]
+    model: Fitted,
+    data: UserFrame,
+    top: int | None = None,
+    *,
+    features: Names = None,
+    **settings: Unpack[Keywords],
 ) -> p9.ggplot:
     """Plot a matrix of the most important features, with how strongly each pair interacts.
 
@@ -51,17 +57,20 @@ def plot_interactions(
     Parameters
     ----------
     top
-        How many features to show, at most 20.
+        How many features to show, at most 20. By default 8, or all those named.
+    features
+        The features to choose from. By default all of the model's inputs.
 
     Examples
     --------
     {diamonds}
     >>> plot_interactions(model, gems, top=5, observed="price").show()
     """
-    whole_number(2, MAX_FEATURES).check("top", top)
-    data, options = collect_lazy(model, data, settings)
-    request = Request(model=model, data=data, names=None, settings=options)
+    top = count_to_show(top, features, N_TOP, range(2, MAX_FEATURES + 1))
+    data, options = collect_lazy(model, data, settings, features)
+    request = Request(model=model, data=data, names=names_or_all(features), settings=options)
     call = open_function_call("plot_interactions", ACCEPTED, request)
+    check_named_vary(call, features)
     importances, strengths = track(_measure(call, request, top), 2, call.settings["progress"])
     cells = _cells(call, importances, strengths)
 

@@ -8,6 +8,7 @@ from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis import ranking
 from geom_ice.calls.call import Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
+from geom_ice.calls.features import names_or_all
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
@@ -16,11 +17,11 @@ from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.grammar.render.text import abbreviated
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
-from geom_ice.settings.keywords import DISPLAY, Keywords
-from geom_ice.settings.rules import whole_number
+from geom_ice.settings.keywords import DISPLAY, Keywords, Names
 from geom_ice.stats import stat_pdp
 
 ACCEPTED = ranking.ACCEPTED | DISPLAY | {"center"}
+N_TOP = 6
 MAX_BANDED_OUTPUTS = 3
 
 
@@ -28,8 +29,9 @@ MAX_BANDED_OUTPUTS = 3
 def plot_overview(
     model: Fitted,
     data: UserFrame,
-    top: int = 6,
+    top: int | None = None,
     *,
+    features: Names = None,
     max_levels: int | None = panels.MAX_LEVELS_A_PANEL,
     **settings: Unpack[Keywords],
 ) -> ggplot:
@@ -43,7 +45,9 @@ def plot_overview(
     Parameters
     ----------
     top
-        How many features to show, ranked as by `rank_features`.
+        How many features to show, ranked as by `rank_features`. By default 6, or all those named.
+    features
+        The features to choose from. By default all of the model's inputs.
     max_levels
         The most levels in a panel, or `None` for all. The commonest are kept, and the strip says
         so. Ordered levels are never cut.
@@ -53,25 +57,26 @@ def plot_overview(
     {diabetes}
     >>> plot_overview(model, patients, top=4, observed="progression").show()
     """
-    whole_number(1, panels.MAX_PANELS).check("top", top)
-    data, options = collect_lazy(model, data, settings)
-    request = Request(model=model, data=data, names=None, settings=options)
+    top = panels.count_to_show(top, features, N_TOP, panels.PANEL_COUNTS)
+    data, options = collect_lazy(model, data, settings, features)
+    request = Request(model=model, data=data, names=names_or_all(features), settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
+    panels.check_named_vary(call, features)
     importances = ranking.most_important(call, top)
-    features = list(importances)
+    shown = list(importances)
 
-    options = {"center": "mean", **for_suited_features(options, features)}
-    options.setdefault("order", panels.order_by_effect(features))
+    options = {"center": "mean", **for_suited_features(options, shown)}
+    options.setdefault("order", panels.order_by_effect(shown))
     if settings.get("missing") is None:
-        numbers = [feature for feature in features if feature.kind != "level"]
+        numbers = [feature for feature in shown if feature.kind != "level"]
         options["missing"] = {f.name: True for f in numbers if call.predicts_missing(f)}
     labels = options["labels"] = dict(options.get("labels") or {})
     for feature, importance in importances.items():
         name = labels.get(feature.name, feature.name)
         labels[feature.name] = f"{name}\nimportance {abbreviated(float(f'{importance:.2g}'))}"
     weights = options.pop("weights", None)
-    limits = panels.level_limits(features, max_levels)
-    options |= {"model": model, "feature": [f.name for f in features], "max_levels": limits}
+    limits = panels.level_limits(shown, max_levels)
+    options |= {"model": model, "feature": [f.name for f in shown], "max_levels": limits}
 
     plot = ggplot(data, aes() if weights is None else aes(weight=weights))
     if len(call.outputs) > MAX_BANDED_OUTPUTS or len(call.rows.frame) == 1:
@@ -79,7 +84,7 @@ def plot_overview(
     else:  # strong bands in several colours would hide each other
         looks: dict[str, Any] = {"widths": 0.5, "alpha": 0.12} if len(call.outputs) > 1 else {}
         plot += [geom_ice_ribbon(**options, **looks), stat_pdp()]
-    n_columns, size = panels.panel_layout(features, limits)
+    n_columns, size = panels.panel_layout(shown, limits)
     return (
         plot
         + geom_feature_rug()

@@ -6,11 +6,16 @@ from typing import Any
 
 from plotnine import theme, theme_get
 
+from geom_ice.calls.call import Call
+from geom_ice.calls.features import feature_names
 from geom_ice.features.feature import Feature
+from geom_ice.features.grids import too_few_values_error
 from geom_ice.grammar.render.text import fit_side_by_side
+from geom_ice.settings.keywords import Names
 from geom_ice.settings.rules import whole_number
 
 MAX_PANELS = 48
+PANEL_COUNTS = range(1, MAX_PANELS + 1)
 MAX_LEVELS_A_PANEL = 12
 PANEL_WIDTH, PANEL_HEIGHT = 2.5, 2.3  # in inches
 PLOTNINE_DEFAULTS = {"figure_size": (6.4, 4.8), "legend_position": "right"}
@@ -21,6 +26,27 @@ def default_theme(**elements: Any) -> theme:
     current = theme_get()
     changed = [name for name, value in PLOTNINE_DEFAULTS.items() if current.getp(name) != value]
     return theme(**{name: value for name, value in elements.items() if name not in changed})
+
+
+def count_to_show(top: int | None, features: Names, default: int, allowed: range) -> int:
+    """Check `top`, which by default covers all the features that are named."""
+    if isinstance(top, str | list | tuple):
+        raise TypeError(f"top= is a number of features. To name them, use features={top!r}.")
+    if top is None and features is not None:
+        count = len(feature_names(features))
+        if count not in allowed:
+            raise ValueError(f"features= must name {allowed[0]} to {allowed[-1]}, not {count}.")
+        return count
+    top = default if top is None else top
+    whole_number(allowed[0], allowed[-1]).check("top", top)
+    return top
+
+
+def check_named_vary(call: Call, features: Names) -> None:
+    """Refuse a named feature that has one value. Of all inputs, such a one is just left out."""
+    for feature in call.features if features is not None else ():
+        if not feature.varies:
+            raise too_few_values_error(feature)
 
 
 def level_limits(features: Iterable[Feature], max_levels: int | None) -> dict[Hashable, Any]:

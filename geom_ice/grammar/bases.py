@@ -1,7 +1,7 @@
 """What our stats and geoms derive from. They only gather arguments; the layer does the work."""
 
 from collections.abc import Mapping, Set
-from typing import Any, ClassVar, Literal, Unpack
+from typing import Any, ClassVar, Literal, Unpack, overload
 
 import pandas as pd
 from plotnine import aes, ggplot
@@ -47,12 +47,17 @@ class Stat(PlotnineStat):
             raise TypeError(f"{cls.__name__}.STATISTIC must be an instance of a Statistic.")
         document_stat(cls)
 
+    @overload
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
-    ) -> None:
+    ) -> None: ...
+    @overload  # a subclass, or its geom, may have parameters of its own
+    def __init__(
+        self, mapping: aes | None = None, data: UserFrame = None, **settings: Any
+    ) -> None: ...
+    def __init__(self, mapping: aes | None = None, data: UserFrame = None, **settings: Any) -> None:
         super().__init__()
-        arguments: dict[str, Any] = dict(settings)
-        geom, model = arguments.pop("geom", None), arguments.get("model")
+        geom, model = settings.pop("geom", None), settings.get("model")
         if isinstance(geom, PlotnineGeom):  # plotnine 0.15 is making us the stat of its own geom
             raise self._needs_own_layer()
         statistic = self.STATISTIC or (model.statistic if isinstance(model, Dependence) else None)
@@ -60,7 +65,7 @@ class Stat(PlotnineStat):
             raise TypeError("Stat() draws a result: pass model=result, or subclass it.")
         geom_class = None if geom is None else find_class("geom", geom)
         spec = LayerSpec(caller=type(self).__name__, statistic=statistic, geom=geom_class)
-        self.spec = with_arguments(spec, (mapping, data), arguments)
+        self.spec = with_arguments(spec, (mapping, data), settings)
 
     def __radd__(self, other: ggplot) -> ggplot:
         return ModelLayer(self.spec).__radd__(other)
@@ -115,26 +120,31 @@ class Geom(GeomTraits, PlotnineGeom):
             _statistic_of(cls.STAT, cls.__name__)
             document_geom(cls)
 
+    @overload
     def __init__(
         self, mapping: aes | None = None, data: UserFrame = None, **settings: Unpack[LayerArguments]
-    ) -> None:
+    ) -> None: ...
+    @overload  # a subclass, or its geom, may have parameters of its own
+    def __init__(
+        self, mapping: aes | None = None, data: UserFrame = None, **settings: Any
+    ) -> None: ...
+    def __init__(self, mapping: aes | None = None, data: UserFrame = None, **settings: Any) -> None:
         name = type(self).__name__
-        arguments: dict[str, Any] = dict(settings)
-        stat = arguments.get("stat") or getattr(self, "STAT", None)
+        stat = settings.get("stat") or getattr(self, "STAT", None)
         if stat is None:
             raise TypeError(f"{name} has no stat. In its class, set one such as STAT = stat_pdp.")
         stat_class = find_class("stat", stat) if isinstance(stat, str | type) else type(stat)
 
         self.spec = None
         if issubclass(stat_class, Stat):
-            arguments.pop("stat", None)
+            settings.pop("stat", None)
             statistic = _statistic_of(stat_class, name)
             spec = LayerSpec(caller=name, statistic=statistic, geom=type(self))
-            self.spec = with_arguments(spec, (mapping, data), arguments)
+            self.spec = with_arguments(spec, (mapping, data), settings)
             super().__init__(**self._params_among(self.spec.style))
         else:  # as with stat="identity", this is an ordinary plotnine geom
-            check_values(self._params_among(arguments), declared_style(type(self)))
-            super().__init__(mapping, data, **arguments)
+            check_values(self._params_among(settings), declared_style(type(self)))
+            super().__init__(mapping, data, **settings)
 
     def __radd__(self, other: ggplot) -> ggplot:
         layer = ModelLayer(self.spec) if self.spec else FrameLayer(self)

@@ -61,6 +61,7 @@ from geom_ice.stats import (
     stat_pdp2d,
 )
 
+__version__ = "0.3.0"
 __all__ = [
     "Dependence",
     "Diagnostics",

@@ -31,7 +31,7 @@ def without_level(curves: Array, settings: Settings) -> Array:
 def curve_shapes(result: Dependence, caller: str) -> CurveShapes:
     """Return the shapes of the curves in a result of `ice`."""
     if not isinstance(result, Dependence) or result.statistic.shape is not RowCurves:
-        raise TypeError(f"{caller}() takes the result of ice(model, data, feature).")
+        raise TypeError(f"Pass the result of ice(), as in {caller}(ice(model, data, feature)).")
     if len(result.effects) > 1:
         raise ValueError(f"{caller}() takes the ICE curves of one model and one feature.")
     (effect,) = result.effects
@@ -51,7 +51,7 @@ def label_rows(result: Dependence, rows: Array, codes: Array, labels: list[str])
     return pd.Series(pd.Categorical.from_codes(all_codes, labels), index=index)
 
 
-@documented()
+@documented(usage="cluster_curves(ice(model, data, feature))")
 def cluster_curves(
     ice_result: Dependence, n_clusters: int = 3, *, random_state: int | None = 0
 ) -> pd.Series:

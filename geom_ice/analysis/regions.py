@@ -51,7 +51,7 @@ class Cut(NamedTuple):
     goes_left: Array  # for each of the column's codes
 
 
-@documented()
+@documented(usage="find_regions(ice(model, data, feature))")
 def find_regions(
     ice_result: Dependence, *, max_depth: int = 2, min_gain: float = 0.05, min_share: float = 0.05
 ) -> pd.Series:

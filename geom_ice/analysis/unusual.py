@@ -17,7 +17,7 @@ def distances_from_mean(shapes: Array, weights: Array | None) -> Array:
     return np.sqrt(np.einsum("rp,rp->r", deviations, deviations) / shapes.shape[1])
 
 
-@documented()
+@documented(usage="unusual_curves(ice(model, data, feature))")
 def unusual_curves(ice_result: Dependence, n: int = 5) -> pd.Series:
     """Find the rows whose ICE curves differ most in shape from the others.
 

@@ -15,7 +15,7 @@ from geom_ice.settings.docs import documented
 from geom_ice.stats import stat_pdp
 
 
-@documented()
+@documented(usage="autoplot(pdp(model, data, feature))")
 def autoplot(result: Dependence) -> ggplot:
     """Draw a result with the distribution of its feature, without predicting anything.
 

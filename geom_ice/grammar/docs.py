@@ -9,7 +9,14 @@ from typing import Any
 from geom_ice.grammar.pipeline.spec import accepted_settings, declared_style
 from geom_ice.grammar.traits import color_aesthetic
 from geom_ice.settings.declaration import Setting
-from geom_ice.settings.docs import docstring_with, listed, sections_of, signature_with
+from geom_ice.settings.docs import (
+    COMMON_SETTINGS,
+    ShortSignature,
+    docstring_with,
+    listed,
+    sections_of,
+    signature_with,
+)
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 
 POSITIONAL = {
@@ -121,6 +128,8 @@ def _document(layer: Any, settings: Mapping[str, Setting], sections: Mapping[str
     signature = signature_with(__init__, settings)
     aesthetics = inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)
     parameters = [*signature.parameters.values(), aesthetics]
-    __init__.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    __init__.__signature__ = ShortSignature(parameters)  # type: ignore[attr-defined]
     layer.__init__ = __init__
-    layer.__doc__ = docstring_with(layer, settings, sections)
+    common = [f"- `{name}`: {text}" for name, text in COMMON_SETTINGS.items() if name in settings]
+    summary = "\n".join(["The usual settings, of all that are listed below:\n", *common])
+    layer.__doc__ = docstring_with(layer, settings, sections, summary)

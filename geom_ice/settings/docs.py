@@ -28,13 +28,25 @@ MISNAMED = {
     "X": ("data", ""),
     "estimator": ("model", ""),
 }
+# The settings that a layer's help() begins with, each in a few words.
+COMMON_SETTINGS = {
+    "model": "the fitted model, unless the layer before has it",
+    "feature": "the column along x, or a list of columns for a panel each",
+    "features": "the columns along x and y",
+    "output": "the class or output to show",
+    "center": "`True` starts each curve from zero",
+    "se": "`True` adds confidence intervals",
+}
 SETTING_SECTIONS = list(dict.fromkeys(setting.section for setting in SETTINGS.values()))
 
 
 def documented(
-    accepted: Collection[str] = (), table: Mapping[str, Setting] = SETTINGS
+    accepted: Collection[str] = (), table: Mapping[str, Setting] = SETTINGS, usage: str = ""
 ) -> Callable[[Function], Function]:
-    """Decorate a public function that accepts these settings besides its own parameters."""
+    """Decorate a public function that accepts these settings besides its own parameters.
+
+    `usage` is a call that works, for a function that is easily called like the others.
+    """
 
     def decorate(function: Function) -> Function:
         written = sections_of(function).get("Parameters", "")
@@ -56,6 +68,8 @@ def documented(
                     raise TypeError(
                         f"{function.__name__}() takes {right}=, not {wrong}=. {advice}".strip()
                     )
+            if usage:
+                _check_arguments(function, args, keywords, usage)
             return function(*args, **keywords)
 
         checked.__doc__ = docstring_with(function, parameters | settings)
@@ -63,6 +77,26 @@ def documented(
         return cast(Function, checked)
 
     return decorate
+
+
+def _check_arguments(function: Any, args: tuple, keywords: Mapping, usage: str) -> None:
+    try:
+        inspect.signature(function).bind(*args, **keywords)
+    except TypeError as error:
+        raise TypeError(f"{function.__name__}(): {error}. Call it as {usage}.") from None
+
+
+class ShortSignature(inspect.Signature):
+    """Has every parameter but prints only the common ones, so that help() opens with its text."""
+
+    def __str__(self) -> str:
+        every = self.parameters.values()
+        shown = [p for p in every if p.kind == p.POSITIONAL_OR_KEYWORD or p.name in COMMON_SETTINGS]
+        rest = Parameter("settings", Parameter.VAR_KEYWORD)
+        return str(inspect.Signature([*(p.replace(annotation=p.empty) for p in shown), rest]))
+
+    def format(self, **_: object) -> str:  # which help() calls from Python 3.13
+        return str(self)
 
 
 def signature_with(function: Any, settings: Mapping[str, Setting]) -> inspect.Signature:
@@ -77,13 +111,16 @@ def signature_with(function: Any, settings: Mapping[str, Setting]) -> inspect.Si
 
 
 def docstring_with(
-    target: object, settings: Mapping[str, Setting], extra: Mapping[str, str] | None = None
+    target: object,
+    settings: Mapping[str, Setting],
+    extra: Mapping[str, str] | None = None,
+    summary: str = "",
 ) -> str:
-    """Return a docstring with the settings listed by section, followed by `extra` sections."""
+    """Return a docstring with its examples, the settings by section, and `extra` sections."""
     written = sections_of(target)
-    opening = written.pop("")
+    opening = f"{written.pop('')}\n\n{summary}".strip()
     written.pop("Parameters", None)
-    sections = {
+    sections = {"Examples": written.pop("Examples", "")} | {
         title or "Parameters": listed({n: s for n, s in settings.items() if s.section == title})
         for title in ("", *SETTING_SECTIONS)
     }

@@ -1,6 +1,8 @@
 """The generated docstrings and signatures."""
 
 import inspect
+import pydoc
+from importlib.metadata import version
 
 import pytest
 from drawing import DATA, Drawn, model
@@ -54,3 +56,21 @@ def test_help_lists_only_what_applies():
     assert listed(gi.geom_ice_centered)["center"].default is True
     with pytest.raises(ValueError, match="cannot fade"):
         Drawn(ggplot(DATA) + gi.geom_ice_ribbon(model=model, feature="a", fade=True))
+
+
+@pytest.mark.parametrize("name", [name for name in gi.__all__ if name[:5] in ("stat_", "geom_")])
+def test_help_of_a_layer_opens_with_its_usual_settings_and_an_example(name):
+    lines = pydoc.render_doc(getattr(gi, name), renderer=pydoc.plaintext).splitlines()
+    screen = "\n".join(lines[:24])
+    assert max(map(len, lines[:24])) < 160
+    assert "- `feature" in screen and ">>> " in screen
+
+
+def test_the_version_is_that_of_the_installed_package():
+    assert gi.__version__ == version("geom_ice")
+
+
+@pytest.mark.parametrize("name", ["find_regions", "cluster_curves", "unusual_curves", "autoplot"])
+def test_a_function_of_results_names_the_call_that_works(name):
+    with pytest.raises(TypeError, match=rf"{name}\((ice|pdp)\(model, data, feature\)\)"):
+        getattr(gi, name)(model, DATA, "a")

@@ -2,10 +2,27 @@
 
 import gc
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from copy import deepcopy
+from random import Random
 
 import pytest
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` reads the marks
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Mark as slow all but a seeded few cases of each sweep, and the examples that draw."""
+    sweeps = defaultdict(list)
+    for item in items:
+        if marker := item.get_closest_marker("sweep"):
+            sweeps[item.nodeid.partition("[")[0], marker.kwargs["quick"]].append(item)
+        elif isinstance(item, pytest.DoctestItem) and ".show()" in str(item.dtest.docstring):
+            item.add_marker("slow")
+    for (name, n_quick), cases in sweeps.items():
+        Random(name).shuffle(cases)
+        for item in cases[n_quick:]:
+            item.add_marker("slow")
 
 
 def pytest_collection_finish() -> None:

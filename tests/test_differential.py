@@ -2,7 +2,7 @@
 
 A long run on fresh seeds, whose summary names each seed that fails:
 
-    GEOM_ICE_CASES=20000 GEOM_ICE_FIRST_SEED=1000 pytest tests/test_differential.py -q --tb=line
+    GEOM_ICE_CASES=20000 GEOM_ICE_FIRST_SEED=1000 pytest tests/test_differential.py -m "" --tb=line
 """
 
 import os
@@ -228,6 +228,7 @@ def outcome(compute):
         return None, error
 
 
+@pytest.mark.sweep(quick=20)
 @pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 10])
 def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
     warnings.simplefilter("ignore")
@@ -277,6 +278,7 @@ def test_every_path_gives_a_plain_loops_numbers_and_errors(seed, monkeypatch):
             assert (np.abs(actual - expected.ravel()) <= np.ravel(room)).all(), path
 
 
+@pytest.mark.sweep(quick=6)
 @pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 5 == 1])
 def test_many_features_in_one_call_give_the_numbers_of_each_alone(seed, monkeypatch):
     warnings.simplefilter("ignore")
@@ -336,6 +338,7 @@ def random_survival_model(random, data, signal):
     return fit, numbers[:3]
 
 
+@pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize("seed", [seed for seed in SEEDS if not seed % 10])
 def test_every_path_gives_the_same_survival(seed, monkeypatch):
     warnings.simplefilter("ignore")

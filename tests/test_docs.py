@@ -31,6 +31,7 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr(options, "current_theme", None)
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_vignette(page, capsys):
     text = re.sub(
@@ -56,11 +57,13 @@ def test_readme():
     assert Path("titanic.png").stat().st_size > 20_000
 
 
+@pytest.mark.slow
 def test_titanic_figures():
     runpy.run_path(str(VIGNETTES / "titanic_figures.py"))
     assert len(list(Path("titanic-figures").glob("*.png"))) == 7
 
 
+@pytest.mark.slow
 def test_readme_figures():
     runpy.run_path(str(VIGNETTES / "readme_figures.py"))
     assert Path("range.png").stat().st_size > 100_000

@@ -29,6 +29,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_partitions_combine_into_the_means_of_all_rows(client):
     # Sorted, so that partitions lack bins; and rounded, so that many rows lie on an edge.
     rows = pd.DataFrame(np.random.default_rng(0).random((600, 4)), columns=list("abwy"))
@@ -56,6 +57,7 @@ def test_partitions_combine_into_the_means_of_all_rows(client):
     close(combined[[*columns, "n", "weight"]], whole[[*columns, "n", "weight"]])
 
 
+@pytest.mark.slow
 def test_ten_times_the_rows_do_not_raise_a_workers_memory(client):
     def partition(seed):
         return pd.DataFrame(np.random.default_rng(seed).random((100_000, 4)), columns=list("abcd"))

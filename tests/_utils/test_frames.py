@@ -79,6 +79,7 @@ def model(d):
     return np.array([score(value) for value in d["odd"]]) * d["a"]
 
 
+@pytest.mark.sweep(quick=18)
 @pytest.mark.parametrize("feature", ["odd", "a"])
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_every_dtype_reaches_the_model_as_it_is(kind, feature):
@@ -89,6 +90,7 @@ def test_every_dtype_reaches_the_model_as_it_is(kind, feature):
     assert grid_of(result).dtype == data[feature].dtype
 
 
+@pytest.mark.sweep(quick=6)
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_every_dtype_in_every_statistic(kind):
     data = DATA[["a"]].assign(odd=COLUMNS[kind])
@@ -103,6 +105,7 @@ def test_every_dtype_in_every_statistic(kind):
     assert "odd" in find_regions(ice(model, data, "a", n_grid=3)).iloc[0]
 
 
+@pytest.mark.sweep(quick=8)
 @pytest.mark.parametrize(
     "kind", sorted(COLUMNS.keys() - {"intervals", "periods", "decimal", "large decimal", "float16"})
 )
@@ -191,6 +194,7 @@ OTHER_FRAMES = {
 }
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("library", OTHER_FRAMES)
 def test_tables_and_lazy_frames(library):
     convert, sent = OTHER_FRAMES[library]

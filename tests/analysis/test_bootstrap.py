@@ -47,6 +47,7 @@ def test_groups_are_drawn_whole():
         assert rows.index.is_unique
 
 
+@pytest.mark.slow
 def test_groups_give_the_width_of_clustered_errors():
     clustered = smf.ols("y ~ x", DATA).fit(cov_type="cluster", cov_kwds={"groups": DATA.site})
     assert width(bootstrap(fit, DATA, 200, groups="site")) == pytest.approx(

@@ -27,6 +27,7 @@ BOOSTERS = {
 }
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("fast", [False, True], ids=["general", "shortcuts"])
 @pytest.mark.parametrize("name", BOOSTERS)
 def test_boosters_with_and_without_constraints(name, fast, request):

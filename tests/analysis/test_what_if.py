@@ -57,6 +57,7 @@ def moved(row, name, values):
     return rows.assign(**{name: pd.Series(values).astype(X[name].dtype)})
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("kind", ["booster", "LightGBM", "pipeline", "GLM"])
 def test_against_a_fine_grid(kind):
     model, predict = fitted(kind)

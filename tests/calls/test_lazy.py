@@ -58,6 +58,7 @@ def reads(monkeypatch):
     return log
 
 
+@pytest.mark.sweep(quick=10)
 @pytest.mark.parametrize(
     ("model", "settings", "in_all_rows", "in_sample"),
     [
@@ -88,6 +89,7 @@ def test_what_is_read(lazy_and_eager, reads, model, settings, in_all_rows, in_sa
     )
 
 
+@pytest.mark.sweep(quick=8)
 @pytest.mark.parametrize(
     "compute",
     [
@@ -142,6 +144,7 @@ def test_what_a_figure_reads(reads, figure, columns):
     assert set(reads) == {(300, columns)}
 
 
+@pytest.mark.sweep(quick=1)
 def test_what_layers_read(lazy_and_eager, reads):
     def draw(data):
         layers = [

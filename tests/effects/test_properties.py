@@ -31,6 +31,7 @@ def case(request):
     return model, data, np.random.default_rng(request.param)
 
 
+@pytest.mark.sweep(quick=9)
 @each_statistic
 def test_order_index_and_extra_columns_change_nothing(case, statistic):
     model, data, random = case
@@ -39,6 +40,7 @@ def test_order_index_and_extra_columns_change_nothing(case, statistic):
     close(statistic(model, messy), statistic(model, data))
 
 
+@pytest.mark.sweep(quick=9)
 @each_statistic
 def test_integer_weights_equal_repeated_rows(case, statistic):
     model, data, random = case
@@ -48,6 +50,7 @@ def test_integer_weights_equal_repeated_rows(case, statistic):
     )
 
 
+@pytest.mark.sweep(quick=9)
 @each_statistic
 def test_the_frame_and_the_model_are_untouched(case, statistic, shortcuts):
     model, data, _ = case

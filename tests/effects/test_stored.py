@@ -12,6 +12,7 @@ import geom_ice as gi
 RESULT = gi.ice(model, DATA, "b", grid=GRID)
 
 
+@pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize(
     ("layer", "expected"),
     [

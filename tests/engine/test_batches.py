@@ -40,6 +40,7 @@ def test_batches_are_bounded(monkeypatch):
     assert len(model.cells()) == 300 * 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("summary", ["mean", "sd"])
 def test_a_pdp_never_holds_all_curves(summary):
     data = uniform(["a", "b"], 50_000)

@@ -60,6 +60,7 @@ def test_a_huge_leaf_does_not_swamp_later_points():
     matches_loop(ice(model, X, "a", grid=grid), model.predict, X, "a")
 
 
+@pytest.mark.slow
 def test_the_sweep_needs_no_place_for_its_cache():
     code = """
 import numba.core.caching
@@ -76,6 +77,7 @@ print(geom_ice.pdp(model, data, "fare", grid=range(400)).diagnostics.path)
     assert printed == "tree sweep\n"
 
 
+@pytest.mark.slow
 def test_workers_get_formulas_and_scikit_learns_configuration():
     import sklearn
 

@@ -23,6 +23,7 @@ def test_workers_change_nothing(statistic):
     close(values(found), values(statistic(product, DATA, "a", by="g")))
 
 
+@pytest.mark.slow
 def test_dask_workers_each_get_the_model_once(tmp_path):
     class Logged:
         def __init__(self, folder):

@@ -8,6 +8,7 @@ from oracles import Recorder, close, values
 import geom_ice as gi
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize("by", [None, "side", ["side", "g"]])
 @pytest.mark.parametrize(
     ("function", "feature"),

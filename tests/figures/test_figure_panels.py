@@ -26,6 +26,7 @@ def product(d):
     return d["a"] * d["b"]
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("name", FIGURES)
 def test_a_lazy_frame_is_collected_once(name):
     collections = []
@@ -81,6 +82,7 @@ def hourly(d):
     return (d.hr.astype(int) == 8) * 9.0 + (d.place == "p3")
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("dtype", [int, str, "category"])
 def test_every_hour_is_shown(dtype):
     rows = HOURS.astype({"hr": dtype})

@@ -1,5 +1,6 @@
 """No text of the contact sheet overlaps another or leaves the page."""
 
+from functools import cache
 from itertools import cycle, islice
 
 import numpy as np
@@ -8,19 +9,25 @@ import pytest
 from contact_sheet import DATA_SETS, SETTINGS, figures
 from drawing import DATA, faults_of
 
+N_PARTS = 4
+cached_figures = cache(figures)
+
 
 @pytest.mark.filterwarnings("ignore:.*Removed .* rows with no bin")
-@pytest.mark.parametrize("turn", [0, *(pytest.param(i, marks=pytest.mark.slow) for i in (1, 2))])
+@pytest.mark.sweep(quick=1)
+@pytest.mark.parametrize("part", range(N_PARTS))
+@pytest.mark.parametrize("turn", range(3))
 @pytest.mark.parametrize("name", DATA_SETS)
-def test_every_text_can_be_read(name, turn):
+def test_every_text_can_be_read(name, turn, part):
     """The figures take the settings in rotation.
 
     One turn has every pair of a figure, a data set and a setting. Three have every combination.
     """
     settings = islice(cycle(SETTINGS), list(DATA_SETS).index(name) + turn, None)
+    cases = list(zip(cached_figures(name).items(), settings, strict=False))
     faults = {
         (title, setting): faults_of(plot + SETTINGS[setting])
-        for (title, plot), setting in zip(figures(name).items(), settings, strict=False)
+        for (title, plot), setting in cases[part::N_PARTS]
     }
     assert {case: messages[:2] for case, messages in faults.items() if messages} == {}
 

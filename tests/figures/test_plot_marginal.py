@@ -54,6 +54,7 @@ def test_marginal_shows_the_most_important_features():
         gi.plot_marginal(model, DATA)
 
 
+@pytest.mark.slow
 def test_marginal_on_data_as_people_have_it():
     data = POLICIES.assign(
         day=pd.Timestamp("2024-01-01") + pd.to_timedelta(POLICIES.age * 5, "D"),

@@ -60,6 +60,7 @@ KINDS_OF_FEATURE = pd.DataFrame(
 )
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize(
     "names",
     [*([name] for name in KINDS_OF_FEATURE), *itertools.pairwise(KINDS_OF_FEATURE)],

@@ -13,6 +13,7 @@ import geom_ice as gi
 GEOMS = [name for name in gi.__all__ if name.startswith(("geom_", "stat_"))]
 
 
+@pytest.mark.sweep(quick=10)
 @pytest.mark.parametrize("name", GEOMS)
 @pytest.mark.parametrize("addition", [p9.coord_flip(), p9.facet_wrap("side"), p9.theme_minimal()])
 def test_every_layer_draws_something(name, addition):
@@ -66,6 +67,7 @@ OTHER_VALUES = {
 }
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("geom", PARENTS)
 def test_plotnines_parameters_all_change_the_figure(geom):
     parent = PARENTS[geom]

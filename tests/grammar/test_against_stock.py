@@ -121,6 +121,7 @@ def both(case, position=None):
     )
 
 
+@pytest.mark.sweep(quick=10)
 @pytest.mark.parametrize(
     ("case", "addition"),
     [
@@ -135,6 +136,7 @@ def test_coordinates_scales_and_annotations(case, addition):
     assert_alike(ours + addition, theirs + addition)
 
 
+@pytest.mark.sweep(quick=6)
 @pytest.mark.filterwarnings("ignore::plotnine.exceptions.PlotnineWarning")
 @pytest.mark.parametrize("position", POSITIONS)
 @pytest.mark.parametrize("case", ["ice", "pdp", "ale", "mplot", "pdp bars"])
@@ -148,6 +150,7 @@ def test_positions_of_points(position):
     close(*(sorted(map(tuple, marks(drawn, 0).data)) for drawn in (ours, theirs)))
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize(
     "name",
     ["plain", "flip", "fixed", "zoom", "reversed y", "hline", "rect", "panels", "reversed x"],
@@ -166,6 +169,7 @@ def test_surfaces(stat, name):
     assert_alike(ours + addition, theirs + addition)
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize(
     "layer", [gi.geom_ice, gi.geom_ice_violin, gi.geom_ice_ribbon, gi.geom_pdp_bar, gi.geom_pdp]
 )

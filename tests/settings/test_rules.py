@@ -41,6 +41,7 @@ def foreign_errors(call):
     return errors
 
 
+@pytest.mark.sweep(quick=12)
 @pytest.mark.parametrize("name", ["feature", *sorted(SETTINGS.keys() - {"n_jobs"})])
 def test_any_value_works_or_gets_our_own_message(name):
     statistic = gi.ale if name in ("n_bins", "add_mean") else gi.pdp

@@ -28,6 +28,7 @@ def test_labels_at_the_ends_of_centred_curves():
     assert labels.y.min() > 2
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("first", [gi.stat_pdp, gi.stat_ale])
 @pytest.mark.parametrize("order", ORDERS)
 def test_one_order_and_one_anchor(order, first):

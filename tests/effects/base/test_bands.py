@@ -66,6 +66,7 @@ def coverage(fits, data, truth, counts=None):
     return np.average(is_covered, axis=0, weights=counts)
 
 
+@pytest.mark.slow
 def test_covers_the_truth_of_a_small_logit():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"const": 1.0, "x": random.normal(size=100), "z": random.normal(size=100)})
@@ -79,6 +80,7 @@ def test_covers_the_truth_of_a_small_logit():
     assert ((shares >= 0.93) & (shares <= 0.97)).all(), shares
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_covers_the_truth_of_a_rare_poisson_level():
     random = np.random.default_rng(0)

@@ -34,6 +34,7 @@ def assert_matches_loops(result, model, data):
         close(effect.prediction[:, :, 0], expected, 1e-8)
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("path", PATHS)
 def test_levels_and_bins_that_are_off_the_grid_are_cleared(path, shortcuts):
     model = encoded(PATHS[path]())
@@ -43,6 +44,7 @@ def test_levels_and_bins_that_are_off_the_grid_are_cleared(path, shortcuts):
     assert_matches_loops(result, model, DATA)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1, 600])
 def test_the_calls_of_the_model_do_not_grow_with_the_features(rows, monkeypatch):
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 12))).add_prefix("x")

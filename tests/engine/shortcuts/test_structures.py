@@ -84,6 +84,7 @@ CLASSIFIERS = {
 }
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize("name", REGRESSORS)
 def test_regressors(name, monkeypatch):
     path, model = REGRESSORS[name]
@@ -95,6 +96,7 @@ def test_regressors(name, monkeypatch):
         close(values(found), values(expected), 1e-5)
 
 
+@pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize("target", [THIRD, THIRD // 2], ids=["three classes", "two"])
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_probabilities_and_classes(name, target):
@@ -143,6 +145,7 @@ def test_catboost_with_text_and_gaps(feature):
     matches_loop(result, model.predict, data, feature)
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize("seed", range(25))
 def test_random_formulas(seed):
     random = np.random.default_rng(seed)

@@ -62,6 +62,7 @@ def random_ensemble(family, task, random):
 FAMILIES = "DecisionTree RandomForest ExtraTrees GradientBoosting HistGradientBoosting XGB LGBM"
 
 
+@pytest.mark.sweep(quick=6)
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("task", ["number", "two classes", "three classes"])
 @pytest.mark.parametrize("family", FAMILIES.split())
@@ -109,6 +110,7 @@ def thresholds(model):
     return nodes["num_threshold"][(nodes["feature_idx"] == 0) & (nodes["is_leaf"] == 0)]
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", MODELS)
 def test_points_and_rows_exactly_on_thresholds(name, dtype):
@@ -122,6 +124,7 @@ def test_points_and_rows_exactly_on_thresholds(name, dtype):
         close(curves(result), loop(model.predict, data, feature, grid_of(result)), 1e-5)
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize("name", MODELS)
 def test_splits_give_every_step(name):
     model = make_pipeline(StandardScaler(), MODELS[name]).fit(X, Y)

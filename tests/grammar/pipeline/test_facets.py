@@ -32,6 +32,7 @@ def test_keys_work_in_facets():
     assert drawn.ticks(3) == list("rqp")
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("flip", [None, p9.coord_flip()])
 @pytest.mark.parametrize("facet", [None, p9.facet_wrap("side"), p9.facet_grid("side")])
 def test_features_add_their_panels_to_the_users(facet, flip):

@@ -89,6 +89,7 @@ def test_labs_wins_wherever_it_stands():
     assert not {"b", "Prediction"} & drawn.words
 
 
+@pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize(
     "name", ["my age", "class", 3, "x", "y", "group", "value", "PANEL", "1 / 0"]
 )

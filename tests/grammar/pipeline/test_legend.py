@@ -105,6 +105,7 @@ def test_the_key_of_a_line_over_curves_has_its_colour():
     assert [to_hex(key.get_color()) for key in keys] == list(map(to_hex, lines))
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize(
     ("mapping", "settings", "count", "panels"),
     [

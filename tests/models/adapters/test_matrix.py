@@ -105,6 +105,7 @@ def by_loop(kind, frame, feature, grid):
     return loop(predict, rows, feature, grid)
 
 
+@pytest.mark.sweep(quick=12)
 @pytest.mark.parametrize("frame", FRAMES)
 @pytest.mark.parametrize("kind", MODELS)
 def test_ice_equals_a_loop(kind, frame, request):

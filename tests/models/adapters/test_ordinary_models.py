@@ -153,6 +153,7 @@ MODELS = {
 }
 
 
+@pytest.mark.sweep(quick=13)
 @pytest.mark.parametrize("name", MODELS)
 def test_an_ordinary_model_gives_its_own_numbers(name):
     model, predict = MODELS[name]()

@@ -217,6 +217,7 @@ MODELS = {
 }
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize("kind", MODELS)
 def test_each_response_is_that_scale_or_an_error(kind):
     fit, offered = MODELS[kind]

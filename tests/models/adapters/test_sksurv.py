@@ -59,6 +59,7 @@ def fitted(name):
     return clone(model).fit(PATIENTS[inputs], Y), inputs
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("fast", [False, True], ids=["default", "shortcuts"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_scikit_survival(name, fast, request):

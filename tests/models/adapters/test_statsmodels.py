@@ -62,6 +62,7 @@ FITS = {
 }
 
 
+@pytest.mark.sweep(quick=4)
 @pytest.mark.parametrize("kind", FITS)
 def test_formulas(kind):
     result = FITS[kind]()
@@ -176,6 +177,7 @@ def test_a_level_whose_rows_the_fit_dropped():
     matches(result, result.predict, data=gappy.dropna())
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("kind", ["OLS", "gamma", "Logit", "Poisson"])
 def test_a_result_without_its_data(kind):
     result, expected = FITS[kind](), pdp(FITS[kind](), DATA, "a", se=True)

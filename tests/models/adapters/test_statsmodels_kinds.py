@@ -92,6 +92,7 @@ KINDS = {
 }
 
 
+@pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize("name", KINDS)
 def test_predictions_and_bands_are_the_models_own(name):
     fit, predict = KINDS[name]()

@@ -69,6 +69,7 @@ def test_twenty_rows(fit, any_path):
     assert survival[0] == 1
 
 
+@pytest.mark.sweep(quick=2)
 @pytest.mark.parametrize("origin", [0, 2000], ids=["age", "far from zero"])
 @pytest.mark.parametrize("fit", [lifelines_cox, sksurv_cox])
 def test_one_cox_fit_draws_one_curve(fit, origin, any_path):
@@ -79,6 +80,7 @@ def test_one_cox_fit_draws_one_curve(fit, origin, any_path):
         close(values(gi.ice(model, rows[:20], **settings)), expected, 1e-6)
 
 
+@pytest.mark.sweep(quick=5)
 @pytest.mark.parametrize(
     ("fit", "ties", "strata"),
     [
@@ -139,6 +141,7 @@ def test_a_refit_carries_its_last_value_on(fit, any_path):
         gi.pdp(model, times=9, **settings)
 
 
+@pytest.mark.sweep(quick=1)
 @pytest.mark.parametrize(
     ("fit", "strata"), [(phreg, "site"), (lifelines_cox, "site"), (sksurv_cox, None)]
 )

@@ -1,10 +1,20 @@
-"""Tells quartodoc how to show our groups of settings, and to run the examples."""
+"""Tells quartodoc how to show our groups of settings, and runs the examples.
+
+They run here, in one process, because Quarto would start a kernel for each page.
+"""
 
 import doctest
 import inspect
 import logging
+import warnings
+from contextlib import redirect_stdout
+from io import StringIO
+from pathlib import Path
 
 import griffe
+import matplotlib
+import matplotlib.pyplot as plt
+from plotnine import theme, theme_gray, theme_set
 from plum import dispatch
 from quartodoc import MdRenderer, layout
 
@@ -13,12 +23,10 @@ from geom_ice.settings.docs import SETTING_SECTIONS
 
 LISTS = {*SETTING_SECTIONS, "Aesthetics", "Computed variables"}
 ORDER = {"text": 0, "examples": 1}
-PAGE_SIZE = """```{python}
-#| include: false
-from plotnine import theme, theme_gray, theme_set
-theme_set(theme_gray() + theme(figure_size=(5.6, 3.4)))
-```"""
+FOLDER = Path("reference")
+PIXELS_PER_INCH = 96
 
+matplotlib.use("agg")
 # griffe reads the source, and would warn of every parameter that is added at run time.
 logging.getLogger("griffe").setLevel(logging.ERROR)
 
@@ -29,6 +37,7 @@ class Renderer(MdRenderer):
     @dispatch
     def render_header(self, el: layout.Doc):
         """Quarto would make a title of a first heading, and drop its anchor."""
+        self.name = el.name
         if self.crnt_header_level > 1:
             return super().render_header(el)
         return f"---\ntitle: {el.name}\nfrom: markdown-smart\n---\n\n[]{{#{el.obj.path}}}"
@@ -66,10 +75,11 @@ class Renderer(MdRenderer):
 
     @dispatch
     def render(self, el: griffe.DocstringSectionExamples):
-        parts = [PAGE_SIZE]
+        theme_set(theme_gray() + theme(figure_size=(5.6, 3.4)))
+        parts, variables = [], {}
         for kind, text in el.value:
-            parts += _cells(text) if kind.value == "examples" else [text]
-        return "\n\n".join(parts)
+            parts += _run(text, variables) if kind.value == "examples" else [text]
+        return "\n\n".join([*parts, *_save_figures(self.name)])
 
     def _render_table(self, rows, headers, style):
         """A list, which unlike a table fits on a phone."""
@@ -82,12 +92,27 @@ class Renderer(MdRenderer):
         return "\n\n".join(terms)
 
 
-def _cells(text):
-    """A cell ends at each statement that shows something."""
-    cells = [""]
+def _run(text, variables):
+    """Return blocks of code, each ending at a statement that prints, and what it printed."""
+    blocks, code = [], ""
     for example in doctest.DocTestParser().get_examples(text):
-        is_after_imports = "import " in "".join(cells[-1].splitlines()[-1:])
-        cells[-1] += "\n" * (is_after_imports and "import " not in example.source) + example.source
-        if example.want:
-            cells.append("")
-    return [f"```{{python}}\n{code}```" for code in cells if code]
+        is_after_imports = "import " in "".join(code.splitlines()[-1:])
+        code += "\n" * (is_after_imports and "import " not in example.source) + example.source
+        with redirect_stdout(StringIO()) as printed, warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
+            exec(compile(example.source, "<example>", "single"), variables)
+        if printed.getvalue():
+            blocks += [f"```python\n{code}```", f"```\n{printed.getvalue()}```"]
+            code = ""
+    return [*blocks, f"```python\n{code}```"] if code else blocks
+
+
+def _save_figures(name):
+    """Save the figures that an example has shown, and yield a link to each."""
+    FOLDER.mkdir(exist_ok=True)
+    for number in plt.get_fignums():
+        figure, file = plt.figure(number), f"{name}-{number}.png"
+        figure.savefig(FOLDER / file, dpi=2 * PIXELS_PER_INCH)
+        yield f"![]({file}){{width={PIXELS_PER_INCH * figure.get_figwidth():.0f} .img-fluid}}"
+    plt.close("all")

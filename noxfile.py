@@ -1,6 +1,7 @@
 """Every check of the project. `nox` runs them all, `nox -s lint` one, and `nox -l` lists them.
 
-The sessions `installs`, `lowest` and `site` need micromamba.
+The sessions `newest`, `lowest`, `installs` and `site` need micromamba. Each slow test runs once.
+Other environments run only the quick tests, and only of what can differ there.
 """
 
 import os
@@ -8,6 +9,7 @@ import re
 import shutil
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +21,7 @@ nox.options.stop_on_first_error = True
 
 ROOT = Path(__file__).parent.resolve()
 README = (ROOT / "README.md").read_text("utf-8")
+PROJECT = (ROOT / "pyproject.toml").read_text("utf-8")
 
 PYTEST = ["pytest", "pytest-xdist"]
 FRAME_LIBRARIES = ["polars", "pyarrow", "duckdb", "dask[dataframe]"]
@@ -33,9 +36,8 @@ DRAWING_TESTS = [
     "tests/stats",
     "tests/test_extending.py",
 ]
+MODEL_TESTS = ["tests/engine", "tests/models", "tests/test_differential.py"]
 DATA_TESTS = ["tests/_utils", "tests/analysis", "tests/calls", "tests/features"]
-# The legibility sweep and the coverage simulations take long, so they run in one environment.
-WITHOUT_SWEEPS = ["-k", "not every_text and not covers_the_truth"]
 
 
 @nox.session
@@ -55,11 +57,22 @@ def tests(session: nox.Session) -> None:
     session.run("bash", "-c", command)
 
 
-@nox.session
+@nox.session(venv_backend="none", requires=["tests"])
 def slow_tests(session: nox.Session) -> None:
-    """Run the tests marked `slow`, which the README's command leaves out."""
-    session.install("-e", ".[test]")
-    session.run("pytest", *PYTEST_OPTIONS, "-m", "slow")
+    """Run the tests that the README's command leaves out, in the environment that it made."""
+    session.run(".venv/bin/pytest", *PYTEST_OPTIONS, "-m", "slow")
+
+
+@nox.session(venv_backend="none")
+def newest(session: nox.Session) -> None:
+    """Test models and data on the newest Python, pandas and scikit-learn."""
+    with scratch_folder() as scratch:
+        python = conda_environment(session, scratch / "python", "python=3.14") / "bin/python"
+        extras = tomllib.loads(PROJECT)["project"]["optional-dependencies"]["test"]
+        extras.remove("scikit-survival")  # which holds scikit-learn back
+        packages = [f"--editable={ROOT}", *extras, "scikit-learn>=1.10"]
+        venv = run_readme_example(session, scratch / "venv", python, *packages)
+        session.run(venv / "bin/pytest", *PYTEST_OPTIONS, *MODEL_TESTS, *DATA_TESTS)
 
 
 @nox.session
@@ -77,14 +90,14 @@ def browser(session: nox.Session) -> None:
 def plotnine_prerelease(session: nox.Session) -> None:
     """Test the drawing on the newest plotnine 0.16 prerelease."""
     session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, "ninejs", "plotnine>=0.16.0a0,<0.17")
-    session.run("pytest", *PYTEST_OPTIONS, *WITHOUT_SWEEPS, *DRAWING_TESTS)
+    session.run("pytest", *PYTEST_OPTIONS, *DRAWING_TESTS)
 
 
 @nox.session
 def old_pandas(session: nox.Session) -> None:
     """Test the drawing and the handling of data on pandas 2.2."""
     session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, "pandas==2.2.*")
-    session.run("pytest", *PYTEST_OPTIONS, *WITHOUT_SWEEPS, *DRAWING_TESTS, *DATA_TESTS)
+    session.run("pytest", *PYTEST_OPTIONS, *DRAWING_TESTS, *DATA_TESTS)
 
 
 @nox.session
@@ -99,7 +112,7 @@ def libraries(session: nox.Session) -> None:
     ]
     if not paths:
         session.error("No test under tests/models calls importorskip for these libraries.")
-    session.run("pytest", *PYTEST_OPTIONS, *paths)
+    session.run("pytest", *PYTEST_OPTIONS, "-m", "", *paths)
 
 
 @nox.session(venv_backend="none")
@@ -125,9 +138,8 @@ def installs(session: nox.Session) -> None:
     """Run the README's example after installing from the wheel, the sdist and git."""
     with scratch_folder() as scratch:
         wheel, sdist = build(session, scratch)
-        for version in ("3.11", "3.13"):
-            prefix = conda_environment(session, scratch / version, f"python={version}")
-            run_readme_example(session, scratch / f"wheel-{version}", prefix / "bin/python", wheel)
+        prefix = conda_environment(session, scratch / "python", "python=3.13")
+        run_readme_example(session, scratch / "wheel", prefix / "bin/python", wheel)
         run_readme_example(session, scratch / "sdist", sys.executable, sdist)
         run_readme_example(session, scratch / "git", sys.executable, f"git+{ROOT.as_uri()}")
 
@@ -135,7 +147,8 @@ def installs(session: nox.Session) -> None:
 @nox.session
 def site(session: nox.Session) -> None:
     """Build the site and the PDF, and check their links and outputs."""
-    session.install("-e", ".[test,docs]")  # the vignettes use the model libraries
+    # The guides use the model libraries, and each would otherwise compile those that it imports.
+    session.install("--compile-bytecode", "-e", ".[test,docs]")
     with session.chdir("vignettes"):
         session.run("quartodoc", "build")
 

@@ -19,7 +19,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import FeatureNames, feature_names
 from geom_ice.effects.base.question import Question
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

@@ -17,7 +17,7 @@ from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
 from geom_ice.calls.sources import ModelSource
-from geom_ice.engine.batches import split_every
+from geom_ice.engine.batches import Need, split_every
 from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
@@ -111,7 +111,7 @@ def _records(check: Check) -> list[dict[str, object]]:
     everyone = np.arange(len(call.rows.frame))
     points = check.feature.points(grid)
     engines = [fit.engine for fit in source.fits]
-    paths = [engine.choose(points, len(everyone) * len(grid)) for engine in engines]
+    paths = [engine.choose(Need(points), len(everyone) * len(grid)) for engine in engines]
 
     # A model may extrapolate wildly towards a far row, which must not set the scale of rounding.
     in_bulk = np.ones(len(grid), dtype=bool)

@@ -19,7 +19,7 @@ from geom_ice.effects.base.bands import FitResult
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.features.feature import MAX_LEVELS, Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from geom_ice._utils.frames import FrameKind, UserFrame, read_frame
-from geom_ice.engine.batches import points_key
+from geom_ice.engine.batches import Need
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
 
@@ -40,17 +40,18 @@ class Cache:
 
     def curves(self, engine: Engine, points: pd.DataFrame) -> Curves:
         """Return an engine's curves over some points, which are computed as they are needed."""
+        need = Need(points)
         if not self._shares_curves:
-            return Curves(engine, points)
+            return Curves(engine, need)
 
         def make() -> Curves:
             size = len(engine.rows) * len(points) * len(engine.outputs)
             if size > self._free_values:
-                return Curves(engine, points)
+                return Curves(engine, need)
             self._free_values -= size
-            return Curves(engine, points, share=True)
+            return Curves(engine, need, share=True)
 
-        return self.get(("curves", engine, points_key(points)), make)
+        return self.get(("curves", engine, need.key), make)
 
 
 def _identity(key: object) -> Hashable:

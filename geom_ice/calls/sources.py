@@ -12,9 +12,9 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import view
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
+from geom_ice.engine.batches import Need
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine
-from geom_ice.engine.shortcuts.trial import Need
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.points import Features
@@ -161,7 +161,7 @@ class ModelSource(Source):
                 ranks = np.argsort(np.argsort(rows))  # the engine takes rows in order
                 votes = votes + engine.as_observed(np.sort(rows))[ranks]
             else:
-                votes = votes + Curves(engine, points).take(rows)
+                votes = votes + Curves(engine, Need(points)).take(rows)
         classes = pd.Index([output.name for output in outputs], dtype=object)
         return pd.Categorical.from_codes(votes.argmax(axis=-1).ravel(), classes)
 

@@ -21,7 +21,7 @@ from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside_error
 from geom_ice.features.feature import Feature
 from geom_ice.features.points import points_of, product_indices

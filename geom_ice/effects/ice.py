@@ -15,7 +15,7 @@ from geom_ice.effects.base.shaping import Shaping
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.features.points import points_of
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

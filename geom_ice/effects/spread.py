@@ -13,7 +13,7 @@ from geom_ice.effects.base.effect import Effect, GroupCurves
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import ICE
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.settings.values import Settings
 
 DENSITY_POINTS = 200

@@ -64,7 +64,7 @@ class StoredFit:
             values = values[:, positions]
         if self.outputs != list(range(values.shape[2])):
             values = values[:, :, self.outputs]
-        return Curves.of_values(points, _for_every_row(values, raw.rows, self.n_rows))
+        return Curves.of_values(_for_every_row(values, raw.rows, self.n_rows))
 
     def predict(self, *_: object) -> NoReturn:
         raise cannot_give("a statistic that needs other predictions than its curves")

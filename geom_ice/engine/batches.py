@@ -1,10 +1,11 @@
 """Build the frames of cells that a model is sent, in batches of bounded size."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,26 @@ class Cells(NamedTuple):
     points: pd.DataFrame
     point_index: Array
 
+    @classmethod
+    def every(cls, n_rows: int, points: pd.DataFrame) -> "Cells":
+        """Return each row at each point."""
+        row_index, point_index = np.indices([n_rows, len(points)]).reshape(2, -1)
+        return cls(row_index, points, point_index)
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    """The points that a statistic asks about."""
+
+    points: pd.DataFrame
+    whole_curves: bool = True  # if not, each row is needed at only a few points
+
+    @cached_property
+    def key(self) -> tuple[str, bool]:
+        """What equal needs have in common."""
+        values = [(name, column.tolist()) for name, column in self.points.items()]
+        return repr(values), self.whole_curves  # as text, NaN equals itself
+
 
 def batch_slices(n_rows: int, cells_per_row: int, n_columns: int) -> list[slice]:
     """Divide rows into the batches that a model is sent. Each has at least one row."""
@@ -73,8 +94,7 @@ def split_every(values: Array, size: int) -> list[Array]:
 
 def cross(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     """Return each row at each point, in a new frame that the model may write into."""
-    row_index, point_index = np.indices([len(rows), len(points)]).reshape(2, -1)
-    return pair_up(rows, row_index, points, point_index)
+    return pair_up(rows, *Cells.every(len(rows), points))
 
 
 def pair_up(
@@ -92,7 +112,7 @@ def apply_together(
 ) -> list[Array]:
     """Apply a function to sets of cells that move different columns, in as few calls as fit.
 
-    The points must have the dtypes of the rows, or one set would change those of the others.
+    Several sets must have the dtypes of the rows, or one would change those of the others.
     """
     sizes = np.array([len(cells.row_index) for cells in cell_sets])
     batch_of_set = np.cumsum(sizes) * rows.shape[1] // MAX_VALUES
@@ -105,6 +125,8 @@ def apply_together(
 
 
 def _stack(rows: pd.DataFrame, cell_sets: Sequence[Cells]) -> pd.DataFrame:
+    if len(cell_sets) == 1:
+        return pair_up(rows, *cell_sets[0])
     row_index = np.concatenate([cells.row_index for cells in cell_sets])
     moves, start = defaultdict(list), 0
     for cells in cell_sets:
@@ -112,18 +134,20 @@ def _stack(rows: pd.DataFrame, cell_sets: Sequence[Cells]) -> pd.DataFrame:
         for name, values in cells.points.items():
             moves[name].append((slice(start, end), values.array.take(cells.point_index)))
         start = end
-    columns = {}
-    for name, column in rows.items():
-        values = column.array.take(row_index)
-        for part, moved in moves[name]:
-            values[part] = moved
-        columns[name] = pd.Series(values, dtype=column.dtype, copy=False)
+    columns = {name: column.array.take(row_index) for name, column in rows.items()}
+    for name, parts in moves.items():
+        for part, moved in parts:
+            columns[name][part] = moved
+    return frame_of(columns, rows)
+
+
+def frame_of(arrays: Mapping[Hashable, Any], like: pd.DataFrame) -> pd.DataFrame:
+    """Make a frame of arrays that were taken from another's columns, with no new dtype inferred."""
+    columns = {
+        name: pd.Series(values, dtype=object, copy=False) if dtype == "O" else values
+        for (name, values), dtype in zip(arrays.items(), like.dtypes, strict=True)
+    }
     return pd.DataFrame(columns, copy=False)
-
-
-def points_key(points: pd.DataFrame) -> str:
-    """Return a key that is the same for equal points."""
-    return repr([(name, np.asarray(values, object).tolist()) for name, values in points.items()])
 
 
 def _take(frame: pd.DataFrame, index: Array) -> pd.DataFrame:

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import Groups, rows_of
 from geom_ice._utils.progress import track
+from geom_ice.engine.batches import Need
 from geom_ice.engine.engine import Engine, Reducer
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.sweep import TreeSweep
@@ -41,20 +41,20 @@ class Curves:
     A summary discards the curves that it computes, unless `share` keeps them for later callers.
     """
 
-    def __init__(self, engine: Engine, points: pd.DataFrame, share: bool = False) -> None:
+    def __init__(self, engine: Engine, need: Need, share: bool = False) -> None:
         self.engine = engine
-        self.points = points
+        self.need = need
         self.share = share
-        self._shape: tuple[int, ...] = (len(points), len(engine.outputs))
+        self._shape: tuple[int, ...] = (len(need.points), len(engine.outputs))
         self._cache = np.empty((0, *self._shape))
         self._slots = np.full(len(engine.rows), -1)  # each row's place in the cache, or -1
         self._has_nan: Array = np.zeros(len(engine.rows), dtype=bool)
 
     @classmethod
-    def of_values(cls, points: pd.DataFrame, values: Array) -> "Curves":
+    def of_values(cls, values: Array) -> "Curves":
         """Hold every row's curve, as (rows, points, outputs), so that no engine is needed."""
         curves = cls.__new__(cls)
-        curves.points, curves.share, curves._shape = points, True, values.shape[1:]
+        curves.share, curves._shape = True, values.shape[1:]
         curves._cache, curves._has_nan = values, _has_nan(values)
         curves._slots = curves._first_equal = np.arange(len(values))
         return curves
@@ -121,12 +121,12 @@ class Curves:
     @cached_property
     def _path(self) -> PredictPath:
         """The path, chosen for all the rows so that it does not depend on which come first."""
-        return self.engine.choose(self.points, len(self.engine.rows) * len(self.points))
+        return self.engine.choose(self.need, len(self.engine.rows) * len(self.need.points))
 
     @cached_property
     def _first_equal(self) -> Array:
         """For each row, the first row that has the same curve."""
-        return self.engine.first_equal(self.points)
+        return self.engine.first_equal(self.need)
 
     def _uncached(self, rows: Array) -> Array:
         """Return the distinct rows that must be computed to have the curves of `rows`."""

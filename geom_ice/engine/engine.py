@@ -12,14 +12,13 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import picked
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, RowTask, points_key, slices, split_every
+from geom_ice.engine.batches import MAX_VALUES, Need, RowTask, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.choice import Choice, choose_path
+from geom_ice.engine.shortcuts.choice import Choice, choose_paths
 from geom_ice.engine.shortcuts.sweep import TreeSweep
-from geom_ice.engine.shortcuts.together import Needs, choose_together
-from geom_ice.engine.shortcuts.trial import Need, Sampler
+from geom_ice.engine.shortcuts.trial import Sampler
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
 
@@ -50,28 +49,41 @@ class Engine:
     log: WorkLog
     n_jobs: int | None = None
     progress: bool | None = None
-    _planned: dict[Hashable, Choice | None] = field(default_factory=dict, init=False)
+    _planned: dict[Hashable, Choice] = field(default_factory=dict, init=False)  # by a need's key
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Choose paths together for the jobs that several features are about to ask for."""
-        by_key: Needs = {(points_key(need.points), need.whole_curves): need for need in needs}
-        new = {key: need for key, need in by_key.items() if key not in self._planned}
+        if not self.model.is_rowwise or self.rows.size > MAX_VALUES:
+            return
+        dtypes = self.rows.dtypes.to_dict()
+        new = {
+            need.key: need
+            for need in needs
+            if need.key not in self._planned
+            and all(dtypes.get(name) == values.dtype for name, values in need.points.items())
+        }
         if len(new) > 1:
-            self._planned.update(dict.fromkeys(new) | choose_together(self._sampler, new))
+            sizes = {
+                need: len(self.rows) * (len(need.points) if need.whole_curves else 2)
+                for need in new.values()
+            }
+            chosen = choose_paths(self._sampler, sizes)
+            self._planned |= {need.key: choice for need, choice in chosen.items()}
 
-    def choose(self, points: pd.DataFrame, cells: int, whole_curves: bool = True) -> PredictPath:
+    def choose(self, need: Need, n_cells: int) -> PredictPath:
         """Choose the fastest path for a job of that many cells, and log the choice."""
-        planned = self._planned.get((points_key(points), whole_curves))
-        path, reason = planned or choose_path(self._sampler, Need(points, whole_curves), cells)
+        planned = self._planned.get(need.key)
+        path, reason = planned or choose_paths(self._sampler, {need: n_cells})[need]
         self.log.paths[path.name, reason] = None
         return path
 
-    def first_equal(self, points: pd.DataFrame) -> Array:
+    def first_equal(self, need: Need) -> Array:
         """Return, for each row, the first row that is known to have the same curve."""
         # One search serves the features of a plan, where each alone would read every column.
-        if self._planned.get((points_key(points), True)):
+        planned = self._planned.get(need.key)
+        if planned and type(planned.path) is not PredictPath:
             return self._first_identical
-        return first_equal_rows(self.rows, list(points))
+        return first_equal_rows(self.rows, list(need.points))
 
     def run(self, path: PredictPath, row_index: Array, reduce: Reducer[T]) -> Iterator[T]:
         """Yield `reduce` of the curves of some rows, block by block and in order."""
@@ -82,7 +94,7 @@ class Engine:
 
     def cells(self, points: pd.DataFrame, row_index: Array, point_index: Array) -> Array:
         """Predict row `row_index[i]` at point `point_index[i]`, as (cells, outputs)."""
-        path = self.choose(points, len(row_index), whole_curves=False)
+        path = self.choose(Need(points, whole_curves=False), len(row_index))
         if not len(row_index):
             return np.empty((0, len(self.outputs)))
         self.log.predictions += len(row_index)

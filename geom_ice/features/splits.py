@@ -39,7 +39,7 @@ def find_splits(engine: Engine, ranges: Ranges, *, of_row: bool = False) -> dict
         # Each feature first moves alone, to show which prepared columns are made from it.
         zeros, positions = np.zeros(N_FIRST_VALUES, dtype=int), np.arange(N_FIRST_VALUES)
         cell_sets = [Cells(zeros, f.points(values), positions) for f, values in first.items()]
-        tables = apply_together(staged.prepare, cross(staged.example, points[:1]), cell_sets)
+        tables = apply_together(staged.prepare, cross(engine.rows[:1], points[:1]), cell_sets)
     except NoShortcut as refusal:
         raise ValueError(
             f'spacing="splits" needs the model\'s trees, but {refusal}. Leave spacing unset.'
@@ -48,7 +48,7 @@ def find_splits(engine: Engine, ranges: Ranges, *, of_row: bool = False) -> dict
         features = np.full(tables[0].shape[1], -1)
         for number, table in enumerate(tables):
             features[_moving_columns(table)] = number
-        splits = splits.reachable(staged.prepare(staged.example.copy())[0], features)
+        splits = splits.reachable(staged.prepare(engine.rows[:1].copy())[0], features)
     searches = [
         _Search(feature, feature.numbers(values), table, splits)
         for (feature, values), table in zip(first.items(), tables, strict=True)

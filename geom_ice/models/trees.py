@@ -73,6 +73,8 @@ class Ensemble:
         self.roots = np.cumsum([0] + [len(tree.value) for tree in trees])
         self.first_margins = np.array([tree.first_margin for tree in trees])
         self.values = np.concatenate([tree.value for tree in trees], dtype=float)
+        self.largest_value = np.abs(self.values).max()
+        self.depth_bound = np.diff(self.roots).max() // 2 + 2  # more than any tree's depth
         self.nodes = np.empty(self.roots[-1], NODE)
         for name in ("left", "right", "column", "threshold", "missing_left"):
             self.nodes[name] = np.concatenate([getattr(tree, name) for tree in trees])

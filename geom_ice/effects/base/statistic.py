@@ -9,7 +9,7 @@ from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
-from geom_ice.engine.shortcuts.trial import Need
+from geom_ice.engine.batches import Need
 from geom_ice.settings.keywords import DISPLAY, FEATURE, GRID, MODEL, SAMPLE, SETTINGS, SHAPE
 from geom_ice.settings.values import Settings
 

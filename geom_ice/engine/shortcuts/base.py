@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,11 +13,12 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import typical_magnitude
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.shared import SharedRows
+from geom_ice.engine.shortcuts.shared import MAX_PREPARED_VALUES, SharedRows
 from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
 from geom_ice.models.model import Model
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 MIN_UNEVENNESS = 1e-3  # the two sides of a nudge differ by less on a slope, even a curved one
 PIECE_VALUES = 131_072  # as many as one numpy operation can keep in the processor's cache
@@ -30,10 +32,29 @@ class Job:
     examples: pd.DataFrame  # a sample of the rows to be predicted, ordinary ones first
     n_threads: int = 1
     shared: SharedRows | None = None  # with the jobs of the call's other features
+    number: int = 0  # among those
 
     def sharing(self, staged: Staged) -> Staged:
         """Use the shared rows, if any. Each prepared column must come from a single input."""
-        return staged if self.shared is None else self.shared.share(staged)
+        if self.shared is None:
+            return staged
+        dense = staged.densified(MAX_PREPARED_VALUES // len(self.shared.rows))
+        table = self.shared.once("table", partial(self.shared.prepare, dense.prepare))
+        return replace(staged, table=table, job=self.number)
+
+
+def map_on_threads(work: Callable[[T], R], pieces: Sequence[T], n_threads: int) -> Iterator[R]:
+    """Yield `work` of each piece in order."""
+
+    def without_warnings(piece: T) -> R:
+        with np.errstate(all="ignore"):  # a cell that overflows goes to the model
+            return work(piece)
+
+    if len(pieces) == 1 or n_threads == 1:
+        yield from map(without_warnings, pieces)
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield from pool.map(without_warnings, pieces)
 
 
 class Shortcut(PredictPath):
@@ -96,16 +117,7 @@ class Shortcut(PredictPath):
 
     def map(self, work: Callable[[T], Array], pieces: Sequence[T]) -> Iterator[Array]:
         """Yield `work` of each piece in order, computed on the threads."""
-
-        def without_warnings(piece: T) -> Array:
-            with np.errstate(all="ignore"):  # a cell that overflows goes to the model
-                return work(piece)
-
-        if len(pieces) == 1 or self.n_threads == 1:
-            yield from map(without_warnings, pieces)
-            return
-        with ThreadPoolExecutor(self.n_threads) as pool:
-            yield from pool.map(without_warnings, pieces)
+        return map_on_threads(work, pieces, self.n_threads)
 
     def gather(
         self, work: Callable[[Any], Array], pieces: Sequence[slice | Array], size: int

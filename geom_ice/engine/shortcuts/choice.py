@@ -1,27 +1,32 @@
-"""Choose the fastest path that reproduces the model's predictions.
+"""Choose the fastest paths that reproduce the model's predictions, for one job or several.
 
-The choice depends only on the model and the job, so the same call always takes the same path.
+The choice depends only on the model and the jobs, so the same call always takes the same path.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from geom_ice.engine.batches import pair_up
-from geom_ice.engine.paths import PredictPath
+import pandas as pd
+
+from geom_ice.engine.batches import Cells, Need, apply_together
+from geom_ice.engine.paths import PredictedPath, PredictPath
 from geom_ice.engine.shortcuts.additive import AdditivePath
 from geom_ice.engine.shortcuts.base import Job, Shortcut
 from geom_ice.engine.shortcuts.gaussians import GaussianPath
 from geom_ice.engine.shortcuts.parts import PartsPath, points_for, rows_for
 from geom_ice.engine.shortcuts.pipeline import PipelinePath
-from geom_ice.engine.shortcuts.sweep import TreeSweep
+from geom_ice.engine.shortcuts.shared import SharedRows
 from geom_ice.engine.shortcuts.tables import TablePath
-from geom_ice.engine.shortcuts.trial import Need, Sampler, Trial, validate
+from geom_ice.engine.shortcuts.trial import Sampler, Trial, validate
+from geom_ice.engine.shortcuts.walk import tree_path
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
 from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
 
 MIN_CELLS = 5_000  # for fewer, validating a shortcut costs as much as it saves
+SHARED_COST = 0.1  # of a shortcut among others, as a share of its fixed cost alone
 MIN_SWEEP_WORK = 2_000_000  # cells x trees; for less, `predict` is too quick to load numba for
 
 TOO_SMALL = "the job is too small for a shortcut to pay"
@@ -34,6 +39,10 @@ PATH_BY_STRUCTURE: dict[type, Callable[[Model, Job, Any], Shortcut]] = {
 }
 
 
+class SharedCheckFailed(Exception):
+    """Several jobs share one sample, so after a mismatch each must be checked alone, in full."""
+
+
 class Choice(NamedTuple):
     """A path, and why it was chosen."""
 
@@ -41,31 +50,94 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose_path(sampler: Sampler, need: Need, n_cells: int) -> Choice:
-    """Choose the path of one job."""
-    general = PredictPath(sampler.model, need.points)
-    if len(need.points) == 1:
-        return Choice(general, "each row is predicted once")
-    if n_cells < MIN_CELLS:
-        return Choice(general, TOO_SMALL)
-    return _best_path(sampler.model, sampler.trial(need, n_cells))
-
-
-def _best_path(model: Model, trial: Trial) -> Choice:
-    """Try the model's structure, then its preprocessing, and fall back on the general path."""
-    job, reasons = trial.job, []
-    for make_path, reason in STRATEGIES.items():
+def choose_paths(sampler: Sampler, sizes: Mapping[Need, int]) -> dict[Need, Choice]:
+    """Choose a path for each job of so many cells. Several jobs share their fixed costs."""
+    min_cells = MIN_CELLS if len(sizes) == 1 else SHARED_COST * MIN_CELLS
+    # Checking a shortcut takes the model's prediction at every point, so one row gains nothing.
+    large = [need for need, size in sizes.items() if size - len(need.points) >= min_cells]
+    large = [need for need in large if len(need.points) > 1]
+    n_cells = sum(sizes[need] for need in large)
+    chosen = {}
+    if large and n_cells >= MIN_CELLS:
         try:
-            path = make_path(model, trial)
-            cells = pair_up(job.examples, trial.row_index, job.points, trial.point_index)
-            validate(path, trial, model.predict_outputs(cells))
-        except NoShortcut as refusal:
-            reasons.append(str(refusal))
-        except Exception as error:  # the general path will raise it again if the model is at fault
-            reasons.append(f"a shortcut failed with {error!r}")
-        else:
-            return Choice(path, "; ".join([*reasons, reason]))
-    return Choice(PredictPath(model, job.points), "; ".join(dict.fromkeys(reasons)))
+            choices = _best_paths(sampler.model, sampler.trials(large, n_cells), sampler.rows)
+        except SharedCheckFailed:
+            choices = [choose_paths(sampler, {need: sizes[need]})[need] for need in large]
+        chosen = dict(zip(large, choices, strict=True))
+    return chosen | _small_jobs(sampler, [need for need in sizes if need not in chosen])
+
+
+def _small_jobs(sampler: Sampler, needs: Sequence[Need]) -> dict[Need, Choice]:
+    """Take the general path. If there are several jobs, send the model all their cells at once."""
+    model, rows = sampler.model, sampler.rows
+    paths = {need: PredictPath(model, need.points) for need in needs}
+    cells = {
+        need: Cells.every(len(rows), need.points)
+        for need in needs
+        if (len(rows) - 1) * len(need.points) < MIN_CELLS
+    }
+    if len(cells) > 1:
+        with suppress(Exception):  # the job that causes an error will raise it, with its feature
+            predicted = apply_together(model.predict_outputs, rows, list(cells.values()))
+            for need, values in zip(cells, predicted, strict=True):
+                paths[need] = PredictedPath(model, need.points, values)
+    return {
+        need: Choice(path, TOO_SMALL if len(need.points) > 1 else "each row is predicted once")
+        for need, path in paths.items()
+    }
+
+
+def _best_paths(model: Model, trials: Sequence[Trial], rows: pd.DataFrame) -> list[Choice]:
+    """Try the model's structure, then its preprocessing, and fall back on the general path."""
+    chosen: dict[Trial, Choice] = {}
+    reasons: dict[Trial, list[str]] = {trial: [] for trial in trials}
+    for make_path, reason in STRATEGIES.items():
+        paths = {}
+        for trial, job in _jobs(model, [each for each in trials if each not in chosen], rows):
+            with _noting_failure(reasons[trial]):
+                paths[trial] = make_path(model, replace(trial, job=job))
+        failures: list[str] = []
+        with _noting_failure(failures):
+            cell_sets = [trial.cells for trial in paths]
+            predicted = apply_together(model.predict_outputs, trials[0].job.examples, cell_sets)
+            for (trial, path), expected in zip(paths.items(), predicted, strict=True):
+                validate(path, trial, expected)
+                chosen[trial] = Choice(path, "; ".join([*reasons[trial], reason]))
+        if failures and len(trials) > 1:
+            raise SharedCheckFailed
+        reasons[trials[0]] += failures
+    return [
+        chosen.get(trial)
+        or Choice(PredictPath(model, trial.job.points), "; ".join(dict.fromkeys(reasons[trial])))
+        for trial in trials
+    ]
+
+
+def _jobs(model: Model, trials: Sequence[Trial], rows: pd.DataFrame) -> Iterable[tuple[Trial, Job]]:
+    """Pair each trial with its job. Those whose columns are prepared one by one share the rows."""
+    jobs = {trial: trial.job for trial in trials}
+    sharing = []
+    for trial in trials if len(trials) > 1 else ():
+        with suppress(NoShortcut):
+            model.stages(list(trial.job.points))
+            sharing.append(trial)
+    if len(sharing) > 1:
+        example = trials[0].job.examples.index[0]
+        shared = SharedRows(rows, example, [trial.job.points for trial in sharing])
+        for number, trial in enumerate(sharing):
+            jobs[trial] = replace(trial.job, shared=shared, number=number)
+    return jobs.items()
+
+
+@contextmanager
+def _noting_failure(reasons: list[str]) -> Iterator[None]:
+    """Record why a shortcut cannot be used. If the model is at fault, it will raise again."""
+    try:
+        yield
+    except NoShortcut as refusal:
+        reasons.append(str(refusal))
+    except Exception as error:
+        reasons.append(f"a shortcut failed with {error!r}")
 
 
 def _structure_path(model: Model, trial: Trial) -> PredictPath:
@@ -74,7 +146,7 @@ def _structure_path(model: Model, trial: Trial) -> PredictPath:
         model.stages(moved_columns)  # if this refuses, a larger job would not help
         if trial.n_cells * model.n_trees < MIN_SWEEP_WORK:
             raise NoShortcut("the job is too small to repay starting the tree sweep")
-        return TreeSweep(model, trial.job)
+        return tree_path(model, trial.job)
     structure = model.structure(moved_columns)
     if isinstance(structure, Parts):
         return _parts_path(model, structure, trial)
@@ -110,7 +182,8 @@ def _parts_path(model: Model, structure: Parts[Model], trial: Trial) -> PredictP
         points = points_for(part, trial.job.points)
         if len(points) > 1:
             job = Job(points, rows_for(part, trial.job.examples), trial.job.n_threads)
-            path, reason = _best_path(part.model, replace(trial, job=job, n_cells=n_cells))
+            part_trial = replace(trial, job=job, n_cells=n_cells)
+            ((path, reason),) = _best_paths(part.model, [part_trial], job.examples)
         else:
             path, reason = PredictPath(part.model, points), "a part does not take the feature"
         paths.append(path)

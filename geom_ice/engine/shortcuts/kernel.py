@@ -25,10 +25,10 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
 }
 INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-_inlined = njit(**INLINED, **OPTIONS)
+inlined = njit(**INLINED, **OPTIONS)
 
 
-def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+def compiled(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a function, with a cache on disk if possible."""
     try:
         return njit(function, cache=True, **OPTIONS)
@@ -36,7 +36,7 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
         return njit(function, **OPTIONS)
 
 
-@_inlined
+@inlined
 def _count_bits(word: Any) -> int:
     count = 0
     while word:  # compiles to one instruction
@@ -45,7 +45,17 @@ def _count_bits(word: Any) -> int:
     return count
 
 
-@_inlined
+@inlined
+def goes_left(value: float, node: Any, left_levels: Array) -> bool:
+    """Whether a value goes to the left child of a split."""
+    if value != value:  # NaN
+        return node.missing_left
+    if node.levels < 0:
+        return value <= node.threshold
+    return 0 <= value < node.n_levels and left_levels[node.levels + int(value)]
+
+
+@inlined
 def _going_left(
     word: Any, table: Array, column: int, start: Any, node: Any, left_levels: Array
 ) -> Any:
@@ -62,18 +72,11 @@ def _going_left(
     while word:
         bit = trailing_zeros(word)
         word &= word - ONE
-        value = table[column, start + bit]
-        if value != value:  # NaN
-            goes_left = node.missing_left
-        elif node.levels < 0:
-            goes_left = value <= threshold
-        else:
-            goes_left = 0 <= value < node.n_levels and left_levels[node.levels + int(value)]
-        left |= np.uint64(goes_left) << bit
+        left |= np.uint64(goes_left(table[column, start + bit], node, left_levels)) << bit
     return left
 
 
-@_inlined
+@inlined
 def _add_leaf(mask: Array, row_words: int, leaf: Array, first_margin: int, steps: Array) -> None:
     """Add a leaf's value where each run of its points starts, and subtract it after the run."""
     carry, count = np.uint64(0), 0
@@ -103,7 +106,7 @@ def _add_leaf(mask: Array, row_words: int, leaf: Array, first_margin: int, steps
                         rows &= rows - ONE
 
 
-@_compiled
+@compiled
 def sweep(
     nodes: Array,
     roots: Array,

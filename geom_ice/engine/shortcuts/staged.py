@@ -15,6 +15,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import cross, explain_errors, slices
+from geom_ice.engine.shortcuts.shared import PreparedTable
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import is_sparse
@@ -31,13 +32,19 @@ class PreparedRows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Staged:
-    """A model as `prepare` followed by `final`, with the points and one example row."""
+    """A model as `prepare` followed by `final`, with the points and some example rows.
+
+    With a `table`, the rows and points of this `job` among several have been prepared already, and
+    rows are known by their index.
+    """
 
     model: Model
     points: pd.DataFrame
-    example: pd.DataFrame
+    examples: pd.DataFrame
     prepare: Callable[[pd.DataFrame], ModelInput]
     final: Model
+    table: PreparedTable | None = None
+    job: int = 0
 
     @classmethod
     def split(cls, model: Model, points: pd.DataFrame, examples: pd.DataFrame) -> "Staged":
@@ -46,7 +53,7 @@ class Staged:
         offset_columns = {model.settings.offset, model.settings.exposure} - {None}
         if offset_columns & set(points):
             raise NoShortcut("the offset moves with the grid")
-        return cls(model, points, examples.iloc[:1], prepare, final)
+        return cls(model, points, examples, prepare, final)
 
     def followed_by(self, step: Callable[[ModelInput], ModelInput]) -> "Staged":
         """Return a copy whose preprocessing ends with one more step."""
@@ -59,11 +66,13 @@ class Staged:
     @cached_property
     def prepared_points(self) -> ModelInput:
         """The example row at each point, as the final step takes it."""
-        return self.prepare_example(self.points)
+        return self.table.points_of(self.job) if self.table else self.prepare_example(self.points)
 
     @cached_property
     def is_moving(self) -> Array:
         """Whether each prepared column depends on the point. The others depend on the row."""
+        if self.table:
+            return self.table.jobs[self.job].is_moving
         prepared = self.prepared_points
         table = pd.DataFrame(prepared.toarray() if is_sparse(prepared) else prepared).to_numpy()
         table = np.where(pd.isna(table), None, table)  # unlike NaN, None equals itself
@@ -71,10 +80,13 @@ class Staged:
 
     def prepare_example(self, points: pd.DataFrame) -> ModelInput:
         """Prepare the example row at each of `points`."""
-        return self.prepare(cross(self.example, points))
+        return self.prepare(cross(self.examples.iloc[:1], points))
 
     def prepare_rows(self, rows: pd.DataFrame, base_points: Array = FIRST_POINT) -> PreparedRows:
         """Prepare each row at each base point, which is a position among the points."""
+        if self.table:
+            prepared = self.table.rows_at(self.job, rows.index.to_numpy(), base_points.item())
+            return PreparedRows(prepared, self.model.offset(rows))
         cells = cross(rows, self.points.iloc[base_points])
         offset = self.model.offset(cells)
         with self.explain_errors():
@@ -85,7 +97,7 @@ class Staged:
     ) -> Iterator[PreparedRows]:
         """Yield `prepare_rows` of `size` rows at a time."""
         for part in slices(len(rows), size):
-            yield self.prepare_rows(rows.iloc[part], base_points)
+            yield self.prepare_rows(rows.iloc[part] if size < len(rows) else rows, base_points)
 
     def explain_errors(self) -> AbstractContextManager[None]:
         """Return a context in which a step's errors read as those of the whole model."""

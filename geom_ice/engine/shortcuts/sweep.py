@@ -9,9 +9,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices, split_every
-from geom_ice.engine.shortcuts.base import Job, MarginPath
+from geom_ice.engine.shortcuts.base import MarginPath
 from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
-from geom_ice.models.model import Model
 
 MIN_WALK_ROWS = 64
 MAX_WALK_ROWS = 2_048
@@ -21,21 +20,23 @@ MAX_SPARSE_COLUMNS = 2_000
 WORD_BITS = 64
 
 
-class TreeSweep(MarginPath):
-    """Walks each tree once for many rows and all points. `kernel.py` describes the walk."""
+class TreePath(MarginPath):
+    """The base of the paths that read trees. The rows of `staged` are encoded for their splits."""
 
     name = "tree sweep"
     serves_cells = True
 
-    def __init__(self, model: Model, job: Job) -> None:
-        staged = Staged.split(model, job.points, job.examples)
+    def __init__(self, staged: Staged, n_threads: int) -> None:
+        super().__init__(staged, n_threads)
         self.ensemble = staged.final.ensemble
-        staged = job.sharing(staged.densified(MAX_SPARSE_COLUMNS).followed_by(self.ensemble.encode))
-        super().__init__(staged, job.n_threads)
         self.tolerance = self.ensemble.tolerance
-        self.rounding_error = np.finfo(float).eps * np.abs(self.ensemble.values).max()
+        self.rounding_error = np.finfo(float).eps * self.ensemble.largest_value
         self.n_columns = len(staged.is_moving)
         self.n_margins = len(self.ensemble.base)
+
+
+class TreeSweep(TreePath):
+    """Walks each tree once for many rows and all points. `kernel.py` describes the walk."""
 
     def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
         n_points = len(self.points)
@@ -138,7 +139,7 @@ class TreeSweep(MarginPath):
             table[:, start : start + len(values)] = values.T
             is_used[start : start + len(values)] = True
         steps = np.zeros((self.n_margins, len(points), 1 if pooled else len(rows)))
-        stack_size = np.diff(self.ensemble.roots).max() // 2 + 2  # more than any tree's depth
+        stack_size = self.ensemble.depth_bound
         sweep(
             nodes=self.ensemble.nodes,
             roots=self.ensemble.roots,

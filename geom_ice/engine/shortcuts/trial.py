@@ -1,15 +1,15 @@
 """Compare a shortcut with the model on a sample of cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import FLOAT64_NOISE, rounding_limit, typical_magnitude, value_range
-from geom_ice.engine.batches import Cells
+from geom_ice.engine.batches import Cells, Need
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.base import Job
@@ -22,14 +22,7 @@ N_RANDOM_CELLS = 512
 CELLS_PER_EDGE_CASE = 4
 
 
-class Need(NamedTuple):
-    """The points that a statistic asks about."""
-
-    points: pd.DataFrame
-    whole_curves: bool = True  # if not, each row is needed at only a few points
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """A job, its size, and the cells of its examples on which a shortcut is validated."""
 
@@ -41,9 +34,7 @@ class Trial:
 
     @property
     def cells(self) -> Cells:
-        """The same cells, by the positions of the examples among all the rows."""
-        rows = self.job.examples.index.to_numpy()[self.row_index]
-        return Cells(rows, self.job.points, self.point_index)
+        return Cells(self.row_index, self.job.points, self.point_index)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +58,28 @@ class Sampler:
         n_missing = self.rows.iloc[rows].isna().to_numpy().sum(axis=1)
         return rows[np.argsort(n_missing, kind="stable")]
 
-    def trial(self, need: Need, n_cells: int, turn: int = 0, n_jobs: int = 1) -> Trial:
-        """Sample cells that cover every point, the edge cases and some random rows.
+    @cached_property
+    def _examples(self) -> pd.DataFrame:
+        return self.rows.iloc[np.r_[self._random_rows, self.edge_cases.rows]]
+
+    def trials(self, needs: Sequence[Need], n_cells: int) -> list[Trial]:
+        """For each job, sample cells that cover every point, some edge cases and random rows.
 
         Several jobs take turns, and so share one sample.
         """
-        # Two jobs check each edge case, since one may move the very column that makes it one.
-        edge_rows = self.edge_cases.rows
-        edge_rows = edge_rows[(np.arange(len(edge_rows)) + turn) % n_jobs < 2]
-        examples = self.rows.iloc[np.r_[self._random_rows, edge_rows]]
-        rng, n_points = np.random.default_rng(0), len(need.points)
-        n_random = max(N_RANDOM_CELLS // n_jobs, N_RANDOM_ROWS, n_points)
-        row_index = np.r_[
-            np.arange(len(self._random_rows), len(examples)).repeat(CELLS_PER_EDGE_CASE),
-            rng.integers(len(self._random_rows), size=n_random),
-        ]
-        point_index = rng.permutation(len(row_index)) % n_points
-        job = Job(need.points, examples, self.n_threads)
-        return Trial(job, n_cells, need.whole_curves, row_index, point_index)
+        n_random_rows, rng = len(self._random_rows), np.random.default_rng(0)
+        edge_rows = np.arange(n_random_rows, len(self._examples))
+        trials = []
+        for turn, need in enumerate(needs):
+            # Two jobs check each edge case, since one may move the very column that makes it one.
+            own_edge_rows = edge_rows[(edge_rows + turn) % len(needs) < 2]
+            n_random = max(N_RANDOM_CELLS // len(needs), N_RANDOM_ROWS, len(need.points))
+            random_rows = rng.integers(n_random_rows, size=n_random)
+            row_index = np.concatenate([own_edge_rows.repeat(CELLS_PER_EDGE_CASE), random_rows])
+            point_index = rng.permutation(len(row_index)) % len(need.points)
+            job = Job(need.points, self._examples, self.n_threads)
+            trials.append(Trial(job, n_cells, need.whole_curves, row_index, point_index))
+        return trials
 
 
 def validate(path: PredictPath, trial: Trial, expected: Array) -> None:
@@ -92,8 +87,12 @@ def validate(path: PredictPath, trial: Trial, expected: Array) -> None:
     magnitude = typical_magnitude(expected)
     if 0 < path.tolerance * magnitude < 10 * path.rounding_error:
         raise NoShortcut("some terms are so large that rounding would swamp the others")
-    curves = np.concatenate(list(path.curves(trial.job.examples)))
-    actual = curves[trial.row_index, trial.point_index]
+    rows, row_index = trial.job.examples, trial.row_index
+    if path.uses_workers:  # it calls a model, so each further row is dear
+        used_rows, row_index = np.unique(row_index, return_inverse=True)
+        rows = rows.iloc[used_rows]
+    curves = np.concatenate(list(path.curves(rows)))
+    actual = curves[row_index, trial.point_index]
     # Combining parts can magnify their errors, each of which has passed its own tolerance.
     precision = 1e-4 if isinstance(path, PartsPath) else path.tolerance
     with np.errstate(invalid="ignore"):  # infinities must be equal

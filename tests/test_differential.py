@@ -29,16 +29,18 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.duration.hazard_regression import PHReg
 
 from geom_ice import ale, ice, pdp
-from geom_ice.engine.shortcuts import choice
+from geom_ice.engine.shortcuts import choice, walk
 
 FIRST_SEED = int(os.environ.get("GEOM_ICE_FIRST_SEED", 0))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("GEOM_ICE_CASES", 190)))
 NUMBERS, LEVELS = ["a", "my b", "k", "time", "flag"], ["g", "city"]
 PATHS = {
-    # The fewest cells for a shortcut, and the fewest cells x trees for the sweep.
-    "general": (np.inf, np.inf),
-    "shortcuts without the sweep": (0, np.inf),
-    "all shortcuts": (0, 0),
+    # The fewest cells for a shortcut, the fewest cells x trees for the sweep, and the fewest
+    # features that walk the trees together.
+    "general": (np.inf, np.inf, np.inf),
+    "shortcuts without the sweep": (0, np.inf, np.inf),
+    "all shortcuts": (0, 0, np.inf),
+    "all features in one walk": (0, 0, 2),
 }
 KERNELS = (
     # On raw timestamps, its own predictions are rounding errors that change with the batch.
@@ -205,10 +207,13 @@ def allowed_errors(curves):
     return np.minimum(2e-5 * magnitudes + 1e-6 * span, 0.01 * span) + 1e-13 * magnitudes
 
 
-def each_path(monkeypatch):
-    for path, (min_cells, min_sweep_work) in PATHS.items():
+def each_path(monkeypatch, n_features=1):
+    for path, (min_cells, min_sweep_work, min_jobs) in PATHS.items():
+        if n_features < min_jobs < np.inf:
+            continue
         monkeypatch.setattr(choice, "MIN_CELLS", min_cells)
         monkeypatch.setattr(choice, "MIN_SWEEP_WORK", min_sweep_work)
+        monkeypatch.setattr(walk, "MIN_JOBS", min_jobs)
         yield path
 
 
@@ -297,7 +302,7 @@ def test_many_features_in_one_call_give_the_numbers_of_each_alone(seed, monkeypa
         lambda: [loop(predict, data, *pair) for pair in zip(features, grids, strict=True)]
     )
 
-    for path in each_path(monkeypatch):
+    for path in each_path(monkeypatch, len(features)):
         result, refusal = outcome(lambda: ice(model, data, features, **settings, **on_grid))
         if error is not None:
             assert isinstance(refusal, ValueError), (path, error)

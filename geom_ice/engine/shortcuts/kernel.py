@@ -56,7 +56,7 @@ def goes_left(value: float, node: Any, left_levels: Array) -> bool:
 
 
 @inlined
-def _going_left(
+def going_left(
     word: Any, table: Array, column: int, start: Any, node: Any, left_levels: Array
 ) -> Any:
     """Return the bits of `word` that go left. Their values start at table[column, start]."""
@@ -144,7 +144,7 @@ def sweep(
                 for w in range(first, last):
                     word = masks[top, w]
                     if word:
-                        left = _going_left(
+                        left = going_left(
                             word, table, node.column, np.uint64(64 * w), node, left_levels
                         )
                         masks[top + 1, w], masks[top, w] = word ^ left, left

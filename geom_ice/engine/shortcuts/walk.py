@@ -11,14 +11,13 @@ from geom_ice.engine.batches import slices
 from geom_ice.engine.shortcuts.base import PIECE_VALUES, Job, map_on_threads
 from geom_ice.engine.shortcuts.shared import PreparedTable
 from geom_ice.engine.shortcuts.staged import Staged
-from geom_ice.engine.shortcuts.sweep import MAX_SPARSE_COLUMNS, TreePath, TreeSweep
+from geom_ice.engine.shortcuts.sweep import MAX_SPARSE_COLUMNS, WORD_BITS, TreePath, TreeSweep
 from geom_ice.models.model import Model
 from geom_ice.models.trees import Ensemble
 
 MIN_JOBS = 6  # fewer features are as quick to sweep one by one
 MAX_HELD_MARGINS = 32_000_000
-ROWS_A_PIECE = 128  # whose margins stay in the processor's cache while the trees go by
-N_CHANGES = 3  # that are listed for each split; numbers and one-hot columns seldom have more
+N_LISTED_RUNS = 3  # of points, at each split; numbers and one-hot columns seldom have more
 
 
 def tree_path(model: Model, job: Job) -> TreePath:
@@ -52,43 +51,58 @@ class Walker:
         if job not in self._held:
             self._held = {}  # frees them first
             n_jobs = np.searchsorted(self.sizes[job:].cumsum(), MAX_HELD_MARGINS, "right")
-            self._held = self._walk(range(job, job + max(1, n_jobs)))
+            self._held = self._walk(range(job, job + max(1, int(n_jobs))))
         return self._held[job]
 
     def _walk(self, jobs: range) -> dict[int, Array]:
-        from geom_ice.engine.shortcuts.walk_kernel import find_changes, walk
+        from geom_ice.engine.shortcuts import walk_kernel as kernel
 
         ensemble, table = self.ensemble, self.table
-        nodes, levels = ensemble.nodes, ensemble.goes_left
         features = np.full(table.rows.shape[1], -1)
         for feature, job in enumerate(jobs):
             features[table.jobs[job].is_moving] = feature
         starts = np.r_[0, self.n_points[jobs].cumsum()]
         points = np.ascontiguousarray(table.points.T, dtype=float)
-        changes = np.empty((len(nodes), N_CHANGES), np.int32)
-        find_changes(nodes, levels, points, features, starts, changes)
-        margins = np.zeros((len(table.rows), starts[-1], len(ensemble.base)))
+        n_points = np.r_[self.n_points[jobs], 0][features]
+        is_rising = np.c_[~np.isnan(points[:, :1]), np.diff(points) >= 0, np.zeros(len(points))]
+        n_rising = np.minimum(is_rising.argmin(axis=1), n_points)
+        run_ends = np.empty((len(ensemble.nodes), N_LISTED_RUNS), np.int32)
+        nodes, levels = ensemble.nodes, ensemble.goes_left
+        kernel.find_run_ends(nodes, levels, points, n_points, n_rising, run_ends)
+        margins = np.empty((len(table.rows), starts[-1], len(ensemble.base)))
+        size = 2 * ensemble.depth_bound  # more than any tree has nodes
 
-        def walk_piece(piece: slice) -> None:
-            rows = table.rows[piece].astype(float)
-            walk(
+        def walk_word(piece: slice) -> None:
+            n_rows = len(margins[piece])
+            rows = np.zeros((len(points), WORD_BITS))
+            rows[:, :n_rows] = table.rows[piece].T
+            totals = ensemble.base[:, None].repeat(WORD_BITS, axis=1)
+            steps = np.zeros((len(totals), starts[-1], WORD_BITS))
+            visits = np.empty(size, kernel.VISIT)
+            visits["tree"] = -1
+            kernel.walk(
                 nodes=nodes,
                 roots=ensemble.roots,
                 first_margins=ensemble.first_margins,
                 values=ensemble.values,
                 left_levels=levels,
                 rows=rows,
+                all_rows=np.uint64(2**n_rows - 1),
                 points=points,
                 features=features,
                 starts=starts,
-                changes=changes,
-                last_seen=np.full(len(jobs), -1),
-                pending=np.empty((len(jobs) + ensemble.depth_bound, 3), np.int64),
-                totals=np.tile(ensemble.base, (len(rows), 1)),
-                margins=margins[piece],
+                run_ends=run_ends,
+                visits=visits,
+                own_stack=np.empty(size, kernel.BRANCH),
+                stack=np.empty(size, kernel.BRANCH),
+                path=np.empty(size, int),
+                own_leaves=np.empty(WORD_BITS, int),
+                totals=totals,
+                steps=steps,
             )
+            kernel.accumulate(starts, totals, steps, margins[piece])
 
-        list(map_on_threads(walk_piece, slices(len(margins), ROWS_A_PIECE), self.n_threads))
+        list(map_on_threads(walk_word, slices(len(margins), WORD_BITS), self.n_threads))
         return dict(zip(jobs, np.split(margins, starts[1:-1], axis=1), strict=True))
 
 

@@ -4,10 +4,11 @@ Matplotlib spends about 25 bytes on a point and repeats the style on every line.
 tenths of a point take a fifth of that, and look the same.
 """
 
+from itertools import groupby
+from statistics import mode
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.artist import allow_rasterization
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
@@ -41,19 +42,18 @@ class CurveCollection(LineCollection):
         cap = str(self.get_capstyle()).replace("projecting", "square")
         joints = {"stroke-linejoin": self.get_joinstyle(), "stroke-linecap": cap}
         start_group(writer, self, height, joints)
-        styles = pd.DataFrame(
-            {name: np.resize(values, len(paths)) for name, values in attributes.items()}
-        )
+        columns = [np.resize(values, len(paths)).tolist() for values in attributes.values()]
+        styles = [dict(zip(attributes, style, strict=True)) for style in zip(*columns, strict=True)]
+        lines = zip(paths, styles, strict=True)
         # Lines come in order of opacity, so long runs of them can share their style.
-        for _, run in styles.groupby(
-            (styles["stroke-opacity"] != styles["stroke-opacity"].shift()).cumsum()
-        ):
-            shared = {name: str(values.mode()[0]) for name, values in run.items()}
+        for _, members in groupby(lines, key=lambda line: line[1]["stroke-opacity"]):
+            run = list(members)
+            shared = {name: mode(style[name] for _, style in run) for name in attributes}
             writer.start("g", shared)
-            for i, style in zip(run.index, run.to_dict("records"), strict=True):
-                path = path_data(self.get_transform().transform(paths[i].vertices), height)
+            for path, style in run:
                 overrides = {name: value for name, value in style.items() if value != shared[name]}
-                writer.element("path", attrib=overrides, d=path)
+                points = self.get_transform().transform(path.vertices)
+                writer.element("path", attrib=overrides, d=path_data(points, height))
             writer.end("g")
         writer.end("g")
 

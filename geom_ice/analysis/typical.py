@@ -14,9 +14,8 @@ from geom_ice._utils.columns import (
     sorted_levels,
 )
 from geom_ice._utils.frames import UserFrame, read_frame
-from geom_ice._utils.groups import group_codes, split_rows
+from geom_ice._utils.groups import first_rows, group_codes
 from geom_ice._utils.messages import as_list, require
-from geom_ice._utils.quantiles import order_statistics
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import weights_of, with_columns
 from geom_ice.calls.vectors import name_vectors
@@ -67,25 +66,35 @@ def typical(
         require(name, full.columns, "by")
     row_weights = weights_of(full, Settings(named))
     row_weights = np.ones(len(full)) if row_weights is None else row_weights
-    groups = split_rows(group_codes(full[names]))
+    groups = group_codes(full[names])
 
     columns = {}
     for name, column in full.items():
         if name in frame or name in names:
-            positions = [_typical_row(column, rows, row_weights) for rows in groups]
+            positions = _typical_rows(column, groups, row_weights)
             columns[name] = column.iloc[positions].reset_index(drop=True)
     table = pd.DataFrame(columns)
     return table if kind is None else kind.restore(table)
 
 
-def _typical_row(column: pd.Series, rows: Array, weights: Array) -> int:
-    """Return the position of one of the rows that has their typical value."""
-    usable = rows[column.iloc[rows].notna().to_numpy() & (weights[rows] > 0)]
-    if not len(usable):
-        return rows[0]
+def _typical_rows(column: pd.Series, groups: Array, weights: Array) -> Array:
+    """Return for each group the position of a row that has its typical value."""
+    positions = first_rows(groups)  # which stay for a group with no values
+    usable = np.flatnonzero(column.notna().to_numpy() & (weights > 0))
     values, kind = comparable(column.iloc[usable]), kind_of(column)
+    numbers = (
+        level_codes(values, sorted_levels(values)) if kind == "level" else as_numbers(values, kind)
+    )
+    rows = pd.DataFrame(
+        {"group": groups[usable], "value": numbers, "weight": weights[usable]}, usable
+    )
+    rows = rows.sort_values(["group", "value"])
     if kind == "level":
-        codes = level_codes(values, sorted_levels(values))
-        return usable[(codes == np.bincount(codes, weights[usable]).argmax()).argmax()]
-    in_order = usable[np.argsort(as_numbers(values, kind))]
-    return order_statistics(in_order, weights[in_order], [0.5])[0]
+        totals = rows.groupby(["group", "value"])["weight"].transform("sum")
+        chosen = totals.groupby(rows["group"]).idxmax()
+    else:
+        by_group = rows.groupby("group")["weight"]
+        is_past_half = by_group.cumsum() >= by_group.transform("sum") / 2 * (1 - 1e-14)
+        chosen = is_past_half.groupby(rows["group"]).idxmax()
+    positions[chosen.index] = chosen
+    return positions

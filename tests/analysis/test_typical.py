@@ -53,3 +53,20 @@ def test_predictions_at_typical_values_with_bands():
     expected = OLS.get_prediction(pd.DataFrame({"b": layer.x, "g": row.g[0], "side": sides}))
     close(layer[["lower", "upper"]], expected.conf_int(), tolerance=1e-6)
     assert layer.x.nunique() == 50
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_many_groups_against_a_loop(seed):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {
+            "group": random.integers(40, size=200),
+            "number": np.where(random.random(200) < 0.3, np.nan, random.normal(size=200)),
+            "text": random.choice(list("abc"), 200),
+            "w": random.integers(1, 4, 200),
+        }
+    )
+    table = gi.typical(data, by="group", weights="w").set_index("group")
+    for group, rows in data.loc[data.index.repeat(data.w)].groupby("group"):
+        close(table.number[group], rows.number.quantile(0.5, interpolation="lower"))
+        assert table.text[group] == rows.text.mode()[0]

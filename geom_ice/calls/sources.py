@@ -1,9 +1,10 @@
 """Where a statistic gets its predictions: a model, a stored result, or nowhere."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -12,16 +13,19 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import view
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
-from geom_ice.engine.batches import Need
+from geom_ice.engine.batches import MAX_VALUES, Need
 from geom_ice.engine.curves import Curves
-from geom_ice.engine.engine import Engine
+from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.points import Features
 from geom_ice.features.splits import find_splits
 from geom_ice.features.support import Plausibility
+from geom_ice.models.linked import Linked
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output
+
+N_INCOMPLETE_ROWS = 20  # that are tried, to learn whether a model predicts without an input
 
 
 class Fit(Protocol):
@@ -90,11 +94,25 @@ class ModelFit:
     engine: Engine
     cache: Cache
 
+    def engine_for(self, moved: Iterable[Hashable]) -> Engine:
+        """Return the engine for moving some columns. If no link reads them, links are fixed."""
+        model = self.engine.model
+        is_apart = isinstance(model, Linked) and model.read.isdisjoint(moved)
+        return self._unlinked if is_apart else self.engine
+
+    @cached_property
+    def _unlinked(self) -> Engine:
+        """An engine of the model behind `linked=`, on rows that have their linked columns."""
+        model, rows = cast(Linked, self.engine.model), self.engine.rows
+        # This refuses a link that reads other rows. As a self-check, it is not logged.
+        replace(self.engine, log=WorkLog()).as_observed(np.arange(len(rows)))
+        return replace(self.engine, model=model.inner, rows=model.with_links(rows.copy()))
+
     def curves(self, points: pd.DataFrame) -> Curves:
-        return self.cache.curves(self.engine, points)
+        return self.cache.curves(self.engine_for(points), points)
 
     def cells(self, points: pd.DataFrame, rows: Array, point_indices: Array) -> Array:
-        return self.engine.cells(points, rows, point_indices)
+        return self.engine_for(points).cells(points, rows, point_indices)
 
     def as_observed(self, rows: Array) -> Array:
         return self.engine.as_observed(rows)
@@ -131,21 +149,42 @@ class ModelSource(Source):
 
     def predicts_missing(self, feature: Feature) -> bool:
         """Whether the model predicts the rows that lack a feature."""
-        rows = np.flatnonzero(feature.column.isna())[:20]
+        rows = np.flatnonzero(feature.column.isna())[:N_INCOMPLETE_ROWS]
+        if self._predicted_incomplete_rows.intersection(rows):
+            return True
+        return bool(self._predicted_among(rows))
+
+    @cached_property
+    def _predicted_incomplete_rows(self) -> set[int]:
+        """Try some rows that lack each input all at once, which usually answers for all of them."""
+        if not self.model.is_rowwise or self.fits[0].engine.rows.size > MAX_VALUES:
+            return set()
+        is_missing = self.fits[0].engine.rows.isna().to_numpy()
+        return self._predicted_among(np.unique(is_missing.argmax(axis=0)))
+
+    def _predicted_among(self, rows: Array) -> set[int]:
         try:
             predicted = self.model.predict_outputs(self.fits[0].engine.rows.iloc[rows])
         except ValueError:  # the model refuses missing values
-            return False
-        return not np.isnan(predicted).all()
+            return set()
+        return set(rows[~np.isnan(predicted).all(axis=1)])
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Tell the model what several features will ask, so that they share their fixed costs."""
         # What is shared stays in memory, so it is not made for each of many fits.
-        if len(self.fits) + len(self.refits) == 1:
-            self.fits[0].engine.plan(needs)
+        if len(self.fits) + len(self.refits) > 1:
+            return
+        by_engine = defaultdict(list)
+        for need in needs:
+            by_engine[self.fits[0].engine_for(need.points)].append(need)
+        for engine, members in by_engine.items():
+            engine.plan(members)
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
-        by_fit = [find_splits(fit.engine, {feature: (low, high)}) for fit in self.fits]
+        by_fit = [
+            find_splits(fit.engine_for(feature.columns), {feature: (low, high)})
+            for fit in self.fits
+        ]
         return np.concatenate([splits[feature] for splits in by_fit])
 
     def predicted_classes(self, points: pd.DataFrame | None, rows: Array) -> pd.Categorical:

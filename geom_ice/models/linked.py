@@ -47,6 +47,7 @@ class Linked(Wrapper):
 
         rows = trial_rows(data, model.inputs, 2)
         readable = columns_read(self.functions.values(), rows, self)
+        self.read = set(readable)
         needed = {*readable, *model.required_columns, *self.functions}
         self.columns = [name for name in data.columns if name in needed]
         used = [name for name in model.inputs if name not in model.ignored]
@@ -70,9 +71,13 @@ class Linked(Wrapper):
         return self.columns
 
     def predict(self, frame: pd.DataFrame) -> Array:
+        return self.inner.predict_outputs(self.with_links(frame))
+
+    def with_links(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Write the linked columns into a frame, and return the inner model's columns of it."""
         for name, function in self.functions.items():
             frame[name] = compute_column(function, frame, self)
-        return self.inner.predict_outputs(frame[self.inner.required_columns])
+        return frame[self.inner.required_columns]
 
     def stages(
         self, swept: Sequence[Hashable]

@@ -89,3 +89,29 @@ def test_an_error_names_the_feature_that_causes_it():
     model = encoded(Ridge())
     with pytest.raises(ValueError, match="with 'b' moved over the grid"):
         gi.ice(model, DATA[:2], FEATURES, reference=DATA, missing={"b": True})
+
+
+def test_jobs_may_move_the_same_column(shortcuts):
+    model = encoded(DecisionTreeRegressor(max_depth=6))
+    table = gi.h_statistic(model, DATA[:80])
+    expected = gi.h_statistic(lambda d: model.predict(d), DATA[:80])
+    key = ["feature", "feature2"]
+    close(table.sort_values(key).strength, expected.sort_values(key).strength, 1e-8)
+
+
+def test_only_the_features_that_a_link_reads_lose_their_shortcut(shortcuts):
+    data = DATA.assign(square=DATA.a**2)
+    model = LGBMRegressor(n_estimators=20, verbose=-1).fit(data, Y + data.square)
+    stale, linked = data.assign(square=0.0), {"square": lambda d: d.a**2}
+
+    def predict(d):
+        return model.predict(d.assign(square=d.a**2))
+
+    for features, path in [(["b", "k", "g"], "tree sweep"), (["a"], "general")]:
+        result = gi.ice(model, stale, features, linked=linked)
+        assert result.diagnostics.path == path
+        for effect in result.effects:
+            expected = loop(predict, stale, effect.features[0].name, effect.axes[0])
+            close(effect.prediction[:, :, 0], expected, 1e-8)
+    with pytest.raises(ValueError, match="for a row alone"):
+        gi.ice(model, stale, "b", linked={"square": lambda d: (d.a - d.a.mean()) ** 2})

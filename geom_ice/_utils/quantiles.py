@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
 
+MAX_SORTED = 4_000_000  # values at once
+
 
 def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: int = 1) -> Array:
     """Return the smallest sorted values with `shares / parts` of the counts at or below them.
@@ -27,11 +29,13 @@ def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:
     >>> quantiles(np.array([0.0, 10.0]), np.array([3, 1]), [0.5, 5 / 6]).round(6)
     array([0., 5.])
     """
-    if weights is None:
-        return np.quantile(values, np.asarray(shares), axis=0)
+    columns = values.reshape(len(values), -1)
+    if weights is None:  # numpy would copy all the values at once
+        blocks = np.array_split(columns, min(columns.shape[1], 1 + values.size // MAX_SORTED), 1)
+        by_block = [np.quantile(block, np.asarray(shares), axis=0) for block in blocks]
+        return np.hstack(by_block).reshape(np.size(shares), *values.shape[1:])
     if (weights % 1).any():
         weights = weights / weights.mean()
-    columns = values.reshape(len(values), -1)
     ranks = np.asarray(shares) * (weights.sum() - 1)
     result = np.empty((len(ranks), columns.shape[1]))
     for position, column in enumerate(columns.T):

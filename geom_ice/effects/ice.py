@@ -34,17 +34,21 @@ class IndividualCurves(Statistic):
     per_row = True
     geoms = ("ice", "ice_violin")
 
-    def compute(self, question: Question) -> RowCurves:
+    def compute(self, question: Question, *, keep_raw: bool = True) -> RowCurves:
+        """Without `keep_raw`, curves are shaped block by block, and only those are held."""
         grid, shaping, points = question.cached(_plan)
         question, rows = question.anchored(question.grids()[0]), question.rows
+        # The mean of several fits is shaped afterwards, which matters for a ratio.
+        holds_raw = keep_raw or len(question.source.fits) > 1
 
         def compute_fit(fit: Fit) -> FitResult:
             curves = fit.curves(points)
-            return FitResult(curves.take(rows), rows[curves.has_nan(rows)])
+            values = curves.take(rows) if holds_raw else curves.shaped(rows, shaping)
+            return FitResult(values, rows[curves.has_nan(rows)])
 
         estimate = question.estimator.nonlinear(compute_fit)
-        raw = estimate.columns["prediction"]
-        columns = {"prediction": shaping(raw)}
+        values = estimate.columns["prediction"]
+        columns = {"prediction": shaping(values) if holds_raw else values}
         if question.settings["fade"]:
             support = question.source.support(question.features[0], grid, rows)
             columns["support"] = support[:, :, None]
@@ -52,7 +56,7 @@ class IndividualCurves(Statistic):
         effect = remaining.build(RowCurves, (grid,), columns, rows)
         if len(estimate.unpredicted):
             effect = effect.take(np.searchsorted(rows, remaining.rows))
-        return replace(effect, raw=RawCurves(points, rows, raw))
+        return replace(effect, raw=RawCurves(points, rows, values)) if keep_raw else effect
 
     def need(self, question: Question) -> Need:
         return Need(question.cached(_plan)[2])

@@ -46,7 +46,7 @@ class CurveDistribution(Statistic):
         raise NotImplementedError
 
     def compute(self, question: Question) -> Effect:
-        curves = ICE.compute(question)
+        curves = ICE.compute(question, keep_raw=False)
         curve_of_row = np.full(len(question.data), -1)
         curve_of_row[curves.units] = np.arange(len(curves.units))
         is_usable = (curve_of_row >= 0) & (question.weights > 0)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ MIN_POOLED_ROWS = 500  # a smaller group is not worth a tree sweep to itself
 
 T = TypeVar("T")
 Transform = Callable[[Array], Array]
+Membership: TypeAlias = "Array | csc_array"
 
 
 class _Moments(NamedTuple):
@@ -65,6 +66,20 @@ class Curves:
         slots = self._slots[self._first_equal[rows]]
         is_whole_cache = len(slots) == len(self._cache) and (slots == np.arange(len(slots))).all()
         return self._cache if is_whole_cache else self._cache.take(slots, axis=0)
+
+    def shaped(self, rows: Array, reshape: Transform) -> Array:
+        """Return `reshape` of the curves of `rows`. The curves themselves are not kept."""
+        if self.share:
+            return reshape(self.take(rows))
+        distinct, places = np.unique(self._first_equal[rows], return_inverse=True)
+        shape: tuple[int, ...] = reshape(np.ones((1, *self._shape))).shape[1:]
+        check_curve_size(len(rows) * math.prod(shape))
+        shaped: Array = np.empty((len(distinct), *shape))
+        end = 0
+        for block in self._run(distinct, partial(_reshaped, reshape)):
+            shaped[end : end + len(block)] = block
+            end += len(block)
+        return shaped if (places == np.arange(len(rows))).all() else shaped[places]
 
     def precompute(self, rows: Array) -> None:
         """Compute and cache the curves of `rows`."""
@@ -151,15 +166,8 @@ class Curves:
         self, groups: Groups, weights: Array | None, reshape: Transform | None
     ) -> Iterator[_Moments]:
         """Yield the moments of the cached curves, and then of those still to be computed."""
-        from scipy.sparse import csc_array
-
         rows = np.concatenate(groups)
-        group_index = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        row_weights = np.ones(len(rows)) if weights is None else weights[rows]
-        membership = csc_array(
-            (row_weights, (group_index, self._first_equal[rows])), (len(groups), len(self._slots))
-        )
-        reduce = partial(_moments, membership, reshape)
+        reduce = partial(_moments, self._membership(groups, rows, weights), reshape)
         cached_rows = np.flatnonzero(self._slots >= 0)
         new_rows = self._uncached(rows)
         if len(cached_rows) or not len(new_rows):  # with no rows at all, a block gives the shape
@@ -167,6 +175,17 @@ class Curves:
                 yield reduce(chunk, self._cache[self._slots[chunk]])
         if len(new_rows):
             yield from self._run(new_rows, reduce)
+
+    def _membership(self, groups: Groups, rows: Array, weights: Array | None) -> Membership:
+        """Return the weight of each distinct row in each group, as (groups, rows)."""
+        from scipy.sparse import csc_array
+
+        row_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        distinct, n_rows = self._first_equal[rows], len(self._slots)
+        if len(groups) == 1:
+            return np.bincount(distinct, row_weights, n_rows)[None]
+        group_index = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        return csc_array((row_weights, (group_index, distinct)), (len(groups), n_rows))
 
 
 def check_curve_size(size: int) -> None:
@@ -184,7 +203,13 @@ def keep_whole(rows: Array, block: Array) -> Array:
     return block
 
 
+def _reshaped(reshape: Transform, rows: Array, block: Array) -> Array:
+    return reshape(block)
+
+
 def _has_nan(curves: Array) -> Array:
+    if not np.isnan(curves.sum()):  # one sum is several times as fast as one a row
+        return np.zeros(len(curves), dtype=bool)
     return np.isnan(curves.sum(axis=(1, 2)))
 
 
@@ -193,19 +218,19 @@ def _with_nan_rows(reduce: Reducer[T], rows: Array, block: Array) -> tuple[Array
 
 
 def _moments(
-    membership: "csc_array", reshape: Transform | None, rows: Array, block: Array
+    membership: Membership, reshape: Transform | None, rows: Array, block: Array
 ) -> _Moments:
     """Summarize the curves that have no NaN. `membership` is each row's weight in each group."""
     is_complete = ~_has_nan(block)
     if not is_complete.all():
         rows, block = rows[is_complete], block[is_complete]
-    row_weights = membership[:, rows].tocsr()
+    row_weights = membership[:, rows]
     groups = np.flatnonzero(row_weights.sum(axis=1))
     row_weights = row_weights[groups]
     weight = row_weights.sum(axis=1).reshape(-1, 1, 1)
 
     def mean(values: Array) -> Array:
-        flat = values.reshape(len(values), np.prod(values.shape[1:]))
+        flat = values.reshape(len(values), math.prod(values.shape[1:]))
         return (row_weights @ flat).reshape(len(groups), *values.shape[1:]) / weight
 
     if reshape is None:
@@ -214,5 +239,5 @@ def _moments(
     # Measuring from the first curve avoids cancellation in the variance.
     deviations = block - block[:1]
     shift = mean(deviations)
-    variance = (mean(deviations**2) - shift**2).clip(0)
+    variance = (mean(np.square(deviations, out=deviations)) - shift**2).clip(0)
     return _Moments(groups, weight, block[:1] + shift, weight * variance)

@@ -1,7 +1,9 @@
 """Read a column of any dtype as numbers, or as codes of given levels."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +16,8 @@ Array = NDArray[Any]
 Kind = Literal["number", "date", "duration", "level"]
 
 DAY = 86_400e6  # dates and durations are counted in microseconds
+DTYPE_KINDS: dict[str, Kind] = {"M": "date", "m": "duration", **dict.fromkeys("iuf", "number")}
+NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?\s*", re.ASCII)
 OBJECT_KINDS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["date", "datetime"], "date"),
@@ -23,10 +27,10 @@ OBJECT_KINDS: dict[str, Kind] = {
 
 def kind_of(column: pd.Series) -> Kind:
     """Return what a column holds, by its dtype or, for objects, its values."""
-    if column.dtype == object or "decimal" in str(column.dtype):
+    dtype = column.dtype
+    if dtype.type in (np.object_, Decimal):
         return OBJECT_KINDS.get(pd.api.types.infer_dtype(column), "level")
-    kinds: dict[str, Kind] = {"M": "date", "m": "duration", **dict.fromkeys("iuf", "number")}
-    return kinds.get(column.dtype.kind, "level")
+    return DTYPE_KINDS.get(dtype.kind, "level")
 
 
 def floats(column: pd.Series) -> Array:
@@ -98,6 +102,9 @@ def comparable(column: pd.Series) -> pd.Series:
 
 def sorted_levels(column: pd.Series) -> pd.Series:
     """Return the values that occur, in their declared order or else sorted."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = np.flatnonzero(np.bincount(column.array.codes.astype(int) + 1)[1:])
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=column.dtype), name=column.name)
     levels = column.dropna().drop_duplicates()
     if str(column.dtype).startswith("dictionary"):  # Arrow cannot sort these
         return levels.iloc[np.argsort(levels.to_numpy(object))].reset_index(drop=True)
@@ -110,8 +117,7 @@ def sorted_levels(column: pd.Series) -> pd.Series:
 
 def are_numerals(levels: Iterable[object]) -> bool:
     """Whether every level is a number, or text that reads as one."""
-    names = pd.Series(list(map(str, levels)), dtype=object)
-    return bool(np.isfinite(pd.to_numeric(names, errors="coerce")).all())
+    return all(NUMERAL.fullmatch(str(level)) for level in levels)
 
 
 def ordered_levels(column: pd.Series) -> pd.Series:
@@ -119,7 +125,7 @@ def ordered_levels(column: pd.Series) -> pd.Series:
     levels = sorted_levels(column)
     if kind_of(levels) != "level" or getattr(levels.dtype, "ordered", False):
         return levels
-    if not are_numerals(levels[:1]) or not are_numerals(levels):  # the first is quick to rule out
+    if not are_numerals(levels):
         return levels
     return levels.iloc[np.argsort([float(level) for level in levels])].reset_index(drop=True)
 
@@ -151,8 +157,16 @@ def with_known_levels(column: pd.Series, levels: Sequence[Hashable]) -> pd.Categ
 
 def level_codes(column: pd.Series, levels: pd.Series) -> Array:
     """Return each value's position among `levels`, or -1. The last level may be missing."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and _same_categories(column, levels):
+        positions = np.full(len(column.dtype.categories) + 1, -1)  # the last is for the code -1
+        positions[levels.array.codes] = np.arange(len(levels))
+        return positions[column.array.codes]
     codes = with_levels(column, levels.dropna().tolist()).codes.astype(int)
     return np.where(column.isna() & levels.isna().any(), len(levels) - 1, codes)
+
+
+def _same_categories(column: pd.Series, other: pd.Series) -> bool:
+    return column.dtype.categories.equals(getattr(other.dtype, "categories", None))
 
 
 def indicators(labels: object, classes: Sequence[Hashable]) -> Array:

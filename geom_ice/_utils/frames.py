@@ -168,7 +168,11 @@ def _masked(column: "nw.Series[Any]") -> pd.api.extensions.ExtensionArray | None
 
 def view(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
     """Select columns without copying, even in pandas 2, and renumber the rows. Read-only."""
-    viewed = pd.DataFrame({name: frame[name] for name in names}, copy=False)
+    names = list(names)
+    if names == frame.columns.tolist():
+        viewed = frame.copy(deep=False)
+    else:
+        viewed = pd.DataFrame({name: frame[name] for name in names}, copy=False)
     viewed.index = pd.RangeIndex(len(frame))
     return viewed
 

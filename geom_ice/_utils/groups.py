@@ -1,6 +1,7 @@
 """Groups of rows, as arrays of positions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ def group_codes(table: pd.DataFrame) -> Array:
     """Number each row's combination of values, in sorted order and with missing last."""
     if table.columns.empty:
         return np.zeros(len(table), dtype=int)
-    keys = [comparable(column) for _, column in table.items()]
-    return table.groupby(keys, observed=True, dropna=False).ngroup().to_numpy()
+    keys = {number: comparable(column) for number, (_, column) in enumerate(table.items())}
+    by_key = pd.DataFrame(keys, copy=False).groupby(list(keys), observed=True, dropna=False)
+    return by_key.ngroup().to_numpy()
 
 
 def split_rows(codes: Array) -> list[Array]:
@@ -25,8 +27,16 @@ def split_rows(codes: Array) -> list[Array]:
     [array([1]), array([0, 2])]
     """
     if not codes.any():
-        return [np.arange(len(codes))]
+        return [_every_row(len(codes))]
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+@lru_cache(maxsize=1)
+def _every_row(n_rows: int) -> Array:
+    """One read-only array serves all the layers and panels that have every row."""
+    positions = np.arange(n_rows)
+    positions.flags.writeable = False
+    return positions
 
 
 def picked(values: Array, group: Array) -> Array:

@@ -35,8 +35,8 @@ def require(
     name: object, known: Iterable[object], role: str, place: str = "a column of the data"
 ) -> None:
     """Raise unless `name`, given as `role`, is among `known`."""
-    choices = list(known)
-    if not any(name == choice for choice in choices):
+    choices = known.tolist() if hasattr(known, "tolist") else list(known)  # far quicker
+    if name not in choices:
         raise ValueError(f"{role} {listing([name])} is not {place}. {hint(name, choices)}")
 
 

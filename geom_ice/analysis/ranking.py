@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array, with_levels
+from geom_ice._utils.columns import Array, level_codes
 from geom_ice._utils.frames import UserFrame
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
@@ -124,8 +124,7 @@ class Variation(Statistic):
         return question.effect((feature.reference.iloc[:1],), columns)
 
     def need(self, question: Question) -> Need | None:
-        grid = question.cached(_grid)
-        return None if grid is None else Need(question.features[0].points(grid))
+        return None if question.cached(_grid) is None else Need(question.cached(_points))
 
     def _deviations(self, question: Question, grid: pd.Series, fit: Fit) -> FitResult:
         """The standard deviations of the PDP and of the centred curves, as (2, outputs)."""
@@ -136,7 +135,7 @@ class Variation(Statistic):
             curves = curves - curves[:, :1]  # so that a flat curve becomes exactly zero
             return curves - (shares @ curves)[:, None]
 
-        curves = fit.curves(feature.points(grid))
+        curves = fit.curves(question.cached(_points))
         if self.importance_only:
             (mean,) = center(curves.means(question.groups, weights))
             variance = np.full_like(mean, np.nan)
@@ -164,14 +163,19 @@ def _grid(question: Question) -> pd.Series | None:
     return feature.with_missing(grid) if add_missing else grid
 
 
+def _points(question: Question) -> pd.DataFrame:
+    return question.features[0].points(question.cached(_grid))
+
+
 def _nearest_shares(feature: Feature, grid: pd.Series) -> Array:
     """The share of the reference data that lies nearest to each grid point."""
-    present, values = grid.dropna(), feature.reference
+    values = feature.reference
     if feature.kind == "level":
-        nearest = with_levels(values, present.tolist()).codes.astype(int)
+        nearest = level_codes(values, grid)
     else:
-        places = feature.numbers(present)
-        nearest = np.searchsorted((places[1:] + places[:-1]) / 2, feature.numbers(values))
-    nearest[values.isna()] = len(present) if grid.hasnans else -1
+        places, numbers = feature.numbers(grid), feature.numbers(values)
+        present = places[~np.isnan(places)]
+        nearest = np.searchsorted((present[1:] + present[:-1]) / 2, numbers)
+        nearest[np.isnan(numbers)] = len(present) if len(present) < len(grid) else -1
     totals = np.bincount(nearest + 1, feature.weights, len(grid) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(grid), 1 / len(grid))

@@ -145,7 +145,7 @@ def open_call(request: Request, cache: Cache) -> Call:
         reference=reference,
         sources=models or [source_without_model(rows, settings)],
         feature_sets=[
-            tuple(make_feature(name, models, rows, reference, settings) for name in pair)
+            tuple(make_feature(name, models, rows, reference, settings, cache) for name in pair)
             for pair in names
         ],
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import holds_containers, kind_of
 from geom_ice._utils.messages import as_list, hint, join_distinct, listing, require
+from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelSource
 from geom_ice.features.dummies import Dummies
@@ -62,6 +63,7 @@ def make_feature(
     rows: Rows,
     reference: Reference,
     settings: Settings,
+    cache: Cache,
 ) -> Feature:
     """Find a feature in the rows and the reference data, and decide whether it has levels."""
     frame = rows.frame
@@ -78,7 +80,10 @@ def make_feature(
         categorical = any(name in source.model.categorical for source in sources)
     elif not categorical and kind_of(frame[name]) == "level":
         raise ValueError(f"{name!r} is not numeric. Convert it, or drop categorical=False.")
-    feature = Feature(name, frame[name], reference.frame[name], reference.weights, categorical)
+    feature = cache.get(  # so that layers share its levels and its distribution
+        ("feature", name, frame, reference, categorical),
+        lambda: Feature(name, frame[name], reference.frame[name], reference.weights, categorical),
+    )
     grid, step = settings.for_feature("grid", name), settings.for_feature("step", name)
     if step is None:
         return feature.holding(as_list(grid))

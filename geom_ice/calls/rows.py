@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,10 @@ class Rows:
     def for_models(self) -> pd.DataFrame:
         """The rows in use, with only the columns that the user's data has."""
         return self.frame if self.without_vectors is None else self.without_vectors
+
+    @cached_property
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self.frame)) if self.weights is None else self.weights
 
     def labels(self, rows: Array) -> pd.Index:
         """Return the index labels that some rows of `frame` have in the user's data."""

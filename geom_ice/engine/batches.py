@@ -69,7 +69,7 @@ class Need:
     @cached_property
     def key(self) -> tuple[str, bool]:
         """What equal needs have in common."""
-        values = [(name, column.tolist()) for name, column in self.points.items()]
+        values = self.points.columns.tolist(), self.points.to_numpy(object).tolist()
         return repr(values), self.whole_curves  # as text, NaN equals itself
 
 

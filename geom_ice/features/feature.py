@@ -52,16 +52,18 @@ class Feature:
         self.column = column
         self.reference = reference
         self.weights = weights
-        is_empty = not column.count()
+        is_empty = pd.isna(column.array).all()
         self.dtype_kind = kind_of(reference if is_empty else column)
         self.kind: Kind = "level" if categorical else self.dtype_kind
         self.template = reference if is_empty or not self._rows_can_hold_reference() else column
 
     def holding(self, values: Sequence[object]) -> "Feature":
-        """Return a copy whose grids are floats, if it holds integers and a value is a fraction."""
+        """Return it with grids of floats, if it holds integers and a value is a fraction."""
+        template = widened(self.template, values) if self.kind == "number" else self.template
+        if template is self.template:
+            return self
         feature = copy(self)
-        if self.kind == "number":
-            feature.template = widened(self.template, values)
+        feature.template = template
         return feature
 
     def _rows_can_hold_reference(self) -> bool:
@@ -82,11 +84,11 @@ class Feature:
             return not (distinct % 1).any()
         return True
 
-    @property
+    @cached_property
     def varies(self) -> bool:
         """Whether the reference data has two values to move between."""
         if self.kind == "level":
-            return self.reference.nunique(dropna=False) > 1
+            return len(self.reference.array.unique()) > 1
         return len(self.distribution[0]) > 1
 
     @cached_property
@@ -111,7 +113,7 @@ class Feature:
         dtype = self.template.dtype
         if self.dtype_kind != "level" or dtype.kind == "b" or getattr(dtype, "ordered", False):
             return True
-        return are_numerals(self.all_levels[:1]) and are_numerals(self.all_levels)
+        return are_numerals(self.all_levels)
 
     @property
     def is_shown_whole(self) -> bool:

@@ -92,8 +92,8 @@ def plot_interactions(
     caption_width = min(60, int(14 * (width + 1)))  # the characters that fit under the panels
     return (
         p9.ggplot(cells, p9.aes("feature", "feature2", fill="strength"))
-        + p9.geom_tile(color="white")
-        + geom_tile_text(p9.aes(label="text"), size=text_size, show_legend=False)
+        + p9.geom_tile(p9.aes(group=1), color="white")  # one group is drawn at once
+        + geom_tile_text(p9.aes(label="text", group=1), size=text_size, show_legend=False)
         + p9.scale_fill_gradient(
             low="#FFFFFF",
             high="#00477E",

@@ -48,7 +48,7 @@ def test_dask_and_duckdb():
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_the_model_is_read_once(name):
+def test_the_model_is_read_once_to_choose_and_once_to_draw(name):
     readings = []
 
     class Product:
@@ -64,7 +64,7 @@ def test_the_model_is_read_once(name):
             return product(frame)
 
     Drawn(FIGURES[name](Product(), ROWS))
-    assert len(readings) == 1
+    assert len(readings) == 2
 
 
 def test_a_later_layer_can_change_how_the_model_is_read():

@@ -46,7 +46,7 @@ def test_more_curves_are_fainter_but_legend_keys_are_not():
         for box in many.figure.artists
         for line in box.findobj(lambda a: hasattr(a, "get_xdata"))
     ]
-    assert [key.get_alpha() or 1 for key in keys] == [1, 1]
+    assert [key.get_alpha() or 1 for key in keys] == [1, 1] * 2  # each has a line and a dot
 
 
 def test_curves_are_one_collection():

@@ -92,10 +92,10 @@ class Question:
         """Each row's weight, or None if all count the same."""
         return self.call.rows.weights
 
-    @cached_property
+    @property
     def weights(self) -> Array:
         """Each row's weight."""
-        return np.ones(len(self.data)) if self.given_weights is None else self.given_weights
+        return self.call.rows.weights_or_ones
 
     @cached_property
     def rows(self) -> Array:

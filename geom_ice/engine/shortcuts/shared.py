@@ -88,7 +88,7 @@ class SharedRows:
             return None
         number_of = {name: number for number, name in enumerate(columns)}
         jobs = [
-            PreparedJob(np.equal.outer(sources, [number_of[name] for name in points]).any(1), part)
+            PreparedJob(np.isin(sources, [number_of[name] for name in points]), part)
             for points, part in zip(self.point_sets, lines, strict=True)
         ]
         names = getattr(prepared, "columns", None)

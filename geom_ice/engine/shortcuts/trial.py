@@ -19,6 +19,7 @@ from geom_ice.models.model import Model
 
 N_RANDOM_ROWS = 64
 N_RANDOM_CELLS = 512
+MIN_RANDOM_CELLS = 32  # of each job among several
 CELLS_PER_EDGE_CASE = 4
 
 
@@ -73,7 +74,7 @@ class Sampler:
         for turn, need in enumerate(needs):
             # Two jobs check each edge case, since one may move the very column that makes it one.
             own_edge_rows = edge_rows[(edge_rows + turn) % len(needs) < 2]
-            n_random = max(N_RANDOM_CELLS // len(needs), N_RANDOM_ROWS, len(need.points))
+            n_random = max(N_RANDOM_CELLS // len(needs), MIN_RANDOM_CELLS, len(need.points))
             random_rows = rng.integers(n_random_rows, size=n_random)
             row_index = np.concatenate([own_edge_rows.repeat(CELLS_PER_EDGE_CASE), random_rows])
             point_index = rng.permutation(len(row_index)) % len(need.points)

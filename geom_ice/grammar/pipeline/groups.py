@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import first_rows, group_codes, split_rows
+from geom_ice._utils.groups import first_rows, group_codes, picked, split_rows
 from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.pipeline.facets import facet_variables
 from geom_ice.grammar.pipeline.spec import any_mentions, mentions
@@ -67,7 +67,8 @@ def evaluate_rows(drawing: Drawing, keys: Keys) -> EvaluatedRows:
         codes = group_codes(facets)
         first_code = sum(map(len, combinations))
         combinations.append(facets.iloc[first_rows(codes)])
-        return RowAesthetics(*_aesthetics(drawing, mapping, data), first_code + codes)
+        numbers = (first_code + codes).astype(np.min_scalar_type(first_code + codes.max()))
+        return RowAesthetics(*_aesthetics(drawing, mapping, data), numbers)
 
     by_series = [
         evaluate(tuple((key, series.keys[key]) for key in used if key in series.keys))
@@ -133,7 +134,7 @@ def split_into_groups(rows: EvaluatedRows, with_panels: pd.DataFrame) -> list[Ro
 
 
 def _split(table: RowAesthetics, by_panel: pd.Series) -> Iterator[tuple[int, int, Array]]:
-    first = table.combinations.min()
+    first = int(table.combinations.min())
     rows_by_code = dict(enumerate(split_rows(table.combinations - first), start=first))
     for panel, codes in by_panel.items():
         parts = [rows_by_code[code] for code in codes if code in rows_by_code]
@@ -142,4 +143,4 @@ def _split(table: RowAesthetics, by_panel: pd.Series) -> Iterator[tuple[int, int
         rows = parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts))
         for group, members in enumerate(split_rows(table.groups[rows])):
             if len(members):
-                yield panel, group, rows[members]
+                yield panel, group, picked(rows, members)

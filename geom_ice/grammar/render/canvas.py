@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from plotnine import coord_cartesian
 
 from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Coord, PanelView
@@ -52,8 +53,12 @@ class Canvas:
 
     def transform(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Apply the coordinate system to points, and return them as an (n, 2) array."""
-        points = self.coord.transform(pd.DataFrame({"x": x, "y": y}, dtype=float), self.view)
-        return points[["x", "y"]].to_numpy(dtype=float)
+        points = np.column_stack([x, y]).astype(float)
+        is_plain = type(self.coord).transform is coord_cartesian.transform
+        if is_plain and not np.isinf(points).any():  # infinity stands for the panel's edge
+            return points
+        moved = self.coord.transform(pd.DataFrame(points, columns=["x", "y"]), self.view)
+        return moved[["x", "y"]].to_numpy(dtype=float)
 
     def lines(
         self, data: pd.DataFrame, colors: Array, *, shuffle: bool = False, **options: Any

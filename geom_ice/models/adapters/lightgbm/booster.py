@@ -203,6 +203,8 @@ def _could_have_levels(column: pd.Series, info: str, levels: list[Hashable]) -> 
     seen = np.array(re.findall(r"[^][:]+", info.replace("none", "0")), dtype=float)
     if not np.isin(seen, np.arange(-1, len(levels))).all():
         return False
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.tolist() == levels:
+        return True
     sample = column.dropna().iloc[:10_000]
     return sample.empty or bool(sample.isin(levels).any())
 

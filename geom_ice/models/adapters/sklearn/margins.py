@@ -51,10 +51,14 @@ def _is_linear(estimator: Fitted) -> bool:
 
 
 def _linear_margins(estimator: Fitted, X: ModelInput, offset: Array | None) -> Array:
+    from sklearn import config_context
+
     X = X if is_sparse(X) else np.asarray(X)
-    if hasattr(estimator, "classes_"):
-        return np.reshape(estimator.decision_function(X), (X.shape[0], -1))
-    predicted = np.reshape(estimator.predict(X), (X.shape[0], -1))
+    # An input that is not finite leaves a margin that is not, and that cell goes to the model.
+    with config_context(assume_finite=True), np.errstate(invalid="ignore"):
+        if hasattr(estimator, "classes_"):
+            return np.reshape(estimator.decision_function(X), (X.shape[0], -1))
+        predicted = np.reshape(estimator.predict(X), (X.shape[0], -1))
     return np.log(predicted) if link_of(estimator) == "log" else predicted
 
 

@@ -122,3 +122,15 @@ class Recorder:
     def cells(self):
         """Everything sent, less the one or two rows of the trial and the self-check."""
         return pd.concat([frame for frame in self.frames if len(frame) > 2])
+
+
+def every_move(predict, row, moves):
+    """Predict one row after each of some moves, which are the rows of a frame of its columns."""
+    rows = row.iloc[np.zeros(len(moves), int)].reset_index(drop=True)
+    return np.asarray(predict(rows.assign(**moves.reset_index(drop=True))))
+
+
+def nearest_crossing(decide, row, moves, distances):
+    """The distance to the nearest move that changes a row's decision, or infinity."""
+    has_crossed = every_move(decide, row, moves) != decide(row)[0]
+    return min(distances[has_crossed], default=np.inf)

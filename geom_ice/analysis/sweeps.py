@@ -1,251 +1,297 @@
-"""Moves each feature of one row over its whole range, and finds where a threshold is crossed.
+"""Moves each feature of some rows over its possible values, and finds where a decision changes.
 
-Every step sends the cells of all features to the model together.
+A line is one output of one row. The engine's curves show where each line first crosses, below the
+row's own value and above it. The model itself then confirms those values, and narrows them down.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import Array, level_codes
-from geom_ice._utils.quantiles import order_statistics
-from geom_ice.analysis.ranking import N_COMMONEST
+from geom_ice._utils.columns import Array
+from geom_ice._utils.messages import listing
+from geom_ice._utils.progress import track
+from geom_ice.analysis.candidates import Candidates, find_candidates
+from geom_ice.analysis.nearest import Extreme, NearestFirst
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import ModelSource
-from geom_ice.effects.base.question import Question
-from geom_ice.engine.batches import Cells, apply_together
-from geom_ice.features.feature import MAX_LEVELS, Feature
-from geom_ice.features.grids import grid_range
-from geom_ice.features.splits import find_splits
+from geom_ice.engine.batches import Cells, Need, apply_together, explain_errors, split_every
+from geom_ice.engine.curves import keep_whole
+from geom_ice.features.feature import Feature
 from geom_ice.features.support import MIN_SUPPORT
-from geom_ice.settings.rules import Rule, is_number
 
-N_POINTS = 200
-N_SUBDIVISIONS = 64  # of the gap that holds a crossing, in each round
-# The rounds for a smooth model leave a gap of about 1e-7 of the grid's, so that rounding cannot
-# put the result on the wrong side. Those for trees go on until two values are adjacent.
-N_SMOOTH_ROUNDS, N_TREE_ROUNDS = 4, 12
+CELLS_A_BLOCK = 2_000_000
+DOUBT = 10  # times a shortcut's tolerance, within which only the model can say if it has crossed
+SIDES = {None: (True, True), "down": (True, False), "up": (False, True)}
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """One output of the row along one feature. `crossing` is NaN if there is none."""
+    """What was found along one feature, for each line of a `Decider`.
 
-    question: Question
-    feature: Feature
-    output: int
-    prediction: float  # of the row as it is
-    grid: pd.Series
-    curve: Array
-    is_allowed: Array  # whether each point has a prediction and, with `fade=True`, is realistic
-    crossing: Any = np.nan
+    `far` has the place of the first crossing on each side, as (lines, 2), or NaN. `near` has the
+    place before it, at which the line has not crossed, and `decisions` what is decided at `far`.
+    """
+
+    candidates: Candidates
+    sides: tuple[bool, bool]
+    low: Extreme
+    high: Extreme
+    near: Array
+    far: Array
+    decisions: Array
+    is_exact: Array
+
+    def crossings(self, rows: Array) -> tuple[Array, Array]:
+        """Return each line's nearest crossing or NaN, and the decision there."""
+        distances = np.abs(self.far - self.candidates.origins[rows, None])
+        nearest = np.arange(len(rows)), np.nan_to_num(distances, nan=np.inf).argmin(axis=1)
+        return self.far[nearest], self.decisions[nearest]
+
+
+@dataclass(frozen=True, eq=False)
+class Decider:
+    """One model's lines, and how it decides: by a `threshold`, by its class, or not at all."""
+
+    call: Call
+    source: ModelSource
+    threshold: float | None
 
     @cached_property
-    def offsets(self) -> Array:
-        """How far each point is from the row's value, with a sign if the values have an order."""
-        feature = self.feature
-        if feature.kind != "level":
-            return np.nan_to_num(feature.numbers(self.grid) - _origin(feature), nan=0)
-        codes = level_codes(self.grid, feature.all_levels)
-        (row_code,) = level_codes(feature.column, feature.all_levels)
-        if feature.is_ordered and row_code >= 0:
-            return np.where(codes < 0, np.inf, codes - row_code)
-        weights = np.r_[feature.level_weights, 0][codes]
-        return np.where(codes == row_code, 0, 1 + weights.max() - weights)
+    def classifier(self) -> ModelSource | None:
+        """The same model, with an output for each class that is 1 where `predict` gives it."""
+        if not all(output.is_class for output in self.source.model.outputs):
+            return None
+        try:
+            classifier = self.source.as_classes()
+        except ValueError:  # its `predict` gives probabilities, as in statsmodels
+            return None
+        return classifier.with_all_outputs() if classifier.model.response == "class" else None
 
     @property
-    def by_distance(self) -> Array:
-        """The positions of the allowed points, the nearest first."""
-        order = np.argsort(np.abs(self.offsets), kind="stable")
-        return order[self.is_allowed[order]]
+    def judge(self) -> ModelSource | None:
+        """The source whose predictions make the decision."""
+        return self.classifier if self.threshold is None else self.source
 
-    def has_crossed(self, predictions: Array, threshold: float) -> Array:
-        """Whether predictions are on the other side of a threshold from the row's own."""
-        return (predictions > threshold) != (self.prediction > threshold)
+    @property
+    def follows_own_class(self) -> bool:
+        """Whether each row has one line, that of its own class among more than two."""
+        outputs = self.source.outputs
+        is_unset = self.source.model.settings.output is None
+        return is_unset and len(outputs) > 2 and all(output.is_class for output in outputs)
 
+    @cached_property
+    def lines(self) -> tuple[Array, Array]:
+        """The row and the output of each line, by row."""
+        n_rows, n_outputs = self._observed.shape
+        if not self.follows_own_class:
+            return np.divmod(np.arange(n_rows * n_outputs), n_outputs)
+        if self.classifier is None:
+            return np.arange(n_rows), self._observed.argmax(axis=1)
+        classes = [output.name for output in self.classifier.outputs]
+        names = [output.name for output in self.source.outputs]
+        positions = np.array([names.index(name) for name in classes])
+        return np.arange(n_rows), positions[_as_observed(self.classifier).argmax(axis=1)]
 
-def sweep_row(call: Call, threshold: float | None, *, skip_constant: bool) -> list[Sweep]:
-    """Sweep every feature of a call's one row, for each model and output."""
-    if threshold is not None:
-        Rule(is_number, "a number").check("threshold", threshold)
-    features = [feature for feature in call.features if feature.varies or not skip_constant]
-    if not features:
-        raise ValueError("No input of the model varies in reference. Pass the training data.")
-    by_model = (_sweep_model(call, source, features, threshold) for source in call.models)
-    return list(chain.from_iterable(by_model))
+    @cached_property
+    def predictions(self) -> Array:
+        """Each line's prediction for its row as it is."""
+        return self._observed[self.lines]
 
+    @cached_property
+    def _observed(self) -> Array:
+        predicted = _as_observed(self.source)
+        unpredicted = np.flatnonzero(np.isnan(predicted).any(axis=1))
+        if len(unpredicted):
+            labels = listing(self.call.rows.labels(unpredicted), 5)
+            raise ValueError(
+                f"{self.source.name} predicts NaN for the row {labels}. Fill the missing inputs, "
+                "or leave such rows out."
+            )
+        return predicted
 
-def _sweep_model(
-    call: Call, source: ModelSource, features: list[Feature], threshold: float | None
-) -> list[Sweep]:
-    question = Question(call, source, (), [np.arange(1)])
-    (predictions,) = question.estimator.mean(lambda fit: fit.as_observed(question.rows))
-    if np.isnan(predictions).any():
-        raise ValueError(f"{source.name} predicts NaN for the row. Fill its missing inputs.")
-    numbers = {f: _regular_numbers(call, source, f) for f in features if f.kind != "level"}
-    splits = _splits(call, source, numbers)
-    grids = [
-        feature.values(np.union1d(numbers[feature], splits.get(feature, [])))
-        if feature in numbers
-        else _levels(call, source, feature)
-        for feature in features
-    ]
-    grids = list(map(_with_rows_value, grids, features))
-    sweeps = []
-    for feature, grid, curves in zip(
-        features, grids, predict_grids(question, features, grids), strict=True
-    ):
-        is_allowed = _is_allowed(question, feature, grid, curves)
-        for i, prediction in enumerate(predictions):
-            sweeps.append(Sweep(question, feature, i, prediction, grid, curves[:, i], is_allowed))
-    if threshold is None:
+    @cached_property
+    def _own_decisions(self) -> Array:
+        assert self.judge is not None
+        rows, outputs = self.lines
+        return self._decide(_as_observed(self.judge)[rows], outputs)
+
+    def _decide(self, predicted: Array, outputs: Array) -> Array:
+        """Return the side of the threshold or the class, or -1, from (lines, ..., outputs)."""
+        if self.threshold is None:
+            return np.where(np.isnan(predicted[..., 0]), -1, predicted.argmax(axis=-1))
+        values = predicted[np.arange(len(outputs)), ..., outputs]
+        return np.where(np.isnan(values), np.int8(-1), values > self.threshold)
+
+    def sweep(self, features: list[Feature], directions: Mapping[Hashable, str]) -> list[Sweep]:
+        """Sweep every feature."""
+        _ = self.predictions  # whose errors are the clearest, and so come first
+        every = find_candidates(self.call, self.source, features)
+        needs = [Need(candidates.points) for candidates in every]
+        for source in dict.fromkeys([self.source, self.judge or self.source]):
+            source.plan(needs)
+        sides = (SIDES[directions.get(feature.name)] for feature in features)
+        scans = map(self._scan, every, needs, sides)
+        sweeps = list(track(scans, len(every), self.call.settings["progress"]))
+        if self.judge is not None:
+            self._confirm(sweeps)
+            self._narrow([sweep for sweep in sweeps if not sweep.candidates.is_exact])
         return sweeps
-    return _with_crossings(sweeps, threshold, N_TREE_ROUNDS if splits else N_SMOOTH_ROUNDS)
+
+    def _scan(self, candidates: Candidates, need: Need, sides: tuple[bool, bool]) -> Sweep:
+        """Read each line's curve over the candidates, a block of rows at a time."""
+        n_rows = len(self._observed)
+        block_size = max(1, CELLS_A_BLOCK // (len(need.points) * len(self.source.model.outputs)))
+        blocks = split_every(np.arange(n_rows), block_size)
+        all_curves = self._curves(self.source, need, blocks)
+        all_votes: Iterable[Array | None] = repeat(None)
+        if self.judge is not None and self.judge is not self.source:
+            all_votes = self._curves(self.judge, need, blocks)
+        scans = map(partial(self._scan_block, candidates, sides), blocks, all_curves, all_votes)
+        by_block = track(scans, len(blocks), self.call.settings["progress"])
+        low, low_at, high, high_at, near, far = map(np.concatenate, zip(*by_block, strict=True))
+        extremes = Extreme(low, low_at), Extreme(high, high_at)
+        is_exact = np.full(len(far), candidates.is_exact)
+        return Sweep(candidates, sides, *extremes, near, far, np.full(far.shape, -1), is_exact)
+
+    def _curves(self, source: ModelSource, need: Need, blocks: list[Array]) -> Iterator[Array]:
+        """Yield the curves of each block. Cells that are near the threshold come from the model."""
+        engines = [fit.engine_for(need.points) for fit in source.fits]
+        paths = [engine.choose(need, len(engine.rows) * len(need.points)) for engine in engines]
+        tolerance = DOUBT * max(path.tolerance for path in paths)
+        for rows in blocks:
+            by_fit = [
+                np.concatenate(list(engine.run(path, rows, keep_whole)))
+                for engine, path in zip(engines, paths, strict=True)
+            ]
+            curves = by_fit[0] if len(by_fit) == 1 else np.mean(by_fit, axis=0)
+            if tolerance and self.threshold is not None:
+                magnitude = abs(self.threshold) + np.abs(self._observed).mean()
+                is_near = np.abs(curves - self.threshold) <= tolerance * magnitude
+                row_index, point_index = np.nonzero(is_near.any(axis=2))
+                if len(row_index):
+                    cells = Cells(rows[row_index], need.points, point_index)
+                    (curves[row_index, point_index],) = predict_cells(source, [cells])
+            yield curves
+
+    def _scan_block(
+        self,
+        candidates: Candidates,
+        sides: tuple[bool, bool],
+        rows: Array,
+        curves: Array,
+        votes: Array | None,
+    ) -> tuple[Array, ...]:
+        """Return the lines' extremes with their places, and then `near` and `far` of a `Sweep`."""
+        line_rows, outputs = self.lines
+        lines = slice(*line_rows.searchsorted([rows[0], rows[-1] + 1]))
+        in_block, outputs = line_rows[lines] - rows[0], outputs[lines]
+        origins = candidates.origins[line_rows[lines]]
+        is_allowed: Array = ~np.isnan(curves.sum(axis=2))
+        if self.call.settings["fade"]:
+            support = self.source.support(candidates.feature, candidates.values, rows)
+            is_allowed &= support > MIN_SUPPORT
+        reader = NearestFirst(candidates.places, origins, sides, is_allowed[in_block])
+
+        feature, (lowest, highest) = candidates.feature, candidates.limits
+        own = self.predictions[lines]
+        if candidates.step is not None:
+            numbers = feature.numbers(feature.column.iloc[line_rows[lines]])
+            own = np.where((numbers < lowest) | (numbers > highest), np.nan, own)
+        values = curves[in_block, :, outputs]
+        low, low_at = reader.lowest(values, own)
+        negated_high, high_at = reader.lowest(-values, -own)
+
+        has_crossed = np.zeros(values.shape, dtype=bool)
+        if self.judge is not None:
+            decisions = self._decide((curves if votes is None else votes)[in_block], outputs)
+            has_crossed = decisions != self._own_decisions[lines, None]
+        return low, low_at, -negated_high, high_at, *reader.gaps(has_crossed)
+
+    def _decisions_at(self, trials: Mapping[Sweep, Array]) -> Iterator[tuple[Sweep, Array, Array]]:
+        """Ask the model about places of (lines, 2), where they are not NaN.
+
+        Yield each sweep, the decisions at its places, and whether they differ from the line's own.
+        """
+        assert self.judge is not None
+        rows, outputs = self.lines
+        asked = {sweep: np.nonzero(~np.isnan(places)) for sweep, places in trials.items()}
+        asked = {sweep: where for sweep, where in asked.items() if len(where[0])}
+        cell_sets = [
+            cells_at(sweep.candidates, rows[where[0]], trials[sweep][where])
+            for sweep, where in asked.items()
+        ]
+        predicted = predict_cells(self.judge, cell_sets)
+        for (sweep, where), values in zip(asked.items(), predicted, strict=True):
+            decisions = np.full(sweep.far.shape, -1)
+            decisions[where] = self._decide(values, outputs[where[0]])
+            yield sweep, decisions, (decisions >= 0) & (decisions != self._own_decisions[:, None])
+
+    def _confirm(self, sweeps: Sequence[Sweep]) -> None:
+        """Keep the crossings that the model's own `predict` shows too."""
+        for sweep, decisions, has_crossed in self._decisions_at({s: s.far for s in sweeps}):
+            is_refuted = ~np.isnan(sweep.far) & ~has_crossed
+            sweep.far[is_refuted], sweep.decisions[:] = np.nan, decisions
+            sweep.is_exact[is_refuted.any(axis=1)] = False
+
+    def _narrow(self, sweeps: Sequence[Sweep]) -> None:
+        """Halve the gaps before the crossings, until no possible value is left in them."""
+        before = {sweep: (sweep.far.copy(), sweep.decisions.copy()) for sweep in sweeps}
+        trials = {sweep: _middles(sweep) for sweep in sweeps}
+        while trials:
+            results = list(self._decisions_at(trials))
+            for sweep, decisions, has_crossed in results:
+                np.copyto(sweep.near, trials[sweep], where=~has_crossed & ~np.isnan(trials[sweep]))
+                np.copyto(sweep.far, trials[sweep], where=has_crossed)
+                np.copyto(sweep.decisions, decisions, where=has_crossed)
+            trials = {sweep: _middles(sweep) for sweep, _, _ in results}
+        for sweep, (far, decisions) in before.items() if self.call.settings["fade"] else ():
+            is_unrealistic = self._is_unrealistic(sweep)
+            np.copyto(sweep.far, far, where=is_unrealistic)
+            np.copyto(sweep.decisions, decisions, where=is_unrealistic)
+
+    def _is_unrealistic(self, sweep: Sweep) -> Array:
+        """Whether each crossing is far from the data, given the row's other inputs."""
+        is_unrealistic = np.zeros(sweep.far.shape, dtype=bool)
+        found = np.flatnonzero(~np.isnan(sweep.far))
+        # Support comes for every row at every value, so the crossings go a few at a time.
+        for part in split_every(found, int(CELLS_A_BLOCK**0.5)) if len(found) else ():
+            values = sweep.candidates.values_at(sweep.far.flat[part])
+            rows = self.lines[0][part // 2]
+            support = self.source.support(sweep.candidates.feature, values, rows)
+            is_unrealistic.flat[part] = support.diagonal() <= MIN_SUPPORT
+        return is_unrealistic
 
 
-def _origin(feature: Feature) -> float:
-    """Return the row's value as a number, or else the median."""
-    (number,) = feature.numbers(feature.column)
-    return number if np.isfinite(number) else order_statistics(*feature.distribution, [0.5])[0]
+def _middles(sweep: Sweep) -> Array:
+    """Return the possible value nearest to the middle of each gap, or NaN if it has none."""
+    step = sweep.candidates.step
+    middles = sweep.far if step is None else step.nearest((sweep.near + sweep.far) / 2)
+    return np.where((middles - sweep.near) * (sweep.far - middles) > 0, middles, np.nan)
 
 
-def _regular_numbers(call: Call, source: ModelSource, feature: Feature) -> Array:
-    """Return a grid over the whole range, and the value that the search starts from."""
-    n_grid = call.settings.for_feature("n_grid", feature.name) or N_POINTS
-    rule = replace(call.grid_rule(feature), n_grid=n_grid)
-    if rule.grid is not None:
-        return np.r_[feature.numbers(source.grid(feature, rule)), _origin(feature)]
-    rule = rule if rule.quantiles else replace(rule, quantiles=(0, 1))
-    even = feature.rounded(np.linspace(*grid_range(feature, rule), n_grid))
-    observed, _ = feature.distribution  # which are closer together where the data are dense
-    observed = observed[(even[0] <= observed) & (observed <= even[-1])]
-    return np.r_[even, observed[:: 1 + len(observed) // n_grid], _origin(feature)]
+def _as_observed(source: ModelSource) -> Array:
+    rows = np.arange(len(source.fits[0].engine.rows))
+    return np.mean([fit.as_observed(rows) for fit in source.fits], axis=0)
 
 
-def _splits(
-    call: Call, source: ModelSource, numbers: Mapping[Feature, Array]
-) -> dict[Feature, Array]:
-    """Return a value on each flat stretch of the curves, if the model's trees can be read."""
-    ranges = {
-        feature: (values.min(), values.max())
-        for feature, values in numbers.items()
-        if call.grid_rule(feature).grid is None
-    }
-    if not ranges or not source.model.has_trees:
-        return {}
-    try:
-        by_fit = [find_splits(fit.engine, ranges, of_row=True) for fit in source.fits]
-    except ValueError:  # one feature's preprocessing may be at fault, so each is tried alone
-        alone = [_splits(call, source, {f: numbers[f]}) for f in ranges if len(ranges) > 1]
-        return {feature: values for splits in alone for feature, values in splits.items()}
-    return {
-        feature: _on_resolution(feature, np.concatenate([each[feature] for each in by_fit]))
-        for feature in ranges
-    }
+def cells_at(candidates: Candidates, rows: Array, places: Array) -> Cells:
+    """Return each of some rows, with the feature at its own one of some places."""
+    points = candidates.feature.points(candidates.values_at(places))
+    return Cells(rows, points, np.arange(len(rows)))
 
 
-def _on_resolution(feature: Feature, numbers: Array) -> Array:
-    """Replace each number by its whole neighbours, if the data hold only whole numbers."""
-    unit = feature.resolution
-    return np.r_[np.floor(numbers / unit), np.ceil(numbers / unit)] * unit if unit else numbers
+def predict_cells(source: ModelSource, cell_sets: Sequence[Cells]) -> list[Array]:
+    """Predict sets of cells with the model itself, in as few calls as fit."""
 
+    def predict(frame: pd.DataFrame) -> Array:
+        engines = [fit.engine for fit in source.fits]
+        with explain_errors(source.model, []):
+            by_fit = [e.model.predict_outputs(frame.copy())[:, e.outputs] for e in engines]
+        return np.mean(by_fit, axis=0)
 
-def _levels(call: Call, source: ModelSource, feature: Feature) -> pd.Series:
-    rule = call.grid_rule(feature)
-    if len(feature.all_levels) > MAX_LEVELS and rule.grid is None:
-        return feature.most_common(N_COMMONEST)
-    return source.grid(feature, rule)
-
-
-def _with_rows_value(grid: pd.Series, feature: Feature) -> pd.Series:
-    if feature.column.hasnans:
-        return grid if grid.hasnans else feature.with_missing(grid)
-    if feature.kind != "level" or feature.column.isin(grid).all():
-        return grid
-    return pd.concat([grid, feature.column], ignore_index=True)
-
-
-def predict_grids(
-    question: Question, features: list[Feature], grids: list[pd.Series]
-) -> list[Array]:
-    """Predict the row over each feature's grid, as (points, outputs)."""
-    row = question.data.copy()
-    point_sets = [feature.points(grid) for feature, grid in zip(features, grids, strict=True)]
-    for points in point_sets:
-        for name, values in points.items():
-            if values.dtype != row[name].dtype:
-                both = pd.concat([row[name], values], ignore_index=True)
-                row[name], points[name] = both.array[:1], both.array[1:]
-    cell_sets = [Cells(np.zeros(len(each), int), each, np.arange(len(each))) for each in point_sets]
-    return apply_together(question.predict, row, cell_sets)
-
-
-def _is_allowed(question: Question, feature: Feature, grid: pd.Series, curves: Array) -> Array:
-    is_allowed: Array = np.all(~np.isnan(curves), axis=1)
-    if question.settings["fade"]:
-        (support,) = question.source.support(feature, grid, question.rows)
-        is_allowed &= (support > MIN_SUPPORT) | grid.isin(feature.column).to_numpy()
-    return is_allowed
-
-
-class _Gap(NamedTuple):
-    """Two values of a feature. The decision has changed at the far one, but not at the near."""
-
-    sweep: Sweep
-    near: float
-    far: float
-
-
-def _with_crossings(sweeps: list[Sweep], threshold: float, n_rounds: int) -> list[Sweep]:
-    crossings, gaps = {}, []
-    for sweep in sweeps:
-        is_candidate = sweep.has_crossed(sweep.curve, threshold) & sweep.grid.notna().to_numpy()
-        candidates = sweep.by_distance[is_candidate[sweep.by_distance]]
-        if not len(candidates):
-            continue
-        crossings[sweep] = sweep.grid.iloc[candidates[0]]
-        is_listed = sweep.question.setting("grid", sweep.feature) is not None
-        if sweep.feature.kind == "level" or is_listed or sweep.offsets[candidates[0]] == 0:
-            continue
-        numbers = sweep.feature.numbers(sweep.grid)
-        for direction in (-1, 1):  # either side may turn out to be the nearer
-            ahead = candidates[np.sign(sweep.offsets[candidates]) == direction]
-            gaps += [_Gap(sweep, numbers[i - direction], numbers[i]) for i in ahead[:1]]
-
-    for _ in range(n_rounds):
-        gaps = _narrowed(gaps, threshold)
-    # The nearest of a feature's gaps comes last, and so wins.
-    for sweep, _, far in sorted(gaps, key=lambda gap: -abs(gap.far - _origin(gap.sweep.feature))):
-        crossings[sweep] = sweep.feature.values(np.array([far])).iloc[0]
-    return [replace(sweep, crossing=crossings.get(sweep, np.nan)) for sweep in sweeps]
-
-
-def _narrowed(gaps: list[_Gap], threshold: float) -> list[_Gap]:
-    """Cut each gap down to its first part that holds a crossing."""
-    inside = {i: values for i, values in enumerate(map(_values_inside, gaps)) if len(values)}
-    if not inside:
-        return gaps
-    question, gaps = gaps[0].sweep.question, list(gaps)
-    predicted = predict_grids(question, [gaps[i].sweep.feature for i in inside], [*inside.values()])
-    for (i, values), curves in zip(inside.items(), predicted, strict=True):
-        sweep, near, far = gaps[i]
-        is_far = sweep.has_crossed(curves[:, sweep.output], threshold)
-        is_far &= _is_allowed(question, sweep.feature, values, curves)
-        numbers = np.r_[near, sweep.feature.numbers(values), far]
-        first = np.r_[is_far, True].argmax()
-        gaps[i] = _Gap(sweep, numbers[first], numbers[first + 1])
-    return gaps
-
-
-def _values_inside(gap: _Gap) -> pd.Series:
-    """Return values that the feature can take between the ends of a gap, the nearest first."""
-    feature = gap.sweep.feature
-    numbers = feature.rounded(np.linspace(gap.near, gap.far, N_SUBDIVISIONS + 1))
-    numbers = pd.unique(feature.numbers(feature.values(numbers)))
-    low, high = sorted([gap.near, gap.far])
-    return feature.values(numbers[(low < numbers) & (numbers < high)])
+    return apply_together(predict, source.fits[0].engine.rows, cell_sets)

@@ -15,6 +15,7 @@ from geom_ice.calls.features import (
     check_settings_by_feature,
     every_input,
     make_feature,
+    with_found_dummies,
 )
 from geom_ice.calls.models import ModelReader, source_without_model
 from geom_ice.calls.rows import Reference, Rows, prepare_rows
@@ -137,6 +138,7 @@ def open_call(request: Request, cache: Cache) -> Call:
     models = reader.read(request.model) if request.needs_model else []
     check_movable(list(rows.set_inputs), models)
 
+    settings = with_found_dummies(settings, request.names, models, [rows.frame, reference.frame])
     names = request.names or every_input(models, rows.frame, settings)
     check_settings_by_feature(settings, [name for pair in names for name in pair], rows.frame)
     call = Call(

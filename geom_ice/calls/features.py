@@ -9,7 +9,7 @@ from geom_ice._utils.messages import as_list, hint, join_distinct, listing, requ
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.rows import Reference, Rows
 from geom_ice.calls.sources import ModelSource
-from geom_ice.features.dummies import Dummies
+from geom_ice.features.dummies import Dummies, find_dummies
 from geom_ice.features.feature import Feature
 from geom_ice.settings.keywords import SETTINGS, Names
 from geom_ice.settings.rules import NAMES
@@ -40,6 +40,31 @@ def feature_names(given: Names, n_features: int = 1) -> FeatureNames:
 def names_or_all(features: Names) -> FeatureNames | None:
     """Read an argument that chooses among the features. None stands for every input."""
     return None if features is None else feature_names(features)
+
+
+def with_found_dummies(
+    settings: Settings,
+    names: FeatureNames | None,
+    sources: Sequence[ModelSource],
+    frames: Sequence[pd.DataFrame],
+) -> Settings:
+    """Add to `dummies=` the one-hot columns of the features named, or of all if none are."""
+    given = settings["dummies"]
+    columns = movable_columns(sources) if sources else frames[0].columns.tolist()
+    wanted = {name for pair in names or () for name in pair}.difference(columns)
+    if not isinstance(given, Mapping | None) or (names is not None and not wanted):
+        return settings
+    # A column that a setting names is a feature by itself, or already part of one.
+    by_feature = [settings[name] for name, setting in SETTINGS.items() if setting.by_feature]
+    taken = {key for value in by_feature if isinstance(value, Mapping) for key in value}
+    taken |= {column for listed in (given or {}).values() for column in as_list(listed)}
+    found = find_dummies(columns, frames)
+    found = {
+        name: members
+        for name, members in found.items()
+        if name in wanted or (names is None and taken.isdisjoint(members))
+    }
+    return settings.replace(dummies=found | dict(given or {})) if found else settings
 
 
 def every_input(

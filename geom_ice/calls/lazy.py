@@ -30,7 +30,8 @@ def narrowed(request: Request) -> Request:
                 require(name, columns, role)
         if settings.get("dummies") is None:
             for name in features:
-                require(name, columns, "feature")
+                if not _dummy_columns([name], columns):
+                    require(name, columns, "feature")
     if settings.get("reference") is not None:
         settings["reference"] = _scan(settings["reference"], model, features, settings)
     return replace(request, data=data, settings=settings)
@@ -60,7 +61,7 @@ def _scan(
         return data
     # Grids and support come from all rows.
     named = names_in(settings.get(name) for name in (*COLUMN_SETTINGS, "at", "dummies"))
-    in_all_rows = named.union(features or inputs)
+    in_all_rows = named.union(features or inputs, _dummy_columns(features, columns) & inputs)
     if settings.get("fade"):
         in_all_rows |= inputs
     # A dict by feature may also have the names of other columns.
@@ -75,6 +76,12 @@ def _scan(
         columns=[name for name in columns if name in in_all_rows],
         sample_columns=[name for name in columns if name in needed],
     )
+
+
+def _dummy_columns(features: Iterable[Hashable], columns: list[str]) -> set[Hashable]:
+    """Return the columns that are named as the one-hot columns of some features would be."""
+    prefixes = tuple(f"{name}_" for name in features)
+    return {name for name in columns if name.startswith(prefixes)}
 
 
 def model_columns(

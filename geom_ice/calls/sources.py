@@ -19,7 +19,7 @@ from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import GridRule, make_grid
 from geom_ice.features.points import Features
-from geom_ice.features.splits import find_splits
+from geom_ice.features.splits import split_grid
 from geom_ice.features.support import Plausibility
 from geom_ice.models.linked import Linked
 from geom_ice.models.model import Model
@@ -181,26 +181,31 @@ class ModelSource(Source):
             engine.plan(members)
 
     def splits(self, feature: Feature, low: float, high: float) -> Array:
-        by_fit = [
-            find_splits(fit.engine_for(feature.columns), {feature: (low, high)})
+        engines = [fit.engine_for(feature.columns) for fit in self.fits]
+        return np.concatenate([split_grid(engine, feature, low, high) for engine in engines])
+
+    def with_all_outputs(self) -> "ModelSource":
+        """Return the same model with every output, and not only those that are shown."""
+        names = [output.name for output in self.model.outputs]
+        fits = [
+            replace(fit, engine=replace(fit.engine, outputs=fit.engine.model.positions_of(names)))
             for fit in self.fits
         ]
-        return np.concatenate([splits[feature] for splits in by_fit])
+        return replace(self, outputs=tuple(self.model.outputs), fits=fits, refits=[])
 
     def predicted_classes(self, points: pd.DataFrame | None, rows: Array) -> pd.Categorical:
         """Return the class of each row at each point, or as it is. Several fits take a vote."""
-        source = self if self.model.response == "class" else self.as_classes()
-        outputs = source.model.outputs
+        source = (self if self.model.response == "class" else self.as_classes()).with_all_outputs()
+        outputs = source.outputs
         if source.model.response != "class":
             raise ValueError('predicted_class needs response="class". Leave it out of as_model().')
         votes: Array = np.zeros(1)
         for fit in source.fits:
-            engine = replace(fit.engine, outputs=list(range(len(outputs))))
             if points is None:
                 ranks = np.argsort(np.argsort(rows))  # the engine takes rows in order
-                votes = votes + engine.as_observed(np.sort(rows))[ranks]
+                votes = votes + fit.as_observed(np.sort(rows))[ranks]
             else:
-                votes = votes + Curves(engine, Need(points)).take(rows)
+                votes = votes + Curves(fit.engine, Need(points)).take(rows)
         classes = pd.Index([output.name for output in outputs], dtype=object)
         return pd.Categorical.from_codes(votes.argmax(axis=-1).ravel(), classes)
 

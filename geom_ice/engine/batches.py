@@ -110,18 +110,24 @@ def pair_up(
 def apply_together(
     function: Callable[[pd.DataFrame], Array], rows: pd.DataFrame, cell_sets: Sequence[Cells]
 ) -> list[Array]:
-    """Apply a function to sets of cells that move different columns, in as few calls as fit.
-
-    Several sets must have the dtypes of the rows, or one would change those of the others.
-    """
+    """Apply a function to sets of cells that move different columns, in as few calls as fit."""
+    dtypes = rows.dtypes.to_dict()
     sizes = np.array([len(cells.row_index) for cells in cell_sets])
     batch_of_set = np.cumsum(sizes) * rows.shape[1] // MAX_VALUES
-    results: list[Array] = []
+    for number, cells in enumerate(cell_sets):
+        if not has_dtypes(cells.points, dtypes):  # it would change those of the others
+            batch_of_set[number] = -1 - number
+    results: dict[int, Array] = {}
     for batch in np.unique(batch_of_set):
-        members = np.flatnonzero(batch_of_set == batch)
-        result = function(_stack(rows, [cell_sets[i] for i in members.tolist()]))
-        results += np.split(result, np.cumsum(sizes[members])[:-1])
-    return results
+        members = np.flatnonzero(batch_of_set == batch).tolist()
+        result = function(_stack(rows, [cell_sets[i] for i in members]))
+        results |= dict(zip(members, np.split(result, np.cumsum(sizes[members])[:-1]), strict=True))
+    return [results[number] for number in range(len(cell_sets))]
+
+
+def has_dtypes(points: pd.DataFrame, dtypes: Mapping[Hashable, object]) -> bool:
+    """Whether points can be written into rows of some dtypes without changing either."""
+    return all(dtypes.get(name) == values.dtype for name, values in points.items())
 
 
 def _stack(rows: pd.DataFrame, cell_sets: Sequence[Cells]) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class Curves:
         self.need = need
         self.share = share
         self._shape: tuple[int, ...] = (len(need.points), len(engine.outputs))
-        self._cache = np.empty((0, *self._shape))
+        self._cache: Array = np.empty((0, *self._shape))
         self._slots = np.full(len(engine.rows), -1)  # each row's place in the cache, or -1
         self._has_nan: Array = np.zeros(len(engine.rows), dtype=bool)
 
@@ -74,8 +74,7 @@ class Curves:
         distinct, places = np.unique(self._first_equal[rows], return_inverse=True)
         shape: tuple[int, ...] = reshape(np.ones((1, *self._shape))).shape[1:]
         check_curve_size(len(rows) * math.prod(shape))
-        shaped: Array = np.empty((len(distinct), *shape))
-        end = 0
+        shaped, end = np.empty((len(distinct), *shape)), 0
         for block in self._run(distinct, partial(_reshaped, reshape)):
             shaped[end : end + len(block)] = block
             end += len(block)

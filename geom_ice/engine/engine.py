@@ -12,11 +12,11 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.groups import picked
 from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck
-from geom_ice.engine.batches import MAX_VALUES, Need, RowTask, slices, split_every
+from geom_ice.engine.batches import MAX_VALUES, Need, RowTask, has_dtypes, slices, split_every
 from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.equal_rows import first_equal_rows
-from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.choice import Choice, choose_paths
+from geom_ice.engine.paths import PredictedPath, PredictPath
+from geom_ice.engine.shortcuts.choice import Choice, choose_paths, general_paths, is_small
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.engine.shortcuts.trial import Sampler
 from geom_ice.models.model import Model
@@ -53,21 +53,23 @@ class Engine:
 
     def plan(self, needs: Iterable[Need]) -> None:
         """Choose paths together for the jobs that several features are about to ask for."""
-        if not self.model.is_rowwise or self.rows.size > MAX_VALUES:
+        if self.rows.size > MAX_VALUES:
             return
         dtypes = self.rows.dtypes.to_dict()
         new = {
             need.key: need
             for need in needs
             if need.key not in self._planned
-            and all(dtypes.get(name) == values.dtype for name, values in need.points.items())
+            and has_dtypes(need.points, dtypes)
+            and (self.model.is_rowwise or is_small(need, len(self.rows)))
         }
         if len(new) > 1:
             sizes = {
                 need: len(self.rows) * (len(need.points) if need.whole_curves else 2)
                 for need in new.values()
             }
-            chosen = choose_paths(self._sampler, sizes)
+            choose = choose_paths if self.model.is_rowwise else general_paths
+            chosen = choose(self._sampler, sizes)
             self._planned |= {need.key: choice for need, choice in chosen.items()}
 
     def choose(self, need: Need, n_cells: int) -> PredictPath:
@@ -136,11 +138,11 @@ class Engine:
         from joblib import cpu_count, effective_n_jobs
 
         n_threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        return Sampler(self.model, self.rows, n_threads)
+        return Sampler(self.model, self.rows, n_threads, partial(_predict_checked, self.model))
 
     def _batch_check(self, path: PredictPath, row_index: Array) -> BatchCheck | None:
         """Return the check for predictions of these rows, or None if the model needs none."""
-        if self.model.is_rowwise:
+        if self.model.is_rowwise or isinstance(path, PredictedPath):
             return None
         if 2 * len(row_index) > len(self.rows):
             return BatchCheck(self.model, path.points, self._sampler.edge_cases)
@@ -200,6 +202,14 @@ class _Worker:
                 self.batch_check.validate(batch, block, is_first=start == 0)
             yield batch.row_index, _finite_outputs(self.path.model, block, self.outputs)
             start += len(block)
+
+
+def _predict_checked(model: Model, frame: pd.DataFrame) -> Array:
+    """Predict a frame, and refuse a model whose predictions depend on the batch."""
+    if model.is_rowwise:
+        return model.predict_outputs(frame)
+    engine = Engine(model, frame, list(range(len(model.outputs))), WorkLog(), 1, progress=False)
+    return engine.as_observed(np.arange(len(frame)))
 
 
 def _chunk_size(frame: pd.DataFrame) -> int:

@@ -1,17 +1,25 @@
 """One row's prediction along the features that move it most."""
 
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 from plotnine import aes, facet_wrap, geom_hline, geom_point, ggplot, labs
 
+from geom_ice._utils.columns import ordered_levels
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import short_texts
-from geom_ice.analysis.sweeps import Sweep, predict_grids, sweep_row
+from geom_ice.analysis.sweeps import cells_at, predict_cells
 from geom_ice.analysis.what_if import ACCEPTED as WHAT_IF
-from geom_ice.analysis.what_if import one_row_request, swing_table
+from geom_ice.analysis.what_if import (
+    Directions,
+    Found,
+    rows_request,
+    sweep_all,
+    swing_table,
+    values_at,
+)
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.features.feature import Feature
 from geom_ice.figures import panels
@@ -22,7 +30,6 @@ from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords, Names
-from geom_ice.settings.rules import whole_number
 
 ACCEPTED = WHAT_IF | DISPLAY
 N_TOP = 6
@@ -38,12 +45,15 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     features: Names = None,
     top: int | None = None,
     threshold: float | None = None,
+    *,
+    directions: Directions = None,
     **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot one row's prediction as each feature moves, on one y scale and the largest swing first.
 
-    A dot marks the row as it is. With a `threshold`, a dashed line marks that, and a diamond the
-    nearest value that crosses it. The numbers are those of `what_if`.
+    A dot marks the row as it is, and a diamond the nearest value that changes the decision: the
+    side of a `threshold`, which is a dashed line, or else a classifier's class. The numbers are
+    those of `what_if`.
 
     Parameters
     ----------
@@ -57,26 +67,36 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
         How many features to show. By default 6, or all that are named.
     threshold
         The prediction at which a decision changes, such as 0.5.
+    directions
+        `{feature: "up" or "down"}`: the only way that a number, a date or an ordered level may go.
 
     Examples
     --------
     {titanic}
     >>> plot_what_if(forest, titanic.loc[700], titanic, threshold=0.5, observed="survived").show()
     """
-    if top is not None:
-        whole_number(1, panels.MAX_PANELS).check("top", top)
-    request = one_row_request(model, row, reference, features, settings)
+    top = panels.count_to_show(top, features, N_TOP, panels.PANEL_COUNTS)
+    request = rows_request(model, row, reference, features, settings)
     call = open_function_call("plot_what_if", ACCEPTED | {"reference"}, request)
-    sweeps = sweep_row(call, threshold, skip_constant=features is None)
-    names = swing_table(sweeps, threshold)["feature"].unique().tolist()
-    names = names[: top or (N_TOP if features is None else panels.MAX_PANELS)]
-    by_feature = {name: [s for s in sweeps if s.feature.name == name] for name in names}
-    shown = [first.feature for first, *_ in by_feature.values()]
-    grids = {name: _drawn_grid(members) for name, members in by_feature.items()}
+    if len(call.rows.frame) > 1:
+        raise ValueError(
+            f"row has {len(call.rows.frame):,} rows. Pass one, as in data.iloc[[0]]. For a table "
+            "of many rows, use what_if()."
+        )
+    found = sweep_all(call, threshold, directions, is_named=features is not None)
+    names = swing_table(call, found)["feature"].unique().tolist()[:top]
+    by_name = {
+        name: [each for each in found if each.sweep.candidates.feature.name == name]
+        for name in names
+    }
+    shown = [first.sweep.candidates.feature for first, *_ in by_name.values()]
+    crossings = {name: _crossings(members) for name, members in by_name.items()}
+    grids = {name: _drawn_grid(by_name[name], crossings[name]) for name in names}
 
     labels = dict(settings.get("labels") or {})
-    for name, members in by_feature.items():
-        labels[name] = _strip(members, labels.get(name, str(name)), len(grids[name]))
+    for feature in shown:
+        strip = _strip(feature, labels.get(feature.name, feature.name), len(grids[feature.name]))
+        labels[feature.name] = "\n".join([strip, *_outcomes(crossings[feature.name], labels)])
     replaced = ("limits", "quantiles", "n_grid", "reference")
     options = {k: v for k, v in request.settings.items() if k not in replaced}
     options = {
@@ -88,16 +108,18 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
         "missing": {feature.name: True for feature in shown if feature.column.hasnans},
         "labels": labels,
     }
+    deciders = list(dict.fromkeys(decider for decider, _ in found))
+    if all(decider.follows_own_class for decider in deciders):
+        options["output"] = [each.source.outputs[each.lines[1][0]].name for each in deciders]
     key = key_column("feature", {*call.rows.frame, *call.reference.frame})
     plot = ggplot(request.settings["reference"]) + geom_pdp(data=request.data, **options)
-    caption = "The dot is this row."
     if threshold is not None:
         plot += geom_hline(yintercept=threshold, linetype="dashed", size=0.4, color="#7F7F7F")
-        crossed = [s for each in by_feature.values() for s in each if pd.notna(s.crossing)]
-        if crossed:
-            plot += _diamonds(crossed, key, shown)
-        which = "A diamond is the nearest value that" if crossed else "No value shown"
-        caption += f" {which} takes the prediction across {threshold:,.7g}."
+    caption = "The dot is this row."
+    if any(decider.judge for decider in deciders):
+        marks = [crossing for members in crossings.values() for crossing in members]
+        plot += _diamonds(marks, key, shown) if marks else None
+        caption += " " + _explanation(threshold, has_diamonds=bool(marks))
     n_columns, size = panels.panel_layout(shown, {name: len(grids[name]) for name in names})
     return (
         plot
@@ -109,43 +131,101 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     )
 
 
-def _drawn_grid(sweeps: Sequence[Sweep]) -> pd.Series:
-    """Leave out rare levels and any far tail, but not the row's value or a crossing."""
-    feature, grid = sweeps[0].feature, sweeps[0].grid.dropna()
-    marked = [*feature.column.dropna(), *(s.crossing for s in sweeps if pd.notna(s.crossing))]
+class Crossing(NamedTuple):
+    """Where one line's decision changes."""
+
+    feature: Feature
+    series: tuple[Hashable, ...]  # its model and output, as far as there are several
+    value: Any
+    place: float
+    height: float
+    new_class: Hashable  # None with a threshold
+
+
+def _crossings(members: Sequence[Found]) -> list[Crossing]:
+    crossings = []
+    for decider, sweep in members:
+        (rows, outputs), candidates, source = decider.lines, sweep.candidates, decider.source
+        places, decisions = sweep.crossings(rows)
+        lines = np.flatnonzero(~np.isnan(places))
+        if not len(lines):
+            continue
+        values = values_at(candidates, places, np.full(len(rows), None))
+        (predicted,) = predict_cells(source, [cells_at(candidates, rows[lines], places[lines])])
+        is_by_class = decider.threshold is None
+        for line, heights in zip(lines, predicted, strict=True):
+            series: list[Hashable] = [source.name] if len(members) > 1 else []
+            if len(rows) > 1 and not is_by_class:  # all lines change their class together
+                series.append(source.outputs[outputs[line]].name)
+            new_class = (
+                decider.judge.outputs[decisions[line]].name
+                if is_by_class and decider.judge
+                else None
+            )
+            where = values[line], places[line], heights[outputs[line]]
+            crossings.append(Crossing(candidates.feature, tuple(series), *where, new_class))
+    return crossings
+
+
+def _drawn_grid(members: Sequence[Found], crossings: Sequence[Crossing]) -> pd.Series:
+    """Leave out rare levels, any far tail and a barred direction, but no dot or diamond."""
+    decider, sweep = members[0]
+    candidates, feature = sweep.candidates, sweep.candidates.feature
+    places = np.unique(np.concatenate([each.sweep.candidates.places for each in members]))
+    (origin,), (may_fall, may_rise) = candidates.origins, sweep.sides
+    places = places[(may_fall | (places >= origin)) & (may_rise | (places <= origin))]
+    marks, own = [crossing.place for crossing in crossings], feature.column.dropna()
     if feature.kind == "level":
-        for sweep in sweeps:
-            marked += list(sweep.grid.iloc[[np.nanargmin(sweep.curve), np.nanargmax(sweep.curve)]])
+        marks += [place for _, each in members for place in (*each.low.place, *each.high.place)]
         limit = None if feature.is_shown_whole else panels.MAX_LEVELS_A_PANEL
-        return grid[grid.isin([*feature.most_common(limit), *marked])]
-    numbers = feature.numbers(grid)
-    marks = feature.numbers(marked) if marked else numbers[:0]
-    if not sweeps[0].question.call.grid_rule(feature).has_range:
+        levels = candidates.values_at(places)
+        levels = levels[levels.isin(feature.most_common(limit)) | np.isin(places, marks)]
+        return ordered_levels(pd.concat([levels, own.astype(feature.template.dtype)]))
+    marks += feature.numbers(own).tolist()
+    if not decider.call.grid_rule(feature).has_range:
         ends = np.r_[feature.trimmed_range, marks]
-        numbers = numbers[(ends.min() <= numbers) & (numbers <= ends.max())]
-    return feature.values(np.union1d(numbers[:: 1 + len(numbers) // MAX_DRAWN_POINTS], marks))
+        places = places[(ends.min() <= places) & (places <= ends.max())]
+    return feature.values(np.union1d(places[:: 1 + len(places) // MAX_DRAWN_POINTS], marks))
 
 
-def _strip(sweeps: Sequence[Sweep], label: str, n_drawn: int) -> str:
-    feature = sweeps[0].feature
-    value, crossing = short_texts([feature.column.iloc[0], sweeps[0].crossing])
-    if feature.dtype_kind == "number":
-        value, crossing = value.removesuffix(".0"), crossing.removesuffix(".0")
-    text = f"{label} is missing" if feature.column.hasnans else f"{label} = {value}"
+def _strip(feature: Feature, label: Hashable, n_drawn: int) -> str:
+    (value,) = short_texts([feature.column.iloc[0]])
+    text = (
+        f"{label} is missing" if feature.column.hasnans else f"{label} = {_plain(feature, value)}"
+    )
     if feature.kind == "level" and n_drawn < len(feature.all_levels):
         text += f" ({n_drawn} of {len(feature.all_levels):,} levels)"
-    if len(sweeps) == 1 and pd.notna(sweeps[0].crossing):
-        text += f"\ncrosses at {crossing}"
     return text
 
 
-def _diamonds(crossed: Sequence[Sweep], key: str, shown: Sequence[Feature]) -> geom_point:
-    marks = []
-    for sweep in crossed:
-        value = pd.Series([sweep.crossing], dtype=sweep.grid.dtype)
-        (predicted,) = predict_grids(sweep.question, [sweep.feature], [value])
-        height = predicted[0, sweep.output]
-        marks.append({key: sweep.feature.name, "crossing": sweep.crossing, "its height": height})
+def _outcomes(crossings: Sequence[Crossing], labels: Mapping[Hashable, str]) -> list[str]:
+    """Write each crossing in full, since a rounded value might not cross."""
+    texts = []
+    for feature, series, value, _, _, new_class in crossings:
+        owner = "".join(f"{labels.get(name, name)} " for name in series)
+        change = "crosses" if new_class is None else f"becomes {labels.get(new_class, new_class)}"
+        texts.append(f"{owner}{change} at {_plain(feature, str(value))}")
+    return list(dict.fromkeys(texts))
+
+
+def _plain(feature: Feature, text: str) -> str:
+    """Drop an ending that says nothing."""
+    ending = {"number": ".0", "level": ""}.get(feature.dtype_kind, " 00:00:00")
+    return text.removesuffix(ending)
+
+
+def _explanation(threshold: float | None, *, has_diamonds: bool) -> str:
+    subject = "A diamond is the nearest value that" if has_diamonds else "No value shown"
+    if threshold is None:
+        return f"{subject} changes the predicted class."
+    return f"{subject} takes the prediction across {threshold:,.7g}."
+
+
+def _diamonds(crossings: Sequence[Crossing], key: str, shown: Sequence[Feature]) -> geom_point:
+    marks = [
+        {key: each.feature.name, "crossing": each.value, "its height": each.height}
+        for each in crossings
+    ]
     data = pd.DataFrame(marks, dtype=object).astype({"its height": float})
     if not any(feature.kind == "level" for feature in shown):
         data = data.infer_objects()  # plotnine takes a column of objects for levels

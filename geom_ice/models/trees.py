@@ -38,11 +38,10 @@ class Tree:
 
 
 class Splits(NamedTuple):
-    """Where trees split. Each member is as for an `Ensemble`; `reachable` is optional."""
+    """Where trees split: `encode` as for an `Ensemble`, and each column's sorted thresholds."""
 
     encode: Callable[[Any], Array]
     thresholds: Callable[[int], Array]
-    reachable: Callable[[Array, Array], "Splits"] | None = None
 
 
 class Ensemble:
@@ -80,41 +79,11 @@ class Ensemble:
             self.nodes[name] = np.concatenate([getattr(tree, name) for tree in trees])
         self.goes_left = self._index_categorical_splits(trees)
 
-    def splits(self, positions: Array | slice = slice(None)) -> Splits:
-        """Return the splits of all nodes, or of some."""
-        nodes = self.nodes[positions]
-        columns, thresholds = np.where(nodes["left"] < 0, -1, nodes["column"]), nodes["threshold"]
-        return Splits(self.encode, lambda i: np.unique(thresholds[columns == i]), self.reachable)
-
-    def reachable(self, row: Array, features: Array) -> Splits:
-        """Return the splits that an encoded row can meet, if any one feature moves.
-
-        `features` has the number of the feature that each column is made from, or -1.
-        """
-        positions = roots = self.roots[:-1]
-        moved = np.full(len(roots), -1)  # the feature that must move for the row to get there
-        reached = []
-        while len(positions):
-            is_split = self.nodes["left"][positions] >= 0
-            positions, roots, moved = positions[is_split], roots[is_split], moved[is_split]
-            nodes = self.nodes[positions]
-            feature = features[nodes["column"]]
-            can_turn = (feature >= 0) & ((moved == feature) | (moved < 0))
-            reached.append(positions[can_turn])
-            goes_left = self._goes_left(nodes, row[nodes["column"]])
-            taken = roots + np.where(goes_left, nodes["left"], nodes["right"])
-            other = roots + np.where(goes_left, nodes["right"], nodes["left"])
-            positions = np.r_[taken, other[can_turn]]
-            roots, moved = np.r_[roots, roots[can_turn]], np.r_[moved, feature[can_turn]]
-        return self.splits(np.concatenate(reached))
-
-    def _goes_left(self, nodes: Array, values: Array) -> Array:
-        goes_left = (values <= nodes["threshold"]) & (nodes["levels"] < 0)
-        is_listed = (nodes["levels"] >= 0) & (values >= 0) & (values < nodes["n_levels"])
-        goes_left[is_listed] = self.goes_left[
-            nodes["levels"][is_listed] + values[is_listed].astype(int)
-        ]
-        return np.where(np.isnan(values), nodes["missing_left"], goes_left)
+    def splits(self) -> Splits:
+        """Return where the trees split."""
+        is_split = self.nodes["left"] >= 0
+        columns, thresholds = self.nodes["column"][is_split], self.nodes["threshold"][is_split]
+        return Splits(self.encode, lambda column: np.unique(thresholds[columns == column]))
 
     def _index_categorical_splits(self, trees: Sequence[Tree]) -> Array:
         """Return a mask of the levels that go left, and point each split to its part of it."""

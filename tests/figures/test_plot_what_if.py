@@ -26,8 +26,9 @@ def test_the_curves_dots_threshold_and_crossings_are_those_of_the_table():
     close(layers["geom_ice_point"].y, [table.prediction[0]] * 3)
     close(layers["geom_hline"].yintercept, threshold)
     diamonds = layers["geom_point"].sort_values("PANEL")
-    close(diamonds.x.iloc[0], ROW.a + 2 / 3, tolerance=1e-6)
-    close(diamonds.y, [threshold, threshold + 3], tolerance=1e-6)
+    crossing = np.ceil(1000 * (ROW.a + 2 / 3)) / 1000
+    close(diamonds.x.iloc[0], crossing)
+    close(diamonds.y, [model(ROWS[:1].assign(a=crossing))[0], threshold + 3])
     assert drawn.ticks(1)[int(diamonds.x.iloc[1]) - 1] == table.crosses_at[1]
     assert f"g = {ROW.g}\ncrosses at {table.crosses_at[1]}" in drawn.words
     assert faults_of(plot) == []
@@ -42,8 +43,21 @@ def test_a_missing_value_has_its_dot():
 
 @pytest.mark.parametrize("settings", [{}, {"fade": True, "threshold": 0.33}])
 def test_several_classes(settings):
-    drawn = Drawn(gi.plot_what_if(KINDS, ROW, ROWS, **settings))
+    drawn = Drawn(gi.plot_what_if(KINDS, ROW, ROWS, output=list("pqr"), **settings))
     assert drawn.layers[0].color.nunique() == 3
+    own = Drawn(gi.plot_what_if(KINDS, ROW, ROWS, **settings))
+    dots = own.layers[own.geoms.index("geom_ice_point")]
+    close(dots.y, KINDS.predict_proba(ROWS[["a", "b"]][:1]).max())
+
+
+def test_each_model_has_its_dot_and_its_crossing():
+    data = pd.DataFrame({"x": np.arange(11)})
+    models = {"slow": lambda d: d.x, "fast": lambda d: 2 * d.x}
+    drawn = Drawn(gi.plot_what_if(models, data[1:2], data, threshold=6.5))
+    dots, diamonds = (drawn.layers[drawn.geoms.index(n)] for n in ("geom_ice_point", "geom_point"))
+    assert dots.y.tolist() == [1, 2] and dots.color.nunique() == 2
+    assert diamonds[["x", "y"]].to_numpy().tolist() == [[7, 7], [4, 8]]
+    assert "x = 1\nslow crosses at 7\nfast crosses at 4" in drawn.words
 
 
 KINDS_OF_FEATURE = pd.DataFrame(

@@ -3,7 +3,7 @@
 The choice depends only on the model and the jobs, so the same call always takes the same path.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from geom_ice.engine.shortcuts.parts import PartsPath, points_for, rows_for
 from geom_ice.engine.shortcuts.pipeline import PipelinePath
 from geom_ice.engine.shortcuts.shared import SharedRows
 from geom_ice.engine.shortcuts.tables import TablePath
-from geom_ice.engine.shortcuts.trial import Sampler, Trial, validate
+from geom_ice.engine.shortcuts.trial import Sampler, Trial, checked_points, validate
 from geom_ice.engine.shortcuts.walk import tree_path
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
@@ -53,8 +53,8 @@ class Choice(NamedTuple):
 def choose_paths(sampler: Sampler, sizes: Mapping[Need, int]) -> dict[Need, Choice]:
     """Choose a path for each job of so many cells. Several jobs share their fixed costs."""
     min_cells = MIN_CELLS if len(sizes) == 1 else SHARED_COST * MIN_CELLS
-    # Checking a shortcut takes the model's prediction at every point, so one row gains nothing.
-    large = [need for need, size in sizes.items() if size - len(need.points) >= min_cells]
+    # Checking a shortcut takes a prediction at each point, so a single row seldom gains anything.
+    large = [need for need, size in sizes.items() if size - len(checked_points(need)) >= min_cells]
     large = [need for need in large if len(need.points) > 1]
     n_cells = sum(sizes[need] for need in large)
     chosen = {}
@@ -64,21 +64,24 @@ def choose_paths(sampler: Sampler, sizes: Mapping[Need, int]) -> dict[Need, Choi
         except SharedCheckFailed:
             choices = [choose_paths(sampler, {need: sizes[need]})[need] for need in large]
         chosen = dict(zip(large, choices, strict=True))
-    return chosen | _small_jobs(sampler, [need for need in sizes if need not in chosen])
+    return chosen | general_paths(sampler, [need for need in sizes if need not in chosen])
 
 
-def _small_jobs(sampler: Sampler, needs: Sequence[Need]) -> dict[Need, Choice]:
-    """Take the general path. If there are several jobs, send the model all their cells at once."""
+def is_small(need: Need, n_rows: int) -> bool:
+    """Whether a job has so few cells that it can go to the model with those of others."""
+    return (n_rows - 1) * len(need.points) < MIN_CELLS
+
+
+def general_paths(sampler: Sampler, needs: Collection[Need]) -> dict[Need, Choice]:
+    """Take the general path. The cells of several small jobs go to the model at once."""
     model, rows = sampler.model, sampler.rows
     paths = {need: PredictPath(model, need.points) for need in needs}
     cells = {
-        need: Cells.every(len(rows), need.points)
-        for need in needs
-        if (len(rows) - 1) * len(need.points) < MIN_CELLS
+        need: Cells.every(len(rows), need.points) for need in needs if is_small(need, len(rows))
     }
     if len(cells) > 1:
         with suppress(Exception):  # the job that causes an error will raise it, with its feature
-            predicted = apply_together(model.predict_outputs, rows, list(cells.values()))
+            predicted = apply_together(sampler.predict, rows, list(cells.values()))
             for need, values in zip(cells, predicted, strict=True):
                 paths[need] = PredictedPath(model, need.points, values)
     return {

@@ -1,6 +1,6 @@
 """Compare a shortcut with the model on a sample of cells."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +20,14 @@ from geom_ice.models.model import Model
 N_RANDOM_ROWS = 64
 N_RANDOM_CELLS = 512
 MIN_RANDOM_CELLS = 32  # of each job among several
+MAX_CHECKED_POINTS = 2_000
 CELLS_PER_EDGE_CASE = 4
+
+
+def checked_points(need: Need) -> Array:
+    """Return the points at which a shortcut is checked: all, or many from the first to the last."""
+    n_points = len(need.points)
+    return np.linspace(0, n_points - 1, min(n_points, MAX_CHECKED_POINTS)).round().astype(int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +52,7 @@ class Sampler:
     model: Model
     rows: pd.DataFrame
     n_threads: int
+    predict: Callable[[pd.DataFrame], Array]  # any cells, with the check that the model needs
 
     @cached_property
     def edge_cases(self) -> EdgeCaseRows:
@@ -64,7 +72,7 @@ class Sampler:
         return self.rows.iloc[np.r_[self._random_rows, self.edge_cases.rows]]
 
     def trials(self, needs: Sequence[Need], n_cells: int) -> list[Trial]:
-        """For each job, sample cells that cover every point, some edge cases and random rows.
+        """For each job, sample cells that cover its points, some edge cases and random rows.
 
         Several jobs take turns, and so share one sample.
         """
@@ -74,10 +82,11 @@ class Sampler:
         for turn, need in enumerate(needs):
             # Two jobs check each edge case, since one may move the very column that makes it one.
             own_edge_rows = edge_rows[(edge_rows + turn) % len(needs) < 2]
-            n_random = max(N_RANDOM_CELLS // len(needs), MIN_RANDOM_CELLS, len(need.points))
+            points = checked_points(need)
+            n_random = max(N_RANDOM_CELLS // len(needs), MIN_RANDOM_CELLS, len(points))
             random_rows = rng.integers(n_random_rows, size=n_random)
             row_index = np.concatenate([own_edge_rows.repeat(CELLS_PER_EDGE_CASE), random_rows])
-            point_index = rng.permutation(len(row_index)) % len(need.points)
+            point_index = points[rng.permutation(len(row_index)) % len(points)]
             job = Job(need.points, self._examples, self.n_threads)
             trials.append(Trial(job, n_cells, need.whole_curves, row_index, point_index))
         return trials

@@ -25,7 +25,7 @@ from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
-from geom_ice.models.trees import Ensemble
+from geom_ice.models.trees import Ensemble, Splits
 
 RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]
 LINKS = {
@@ -217,6 +217,17 @@ class XGBoost(Booster):
 
     def structure(self, swept: Sequence[Hashable] | None) -> Structure:
         return Additive(self.predict_margin)  # only the linear booster has no trees
+
+    def splits(self) -> Splits:
+        """The number that `missing=` names is a stretch by itself, wherever the trees split."""
+        splits, missing = super().splits(), np.float32(getattr(self.fitted, "missing", np.nan))
+        if np.isnan(missing):
+            return splits
+        edges = [np.nextafter(missing, -np.inf), missing]
+        return Splits(
+            lambda X: np.nan_to_num(splits.encode(X), nan=float(missing)),
+            lambda column: np.union1d(splits.thresholds(column), edges),
+        )
 
     def trees(self) -> Ensemble:
         if any(levels is None for levels in self.levels.values()):

@@ -58,6 +58,11 @@ class Candidates:
     def points(self) -> pd.DataFrame:
         return self.feature.points(self.values)
 
+    @cached_property
+    def is_on_step(self) -> Array:
+        """False for the finer values that close splits need, and for the ends of their range."""
+        return self.places == (self.step.nearest(self.places) if self.step else self.places)
+
     def values_at(self, places: Array) -> pd.Series:
         """Return the feature's values at some places, which may lie between the candidates."""
         if self.step is not None:
@@ -189,6 +194,10 @@ class _Range:
         observed = distinct[:: 1 + len(distinct) // self.rule.n_grid]
         grid = self.spread(0) if is_enough else self.spread(self.rule.n_grid, observed)
         places = np.unique(np.concatenate([grid, *(each.values for each in searches)]))
+        if searches and self.step.is_divisible:  # so that a finer value can give way to the next
+            counts = self.step.counts(places[places != self.step.nearest(places)])
+            around = self.step.at(np.add.outer(counts, [-1, 0, 1]).clip(self.first, self.last))
+            places = np.union1d(places, around.clip(*self.ends))
         values = feature.values(places)
         low, high = self.rule.limits or (None, None)
         return Candidates(

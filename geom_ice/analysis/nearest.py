@@ -46,9 +46,20 @@ class NearestFirst:
             np.where(keeps_own, np.nan, self.places[nearest]),
         )
 
-    def gaps(self, has_crossed: Array) -> tuple[Array, Array]:
-        """Return the place before the first crossing on each side, and that crossing or NaN."""
+    def gaps(self, has_crossed: Array, is_on_step: Array) -> tuple[Array, Array]:
+        """Return the place before the first crossing on each side, and that crossing or NaN.
+
+        A place off the step counts only if the line crosses back before the next on it.
+        """
         positions = self._firsts(has_crossed)
+        if not is_on_step.all():
+            on_step, lines = (
+                self._firsts(has_crossed & is_on_step),
+                np.arange(len(positions))[:, None],
+            )
+            run_numbers = np.cumsum(~has_crossed, axis=1, dtype=np.int32)
+            is_same_run = run_numbers[lines, on_step] == run_numbers[lines, positions]
+            positions = np.where((on_step >= 0) & is_same_run, on_step, positions)
         before = self.places[(positions + np.array([1, -1])).clip(0, len(self.places) - 1)]
         far = np.where(positions < 0, np.nan, self.places[positions])
         # The row's own value may lie between that place and the crossing.

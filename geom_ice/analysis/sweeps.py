@@ -210,7 +210,7 @@ class Decider:
         if self.judge is not None:
             decisions = self._decide((curves if votes is None else votes)[in_block], outputs)
             has_crossed = decisions != self._own_decisions[lines, None]
-        return low, low_at, -negated_high, high_at, *reader.gaps(has_crossed)
+        return low, low_at, -negated_high, high_at, *reader.gaps(has_crossed, candidates.is_on_step)
 
     def _decisions_at(self, trials: Mapping[Sweep, Array]) -> Iterator[tuple[Sweep, Array, Array]]:
         """Ask the model about places of (lines, 2), where they are not NaN.

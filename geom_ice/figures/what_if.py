@@ -96,6 +96,8 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     labels = dict(settings.get("labels") or {})
     for feature in shown:
         strip = _strip(feature, labels.get(feature.name, feature.name), len(grids[feature.name]))
+        if direction := (directions or {}).get(feature.name):
+            strip += f" ({direction} only)"
         labels[feature.name] = "\n".join([strip, *_outcomes(crossings[feature.name], labels)])
     replaced = ("limits", "quantiles", "n_grid", "reference")
     options = {k: v for k, v in request.settings.items() if k not in replaced}
@@ -115,7 +117,8 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     plot = ggplot(request.settings["reference"]) + geom_pdp(data=request.data, **options)
     if threshold is not None:
         plot += geom_hline(yintercept=threshold, linetype="dashed", size=0.4, color="#7F7F7F")
-    caption = "The dot is this row."
+    n_lines = sum(len(decider.predictions) for decider in deciders)
+    caption = "The grey dot is this row." if n_lines == 1 else "The dots are this row."
     if any(decider.judge for decider in deciders):
         marks = [crossing for members in crossings.values() for crossing in members]
         plot += _diamonds(marks, key, shown) if marks else None

@@ -18,9 +18,9 @@ from geom_ice.engine.shortcuts.gaussians import GaussianPath
 from geom_ice.engine.shortcuts.parts import PartsPath, points_for, rows_for
 from geom_ice.engine.shortcuts.pipeline import PipelinePath
 from geom_ice.engine.shortcuts.shared import SharedRows
+from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.engine.shortcuts.tables import TablePath
 from geom_ice.engine.shortcuts.trial import Sampler, Trial, checked_points, validate
-from geom_ice.engine.shortcuts.walk import tree_path
 from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
 from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
@@ -149,7 +149,7 @@ def _structure_path(model: Model, trial: Trial) -> PredictPath:
         model.stages(moved_columns)  # if this refuses, a larger job would not help
         if trial.n_cells * model.n_trees < MIN_SWEEP_WORK:
             raise NoShortcut("the job is too small to repay starting the tree sweep")
-        return tree_path(model, trial.job)
+        return TreeSweep(model, trial.job)
     structure = model.structure(moved_columns)
     if isinstance(structure, Parts):
         return _parts_path(model, structure, trial)

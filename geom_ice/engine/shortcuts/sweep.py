@@ -9,36 +9,47 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices, split_every
-from geom_ice.engine.shortcuts.base import MarginPath
+from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
+from geom_ice.engine.shortcuts.walk import Walker, walk
+from geom_ice.models.model import Model
 
 MIN_WALK_ROWS = 64
 MAX_WALK_ROWS = 2_048
 MAX_SORT_DEPTH = 16
 MIN_NODES_TO_SORT = 256  # of the first tree; any walk visits nearly all of a smaller one
 MAX_SPARSE_COLUMNS = 2_000
-WORD_BITS = 64
 
 
-class TreePath(MarginPath):
-    """The base of the paths that read trees. The rows of `staged` are encoded for their splits."""
+class TreeSweep(MarginPath):
+    """Walks each tree once for many rows and all points. `kernel.py` describes the walk.
+
+    With a `walker`, one walk has served all the jobs that share their rows.
+    """
 
     name = "tree sweep"
     serves_cells = True
 
-    def __init__(self, staged: Staged, n_threads: int) -> None:
-        super().__init__(staged, n_threads)
+    def __init__(self, model: Model, job: Job) -> None:
+        staged = Staged.split(model, job.points, job.examples)
         self.ensemble = staged.final.ensemble
+        staged = job.sharing(staged.densified(MAX_SPARSE_COLUMNS).followed_by(self.ensemble.encode))
+        super().__init__(staged, job.n_threads)
         self.tolerance = self.ensemble.tolerance
         self.rounding_error = np.finfo(float).eps * self.ensemble.largest_value
         self.n_columns = len(staged.is_moving)
         self.n_margins = len(self.ensemble.base)
-
-
-class TreeSweep(TreePath):
-    """Walks each tree once for many rows and all points. `kernel.py` describes the walk."""
+        self.walker: Walker | None = None
+        if job.shared and staged.table:
+            make_walker = partial(Walker, self.ensemble, staged.table, job.n_threads)
+            walker = job.shared.once("walker", make_walker)
+            self.walker = walker if walker.pays else None
 
     def compute_curves(self, rows: pd.DataFrame) -> Iterator[Array]:
+        if self.walker:
+            steps = self.walker.steps(self.staged.job).take(rows.index, axis=2)
+            yield self._from_steps(steps, self.model.offset(rows))
+            return
         n_points = len(self.points)
         walk_size = MAX_VALUES // (8 * n_points * self.n_margins)
         walk_size = min(max(walk_size, MIN_WALK_ROWS), MAX_WALK_ROWS)
@@ -53,6 +64,9 @@ class TreeSweep(TreePath):
     def compute_cells(
         self, rows: pd.DataFrame, row_index: Array, point_index: Array
     ) -> Iterator[Array]:
+        if self.walker:
+            yield next(self.compute_curves(rows))[row_index, point_index]
+            return
         for batch in slices(len(row_index), max(1, MAX_VALUES // (2 * self.n_columns))):
             row_codes, distinct_rows = pd.factorize(row_index[batch])
             chunk = self.staged.prepare_rows(rows.iloc[distinct_rows])
@@ -60,9 +74,9 @@ class TreeSweep(TreePath):
 
     @property
     def is_linear(self) -> bool:
-        """Whether the mean prediction follows from the mean margins."""
+        """Whether the mean prediction follows from the mean margins, and is yet to be computed."""
         final = self.staged.final
-        if final.response == "class" or self.model.settings.has_offset:
+        if self.walker or final.response == "class" or self.model.settings.has_offset:
             return False
         margins = np.random.default_rng(0).normal(size=(8, self.n_margins))
         mean_prediction = final.from_margin(margins).mean(axis=0)
@@ -75,7 +89,7 @@ class TreeSweep(TreePath):
         for chunk in self.staged.chunks(rows, max(MAX_WALK_ROWS, MAX_VALUES // self.n_columns)):
             ordered = chunk.prepared[self._order_by_leaf(chunk.prepared)]
             total += sum(self.map(pooled_steps, split_every(ordered, MAX_WALK_ROWS)))
-        return self._from_steps(total / len(rows), offset=0)[0]
+        return self._from_steps(total / len(rows), offset=None)[0]
 
     def _order_by_leaf(self, rows: Array) -> Array:
         """Order rows by the leaf that they reach in the first tree, at the middle point.
@@ -122,42 +136,14 @@ class TreeSweep(TreePath):
     def _walk(self, chunk: PreparedRows, points: Array, rows: Array) -> Array:
         """Predict some of a chunk's rows at some of the points, as (rows, points, outputs)."""
         steps = self._steps(chunk.prepared[rows], self.staged.prepared_points[points])
-        return self._from_steps(steps, offset=0 if chunk.offset is None else chunk.offset[rows])
+        return self._from_steps(steps, offset=None if chunk.offset is None else chunk.offset[rows])
 
     def _steps(self, rows: Array, points: Array, *, pooled: bool = False) -> Array:
-        """Compute how the margins change from point to point, as (margins, points, rows).
+        features = self.staged.is_moving - 1  # the one feature has the number 0
+        return walk(self.ensemble, rows, points, features, [len(points)], pooled=pooled)
 
-        With `pooled`, the last axis has one entry: the total of all rows.
-        """
-        from geom_ice.engine.shortcuts.kernel import sweep
-
-        row_words = math.ceil(len(rows) / WORD_BITS)
-        n_words = row_words + math.ceil(len(points) / WORD_BITS)
-        table = np.zeros((self.n_columns, n_words * WORD_BITS))
-        is_used = np.zeros(n_words * WORD_BITS, dtype=bool)
-        for start, values in ((0, rows), (row_words * WORD_BITS, points)):
-            table[:, start : start + len(values)] = values.T
-            is_used[start : start + len(values)] = True
-        steps = np.zeros((self.n_margins, len(points), 1 if pooled else len(rows)))
-        stack_size = self.ensemble.depth_bound
-        sweep(
-            nodes=self.ensemble.nodes,
-            roots=self.ensemble.roots,
-            first_margins=self.ensemble.first_margins,
-            values=self.ensemble.values,
-            left_levels=self.ensemble.goes_left,
-            table=table,
-            is_moving=self.staged.is_moving,
-            root_mask=np.packbits(is_used, bitorder="little").view("<u8"),
-            row_words=row_words,
-            masks=np.empty((stack_size, n_words), np.uint64),
-            pending=np.empty(stack_size, np.int64),
-            steps=steps,
-        )
-        return steps
-
-    def _from_steps(self, steps: Array, offset: Array | float) -> Array:
+    def _from_steps(self, steps: Array, offset: Array | None) -> Array:
         """Accumulate steps along the points, and turn the margins into predictions."""
-        steps[:, 0] += self.ensemble.base[:, None] + offset
+        steps[:, 0] += self.ensemble.base[:, None] + (0 if offset is None else offset)
         margins = np.cumsum(steps.T, axis=1, out=np.empty(steps.shape[::-1]))
         return self.from_margins(margins)

@@ -90,7 +90,7 @@ def test_offsets_cells_and_walks_that_do_not_fit_at_once(walks, monkeypatch):
     model = LGBMRegressor(n_estimators=8, min_child_samples=3, verbose=-1)
     model.fit(data, signal + data.x3, init_score=offset)
     data["start"] = offset
-    monkeypatch.setattr(walk, "MAX_HELD_MARGINS", 9 * 9 * len(data) // 2)
+    monkeypatch.setattr(walk, "MAX_HELD_STEPS", 9 * 9 * len(data) // 2)
     monkeypatch.setattr(walk, "MIN_JOBS", 2)
 
     def predict(d):

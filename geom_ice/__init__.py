@@ -5,13 +5,12 @@ ggplot(df) + stat_ice(model=m, feature="age") + stat_pdp() + geom_feature_rug()
 
 from geom_ice import data as data
 from geom_ice.analysis.bootstrap import bootstrap
-from geom_ice.analysis.clusters import cluster_curves
+from geom_ice.analysis.clusters import cluster_curves, unusual_curves
 from geom_ice.analysis.interactions import h_statistic
 from geom_ice.analysis.monotone import check_monotone
 from geom_ice.analysis.ranking import rank_features
 from geom_ice.analysis.regions import find_regions
 from geom_ice.analysis.typical import typical
-from geom_ice.analysis.unusual import unusual_curves
 from geom_ice.analysis.what_if import what_if
 from geom_ice.effects.ale import ale
 from geom_ice.effects.ale2d import ale2d
@@ -20,8 +19,7 @@ from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import PointStatistic, Statistic
 from geom_ice.effects.explain import explain
 from geom_ice.effects.ice import ice
-from geom_ice.effects.mplot import mplot
-from geom_ice.effects.observed import observed_mean
+from geom_ice.effects.mplot import mplot, observed_mean
 from geom_ice.effects.partial_residuals import partial_residuals
 from geom_ice.effects.pdp import pdp, pdp2d
 from geom_ice.effects.result import Dependence, Diagnostics
@@ -44,10 +42,10 @@ from geom_ice.grammar.bases import Geom, Stat
 from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
 from geom_ice.models.composed.contrast import contrast
 from geom_ice.models.composed.difference import difference
+from geom_ice.models.configured import pool
 from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import Output, Quantity
-from geom_ice.models.pool import pool
 from geom_ice.models.registry import register_model
 from geom_ice.settings.as_model import as_model
 from geom_ice.stats import (

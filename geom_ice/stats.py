@@ -4,8 +4,7 @@ from geom_ice.effects.ale import ALE
 from geom_ice.effects.ale2d import ALE2D
 from geom_ice.effects.distribution import DISTRIBUTION
 from geom_ice.effects.ice import ICE
-from geom_ice.effects.mplot import MPLOT
-from geom_ice.effects.observed import OBSERVED
+from geom_ice.effects.mplot import MPLOT, OBSERVED
 from geom_ice.effects.partial_residuals import PARTIAL_RESIDUALS
 from geom_ice.effects.pdp import PDP, PDP2D
 from geom_ice.grammar.bases import Stat

@@ -29,7 +29,7 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.duration.hazard_regression import PHReg
 
 from geom_ice import ale, ice, pdp
-from geom_ice.engine.shortcuts import choice, walk
+from geom_ice.engine.shortcuts import choice, sweep
 
 FIRST_SEED = int(os.environ.get("GEOM_ICE_FIRST_SEED", 0))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("GEOM_ICE_CASES", 190)))
@@ -213,7 +213,7 @@ def each_path(monkeypatch, n_features=1):
             continue
         monkeypatch.setattr(choice, "MIN_CELLS", min_cells)
         monkeypatch.setattr(choice, "MIN_SWEEP_WORK", min_sweep_work)
-        monkeypatch.setattr(walk, "MIN_JOBS", min_jobs)
+        monkeypatch.setattr(sweep, "MIN_JOBS", min_jobs)
         yield path
 
 

@@ -17,8 +17,7 @@ from geom_ice._utils.frames import UserFrame, read_frame
 from geom_ice._utils.groups import first_rows, group_codes
 from geom_ice._utils.messages import as_list, require
 from geom_ice.calls.cache import Cache
-from geom_ice.calls.rows import weights_of, with_columns
-from geom_ice.calls.vectors import name_vectors
+from geom_ice.calls.rows import name_vectors, weights_of, with_columns
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import Column
 from geom_ice.settings.values import Settings, check_values

@@ -18,14 +18,12 @@ from geom_ice.calls.features import (
     with_found_dummies,
 )
 from geom_ice.calls.models import ModelReader, source_without_model
-from geom_ice.calls.rows import Reference, Rows, prepare_rows
+from geom_ice.calls.rows import Reference, Rows, name_vectors, prepare_rows
 from geom_ice.calls.sources import ModelSource, Source
-from geom_ice.calls.vectors import name_vectors
 from geom_ice.engine.batches import cross
 from geom_ice.features.bins import BinRule, has_few_whole_values
 from geom_ice.features.feature import Feature
-from geom_ice.features.grids import GridRule
-from geom_ice.features.points import Features, points_of
+from geom_ice.features.grids import Features, GridRule, points_of
 from geom_ice.models.function import UnseenLabels
 from geom_ice.models.model import Fitted
 from geom_ice.models.outputs import Output

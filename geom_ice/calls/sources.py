@@ -17,8 +17,7 @@ from geom_ice.engine.batches import MAX_VALUES, Need
 from geom_ice.engine.curves import Curves
 from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.features.feature import Feature
-from geom_ice.features.grids import GridRule, make_grid
-from geom_ice.features.points import Features
+from geom_ice.features.grids import Features, GridRule, make_grid
 from geom_ice.features.splits import split_grid
 from geom_ice.features.support import Plausibility
 from geom_ice.models.linked import Linked

@@ -16,7 +16,7 @@ from geom_ice.effects.base.question import Question
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.features.bins import Bins
-from geom_ice.features.points import product_indices
+from geom_ice.features.grids import product_indices
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import BINS, Keywords, Names

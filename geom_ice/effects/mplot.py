@@ -1,6 +1,6 @@
-"""M-plots: the mean prediction of the rows in each bin, with nothing moved."""
+"""M-plots and observed means: the means of the rows in each bin, with nothing moved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -14,8 +14,7 @@ from geom_ice._utils.rounding import value_range
 from geom_ice.calls.call import Call
 from geom_ice.calls.survival import has_survival_target, survival_target
 from geom_ice.effects.base.effect import Effect
-from geom_ice.effects.base.intervals import BinnedSample, Target, mean_interval
-from geom_ice.effects.base.kaplan_meier import kaplan_meier
+from geom_ice.effects.base.intervals import BinnedSample, Target, kaplan_meier, mean_interval
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
@@ -176,3 +175,51 @@ def mplot(
     >>> autoplot(result).show()
     """
     return compute_result("mplot", MPLOT, Arguments(model, data, feature, settings))
+
+
+class ObservedMean(BinnedMean):
+    """An M-plot of the target alone. Its column `prediction` holds the mean."""
+
+    name = "observed mean"
+    reading = "Each value is the mean of the target over a bin's rows."
+    needs_model = False
+    geoms = ("pdp_point", "pdp_point")
+
+    @property
+    def comparison(self) -> str:
+        return BinnedMean.name
+
+    def accepted_settings(self) -> Set[str]:
+        return {*super().accepted_settings(), "observed", "output", "times"}
+
+    def row_values(self, question: Question) -> tuple[Question, dict[str, Array]]:
+        if has_survival_target(question.settings):
+            return question, {}
+        return question, {"prediction": question.observed()}
+
+    def series(self, settings: Settings) -> dict[str, str | None]:
+        return {"prediction": "observed"}
+
+    def target_column(self, settings: Settings) -> str | None:
+        return "prediction"
+
+
+OBSERVED = ObservedMean()
+
+
+@documented(OBSERVED.accepted_settings())
+def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords]) -> Dependence:
+    """Compute the mean of `observed=` by level, or in the bins of an M-plot.
+
+    For a target of classes, it is their share. With `per=`, it is the sum of the target over the
+    sum of the exposure. With `observed=(time, event)` and `times=`, it is the Kaplan-Meier
+    estimate, which a bin lacks if its follow-up ends before the time, unless all of its rows
+    have had the event. `se=True` adds an interval.
+
+    Examples
+    --------
+    {titanic}
+    >>> result = observed_mean(titanic, "age", observed="survived", n_bins=8, se=True)
+    >>> autoplot(result).show()
+    """
+    return compute_result("observed_mean", OBSERVED, Arguments(None, data, feature, settings))

@@ -19,7 +19,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.engine.batches import Need
-from geom_ice.features.points import Grids
+from geom_ice.features.grids import Grids
 from geom_ice.features.support import MIN_SUPPORT, pair_occurs
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented

@@ -22,8 +22,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.result import Dependence
 from geom_ice.engine.curves import Curves
 from geom_ice.features.feature import Feature
-from geom_ice.features.grids import GridRule
-from geom_ice.features.points import Features
+from geom_ice.features.grids import Features, GridRule
 from geom_ice.settings.keywords import DISPLAY, SHAPE
 from geom_ice.settings.values import Settings
 

@@ -1,6 +1,6 @@
 """Run one model over one set of rows, in this process or on joblib's workers."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.groups import picked
+from geom_ice._utils.groups import first_rows, picked
 from geom_ice._utils.progress import track
-from geom_ice.engine.batch_check import BatchCheck
+from geom_ice.engine.batch_check import BatchCheck, EdgeCaseRows, find_edge_cases
 from geom_ice.engine.batches import MAX_VALUES, Need, RowTask, has_dtypes, slices, split_every
-from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
-from geom_ice.engine.equal_rows import first_equal_rows
 from geom_ice.engine.paths import PredictedPath, PredictPath
 from geom_ice.engine.shortcuts.choice import Choice, choose_paths, general_paths, is_small
 from geom_ice.engine.shortcuts.sweep import TreeSweep
@@ -29,6 +27,7 @@ T = TypeVar("T")
 Reducer = Callable[[Array, Array], T]
 # For each block of a task, yields its length and its result.
 Work = Callable[[RowTask], Iterator[tuple[int, T]]]
+MAX_DISTINCT_SHARE = 0.99  # of the rows; past it, sharing curves does not repay the search
 
 
 @dataclass
@@ -236,3 +235,38 @@ def _finite_outputs(model: Model, block: Array, outputs: list[int]) -> Array:
             f"{quantity.name}. Choose another response=, or narrow the grid with limits=."
         )
     return block
+
+
+def first_equal_rows(rows: pd.DataFrame, moved_columns: Container[Hashable]) -> Array:
+    """Return, for each row, the first that equals it outside the moved columns, if many do."""
+    codes = np.zeros(len(rows), dtype=np.int64)
+    # Floats and then integers are likeliest to tell all rows apart, which ends the search.
+    kinds = {name: dtype.kind for name, dtype in rows.dtypes.items()}
+    names = sorted(kinds, key=lambda name: (kinds[name] != "f", kinds[name] != "i"))
+    fixed_columns = (rows[name] for name in names if name not in moved_columns)
+    for key in (key for column in fixed_columns for key in _keys(column)):
+        try:
+            key_codes, values = pd.factorize(key)
+        except (TypeError, NotImplementedError):  # values such as lists cannot be compared
+            return np.arange(len(rows))
+        if len(values) < len(rows):  # missing values have the code -1
+            codes, values = pd.factorize(codes * (len(values) + 1) + key_codes + 1)
+        if len(values) > MAX_DISTINCT_SHARE * len(rows):
+            return np.arange(len(rows))
+    return first_rows(codes)[codes]
+
+
+def _keys(column: pd.Series) -> Iterator[pd.Series | Array]:
+    """Yield the arrays in which two rows must agree for their values to be identical.
+
+    The column is not enough: pandas takes None for NaN, True for 1, and -0.0 for 0.0.
+    """
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize <= 8:
+        yield np.ascontiguousarray(column).view(f"i{dtype.itemsize}")
+        return
+    yield column
+    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) != "string":
+        yield np.array([id(type(value)) for value in column])
+    elif dtype.kind == "f":  # nullable floats can hold both NaN and NA
+        yield column.isna()

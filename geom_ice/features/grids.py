@@ -1,5 +1,6 @@
-"""Which values of a feature the model is asked about."""
+"""Which values of a feature, or of a pair, the model is asked about."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ MAX_PAIR_POINTS = 100_000
 MIN_DISTINCT = 10  # a default range with fewer observed values than this is widened
 
 SplitFinder = Callable[[Feature, float, float], Array]  # a tree model's jumps within a range
+Features = tuple[Feature, ...]  # one feature, or a pair
+Grids = tuple[pd.Series, ...]  # the values of each feature
 
 
 @dataclass(frozen=True)
@@ -205,3 +208,22 @@ def _stepped(feature: Feature, step: float | pd.Timedelta, low: float, high: flo
     count = np.floor((high - low) / size + 1e-9) + 1
     check_size(count, feature)
     return low + size * np.arange(count)
+
+
+def product_indices(grids: Grids) -> Array:
+    """Return the position on each grid of every combination, as (grids, points)."""
+    return np.indices([len(grid) for grid in grids]).reshape(len(grids), -1)
+
+
+def points_of(features: Features, grids: Grids) -> pd.DataFrame:
+    """Return the model's columns at every combination of the grids, the last changing fastest."""
+    size = math.prod(map(len, grids))
+    if size > MAX_PAIR_POINTS:
+        raise ValueError(
+            f"The pair's grid would have {size:,} points; the limit is {MAX_PAIR_POINTS:,}. "
+            "Use a smaller n_grid, n_bins or grid."
+        )
+    if len(features) == 1:
+        return features[0].points(grids[0])
+    parts = zip(features, grids, product_indices(grids), strict=True)
+    return pd.concat([feature.points(grid.iloc[i]) for feature, grid, i in parts], axis=1)

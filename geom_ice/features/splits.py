@@ -21,9 +21,8 @@ from geom_ice.engine.shortcuts.staged import Staged
 from geom_ice.engine.shortcuts.sweep import MAX_SPARSE_COLUMNS
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import check_size
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
-from geom_ice.models.structures import Parts
+from geom_ice.models.structures import NoShortcut, Parts
 from geom_ice.models.trees import Splits
 
 MAX_ROUNDS = 64

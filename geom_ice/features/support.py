@@ -23,7 +23,7 @@ from geom_ice._utils.columns import (
 from geom_ice.engine.batches import split_every
 from geom_ice.features.bins import bin_of
 from geom_ice.features.feature import FEW_VALUES, MAX_LEVELS, Feature
-from geom_ice.features.points import Features, Grids
+from geom_ice.features.grids import Features, Grids
 
 MIN_SUPPORT = 0.05  # support above this counts as realistic
 MIN_ROWS = 30

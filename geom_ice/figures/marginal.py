@@ -13,11 +13,7 @@ from geom_ice._utils.quantiles import order_statistics
 from geom_ice.analysis.ranking import most_important
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
-from geom_ice.calls.features import (
-    check_settings_by_feature,
-    movable_columns,
-    names_or_all,
-)
+from geom_ice.calls.features import check_settings_by_feature, movable_columns, names_or_all
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.features.bins import has_few_whole_values
 from geom_ice.features.feature import Feature

@@ -9,12 +9,7 @@ import pandas as pd
 from plotnine import geom_path, geom_point
 
 from geom_ice.grammar.bases import Geom
-from geom_ice.grammar.columns import (
-    FEW_VALUES,
-    ON_LEVELS,
-    ROW_GROUP,
-    flag,
-)
+from geom_ice.grammar.columns import FEW_VALUES, ON_LEVELS, ROW_GROUP, flag
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.pipeline.tooltips import has_tooltips
 from geom_ice.grammar.plotnine_compat import Coord, Layer, PanelView

@@ -3,12 +3,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice.geoms.base import (
-    FEW_CURVES,
-    CurveGeom,
-    curves_alike,
-    is_on_levels,
-)
+from geom_ice.geoms.base import FEW_CURVES, CurveGeom, curves_alike, is_on_levels
 from geom_ice.grammar.columns import FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Layer

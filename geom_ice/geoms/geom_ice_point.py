@@ -6,8 +6,7 @@ import pandas as pd
 from plotnine import geom_point
 
 from geom_ice.effects.base.statistic import PointStatistic, Statistic
-from geom_ice.effects.ice import IndividualCurves
-from geom_ice.effects.ice_points import IcePoints
+from geom_ice.effects.ice import IcePoints, IndividualCurves
 from geom_ice.geoms.base import FEW_CURVES, CanvasGeom, curves_alike
 from geom_ice.grammar.columns import ON_LEVELS
 from geom_ice.grammar.plotnine_compat import Layer

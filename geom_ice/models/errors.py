@@ -19,7 +19,7 @@ WRAPPER_BY_PACKAGE = {
     "flaml": "model.predict",
 }
 NOTE_BY_PACKAGE = {
-    "torch": "\nFor a classifier's probabilities, put .softmax(dim=1) before .detach() below.",
+    "torch": "\nFor a classifier's probabilities, put .softmax(dim=1) before .detach() below."
 }
 LINEAR_MODEL_HINT = (
     " If the model has coefficients and a link, derive its adapter from geom_ice.LinearModel, "

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import join_distinct, require
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import in_row_order
+from geom_ice.models.structures import NoShortcut
 from geom_ice.models.wrapper import Wrapper
 
 ColumnFunction = Callable[[UserFrame], object]

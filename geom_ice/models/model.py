@@ -11,10 +11,10 @@ from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import FrameKind, UserFrame
 from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.models import errors
-from geom_ice.models.hooks import ShortcutHooks
 from geom_ice.models.inputs import RecordedInputs, choose_inputs
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
 from geom_ice.models.predictions import as_columns, as_dense
+from geom_ice.models.structures import ShortcutHooks
 
 # A user's fitted model.
 Fitted: TypeAlias = Annotated[Any, "model"]

@@ -6,13 +6,15 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
+from geom_ice._utils.columns import floats
 from geom_ice.models.configured import Configured, Refits
+from geom_ice.models.errors import ForgottenOffset
 from geom_ice.models.function import Function
 from geom_ice.models.linked import Linked, check_linked
 from geom_ice.models.model import Fitted, Model, ModelSettings
-from geom_ice.models.rates import build_rate_model
 
 Adapter = TypeVar("Adapter", bound=type[Model])
 
@@ -141,3 +143,43 @@ def unwrapped(model: Fitted) -> Fitted:
     """Return the model or list of fits inside any `as_model` or `contrast`."""
     inner = model.fitted if isinstance(model, Configured) else adapter_for(model).unwrap(model)
     return model if inner is None else unwrapped(inner)
+
+
+def build_rate_model(
+    build: Callable[[ModelSettings], Model], data: pd.DataFrame, settings: ModelSettings
+) -> Model:
+    """Build a model that predicts rates.
+
+    A model that needs an exposure is given 1. Any other is taken to predict rates already.
+    """
+    per = settings.per
+    if settings.exposure not in (None, 1, per):
+        raise ValueError(f"per={per!r} shows rates at an exposure of 1. Leave out exposure=.")
+    if settings.exposure is not None:
+        settings = replace(settings, exposure=1)
+    offset = settings.offset
+    if (
+        isinstance(offset, str)
+        and {offset, per} <= set(data)
+        and is_log_of(data[offset], data[per])
+    ):
+        settings = replace(settings, offset=0)
+
+    try:
+        model = build(settings)
+    except ForgottenOffset as error:
+        if error.may_be_log_of is not None and error.may_be_log_of(per):
+            settings = replace(settings, offset=0)
+        model = build(replace(settings, exposure=1))
+
+    if model.outputs[0].level is not None:
+        raise ValueError(
+            f"per= is for totals and their rates, but {model.name} predicts classes. To weight the "
+            "rows, use weights."
+        )
+    return model
+
+
+def is_log_of(offset: pd.Series, exposure: pd.Series) -> bool:
+    """Whether an offset is the log of an exposure in every row."""
+    return np.allclose(np.exp(floats(offset)), floats(exposure), rtol=1e-6, atol=0, equal_nan=True)

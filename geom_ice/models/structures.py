@@ -1,16 +1,14 @@
-"""The structures that a model can offer, from which the engine computes its curves cheaply.
+"""The hooks through which a model offers its structure to shortcuts, and those structures."""
 
-All but `Parts` take the rows as the model's last step sees them, and describe margins, which
-`Model.from_margin` converts to predictions. Trees are in `trees.py`.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice.models.trees import Ensemble, Splits
 
 M = TypeVar("M")  # stands for `Model`, whose module imports this one
 
@@ -91,3 +89,44 @@ class Parts(Generic[M]):
 
 
 Structure = Additive | Tables | Gaussians | Parts
+
+
+class NoShortcut(Exception):
+    """A faster way to predict does not apply. The message goes into the diagnostics."""
+
+
+class ShortcutHooks:
+    """The part of `Model` that shortcuts read. By default a model offers none."""
+
+    name: str
+    n_trees = 0
+    sparse_fill_value: float | None = None  # how it reads an entry that a sparse matrix omits
+
+    def trees(self) -> Ensemble:
+        """Read the model's trees, whose sums are its margins."""
+        raise NoShortcut(f"{self.name} is not a tree model that can be read")
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """The result of `trees`, cached."""
+        return self.trees()
+
+    @property
+    def has_trees(self) -> bool:
+        """Whether its curves are flat between the splits of trees."""
+        return self.n_trees > 0
+
+    def splits(self) -> Splits:
+        """Return where its trees split."""
+        return self.ensemble.splits()
+
+    def structure(self, swept: Sequence[Hashable] | None) -> Structure:
+        """Return the structure of a model without trees, as the `swept` inputs move.
+
+        `swept` is None after preprocessing, when any input may move.
+        """
+        raise NoShortcut(f"{self.name} has no structure that can be used")
+
+    def from_margin(self, margin: Array) -> Array:
+        """Convert the (rows, margins) of its trees or its structure to predictions."""
+        return margin

@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRegressor
 
 import geom_ice as gi
-from geom_ice.engine.shortcuts import choice, walk
+from geom_ice.engine.shortcuts import choice, sweep
 
 FIRST_SEED = int(os.environ.get("GEOM_ICE_FIRST_SEED", 0))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("GEOM_ICE_CASES", 30)))
@@ -183,7 +183,7 @@ def test_against_every_possible_value(seed, monkeypatch):
     if random.random() < 0.7:
         monkeypatch.setattr(choice, "MIN_CELLS", 0)
         monkeypatch.setattr(choice, "MIN_SWEEP_WORK", 0)
-        monkeypatch.setattr(walk, "MIN_JOBS", pick(random, 2, 99))
+        monkeypatch.setattr(sweep, "MIN_JOBS", pick(random, 2, 99))
     settings = {"threshold": threshold, "directions": directions, "limits": limits}
 
     table = gi.what_if(model, rows, data, **settings)

@@ -13,7 +13,7 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups
 from geom_ice.calls.call import Call
 from geom_ice.calls.rows import Rows
-from geom_ice.features.points import Features, Grids, product_indices
+from geom_ice.features.grids import Features, Grids, product_indices
 from geom_ice.models.outputs import Output
 
 VALUES = ("value", "value2")  # the columns of a frame that hold the features' values

@@ -20,7 +20,7 @@ from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoin
 from geom_ice.effects.base.shaping import Shaper, Shaping, rule_anchor, through_anchor
 from geom_ice.effects.base.target import target_values
 from geom_ice.features.feature import Feature
-from geom_ice.features.points import Features, Grids, points_of
+from geom_ice.features.grids import Features, Grids, points_of
 from geom_ice.models.outputs import Output
 from geom_ice.settings.values import Settings
 

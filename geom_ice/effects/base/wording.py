@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from geom_ice._utils.messages import as_list, join_distinct, short_texts
-from geom_ice.effects.base.ratios import log_scale_of
-from geom_ice.effects.base.shaping import CENTER_RULES, is_centered
+from geom_ice.effects.base.shaping import CENTER_RULES, is_centered, log_scale_of
 from geom_ice.features.feature import Feature
 from geom_ice.models.outputs import Output, describe_quantity
 from geom_ice.settings.values import Settings

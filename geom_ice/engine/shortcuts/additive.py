@@ -9,9 +9,8 @@ from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, cross, slices
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
-from geom_ice.models.structures import Additive
+from geom_ice.models.structures import Additive, NoShortcut
 
 
 class AdditivePath(MarginPath):

@@ -15,15 +15,13 @@ from geom_ice.engine.paths import PredictedPath, PredictPath
 from geom_ice.engine.shortcuts.additive import AdditivePath
 from geom_ice.engine.shortcuts.base import Job, Shortcut
 from geom_ice.engine.shortcuts.gaussians import GaussianPath
-from geom_ice.engine.shortcuts.parts import PartsPath, points_for, rows_for
-from geom_ice.engine.shortcuts.pipeline import PipelinePath
+from geom_ice.engine.shortcuts.parts import PartsPath, PipelinePath, points_for, rows_for
 from geom_ice.engine.shortcuts.shared import SharedRows
 from geom_ice.engine.shortcuts.sweep import TreeSweep
 from geom_ice.engine.shortcuts.tables import TablePath
 from geom_ice.engine.shortcuts.trial import Sampler, Trial, checked_points, validate
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
-from geom_ice.models.structures import Additive, Gaussians, Parts, Tables
+from geom_ice.models.structures import Additive, Gaussians, NoShortcut, Parts, Tables
 
 MIN_CELLS = 5_000  # for fewer, validating a shortcut costs as much as it saves
 SHARED_COST = 0.1  # of a shortcut among others, as a share of its fixed cost alone

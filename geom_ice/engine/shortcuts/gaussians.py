@@ -7,10 +7,9 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import as_dense
-from geom_ice.models.structures import Gaussians
+from geom_ice.models.structures import Gaussians, NoShortcut
 
 
 class GaussianPath(MarginPath):

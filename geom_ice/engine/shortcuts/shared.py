@@ -13,8 +13,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, frame_of
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import ModelInput
+from geom_ice.models.structures import NoShortcut
 
 MAX_PREPARED_VALUES = 4 * MAX_VALUES
 

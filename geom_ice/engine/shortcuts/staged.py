@@ -16,9 +16,9 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import cross, explain_errors, slices
 from geom_ice.engine.shortcuts.shared import PreparedTable
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.predictions import is_sparse
+from geom_ice.models.structures import NoShortcut
 
 FIRST_POINT = np.array([0])
 

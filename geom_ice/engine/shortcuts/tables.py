@@ -8,9 +8,8 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.engine.shortcuts.base import Job, MarginPath
 from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
-from geom_ice.models.structures import Tables
+from geom_ice.models.structures import NoShortcut, Tables
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

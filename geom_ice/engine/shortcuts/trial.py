@@ -9,13 +9,13 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import FLOAT64_NOISE, rounding_limit, typical_magnitude, value_range
+from geom_ice.engine.batch_check import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.batches import Cells, Need
-from geom_ice.engine.edge_cases import EdgeCaseRows, find_edge_cases
 from geom_ice.engine.paths import PredictPath
 from geom_ice.engine.shortcuts.base import Job
 from geom_ice.engine.shortcuts.parts import PartsPath
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Model
+from geom_ice.models.structures import NoShortcut
 
 N_RANDOM_ROWS = 64
 N_RANDOM_CELLS = 512

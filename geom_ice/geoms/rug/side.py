@@ -103,10 +103,5 @@ class PanelSide:
         x, y = self.to_xy(position, height)
         options.setdefault("ha", "center")
         return self.ax.text(
-            float(x),
-            float(y),
-            text,
-            family=self.theme.family,
-            zorder=STRIP_ZORDER,
-            **options,
+            float(x), float(y), text, family=self.theme.family, zorder=STRIP_ZORDER, **options
         )

@@ -18,7 +18,7 @@ from geom_ice.calls.sources import Source
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.features.feature import Feature
-from geom_ice.features.points import Features
+from geom_ice.features.grids import Features
 from geom_ice.grammar.pipeline.spec import (
     LayerSpec,
     Stage,

@@ -8,11 +8,7 @@ from plotnine import ggplot
 
 from geom_ice._utils.messages import capitalized, join_distinct
 from geom_ice.effects.base.effect import VALUES
-from geom_ice.effects.base.wording import (
-    Labels,
-    describe_outputs,
-    describe_shaping,
-)
+from geom_ice.effects.base.wording import Labels, describe_outputs, describe_shaping
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
 from geom_ice.grammar.pipeline.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES

@@ -20,7 +20,7 @@ from geom_ice.grammar.pipeline.labels import reserve_labels
 from geom_ice.grammar.pipeline.long_frame import FeatureFrame, compute_frames
 from geom_ice.grammar.pipeline.plan import Plan, plan_plot
 from geom_ice.grammar.pipeline.scales import defaults, panels, placing, positions, training
-from geom_ice.grammar.pipeline.sideways import reserve_coordinates
+from geom_ice.grammar.pipeline.scales.panels import reserve_coordinates
 from geom_ice.grammar.pipeline.spec import LayerSpec, style_of
 from geom_ice.grammar.pipeline.thinning import thin
 from geom_ice.grammar.pipeline.tooltips import has_tooltips, with_tooltips

@@ -17,11 +17,8 @@ from geom_ice.effects.base.effect import VALUES, Columns, Effect, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.stored import StoredSource
-from geom_ice.features.points import points_of
-from geom_ice.grammar.columns import (
-    LACKS_INTERVAL,
-    ROW_GROUP,
-)
+from geom_ice.features.grids import points_of
+from geom_ice.grammar.columns import LACKS_INTERVAL, ROW_GROUP
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys, Series, shows_observed
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, RowAesthetics, RowGroup
 from geom_ice.grammar.pipeline.notes import note_points

@@ -15,10 +15,7 @@ from plotnine import (
 
 from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.wording import describe_fits, describe_set_inputs
-from geom_ice.grammar.columns import (
-    LACKS_INTERVAL,
-    flag,
-)
+from geom_ice.grammar.columns import LACKS_INTERVAL, flag
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
 from geom_ice.grammar.pipeline.labels import Automatic, set_label
 from geom_ice.grammar.plotnine_compat import Scale

@@ -1,7 +1,7 @@
 """Decides what a plot's layers draw: their series, their geoms, and what each knows of the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count, product
@@ -9,16 +9,20 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from plotnine import ggplot
+from plotnine import ggplot, stat_identity
 
 from geom_ice._utils.frames import UnstableOrder
 from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import Call
+from geom_ice.calls.survival import has_survival_target, survival_target
 from geom_ice.effects.base.effect import RowCurves, RowPoints, output_keys
+from geom_ice.effects.base.target import target_values
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.spread import Spread
-from geom_ice.grammar.pipeline.calls import CheckedLayer, check_layers, leading_layer
-from geom_ice.grammar.pipeline.conflicts import check_has_x, check_one_scale
+from geom_ice.effects.stored import StoredSource
+from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.pipeline.calls import CheckedLayer, check_layers, leading_layer, narrow_layers
 from geom_ice.grammar.pipeline.drawing import (
     Drawing,
     Keys,
@@ -30,14 +34,16 @@ from geom_ice.grammar.pipeline.drawing import (
 from geom_ice.grammar.pipeline.facets import facet_variables
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, evaluate_rows
 from geom_ice.grammar.pipeline.labels import set_titles
-from geom_ice.grammar.pipeline.lazy_data import narrow_layers
 from geom_ice.grammar.pipeline.legend import assign_keys, show_inputs
 from geom_ice.grammar.pipeline.notes import add_legend, set_caption, swatches
 from geom_ice.grammar.pipeline.rug import plan_rug
 from geom_ice.grammar.pipeline.scales.axes import positions
 from geom_ice.grammar.pipeline.scales.defaults import add_color_scales
-from geom_ice.grammar.pipeline.scales.panels import add_position_scales, lay_out_panels
-from geom_ice.grammar.pipeline.sideways import turn_for_long_names
+from geom_ice.grammar.pipeline.scales.panels import (
+    add_position_scales,
+    lay_out_panels,
+    turn_for_long_names,
+)
 from geom_ice.grammar.pipeline.spec import (
     LayerSpec,
     any_mentions,
@@ -50,6 +56,7 @@ from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.configured import Configured
+from geom_ice.models.outputs import PREDICTION
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]
@@ -232,3 +239,59 @@ def _with_context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeCol
     )
     keys = swatches(replace(drawing, context=context))
     return replace(drawing, context=replace(context, swatches=keys))
+
+
+def check_has_x(layer: Layer, mapping: Mapping[str, Any], ours: LayerSpec) -> None:
+    """Our layers need no mapped x, so it is easily forgotten for those that do."""
+    reader = layer.geom if isinstance(layer.stat, stat_identity) else layer.stat
+    has_x = "x" in {*mapping, *layer.geom.aes_params} or isinstance(layer, FrameLayer)
+    if "x" in reader.REQUIRED_AES and not has_x:
+        name = type(layer.geom).__name__
+        raise ValueError(
+            f"{name}() has no x, and does not take it from {ours.caller}(). Map it, as in "
+            f"{name}(aes(x={ours.names[0][0]!r}))."
+        )
+
+
+def check_one_scale(drawings: Sequence[Drawing], raw_columns: Sequence[Hashable]) -> None:
+    """Refuse to draw predictions with others, or with observations, on another scale."""
+    predicting = [drawing for drawing in drawings if drawing.statistic.needs_model]
+    _check_links(predicting)
+    for observed in drawings:
+        if observed.target_column and observed not in predicting:
+            for drawing in predicting:
+                _check_against_observed_mean(drawing, observed.call)
+    for drawing, column in product(drawings, raw_columns):
+        for output in drawing.call.outputs:
+            if column in output.made_from and drawing.spec.position("y") == "prediction":
+                raise ValueError(
+                    f"The model predicts {output.target}, but another layer draws {column}. Map y "
+                    "to the same expression, or pass a function that undoes it as the model."
+                )
+
+
+def _check_links(drawings: Sequence[Drawing]) -> None:
+    """A plain prediction may be on any scale, and ratios are alike on every scale."""
+    calls = [drawing.call for drawing in drawings if not drawing.call.settings["ratio"]]
+    quantities = {output.quantity for call in calls for output in call.outputs} - {PREDICTION}
+    names = {quantity.scale == "link": quantity.name for quantity in quantities}
+    if len(names) > 1 and not getattr(drawings[0].plot.facet, "free", {}).get("y"):
+        raise ValueError(
+            f"The {names[False]} and the {names[True]} cannot share an axis. Give the models one "
+            'scale with response=, such as response="link", or draw them in separate plots.'
+        )
+
+
+def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
+    if isinstance(observed.sources[0], StoredSource):
+        return
+    if drawing.no_effect_at is not None or drawing.call.settings["per"] != observed.settings["per"]:
+        raise ValueError(
+            f"{drawing.spec.caller}() is not on the scale of the observed mean. Give both the same "
+            "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
+        )
+    for source in drawing.call.models:  # reading the target raises if they cannot be compared
+        if has_survival_target(observed.settings):
+            survival_target(source.outputs, observed.rows.frame, observed.settings)
+        else:
+            target_values(source, observed)

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice.analysis.clusters import without_level
-from geom_ice.analysis.unusual import distances_from_mean
+from geom_ice.analysis.clusters import distances_from_mean, without_level
 from geom_ice.effects.base.alignment import compute_aligned
 from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.base.question import Question

@@ -9,8 +9,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice._utils.frames import spread_rows
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.outputs import Output
+from geom_ice.models.structures import NoShortcut
 
 NAME = re.compile(
     r"""

@@ -9,13 +9,12 @@ import pandas as pd
 from geom_ice._utils.columns import Array, with_known_levels
 from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import Formula, formulaic_columns, target_output
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.linear import LinearModel
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.predictions import as_array, as_columns
 from geom_ice.models.registry import register_model
-from geom_ice.models.structures import Structure
+from geom_ice.models.structures import NoShortcut, Structure
 
 LINK_BY_CLASS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
 FORMULA_CONTEXT = {"np": np}

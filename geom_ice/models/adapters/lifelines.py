@@ -16,13 +16,12 @@ from geom_ice.models.adapters.survival import (
     step_values,
     stratum_positions,
 )
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
+from geom_ice.models.linear import STEP, Sensitivity
 from geom_ice.models.model import Model, ModelInput
 from geom_ice.models.outputs import Quantity
 from geom_ice.models.registry import register_model
-from geom_ice.models.sensitivity import STEP, Sensitivity
-from geom_ice.models.structures import Additive, Structure
+from geom_ice.models.structures import Additive, NoShortcut, Structure
 
 MEDIAN_TIME = Quantity("median survival time", limits=(0, np.inf))
 

@@ -19,12 +19,11 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import hint, listing, require
 from geom_ice.models.composed.difference import as_differences, predict_default_outputs
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.linked import columns_read, compute_column
 from geom_ice.models.model import Fitted
 from geom_ice.models.registry import adapt, fits_in, register_model
-from geom_ice.models.structures import Part, Parts, Structure
+from geom_ice.models.structures import NoShortcut, Part, Parts, Structure
 from geom_ice.models.wrapper import Wrapper
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from xgboost import XGBClassifier
 
 import geom_ice as gi
-from geom_ice.engine.shortcuts import walk
+from geom_ice.engine.shortcuts import sweep
 
 NUMBERS = ["gappy", "count", "smooth", "unused"]
 DUMMIES = ["side_n", "side_s"]
@@ -55,9 +55,9 @@ def classifier(kind, random):
 @pytest.fixture
 def walks(shortcuts, monkeypatch):
     """The jobs of each walk."""
-    record, walk_jobs = [], walk.Walker._walk
+    record, walk_jobs = [], sweep.Walker._walk
     monkeypatch.setattr(
-        walk.Walker, "_walk", lambda self, jobs: record.append(jobs) or walk_jobs(self, jobs)
+        sweep.Walker, "_walk", lambda self, jobs: record.append(jobs) or walk_jobs(self, jobs)
     )
     return record
 
@@ -90,8 +90,8 @@ def test_offsets_cells_and_walks_that_do_not_fit_at_once(walks, monkeypatch):
     model = LGBMRegressor(n_estimators=8, min_child_samples=3, verbose=-1)
     model.fit(data, signal + data.x3, init_score=offset)
     data["start"] = offset
-    monkeypatch.setattr(walk, "MAX_HELD_STEPS", 9 * 9 * len(data) // 2)
-    monkeypatch.setattr(walk, "MIN_JOBS", 2)
+    monkeypatch.setattr(sweep, "MAX_HELD_STEPS", 9 * 9 * len(data) // 2)
+    monkeypatch.setattr(sweep, "MIN_JOBS", 2)
 
     def predict(d):
         return model.predict(d[features]) + d.start

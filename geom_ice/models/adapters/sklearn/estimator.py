@@ -27,7 +27,6 @@ from geom_ice.models.adapters.sklearn.traits import is_rowwise, nested_estimator
 from geom_ice.models.adapters.sklearn.trees import count_trees, from_sums, read_trees, sums_margins
 from geom_ice.models.adapters.sklearn.wrappers import Member, is_wrapper, split_wrapper
 from geom_ice.models.function import Function, check_column_order
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.inputs import RecordedInputs, trial_rows
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import LOG_ODDS, Quantity
@@ -39,7 +38,7 @@ from geom_ice.models.predictions import (
     one_hot_argmax,
 )
 from geom_ice.models.registry import adapter_for, can_predict, register_model
-from geom_ice.models.structures import Part, Parts, Structure
+from geom_ice.models.structures import NoShortcut, Part, Parts, Structure
 from geom_ice.models.trees import Ensemble
 
 MAX_DENSE_COLUMNS = 2_000  # more are likely to be sparse

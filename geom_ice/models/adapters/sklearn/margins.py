@@ -10,10 +10,9 @@ from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
 from geom_ice.models.adapters.sklearn.traits import link_of
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.predictions import as_columns, as_dense, is_sparse
-from geom_ice.models.structures import Additive, Gaussians
+from geom_ice.models.structures import Additive, Gaussians, NoShortcut
 
 # Linear models from outside `sklearn.linear_model`.
 OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR", "PLSRegression"}

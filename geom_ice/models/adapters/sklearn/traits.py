@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geom_ice.models.adapters.losses import quantity_of_loss
 from geom_ice.models.adapters.sklearn.steps import (
     flatten,
     flatten_wrappers,
@@ -13,7 +12,15 @@ from geom_ice.models.adapters.sklearn.steps import (
 )
 from geom_ice.models.adapters.sklearn.trees import tree_family
 from geom_ice.models.model import Fitted
-from geom_ice.models.outputs import GEOMETRIC_MEAN, MEDIAN, PREDICTION, QUANTILE, TYPICAL, Quantity
+from geom_ice.models.outputs import (
+    GEOMETRIC_MEAN,
+    MEDIAN,
+    PREDICTION,
+    QUANTILE,
+    TYPICAL,
+    Quantity,
+    quantity_of_loss,
+)
 
 # These may give different results for the same row.
 STOCHASTIC = {"DummyClassifier", "IterativeImputer"}

@@ -8,8 +8,8 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Fitted, ModelInput
+from geom_ice.models.structures import NoShortcut
 from geom_ice.models.trees import Ensemble, Tree, set_bits
 
 FAMILIES = {

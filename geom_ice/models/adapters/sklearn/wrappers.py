@@ -14,8 +14,8 @@ import numpy as np
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.outputs import Predictor
 from geom_ice.models.adapters.sklearn.steps import ColumnPicker, flatten, sklearn_name
-from geom_ice.models.hooks import NoShortcut
 from geom_ice.models.model import Fitted, ModelInput
+from geom_ice.models.structures import NoShortcut
 
 # Takes a member, the name of its method and the input, and returns that method's result.
 Handler = Callable[[Fitted, str, ModelInput], Array]

@@ -1,8 +1,9 @@
-"""Reads what a statsmodels model recorded about a design that has no formula."""
+"""Reads a statsmodels design: its columns without a formula, its offsets and its null space."""
 
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,14 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from geom_ice._utils.columns import Array, floats
-from geom_ice._utils.messages import as_list
-from geom_ice.models.model import Fitted, Model
+from geom_ice._utils.messages import as_list, listing
+from geom_ice.models.adapters.formulas import names_in
+from geom_ice.models.errors import ForgottenOffset
+from geom_ice.models.model import Fitted, Model, ModelSettings
+from geom_ice.models.registry import is_log_of
+
+MAX_NULL_EIGENVALUE = 1e-13  # as a share of the largest
+TOLERANCE = 1e-4  # the share of a row's length that may lie in the null space
 
 
 @dataclass(frozen=True)
@@ -118,3 +125,66 @@ def transformed_name(model: Fitted, rows: pd.DataFrame, name: str | None) -> str
 def _kept_rows(model: Fitted, rows: pd.DataFrame) -> Array:
     """Return a mask of the rows that the fit did not drop for missing values."""
     return ~np.isin(np.arange(len(rows)), getattr(model.data, "missing_row_idx", None) or [])
+
+
+def check_offsets(model: Fitted, settings: ModelSettings) -> None:
+    """Refuse settings that leave out the offset or the exposure of the fit."""
+    for role in ("offset", "exposure"):
+        if getattr(settings, role) is None and _was_fitted_with(model, role):
+            raise ForgottenOffset(
+                f"{type(model).__name__} was fitted with an {role}, which it does not apply to new "
+                f"rows. Pass {role}= as a column name or one number, or per= for rates.",
+                partial(_offset_may_be_log_of, model) if role == "offset" else None,
+            )
+
+
+def _was_fitted_with(model: Fitted, role: str) -> bool:
+    if model.endog is not None:
+        return bool(np.any(getattr(model, role, None)))
+    # remove_data() sets the attributes that existed to None, but newer GLMs always have both.
+    # Without their flags, both count as given, which costs an error rather than a wrong number.
+    return getattr(model, f"_has_{role}", role in vars(model))
+
+
+def _offset_may_be_log_of(model: Fitted, name: Hashable) -> bool:
+    """Whether the offset may be the log of a column, as far as the training rows show."""
+    offset = np.asarray(getattr(model, "offset", None))
+    training = getattr(model.data, "frame", {})
+    if name not in training or np.shape(offset) != np.shape(training[name]):
+        return not _was_fitted_with(model, "exposure")
+    return is_log_of(pd.Series(offset), pd.Series(training[name]))
+
+
+class NullSpace:
+    """The combinations of a design's columns that are zero in every training row.
+
+    A row's prediction can be estimated if they are zero in that row too.
+    """
+
+    def __init__(self, design: Array, names: Sequence[str]) -> None:
+        products = design.T @ design
+        lengths = np.sqrt(np.diag(products) / len(design))
+        self.names = np.array(names, dtype=object)
+        self.scales = np.where(lengths > 0, lengths, 1)
+        eigenvalues, axes = np.linalg.eigh(products / np.outer(self.scales, self.scales))
+        self.axes = axes[:, eigenvalues <= MAX_NULL_EIGENVALUE * eigenvalues.max(initial=0)]
+
+    def check(self, design: Array, inputs: pd.DataFrame) -> None:
+        """Refuse the first row that cannot be estimated, naming the inputs at fault."""
+        scaled = design / self.scales
+        components = scaled @ self.axes
+        limits = TOLERANCE * np.linalg.norm(scaled, axis=1)
+        is_outside = np.linalg.norm(components, axis=1) > limits
+        if not is_outside.any():
+            return
+        row = is_outside.argmax()
+        by_column = np.abs(self.axes @ components[row])
+        columns = self.names[by_column > TOLERANCE * by_column.max()]
+        involved: set[Hashable] = {*columns, *names_in(" + ".join(map(str, columns)))}
+        names = [name for name in inputs if name in involved] or list(inputs)
+        cell = ", ".join(f"{name} = {listing(inputs[name].iloc[[row]].tolist())}" for name in names)
+        raise ValueError(
+            f"It cannot estimate a prediction at {cell}: no row that it was fitted on has this "
+            "combination, so any number would be arbitrary. Fit it without that term, "
+            "or move columns that go together with dummies= or linked=."
+        )

@@ -10,26 +10,22 @@ import numpy as np
 import pandas as pd
 from statsmodels.genmod import families
 from statsmodels.othermod.betareg import BetaModel
+from statsmodels.regression.mixed_linear_model import MixedLM
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
 from geom_ice.models import errors
 from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of, target_output
-from geom_ice.models.adapters.statsmodels.covariances import (
-    FiniteDifferences,
-    is_penalized,
-    read_covariance,
-)
 from geom_ice.models.adapters.statsmodels.designs import (
     ArrayDesign,
+    NullSpace,
+    check_offsets,
     count_design_columns,
     find_column,
     is_transformed,
     read_array_design,
     transformed_name,
 )
-from geom_ice.models.adapters.statsmodels.estimability import NullSpace
-from geom_ice.models.adapters.statsmodels.offsets import check_offsets
 from geom_ice.models.adapters.statsmodels.targets import (
     RecordedTarget,
     is_multinomial,
@@ -38,9 +34,8 @@ from geom_ice.models.adapters.statsmodels.targets import (
     rebuilt_target_spec,
     target_columns,
 )
-from geom_ice.models.hooks import NoShortcut
-from geom_ice.models.linear import LinearModel
-from geom_ice.models.model import Model, ModelInput
+from geom_ice.models.linear import STEP, LinearModel, Sensitivity
+from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import (
     CLASS_SHARE,
     PREDICTION,
@@ -58,7 +53,7 @@ from geom_ice.models.predictions import (
     inverse_link,
     one_hot_argmax,
 )
-from geom_ice.models.structures import Additive, Structure
+from geom_ice.models.structures import Additive, NoShortcut, Structure
 
 
 class Statsmodels(LinearModel):
@@ -328,3 +323,39 @@ class Statsmodels(LinearModel):
         if self.has_margins and self.coefficients.shape == (self.design_width,):
             return super().sensitivity()
         return FiniteDifferences(self, self.coefficients, self.covariance), self.degrees_of_freedom
+
+
+def is_penalized(result: Fitted) -> bool:
+    """Whether a penalty shrank or selected the coefficients, other than a GAM's for smoothness.
+
+    A GAM's covariance is the Bayesian one, which allows for the bias of smoothing.
+    """
+    model = result.model
+    if isinstance(model, MixedLM):
+        return not hasattr(result, "reml")  # which fit() records, and fit_regularized() does not
+    if hasattr(model, "pen_weight"):
+        return not hasattr(model, "smoother")
+    is_penalized_kind = type(result).__name__.startswith(("L1", "Regularized", "Theil"))
+    return is_penalized_kind or hasattr(result, "regularized")
+
+
+def read_covariance(result: Fitted, size: int) -> Array:
+    """Return the covariance of a result's first parameters, or NaN if it has none."""
+    try:
+        return np.asarray(result.cov_params())[:size, :size]
+    except (AttributeError, ValueError, NotImplementedError):  # as when the Hessian is singular
+        return np.full((1, 1), np.nan)
+
+
+class FiniteDifferences(Sensitivity):
+    """The gradients of a result with several margins, or with parameters outside its margin."""
+
+    fitted: Fitted  # a `Statsmodels`
+
+    def predict_prepared(self, X: ModelInput, offset: Array | None) -> Array:
+        changes = [
+            self.fitted.respond_with(self.coefficients + step, X, offset)
+            - self.fitted.respond_with(self.coefficients - step, X, offset)
+            for step in self.steps
+        ]
+        return np.hstack(changes) / (2 * STEP)

@@ -15,16 +15,13 @@ from numpy.typing import ArrayLike
 from geom_ice._utils.columns import Array, floats, with_known_levels
 from geom_ice.models import errors
 from geom_ice.models.adapters.boosters import Booster, Objective
-from geom_ice.models.adapters.losses import quantity_of_loss
-from geom_ice.models.adapters.xgboost.offsets import FirstTree
-from geom_ice.models.adapters.xgboost.trees import forest_of, read_learner, read_trees
-from geom_ice.models.hooks import NoShortcut
+from geom_ice.models.adapters.xgboost.trees import FirstTree, forest_of, read_learner, read_trees
 from geom_ice.models.inputs import RecordedInputs, match_columns
 from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME
+from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME, quantity_of_loss
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
-from geom_ice.models.structures import Additive, Structure
+from geom_ice.models.structures import Additive, NoShortcut, Structure
 from geom_ice.models.trees import Ensemble, Splits
 
 RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]

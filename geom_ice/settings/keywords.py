@@ -73,7 +73,8 @@ class FeatureKeywords(TypedDict, total=False):
     categorical: PerFeature[bool]
     """Treat a numeric column as levels. By default as its dtype and the model say."""
     dummies: Annotated[PerFeature[Sequence[Hashable]], rules.NAMES]
-    """One-hot columns to move as the one feature named by `feature`, dropped level included."""
+    """One-hot columns to move as the one feature named by `feature`, dropped level included.
+    Those that `pd.get_dummies` named are found without it."""
 
 
 class RangeKeywords(TypedDict, total=False):

@@ -11,11 +11,12 @@ import resources
 from new_process import new_process
 from paper import paper
 from plotnine import aes, ggplot
+from released import released
 from structures import structures
 from summaries import summaries
 from survival import survival
 from timing import agree, row, save, table, timed, versus
-from whole_model import cheap_models, whole_model
+from whole_model import cheap_models, decisions, ready_made, whole_model
 from workloads import MODELS, data_set, fitted, job
 
 import geom_ice as gi
@@ -154,7 +155,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sections = [new_process, ice, structures, pdp, opaque, figures, ale, summaries, survival, story]
     sections += [fading, resources.memory, resources.growth, resources.large, intervals.coverage]
-    sections += [whole_model, cheap_models, paper]
+    sections += [whole_model, released, ready_made, decisions, cheap_models, paper]
     by_name = {section.__name__: section for section in sections}
     chosen = [by_name[name] for name in sys.argv[1:] or by_name]
     warm_up()

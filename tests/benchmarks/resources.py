@@ -40,6 +40,10 @@ def memory():
         times = (f"{seconds:.2f} s" for seconds, _ in runs)
         most = peak(gi.pdp, model, data, feature, **options)
         row(f"{runs[1][1].diagnostics.path}, {summary}", *times, most)
+    model, data = job("LightGBM", "friedman", 1_000_000)[:2]
+    seconds, _ = timed(lambda: save(gi.plot_overview(model, data)))
+    most = peak(lambda: save(gi.plot_overview(model, data)))
+    row("`plot_overview` as PNG", "", f"{seconds:.0f} s", most)
 
 
 def growth():

@@ -1,16 +1,20 @@
 """Every feature of a model in one call, on real tables that are wide and mixed."""
 
+from functools import partial
+from time import perf_counter
+
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMRegressor
-from plotnine import aes, ggplot
+from lightgbm import LGBMClassifier, LGBMRegressor
+from plotnine import aes, facet_wrap, geom_line, ggplot, theme
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from timing import agree, row, save, table, timed
+from xgboost import XGBRegressor
 
 import geom_ice as gi
 
@@ -19,6 +23,8 @@ TABLES = {
     "ames": ("modeldata", "Sale_Price", []),
     "Caravan": ("ISLR", "PPERSAUT", []),
     "loans_full_schema": ("openintro", "interest_rate", ["emp_title", "grade", "sub_grade"]),
+    "Car": ("Ecdat", "price1", ["choice"]),
+    "RandHIE": ("sampleSelection", "meddol", ["lnmeddol", "outpdol", "inpdol", "drugdol"]),
 }
 N_TIMED_CALLS = 10  # each call of a plain loop costs the same, so only these are timed
 N_PANELS = 12  # of the figure of ALE, or of one row
@@ -34,17 +40,19 @@ def load(name):
     return inputs.astype(dict.fromkeys(text, "category")).drop(columns=target), inputs[target]
 
 
-def models(inputs, target):
-    def piped(last):
-        levels = list(inputs.select_dtypes("category"))
-        numbers = make_pipeline(SimpleImputer(), StandardScaler())
-        encode = (OneHotEncoder(handle_unknown="ignore"), levels)
-        return make_pipeline(make_column_transformer(encode, remainder=numbers), last)
+def piped(last, inputs):
+    levels = list(inputs.select_dtypes("category"))
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    encode = (OneHotEncoder(handle_unknown="ignore"), levels)
+    return make_pipeline(make_column_transformer(encode, remainder=numbers), last)
 
+
+def models(inputs, target):
     forest = RandomForestRegressor(100, max_features=0.3, n_jobs=-1, random_state=0)
     yield "LightGBM", LGBMRegressor(n_estimators=300, verbose=-1).fit(inputs, target)
-    yield "ridge", piped(Ridge()).fit(inputs, target)
-    yield "forest", piped(forest).fit(inputs, target)
+    yield "XGBoost", XGBRegressor(n_estimators=300, enable_categorical=True).fit(inputs, target)
+    yield "ridge", piped(Ridge(), inputs).fit(inputs, target)
+    yield "forest", piped(forest, inputs).fit(inputs, target)
 
 
 def seconds_a_call(model, inputs):
@@ -98,6 +106,62 @@ def whole_model():
         inputs, target = load(name)
         for kind, model in models(inputs, target):
             one_model(f"{kind}, {name}", model, inputs, target)
+
+
+def ready_made():
+    """The one-call figures, against the least that plotnine takes for six panels."""
+    table("Ready-made figures as PNG, LightGBM", "work", "geom_ice", "times six plain panels")
+    lines = pd.DataFrame(
+        {"x": np.arange(300) % 50, "y": np.arange(300), "panel": np.arange(300) // 50}
+    )
+    panels = ggplot(lines, aes("x", "y")) + geom_line() + facet_wrap("panel", scales="free_x")
+    plain, _ = timed(save, panels + theme(figure_size=(8.1, 5.7)))
+    for name in TABLES:
+        inputs, target = load(name)
+        _, model = next(models(inputs, target))
+        figures = {
+            gi.plot_overview: (inputs,),
+            partial(gi.plot_marginal, observed=target): (inputs,),
+            gi.plot_interactions: (inputs,),
+            partial(gi.plot_what_if, threshold=target.mean()): (inputs[:1], inputs),
+        }
+        for plot, data in figures.items():
+            seconds, _ = timed(lambda plot, *given: save(plot(*given)), plot, model, *data)
+            work = f"`{getattr(plot, 'func', plot).__name__}`, {name}"
+            row(work, f"{seconds:.2f} s", f"{seconds / plain:.1f}")
+
+
+def decisions():
+    """`what_if` of many rows, against a call for each; and for a function, against its own time."""
+    table("`what_if` of 2,000 rows", "work", "geom_ice", "compared with", "ratio")
+    for name in ("ames", "loans_full_schema"):
+        inputs, target = load(name)
+        forest = RandomForestClassifier(n_jobs=-1, random_state=0)
+        classifiers = {
+            "LightGBM": LGBMClassifier(n_estimators=300, verbose=-1),
+            "logistic": piped(LogisticRegression(max_iter=500), inputs),
+            "forest": piped(forest, inputs),
+        }
+        for kind, model in classifiers.items():
+            model.fit(inputs, target > target.median())
+            one, _ = timed(gi.what_if, model, inputs[:1], inputs, threshold=0.5)
+            many, _ = timed(gi.what_if, model, inputs[:2000], inputs, threshold=0.5)
+            calls = f"{2000 * one:.0f} s, a call for each row"
+            row(f"{kind}, {name}", f"{many:.1f} s", calls, f"{2000 * one / many:.0f}x")
+
+    own_seconds = []
+
+    def function(rows):
+        began = perf_counter()
+        predicted = classifiers["LightGBM"].predict_proba(rows)[:, 1]
+        own_seconds.append(perf_counter() - began)
+        return predicted
+
+    began = perf_counter()
+    gi.what_if(function, inputs[:2000], inputs, list(inputs)[:15], threshold=0.5)
+    ours, own = perf_counter() - began, sum(own_seconds)
+    work = f"a function that calls LightGBM, 15 features of {name}"
+    row(work, f"{ours:.1f} s", f"{own:.1f} s, the function alone", f"{own / ours:.2f}x")
 
 
 def cheap_models():

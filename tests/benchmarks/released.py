@@ -36,7 +36,8 @@ def released():
     root = Path(__file__).parents[2]
     archive = subprocess.check_output(["git", "archive", RELEASE, "geom_ice"], cwd=root)
     with TemporaryDirectory() as folder:
-        tarfile.open(fileobj=BytesIO(archive)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
         for name in TABLES:
             inputs, target = load(name)
             jobs = {kind: (model, inputs) for kind, model in models(inputs, target)}

@@ -184,7 +184,7 @@ def _drawn_grid(members: Sequence[Found], crossings: Sequence[Crossing]) -> pd.S
         levels = candidates.values_at(places)
         levels = levels[levels.isin(feature.most_common(limit)) | np.isin(places, marks)]
         return ordered_levels(pd.concat([levels, own.astype(feature.template.dtype)]))
-    marks += feature.numbers(own).tolist()
+    marks.append(origin)
     if not decider.call.grid_rule(feature).has_range:
         ends = np.r_[feature.trimmed_range, marks]
         places = places[(ends.min() <= places) & (places <= ends.max())]

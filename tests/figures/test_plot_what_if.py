@@ -93,3 +93,10 @@ def test_a_diamond_lies_on_the_curve_for_any_kinds_of_feature(names):
     for diamond in diamonds.itertuples():
         above = curves[(curves.PANEL == diamond.PANEL) & (curves.y == 1)]
         close(diamond.x, above.x.min())
+
+
+def test_a_missing_value_that_has_nowhere_to_go():
+    data = pd.DataFrame({"x": [np.nan, *range(20)], "z": np.arange(21.0)})
+    only = {"limits": {"x": (1, 3)}, "directions": {"x": "up"}}
+    plot = gi.plot_what_if(lambda d: d.x.fillna(0) + d.z, data[:1], data, threshold=2, **only)
+    assert "x is missing (up only)" in Drawn(plot).words

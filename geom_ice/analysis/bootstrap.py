@@ -12,21 +12,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from geom_ice._utils.columns import Array
+from geom_ice._utils.columns import Array, holds_containers, kind_of
 from geom_ice._utils.frames import FrameKind, UserFrame, collected, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
-from geom_ice.analysis.refitting import is_fitted, tuned_copy, unfitted_copy
+from geom_ice.analysis.refitting import (
+    PASS_A_FUNCTION,
+    check_same_model,
+    is_fitted,
+    splits_rows,
+    tuned_copy,
+    unfitted_copy,
+)
 from geom_ice.models.configured import Configured, Refits
-from geom_ice.models.model import Fitted, ModelSettings
+from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.registry import adapt
 from geom_ice.settings.docs import documented
 from geom_ice.settings.rules import whole_number
 from geom_ice.settings.values import check_values
 
 Vector = Annotated[ArrayLike, "array"]
-
-MAX_REDRAWS = 100
 
 
 @documented()
@@ -47,7 +52,9 @@ def bootstrap(
     Call it as `bootstrap(estimator, X, y)`, or for any other model as `bootstrap(fit, data)`.
     Pass the list as `model`, with `se=True`. The line is then your own fit, or one fit to all rows,
     and the refits give its band. A search is refitted with the parameters that it chose, and early
-    stopping with the rounds that it chose. The model and the data are not changed.
+    stopping with the rounds that it chose. A model that still splits its rows, such as a stack, is
+    refitted on random halves. Every resample has every class and level. It is an error if a refit
+    to all rows does not predict as your fit does. The model and the data are not changed.
 
     Parameters
     ----------
@@ -92,6 +99,7 @@ def bootstrap(
     >>> len(bootstrap(fit, data, n=20, groups="site"))
     20
     """
+    from sklearn.base import is_classifier
     from sklearn.utils.parallel import Parallel, delayed
 
     if isinstance(y, Integral) and not hasattr(model, "get_params"):  # bootstrap(fit, data, 100)
@@ -103,7 +111,7 @@ def bootstrap(
     X = collected(X)
     codes = _group_codes(X, groups)
     if hasattr(model, "get_params"):
-        original, refit, classes = _prepare_estimator(model, X, y, sample_weight)
+        original, copy = _prepare_estimator(model, X, y, sample_weight)
     elif not callable(model):
         raise TypeError(
             f"bootstrap() cannot refit a {type(model).__name__}. Pass a function that fits it, as "
@@ -114,16 +122,27 @@ def bootstrap(
             "A function is given only the resampled frame. Make y and any weights columns of it."
         )
     else:
-        original, classes = _call_function(model, X, None, np.arange(len(codes))), None
-        refit = partial(_call_function, model, X, _label_column(original, X, groups))
+        original = copy = _call_function(model, X, None, np.arange(len(codes)))
 
-    draws = islice(_draws(codes, classes, np.random.default_rng(random_state)), n)
-    fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), draws))
+    frame, kind = read_frame(X) if hasattr(X, "columns") else (pd.DataFrame(), None)
+    adapted = _adapted(original, frame, kind)
+    levels = _levels_to_keep(adapted, frame, codes.max() + 1)
+    if y is not None and is_classifier(original):
+        levels += [pd.factorize(labels)[0] for labels in np.reshape(y, (len(codes), -1)).T]
+    draws = partial(_draws, codes, levels, random_state, halves=splits_rows(copy))
+    if y is None:
+        refit = partial(_call_function, model, X, _label_column(adapted, frame, groups))
+    else:
+        refit = partial(_refit, copy, X, y, sample_weight)
+    if original is model:
+        check_same_model(original, copy, refit, X, draws())
+
+    fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), islice(draws(), n)))
     refits = list(track(fits, n, progress))
     _check_separate([original, *refits])
     if configured:
         original, *refits = (replace(configured, fitted=fit) for fit in (original, *refits))
-    return Refits(refits, original)
+    return Refits(refits, original, np.inf if groups is None else int(codes.max()) + 1)
 
 
 def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
@@ -143,39 +162,60 @@ def _group_codes(X: UserFrame, groups: Hashable | ArrayLike) -> Array:
     return codes
 
 
-def _draws(codes: Array, classes: Array | None, random: np.random.Generator) -> Iterator[Array]:
-    """Yield the rows of one resample after another, skipping any that lacks a class."""
+def _adapted(original: Fitted, frame: pd.DataFrame, kind: FrameKind | None) -> Model | None:
+    """The model behind our interface, if it can be read."""
+    # A model that was fitted with an offset or an exposure cannot be read without one.
+    for offset, exposure in product([None, 0], [None, 1]) if len(frame) else ():
+        with suppress(TypeError, ValueError):
+            settings = ModelSettings(offset=offset, exposure=exposure, frame_kind=kind)
+            return adapt(original, frame, settings)
+    return None
+
+
+def _levels_to_keep(model: Model | None, frame: pd.DataFrame, n_groups: int) -> list[Array]:
+    """The codes of each input that has levels, unless they are so many that they name groups."""
+    if model is None:
+        return []
+    names = [n for n in model.inputs if n in model.categorical or kind_of(frame[n]) == "level"]
+    coded = (pd.factorize(frame[name])[0] for name in names if not holds_containers(frame[name]))
+    return [levels for levels in coded if 2 * levels.max() < n_groups - 1]
+
+
+def _draws(codes: Array, kept: list[Array], seed: int | None, *, halves: bool) -> Iterator[Array]:
+    """Yield the rows of one resample after another. Each has every level of the `kept` columns."""
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-    n_classes = 0 if classes is None else len(np.unique(classes))
-    misses = 0
-    while misses < MAX_REDRAWS:
-        drawn = random.integers(len(sizes), size=len(sizes))
+    random, n_groups = np.random.default_rng(seed), len(sizes)
+    while True:
+        if halves:  # they vary as much as resamples do, and repeat no row
+            drawn = np.sort(random.permutation(n_groups)[: n_groups // 2])
+        else:
+            drawn = random.integers(n_groups, size=n_groups)
+        for levels in kept:
+            is_lacking = ~np.isin(levels, levels[np.isin(codes, drawn)])
+            lacking = random.permutation(np.flatnonzero(is_lacking))
+            _, first = np.unique(levels[lacking], return_index=True)
+            drawn = np.r_[drawn, np.unique(codes[lacking[first]])]
         # `order` lists each group's rows together. Shift each run to its place in the resample.
         shifts = (np.cumsum(sizes)[drawn] - np.cumsum(sizes[drawn])).repeat(sizes[drawn])
-        rows = order[np.arange(len(shifts)) + shifts]
-        misses += 1
-        if classes is None or len(np.unique(classes[rows])) == n_classes:
-            misses = 0
-            yield rows
-    raise ValueError(
-        "A class is so rare that resamples keep missing it. Merge or drop the rarest classes."
-    )
+        yield order[np.arange(len(shifts)) + shifts]
 
 
-def _prepare_estimator(
-    estimator: Fitted, X: UserFrame, y: Any, weights: Any
-) -> tuple[Fitted, Callable[[Array], Fitted], Array | None]:
-    """Return the fit to all rows, a function that refits some rows, and a classifier's labels."""
-    from sklearn.base import is_classifier
-
+def _prepare_estimator(estimator: Fitted, X: UserFrame, y: Any, weights: Any) -> tuple[Fitted, ...]:
+    """Return the fit to all rows, and an unfitted copy of it to refit."""
     given = {"y": y} if weights is None else {"y": y, "sample_weight": weights}
     for name, values in given.items():
         if np.shape(values)[:1] != np.shape(X)[:1]:
             raise ValueError(f"{name} must have one value for each row of X.")
     if not is_fitted(estimator):
         estimator = _fit(estimator, X, y, weights, np.arange(np.shape(X)[0]))
-    refit = partial(_fit, tuned_copy(estimator), X, y, weights)
-    return estimator, refit, np.asarray(y) if is_classifier(estimator) else None
+    return estimator, tuned_copy(estimator)
+
+
+def _refit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> Fitted:
+    try:
+        return _fit(estimator, X, y, weights, rows)
+    except Exception as error:
+        raise ValueError(f"A refit failed: {error}\n{PASS_A_FUNCTION}") from error
 
 
 def _fit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> Fitted:
@@ -188,19 +228,12 @@ def _fit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> 
     return unfitted_copy(estimator).fit(take(X, rows), take(y, rows), **options)
 
 
-def _label_column(original: Fitted, data: UserFrame, groups: Any) -> Hashable:
+def _label_column(model: Model | None, frame: pd.DataFrame, groups: Any) -> Hashable:
     """The column that labels the groups, unless there is none or the model predicts from it."""
     name = groups if np.ndim(groups) == 0 else getattr(groups, "name", None)
-    frame, kind = read_frame(data) if name is not None else (pd.DataFrame(), None)
     if name not in frame or (np.ndim(groups) and not np.array_equal(groups, frame[name])):
         return None
-    # A model that was fitted with an offset or an exposure cannot be read without one.
-    for offset, exposure in product([None, 0], [None, 1]):
-        with suppress(TypeError, ValueError):
-            settings = ModelSettings(offset=offset, exposure=exposure, frame_kind=kind)
-            model = adapt(original, frame, settings)
-            return None if name in model.inputs and not model.takes_any_column else name
-    return name
+    return None if model and name in model.inputs and not model.takes_any_column else name
 
 
 def _call_function(

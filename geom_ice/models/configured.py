@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from geom_ice._utils.examples import with_setup
@@ -19,9 +20,11 @@ class Configured:
 class Refits(list[Fitted]):
     """Fits to resampled rows, whose spread shows how sure the `original` fit to all rows is."""
 
-    def __init__(self, refits: Iterable[Fitted], original: Fitted) -> None:
+    n_groups = inf  # if whole groups were drawn, and the pickle is recent enough to say so
+
+    def __init__(self, refits: Iterable[Fitted], original: Fitted, n_groups: float = inf) -> None:
         super().__init__(refits)
-        self.original = original
+        self.original, self.n_groups = original, n_groups
 
 
 class Imputations(list[Fitted]):

@@ -1,15 +1,23 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 from oracles import close, simulated, values
-from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
-from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    StackingRegressor,
+)
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegressionCV, SGDRegressor
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from geom_ice import bootstrap, pdp
 
@@ -175,3 +183,104 @@ def test_an_estimator_takes_a_lazy_frame():
     lazy = pl.from_pandas(DATA[["x"]]).lazy()
     refits = (bootstrap(LinearRegression(), X, DATA.y, 3) for X in (lazy, DATA[["x"]]))
     close(*([refit.coef_ for refit in each] for each in refits))
+
+
+CODED = pd.DataFrame({"code": random.integers(40, size=600), "x": random.normal(size=600)})
+CODED_Y = random.normal(size=40)[CODED.code] + CODED.x + random.normal(size=600)
+
+
+def test_categories_that_were_given_to_fit_are_not_lost():
+    lightgbm, catboost = pytest.importorskip("lightgbm"), pytest.importorskip("catboost")
+
+    def fit_with_categories(rows):
+        model = lightgbm.LGBMRegressor(n_estimators=30, verbose=-1)
+        return model.fit(rows[["code", "x"]], rows.y, categorical_feature=["code"])
+
+    data = CODED.assign(y=CODED_Y)
+    with pytest.raises(ValueError, match=r"another model.*pass a function"):
+        bootstrap(fit_with_categories(data), CODED, CODED_Y)
+    assert len(bootstrap(fit_with_categories, data, 2)) == 2
+    model = catboost.CatBoostRegressor(5, verbose=False, allow_writing_files=False)
+    refits = bootstrap(model.fit(CODED, CODED_Y, cat_features=["code"]), CODED, CODED_Y, 2)
+    assert [refit.get_cat_feature_indices() for refit in refits] == [[0], [0]]
+
+
+def test_a_loaded_model_that_has_forgotten_its_parameters_is_refused(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    small = xgboost.XGBRegressor(n_estimators=20, max_depth=2).fit(CODED, CODED_Y)
+    small.save_model(tmp_path / "model.json")
+    loaded = xgboost.XGBRegressor()
+    loaded.load_model(tmp_path / "model.json")
+    with pytest.raises(ValueError, match="another model"):
+        bootstrap(loaded, CODED, CODED_Y)
+
+
+def test_forgotten_weights_are_refused():
+    weights = np.exp(2 * CODED.x)
+    model = LinearRegression().fit(CODED, CODED_Y, sample_weight=weights)
+    with pytest.raises(ValueError, match="sample_weight="):
+        bootstrap(model, CODED, CODED_Y)
+    assert len(bootstrap(model, CODED, CODED_Y, 2, sample_weight=weights)) == 2
+
+
+@pytest.mark.sweep(quick=3)
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreeRegressor, SGDRegressor])
+def test_a_fit_that_is_random_is_not_refused(kind, seed):
+    np.random.seed(seed)  # which an estimator with no seed of its own draws from
+    model = kind(n_estimators=5) if kind is RandomForestRegressor else kind()
+    assert len(bootstrap(model.fit(NOISY, NOISY_Y), NOISY, NOISY_Y, 2)) == 2
+
+
+@pytest.mark.parametrize("name", ["n_estimators", "num_round", "n_iter", "max_iter", "nrounds"])
+def test_early_stopping_by_a_callback_under_any_name_for_the_rounds(name):
+    lightgbm = pytest.importorskip("lightgbm")
+    stopping = {"callbacks": [lightgbm.early_stopping(3, verbose=False)]}
+    model = lightgbm.LGBMRegressor(**{name: 90}, verbose=-1)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(NOISY[:150], NOISY_Y[:150], eval_set=[(NOISY[150:], NOISY_Y[150:])], **stopping)
+        refits = bootstrap(model, NOISY[:150], NOISY_Y[:150], 2)
+    assert [refit.booster_.num_trees() for refit in refits] == [model.best_iteration_] * 2
+    assert model.best_iteration_ < 80
+
+
+@pytest.mark.parametrize("option", [{"od_wait": 3}, {"od_type": "Iter"}, {}])
+@pytest.mark.parametrize("name", ["iterations", "num_trees", "num_boost_round"])
+def test_catboost_stopped_under_any_name(name, option):
+    catboost = pytest.importorskip("catboost")
+    model = catboost.CatBoostRegressor(**{name: 60}, **option, eta=0.5, allow_writing_files=False)
+    model.set_params(verbose=False).fit(
+        NOISY[:150], NOISY_Y[:150], eval_set=(NOISY[150:], NOISY_Y[150:])
+    )
+    refits = bootstrap(model, NOISY[:150], NOISY_Y[:150], 2)
+    assert [refit.tree_count_ for refit in refits] == [model.tree_count_] * 2
+    assert model.tree_count_ < 50
+
+
+@pytest.mark.parametrize("by_function", [False, True])
+def test_a_stack_never_meets_a_row_in_two_folds(by_function):
+    def fit_stack(rows):
+        members = [("near", KNeighborsRegressor(1)), ("line", LinearRegression())]
+        return StackingRegressor(members, LinearRegression()).fit(rows[["x"]], rows.y)
+
+    data = CODED[["x"]].assign(y=CODED_Y)
+    given = (fit_stack, data) if by_function else (fit_stack(data), data[["x"]], data.y)
+    refits = bootstrap(*given, n=10)
+    weights = np.mean([refit.final_estimator_.coef_ for refit in refits], axis=0)
+    np.testing.assert_allclose(weights, refits.original.final_estimator_.coef_, atol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_logit_with_a_penalty_chosen_by_cross_validation():
+    model = LogisticRegressionCV().fit(NOISY, NOISY_Y > 0.5)
+    refits = bootstrap(model, NOISY, NOISY_Y > 0.5, 2)
+    close([np.ravel(refit.C_) for refit in refits], [np.ravel(model.C_)] * 2)
+
+
+@pytest.mark.parametrize("term", ["kind", "C(number)"])
+def test_resamples_keep_a_level_that_one_row_has(term):
+    data = DATA.assign(number=np.r_[2, np.arange(len(DATA) - 1) % 2])
+    data["kind"] = data.number.map("level {}".format)
+    refits = bootstrap(lambda rows: smf.ols(f"y ~ x + {term}", rows).fit(), data, 10)
+    assert all(set(refit.model.data.frame.number) == {0, 1, 2} for refit in refits)
+    assert np.isfinite(values(pdp(refits, data, "x", se=True), "upper")).all()

@@ -100,7 +100,7 @@ ADVICE = [
     (
         {"se": True},
         r"bootstrap\(model, X, y\)",
-        {"model": gi.bootstrap(LINE, DATA[["a"]], DATA.y, 10)},
+        {"model": gi.bootstrap(LINE, DATA[["a", "b"]], DATA.y, 10)},
     ),
     ({"feature": "k"}, "linked=", {"linked": {"b": lambda d: d.k}}),
     ({"grid": [np.nan], "model": lambda d: d.b}, "missing=True", {"grid": [0], "missing": True}),

@@ -10,7 +10,7 @@ from sklearn import ensemble, linear_model
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
-from geom_ice import ice
+from geom_ice import bootstrap, ice
 
 FRAME, Y = simulated(300)
 X, RANDOM = FRAME[["a", "b", "k"]], np.random.default_rng(0)
@@ -45,11 +45,16 @@ def fit(estimator, target, **options):
         model = estimator.fit(X, target, **options)
         return model, getattr(model, "predict_proba", model.predict)
 
+    fitted.arguments = target, options
     return fitted
 
 
 def continued(first, second, target, keyword, **options):
-    return lambda: fit(second, target, **{keyword: first.fit(X, target, **options)})()
+    def fitted():
+        return fit(second, target, **{keyword: first.fit(X, target, **options)})()
+
+    fitted.arguments = target, {}
+    return fitted
 
 
 def xgboost_booster():
@@ -77,6 +82,7 @@ def catboost_search():
     return model, model.predict
 
 
+catboost_search.arguments = Y, {}
 XGBC, LIGHTC, CATC = xgboost.XGBClassifier, lightgbm.LGBMClassifier, catboost.CatBoostClassifier
 SEEDED = {"n_estimators": 8, "random_state": 0}
 HISTOGRAM = {"max_iter": 8, "random_state": 0}
@@ -163,3 +169,18 @@ def test_an_ordinary_model_gives_its_own_numbers(name):
     else:
         result = ice(model, rows, "a", n_grid=5, output=1)
         matches_loop(result, lambda d: predict(d)[:, 1], rows, "a", 1e-6)
+
+
+@pytest.mark.sweep(quick=6)
+@pytest.mark.parametrize("name", [name for name in MODELS if hasattr(MODELS[name], "arguments")])
+def test_an_ordinary_model_is_refitted_as_it_was_fitted(name):
+    (model, predict), (target, options) = MODELS[name](), MODELS[name].arguments
+    given = {"n": 10, "sample_weight": options.get("sample_weight")}
+    if name in ("XGBoost, continued", "LightGBM, continued"):  # half of their trees are another's
+        with pytest.raises(ValueError, match="pass a function"):
+            bootstrap(model, X, target, **given)
+        return
+    refits = bootstrap(model, X, target, **given)
+    predicted = np.array([getattr(refit, predict.__name__)(X) for refit in refits])
+    spread = predicted.std(axis=0).mean()
+    assert 0 < np.abs(predicted - predict(X)).mean() < 2 * spread

@@ -129,7 +129,7 @@ def open_call(request: Request, cache: Cache) -> Call:
     named, vectors = name_vectors(request.settings, cache.read(request.data)[0], cache)
     settings = Settings(named, request.defaults)
     rows, reference = prepare_rows(request.data, vectors, settings, request.reference, cache)
-    for name in (settings["observed"], settings.get("event")):
+    for name in (settings["observed"], settings.get("event"), settings.get("entry")):
         if name is not None:
             require(name, rows.full.columns, "observed")
     reader = ModelReader(rows, reference, settings, cache)

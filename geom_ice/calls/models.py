@@ -75,6 +75,7 @@ class ModelReader:
             outputs=tuple(outputs[position] for position in model.positions_of(output_names)),
             fits=[self._fit(each, output_names) for each in models],
             refits=[self._fit(self._adapt(fit, is_refit=True), output_names) for fit in refits],
+            n_groups=unwrapped(fitted).n_groups if refits else Source.n_groups,
             n_averaged=1 if is_pooled else len(fits),
             is_pooled=is_pooled,
             reference=self.reference.frame,

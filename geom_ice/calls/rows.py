@@ -21,7 +21,7 @@ from geom_ice.settings.values import Settings
 MAX_COMBINATIONS = 100
 # The settings that name columns, and what a column is called if its values have no name.
 DEFAULT_NAMES = {"observed": "target", "weights": "weight", "by": "group", "per": "exposure"}
-DEFAULT_NAMES["event"] = "event"  # the second of `observed=(time, event)`
+DEFAULT_NAMES |= {"entry": "entry", "event": "event"}  # of `observed=(entry, time, event)`
 
 Vectors = Mapping[Hashable, pd.Series]
 
@@ -48,6 +48,8 @@ class Rows:
         The rows in use, numbered from 0, and their weights.
     kind
         The library of the user's frame, if it was not pandas.
+    sample_sizes
+        If `sample=` left some rows out, how many it drew and from how many.
     set_inputs
         The columns that `at=` has set, each with its values.
     vectors, without_vectors
@@ -59,6 +61,7 @@ class Rows:
     frame: pd.DataFrame
     weights: Array | None = None
     kind: FrameKind | None = None
+    sample_sizes: tuple[int, int] | None = None
     set_inputs: Mapping[Hashable, list[object]] = field(default_factory=dict)
     vectors: Vectors = field(default_factory=dict)
     without_vectors: pd.DataFrame | None = None
@@ -98,6 +101,8 @@ def prepare_rows(
                 "Every row of the sample has a weight of 0. Raise sample=, or drop those rows."
             )
     rows = Rows(full=full, positions=positions, frame=frame, weights=weights, kind=kind)
+    if len(positions) < len(full):
+        rows = replace(rows, sample_sizes=(len(positions), len(full)))
     if settings["at"]:
         rows = _set_inputs(rows, settings["at"], reference, cache)
     return _with_vectors(rows, vectors, positions, cache) if vectors else rows, reference
@@ -211,9 +216,8 @@ def name_vectors(
 
     named = dict(settings)
     observed = settings.get("observed")
-    pair = cache.get(("pair", observed, data), lambda: split_target(observed, data))
-    if pair is not None:
-        settings = {**settings, "observed": pair[0], "event": pair[1]}
+    parts = cache.get(("survival", observed, data), lambda: split_target(observed, data))
+    settings = {**settings, **parts}
     for role in filter(settings.__contains__, DEFAULT_NAMES):
         value = settings[role]
         if role == "by" and (isinstance(value, list | tuple) or _are_names(value, data)):

@@ -51,6 +51,7 @@ class Source:
     outputs: tuple[Output, ...]
     fits: Sequence[Fit] = ()  # whose results are averaged
     refits: Sequence[Fit] = ()  # from `bootstrap`, for the band of a single fit
+    n_groups: float = np.inf  # from which the refits drew whole groups of rows
     n_averaged: int = 1  # the number of plain fits, which a stored result remembers
     is_pooled: bool = False  # whether the fits are to imputed data
 
@@ -212,7 +213,15 @@ class ModelSource(Source):
         fit = self.fits[position]
 
         def make() -> tuple[Fit, float]:
-            slopes, freedom = fit.engine.model.sensitivity()
+            try:
+                slopes, freedom = fit.engine.model.sensitivity()
+            except ValueError:
+                if not self.is_pooled:
+                    raise
+                raise ValueError(
+                    f"pool() needs each fit's standard errors, and {self.model.name} has none for "
+                    "these predictions. There is no band for them: leave out se=True."
+                ) from None
             # The slopes repeat the model's outputs once for each parameter.
             starts = range(0, len(slopes.outputs), len(self.model.outputs))
             outputs = [start + output for start in starts for output in fit.engine.outputs]

@@ -1,6 +1,6 @@
-"""Reads and checks a survival target, `observed=(time, event)`.
+"""Reads and checks a survival target, `observed=(time, event)` or `(entry, time, event)`.
 
-In the settings of a call, `observed` names its times and `event` its events.
+In the settings of a call, `observed` names its times, `event` its events and `entry` any entries.
 """
 
 from collections.abc import Sequence
@@ -17,20 +17,20 @@ from geom_ice.models.outputs import Output
 from geom_ice.settings.values import Settings
 
 
-def split_target(observed: Any, data: pd.DataFrame) -> tuple[object, object] | None:
-    """Split a survival target: a pair, or scikit-survival's array of events and times."""
+def split_target(observed: Any, data: pd.DataFrame) -> dict[str, object]:
+    """Return by their settings the parts of a tuple, or of scikit-survival's array, if any."""
     fields = getattr(getattr(observed, "dtype", None), "names", None)
     if fields is not None and len(fields) == 2:
         event, time = fields
-        return observed[time], observed[event]
-    is_list_of_two = isinstance(observed, list) and len(observed) == 2
-    if is_list_of_two and len(data) != 2:  # with two rows, it is a value for each
+        observed = observed[time], observed[event]
+    is_short_list = isinstance(observed, list) and len(observed) in (2, 3)
+    if is_short_list and len(observed) != len(data):  # or else it is a value for each row
         observed = tuple(observed)
     if not isinstance(observed, tuple) or (is_hashable(observed) and observed in data):
-        return None
-    if len(observed) != 2:
-        raise ValueError("A survival target is a pair: observed=(time, event).")
-    return observed
+        return {}
+    if len(observed) not in (2, 3):
+        raise ValueError("A survival target is observed=(time, event), or (entry, time, event).")
+    return dict(zip(("event", "observed", "entry"), observed[::-1], strict=False))
 
 
 def has_survival_target(settings: Settings) -> bool:
@@ -61,8 +61,8 @@ def refuse_survival(outputs: Sequence[Output], settings: Settings) -> None:
 
 def survival_target(
     outputs: Sequence[Output], data: pd.DataFrame, settings: Settings
-) -> tuple[Array, Array]:
-    """Return each row's time and event, if they compare with the outputs."""
+) -> tuple[Array, Array, Array]:
+    """Return each row's entry, time and event, if they compare with the outputs."""
     if any(output.time is None for output in outputs) or settings["per"] is not None:
         raise ValueError(
             "observed=(time, event) is compared with the chance of surviving past a time. Pass a "
@@ -74,4 +74,11 @@ def survival_target(
             "observed=(time, event) needs times from 0 up, and then events that are 1 or True, "
             "with 0 or False for a censored row."
         )
-    return time, event
+    if settings.get("entry") is not None:
+        entry = floats(data[settings["entry"]])
+        if (entry > time).any():
+            raise ValueError("In observed=(entry, time, event), no entry may be after its time.")
+        return entry, np.where(entry < time, time, np.nan), event  # the others were never at risk
+    if outputs[0].has_late_entry:
+        raise ValueError("The model was fitted with entries. Pass observed=(entry, time, event).")
+    return np.full(len(time), -np.inf), time, event

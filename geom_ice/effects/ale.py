@@ -15,7 +15,7 @@ from geom_ice._utils.groups import split_rows
 from geom_ice._utils.quantiles import order_statistics
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit
-from geom_ice.effects.base.bands import FitResult
+from geom_ice.effects.base.bands import UNBOUNDED, FitResult
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
@@ -72,7 +72,8 @@ class AccumulatedEffect(Statistic):
 
         if question.settings["add_mean"] and shaping.is_identity:
             question.estimator.check_has_origin()
-        columns, unpredicted = question.estimator.linear(compute_fit)
+        limits = question.limits if question.settings["add_mean"] else UNBOUNDED
+        columns, unpredicted = question.estimator.linear(compute_fit, limits)
         remaining = question.without_unpredicted(unpredicted)
         # A bin's count stands at its upper edge, so the first edge has none.
         padding = [(0, 0), *[(len(each.values) - len(each), 0) for each in bins]]

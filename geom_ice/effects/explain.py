@@ -1,6 +1,7 @@
 """From a function's arguments to its result."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from itertools import product
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ from geom_ice._utils.messages import as_list, join_distinct, require
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
-from geom_ice.calls.rows import Rows
 from geom_ice.effects.base.alignment import Task, compute_aligned
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
@@ -112,12 +112,8 @@ def compute_result(caller: str, statistic: Statistic, arguments: Arguments) -> D
         effects=effects,
         settings=call.settings.replace(**dict.fromkeys(NOT_KEPT)),
         by=by,
-        rows=Rows(
-            full=rows.full[[]],
-            positions=rows.positions,
-            frame=frame[[]],
-            weights=rows.weights,
-            set_inputs=rows.set_inputs,
+        rows=replace(
+            rows, full=rows.full[[]], frame=frame[[]], kind=None, vectors={}, without_vectors=None
         ),
         units=statistic.shape.describe_units(call, by, groups),
         reference=_reference_groups(call, [name for name in by if name not in rows.set_inputs]),

@@ -104,7 +104,7 @@ class BinnedMean(Statistic):
 
 def _rows_without_target(question: Question) -> Array:
     if has_survival_target(question.settings):
-        time, event = survival_target(question.outputs, question.data, question.settings)
+        _, time, event = survival_target(question.outputs, question.data, question.settings)
         return np.flatnonzero(np.isnan(time + event))
     # A row without exposure has no rate, but no weight either, so it is not reported.
     return np.flatnonzero(np.isnan(question.observed()[:, 0]) & (question.weights > 0))
@@ -144,7 +144,16 @@ def _means(weights: Array | None, bins: Bins, values: Array, rows: Array) -> Arr
 def _intervals(question: Question, bins: Bins, values: Array, rows: Array) -> Array:
     per, known = question.settings["per"], np.flatnonzero(~np.isnan(values))
     exposure = np.ones(len(values)) if per is None else floats(question.data[per])
-    target = Target(picked(values, known), None if per is None else picked(exposure, known))
+    cells = bins.codes.astype(int) + 1  # the rows of one bin and group have one mean
+    for number, members in enumerate(question.groups, start=1):
+        cells[members] += number * (len(bins) + 1)
+    are_shares = question.outputs[0].limits == (0, 1) or question.settings.get("are_shares")
+    target = Target(
+        values=picked(values, known),
+        bins=picked(cells, known),
+        exposure=None if per is None else picked(exposure, known),
+        has_trials=bool(are_shares and per is not None and values[known].max() <= 1),
+    )
     sample = BinnedSample(
         values=picked(values, rows),
         weights=picked(question.weights, rows),
@@ -213,8 +222,8 @@ def observed_mean(data: UserFrame, feature: Names, **settings: Unpack[Keywords])
 
     For a target of classes, it is their share. With `per=`, it is the sum of the target over the
     sum of the exposure. With `observed=(time, event)` and `times=`, it is the Kaplan-Meier
-    estimate, which a bin lacks if its follow-up ends before the time, unless all of its rows
-    have had the event. `se=True` adds an interval.
+    estimate, which a bin lacks if its follow-up ends before the time, unless it has reached 0.
+    `observed=(entry, time, event)` allows for late entry. `se=True` adds an interval.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.quantiles import quantiles
 from geom_ice.calls.sources import Fit
-from geom_ice.effects.base.bands import POSITIVE, UNBOUNDED, FitResult, Limits
+from geom_ice.effects.base.bands import POSITIVE, UNBOUNDED, FitResult
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import is_shaped
@@ -44,7 +44,7 @@ class PartialDependence(Statistic):
             effect = _from_moments(question)
         else:
             is_weighted = question.given_weights is not None
-            limits = _limits(question) if summary == "median" else UNBOUNDED
+            limits = question.limits if summary == "median" else UNBOUNDED
             effect = question.summarise(partial(_at_each_point, summary, is_weighted), limits)
         if not question.settings["fade"]:
             return effect
@@ -77,14 +77,6 @@ class PairDependence(PartialDependence):
     geoms = ("pdp_tile", "pdp_tile")
 
 
-def _limits(question: Question) -> Limits:
-    """The least and the most that a mean or a median of the curves can be."""
-    if is_shaped(question.settings):
-        return POSITIVE if question.settings["ratio"] else UNBOUNDED
-    first, *others = {output.limits for output in question.outputs}
-    return UNBOUNDED if others else first
-
-
 def _from_moments(question: Question) -> Effect:
     axes, rows = question.grids(), question.rows
     shaping, points = question.curve_points()
@@ -108,7 +100,7 @@ def _from_moments(question: Question) -> Effect:
     elif shaping.is_ratio:
         estimate = question.estimator.ratio(means, shaping)
     else:
-        estimate = question.estimator.linear(shaped_means, _limits(question))
+        estimate = question.estimator.linear(shaped_means, question.limits)
     remaining = question.without_unpredicted(estimate.unpredicted)
     return remaining.effect(axes, estimate.columns | remaining.group_sizes())
 

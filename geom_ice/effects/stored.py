@@ -13,7 +13,7 @@ from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import FeatureNames
 from geom_ice.calls.models import with_target
-from geom_ice.calls.rows import Reference, Rows, read_weights
+from geom_ice.calls.rows import Reference, read_weights
 from geom_ice.calls.sources import Source
 from geom_ice.effects.base.effect import Effect, RawCurves, RowCurves
 from geom_ice.effects.base.question import Question
@@ -174,9 +174,8 @@ def reopen(
     settings = _layer_settings(result, statistic, given)
 
     units = result.units
-    rows = Rows(
-        full=units, positions=np.arange(len(units)), frame=units, set_inputs=result.rows.set_inputs
-    )
+    everyone = np.arange(len(units))
+    rows = replace(result.rows, full=units, positions=everyone, frame=units, weights=None)
     if result.statistic.shape.UNIT == "row":
         labeled = units.set_axis(result.rows.labels(rows.positions))
         row_weights = result.weights if weights is None else read_weights(weights)

@@ -119,6 +119,8 @@ class Output:
         If the target is the logarithm of one of those columns, its base.
     successes
         If the target is a share of trials, the column that counts the successes.
+    has_late_entry
+        For survival, whether some of the training rows came under observation after time 0.
     link
         The model's link function, such as "log", if it has one.
     level, time, quantile
@@ -146,6 +148,7 @@ class Output:
     label: str | None = None
     log_base: float | None = None
     successes: str | None = None
+    has_late_entry: bool = False
 
     @property
     def is_class(self) -> bool:

@@ -39,7 +39,8 @@ class ModelKeywords(TypedDict, total=False):
     observed: Annotated[Column, rules.COLUMN]
     """The target: a column's name, a Series or an array. It names the y axis if the model does not
     know its target, and gives M-plots their observed means. In a plot, a mapped `y` does too.
-    For survival past `times`, pass `(time, event)`, and those means are Kaplan-Meier estimates."""
+    For survival past `times`, pass `(time, event)`, and those means are Kaplan-Meier estimates;
+    with late entry, pass `(entry, time, event)`."""
     n_jobs: Annotated[int | None, rules.WORKERS]
     """joblib workers. By default the model is called in this process, or as
     `joblib.parallel_config` says, and shortcuts use every core."""

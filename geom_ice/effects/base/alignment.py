@@ -18,11 +18,14 @@ from geom_ice._utils.columns import Array, level_codes
 from geom_ice._utils.messages import listing
 from geom_ice._utils.progress import track
 from geom_ice.calls.call import Call
-from geom_ice.effects.base.effect import VALUES, Effect
+from geom_ice.effects.base.bands import UNBOUNDED
+from geom_ice.effects.base.effect import VALUES, Effect, GroupCurves
 from geom_ice.effects.base.question import Question
-from geom_ice.effects.base.shaping import center_rule, rule_anchor
+from geom_ice.effects.base.shaping import center_rule, is_shaped, rule_anchor
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.engine.curves import check_curve_size
+
+N_PARTS = 40  # of a sample, for its jackknife
 
 LevelOrders = Mapping[Hashable, pd.Series]  # by the name of the feature
 
@@ -97,7 +100,40 @@ def _compute(task: Task) -> Effect:
         )
     if len(effect.left_out) and np.isnan(effect.prediction).all():
         raise no_predictions_error(effect)
+    source, is_summary = question.source, statistic.shape is GroupCurves
+    if source.is_pooled and is_summary and statistic.moves_feature and len(effect.unpredicted):
+        raise ValueError(
+            f"{len(effect.unpredicted):,} rows lack an input, so the curve would describe only the "
+            "complete cases. With pool(), pass the imputed data sets stacked: pd.concat(completed)."
+        )
+    has_band = question.settings["se"] and not statistic.target_column(question.settings)
+    is_sampled = question.call.rows.sample_sizes and compute is None
+    if is_summary and has_band and is_sampled and source.n_averaged == 1:
+        return _with_sampling_error(statistic, question, effect)
     return effect
+
+
+def _with_sampling_error(statistic: Statistic, question: Question, effect: Effect) -> Effect:
+    """Widen a band by the error of `sample=`, found by leaving out each of some parts in turn."""
+    from scipy.stats import t
+
+    call, mean = question.call, effect.prediction
+    assert call.rows.sample_sizes is not None
+    n_sampled, n_rows = call.rows.sample_sizes
+    parts = np.random.default_rng(0).permutation(len(question.data)) % N_PARTS
+    groups = [rows[parts[rows] != part] for rows in question.groups for part in range(N_PARTS)]
+    plain = replace(call, settings=call.settings.replace(se=False, fade=False))
+    others = statistic.compute(replace(question, call=plain, groups=groups)).prediction
+    squares = (others.reshape(len(mean), N_PARTS, *mean.shape[1:]) - mean[:, None]) ** 2
+    variance = np.nansum(squares, axis=1) * (1 - 1 / N_PARTS) * (1 - n_sampled / n_rows)
+    freedom = np.clip([len(rows) for rows in question.groups], 2, N_PARTS)[:, None, None] - 1
+    half_width = t.ppf((1 + call.settings["level"]) / 2, freedom) * np.sqrt(variance)
+    has_limits = is_shaped(call.settings) or statistic.no_effect_at(call.settings) is None
+    low, high = question.limits if has_limits else UNBOUNDED
+    lower = mean - np.hypot(mean - effect.columns["lower"], half_width)
+    upper = mean + np.hypot(mean - effect.columns["upper"], half_width)
+    band = {"lower": lower.clip(np.fmin(low, mean)), "upper": upper.clip(max=np.fmax(high, mean))}
+    return replace(effect, columns=effect.columns | band)
 
 
 def no_predictions_error(effect: Effect) -> ValueError:

@@ -55,10 +55,10 @@ class Estimator:
     def nonlinear(self, compute: Compute, limits: Limits = UNBOUNDED) -> Estimate:
         """Estimate any statistic. Only several fits can give it a band."""
         if self._uses_delta_method:
-            raise ValueError(
-                "With a single fit, se=True gives a band for the mean only. For other summaries, "
-                "pass model=bootstrap(...)."
+            way_out = (
+                "leave out se=" if self.source.is_pooled else "pass model=bootstrap(fit, data)"
             )
+            raise ValueError(f"This model has a band for the mean only. For the rest, {way_out}.")
         unpredicted = []
 
         def values_of(fit: Fit) -> Array:
@@ -76,7 +76,7 @@ class Estimator:
             fits = [*self.source.fits, *self.source.refits]
             by_fit = np.stack(list(track(map(values_of, fits), len(fits), self.progress)))
             if self.source.refits:
-                columns = _bootstrap_band(by_fit[0], by_fit[1:], self.confidence, limits)
+                columns = _bootstrap_band(by_fit, self.source.n_groups, self.confidence, limits)
             else:
                 tail = (1 - self.confidence) / 2
                 columns = _band(by_fit.mean(axis=0), np.quantile(by_fit, [tail, 1 - tail], axis=0))
@@ -177,18 +177,21 @@ def _band(prediction: Array, bounds: Array) -> dict[str, Array]:
 
 
 def _bootstrap_band(
-    original: Array, refits: Array, confidence: float, limits: Limits
+    by_fit: Array, n_groups: float, confidence: float, limits: Limits
 ) -> dict[str, Array]:
     """The original ± t standard deviations of the refits, on the scale that has no limits."""
     from scipy.stats import t
 
+    original, refits = by_fit[0], by_fit[1:]
     varies_along_grid = (np.diff(refits[0], axis=1) != 0).any()
     if varies_along_grid and (refits == refits[0]).all():
         raise ValueError(
             "The refits all give the same curve, so they are one model. The function given to "
             "bootstrap() must create a new model, and fit it to the rows that it is passed."
         )
-    multipliers = t.ppf((1 + confidence) / 2, len(refits) - 1) * np.array([-1, 1])
+    # Resamples of few groups vary less than samples would, and their spread is itself unsure.
+    quantile = t.ppf((1 + confidence) / 2, min(len(refits), n_groups) - 1)
+    multipliers = quantile / np.sqrt(1 - 1 / n_groups) * np.array([-1, 1])
     link, inverse = _link_for(limits)
     with np.errstate(all="ignore"):
         bounds = inverse(
@@ -198,7 +201,7 @@ def _bootstrap_band(
     plain = original + np.multiply.outer(multipliers, refits.std(axis=0, ddof=1))
     are_inside = _is_inside(original, limits) & _is_inside(refits, limits).all(axis=0)
     clipped = plain.clip(np.minimum(limits[0], original), np.maximum(limits[1], original))
-    return _band(original, np.where(are_inside, bounds, clipped))
+    return _band(original, np.where(are_inside, bounds.clip(*limits), clipped))
 
 
 def within_limits(mean: Array, half_width: Array, limits: Limits) -> Array:
@@ -208,8 +211,9 @@ def within_limits(mean: Array, half_width: Array, limits: Limits) -> Array:
     with np.errstate(all="ignore"):
         derivative = {PROPORTION: mean * (1 - mean), POSITIVE: mean}.get(limits, 1)  # of `inverse`
         bounds = inverse(link(mean) + shifts / derivative)
+    within = np.where(_is_inside(mean, limits), bounds, mean + shifts).clip(*limits)
     # A model may itself leave the limits, as a probability with an identity link can.
-    return np.where(_is_inside(mean, limits), bounds, mean + shifts)
+    return np.where((limits[0] <= mean) & (mean <= limits[1]), within, mean + shifts)
 
 
 def _link_for(limits: Limits) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:

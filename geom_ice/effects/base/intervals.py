@@ -54,10 +54,12 @@ class BinnedSample:
 
 @dataclass(frozen=True)
 class Target:
-    """The known values of all rows, and for a rate their exposure."""
+    """The known values of all rows and their bins, and for a rate their exposure or trials."""
 
     values: Array
+    bins: Array  # numbered apart in each group
     exposure: Array | None
+    has_trials: bool
 
     @cached_property
     def range(self) -> tuple[float, float]:
@@ -96,6 +98,22 @@ class Target:
             alike = np.sort(totals[totals > 0])[:1] if not are_whole else np.ones(1)
         return bool(are_whole), float(np.sqrt(np.mean(alike**2)))
 
+    @cached_property
+    def is_plain_count(self) -> bool:
+        """Whether it counts events that vary within bins as Poisson or binomial counts would."""
+        from scipy.stats import chi2
+
+        if self.exposure is None or self.floor is None or not self.events[0]:
+            return False
+        totals = self.values * self.exposure
+        rates = (np.bincount(self.bins, totals) / np.bincount(self.bins, self.exposure))[self.bins]
+        variances = self.exposure * rates * (1 - rates * self.has_trials)
+        varies = variances > 0
+        pearson = np.sum((totals - self.exposure * rates)[varies] ** 2 / variances[varies])
+        freedom = varies.sum() - len(np.unique(self.bins[varies]))
+        # Totals that hardly vary may be a fixed amount for each event.
+        return not freedom or 0.001 < chi2.cdf(pearson, freedom) < 0.95
+
 
 def mean_interval(sample: BinnedSample, target: Target, confidence: float) -> Array:
     """Return limits for each bin's weighted mean, as (2, bins), within the possible values.
@@ -104,7 +122,7 @@ def mean_interval(sample: BinnedSample, target: Target, confidence: float) -> Ar
     """
     tail = (1 - confidence) / 2
     with np.errstate(all="ignore"):
-        if target.is_binary:
+        if target.is_binary or target.has_trials:
             return _wilson_interval(sample, target, tail)
         if target.floor is not None:
             return _gamma_interval(sample, target, tail)
@@ -112,11 +130,15 @@ def mean_interval(sample: BinnedSample, target: Target, confidence: float) -> Ar
 
 
 def _wilson_interval(sample: BinnedSample, target: Target, tail: float) -> Array:
-    from scipy.stats import norm
+    from scipy.stats import norm, t
 
-    low, high = (0, 1) if set(target.range) <= {0, 1} else target.range
+    low, high = (0, 1) if target.has_trials or set(target.range) <= {0, 1} else target.range
     share = (sample.mean - low) / (high - low)
-    z2_over_n = norm.isf(tail) ** 2 * sample.total(sample.weights**2) / sample.weight**2
+    z2_over_n = norm.isf(tail) ** 2 * sample.total(sample.weights**2 / sample.exposure)
+    z2_over_n = z2_over_n / sample.weight**2
+    if target.has_trials and not target.is_plain_count:  # a row's trials count for fewer
+        variance = sample.variance * t.isf(tail, sample.count - 1) ** 2
+        z2_over_n = np.fmax(z2_over_n, variance / (share * (1 - share)))
     half_width = np.sqrt(z2_over_n * (share * (1 - share)).clip(0) + z2_over_n**2 / 4)
     shares = (share + z2_over_n / 2 + np.outer([-1, 1], half_width)) / (1 + z2_over_n)
     return low + (high - low) * shares.clip(0, 1)
@@ -155,6 +177,8 @@ def _gamma_interval(sample: BinnedSample, target: Target, tail: float) -> Array:
     if are_whole and target.exposure is not None:  # counts vary at least as Poisson counts do
         poisson_variance = sample.total(sampling_weights * sample.weights * sample.values)
         exact = _gamma_bounds(mean, poisson_variance / sample.weight**2, unit, tail)
+        if target.is_plain_count:
+            return exact
         bounds = np.array([np.fmin(bounds[0], exact[0]), np.fmax(bounds[1], exact[1])])
     is_proportion = target.exposure is None and target.range == (0, 1)
     return (target.floor + bounds).clip(max=1 if is_proportion else np.inf)
@@ -174,7 +198,7 @@ def _gamma_bounds(mean: Array, variance: Array, extra_event: Array, tail: float)
 
 def kaplan_meier(question: Question, bins: Bins) -> Array:
     """Estimate survival past each output's time, and its limits: (3, groups, bins, outputs)."""
-    time, event = survival_target(question.outputs, question.data, question.settings)
+    entry, time, event = survival_target(question.outputs, question.data, question.settings)
     times = np.array([output.time for output in question.outputs], dtype=float)
     is_usable = ~np.isnan(time + event) & (question.weights > 0)
     table = np.full((3, len(question.groups), len(bins), len(times)), np.nan)
@@ -183,30 +207,40 @@ def kaplan_meier(question: Question, bins: Bins) -> Array:
         for code, members in enumerate(split_rows(bins.codes[usable])):
             rows = usable[members]
             if len(rows):
-                sample = time[rows], event[rows], question.weights[rows]
+                sample = entry[rows], time[rows], event[rows] == 1, question.weights[rows]
                 table[:, number, code] = _estimate(*sample, times, question.settings["level"])
     return table
 
 
-def _estimate(time: Array, event: Array, weights: Array, times: Array, confidence: float) -> Array:
+def _estimate(
+    entry: Array, time: Array, has_event: Array, weights: Array, times: Array, confidence: float
+) -> Array:
     """Return the estimate and its log-log limits at some times; NaN where they are unknown."""
     from scipy.stats import norm
-    from statsmodels.duration.survfunc import SurvfuncRight
 
     # Sampling weights add no rows, so they are scaled to the effective size of the sample.
     weights = weights * weights.sum() / (weights**2).sum()
-    fit = SurvfuncRight(time, event, freq_weights=weights)
-    n_steps = np.searchsorted(fit.surv_times, times, side="right")
-    survival = np.r_[1, fit.surv_prob][n_steps]
-    tail = (1 - confidence) / 2
+
+    def total_before(moments: Array, ends: Array) -> Array:
+        order = np.argsort(ends)
+        return np.r_[0, weights[order].cumsum()][ends[order].searchsorted(moments)]
+
+    def at_risk(moments: Array) -> Array:
+        return total_before(moments, entry) - total_before(moments, time)
+
+    knots, codes = np.unique(time[has_event], return_inverse=True)
+    n_at_risk = at_risk(knots)
+    hazards = np.bincount(codes, weights[has_event], len(knots)) / n_at_risk
+    hazards[np.isclose(hazards, 1, rtol=1e-9)] = 1  # the sums of weights have rounding errors
+    n_steps, tail = knots.searchsorted(times, side="right"), (1 - confidence) / 2
+    survival = np.r_[1, np.cumprod(1 - hazards)][n_steps]
     with np.errstate(all="ignore"):
-        greenwood = np.cumsum(fit.n_events / (fit.n_risk * (fit.n_risk - fit.n_events)))
-        half_width = norm.isf(tail) * np.sqrt(np.r_[0, greenwood][n_steps]) / -np.log(survival)
+        greenwood = np.r_[0, np.cumsum(hazards / (1 - hazards) / n_at_risk)][n_steps]
+        half_width = norm.isf(tail) * np.sqrt(greenwood) / -np.log(survival)
         lower, upper = survival ** np.exp(half_width), survival ** np.exp(-half_width)
-        # With no event yet that interval has no width, so the binomial limit stands in.
-        n_at_risk = weights @ (time[:, None] >= times)
-        lower = np.where(n_steps == 0, tail ** (1 / n_at_risk), lower)
-    table = np.where(times <= time.max(), [survival, lower, upper], np.nan)
-    if event.all():  # nobody was censored, so nobody is left after the last event
-        table[:, times >= time.max()] = np.c_[[0, 0, 1 - tail ** (1 / weights.sum())]]
-    return table
+        # At 1 and at 0 that interval has no width, so the binomial limit stands in.
+        lower = np.where(survival == 1, tail ** (1 / at_risk(times).clip(0)), lower)
+        table = np.where(survival == 0, 0, [survival, lower, upper])
+        table[2, survival == 0] = 1 - tail ** (1 / weights[has_event].sum())
+    is_followed = (entry.min() <= times) & (times <= time.max())
+    return np.where(is_followed | (survival == 0), table, np.nan)

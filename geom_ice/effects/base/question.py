@@ -15,9 +15,9 @@ from geom_ice._utils.examples import with_setup
 from geom_ice._utils.groups import Groups, filter_group, rows_of
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit, ModelSource, Source
-from geom_ice.effects.base.bands import UNBOUNDED, Estimator, FitResult, Limits
+from geom_ice.effects.base.bands import POSITIVE, UNBOUNDED, Estimator, FitResult, Limits
 from geom_ice.effects.base.effect import Effect, GroupCurves, RowCurves, RowPoints
-from geom_ice.effects.base.shaping import Shaper, Shaping, rule_anchor, through_anchor
+from geom_ice.effects.base.shaping import Shaper, Shaping, is_shaped, rule_anchor, through_anchor
 from geom_ice.effects.base.target import target_values
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import Features, Grids, points_of
@@ -107,6 +107,16 @@ class Question:
         """Combines the results of the model's fits, with a band if `se=True`."""
         confidence = self.settings["level"] if self.settings["se"] else None
         return Estimator(self.source, confidence, self.settings["progress"])
+
+    @property
+    def limits(self) -> Limits:
+        """The least and the most that a mean or a median of the curves can be."""
+        (low, high), *others = {output.limits for output in self.outputs}
+        if self.settings["ratio"]:
+            return POSITIVE
+        if others or self.settings["derivative"]:
+            return UNBOUNDED
+        return (low - high, high - low) if is_shaped(self.settings) else (low, high)
 
     def grids(self) -> Grids:
         """Return the values of each feature that the grid settings ask for."""

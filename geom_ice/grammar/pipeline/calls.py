@@ -95,6 +95,8 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
         settings.setdefault("output", [output.name for output in parent.call.sources[0].outputs])
     if parent and not statistic.needs_model and parent.call.outputs[0].time is not None:
         settings.setdefault("times", [output.time for output in parent.call.outputs])
+    if parent and not statistic.needs_model:  # then any `per=` counts trials
+        settings["are_shares"] = parent.call.outputs[0].limits == (0, 1)
     request = Request(
         model=model,
         data=data,

@@ -94,6 +94,8 @@ def _notes(drawing: Drawing, keys: Keys) -> list[str]:
         traits.caption(drawing.spec.style, drawing.context),
         describe_set_inputs(settings, keys.labels),
     ]
+    if sizes := drawing.call.rows.sample_sizes:
+        notes.append("From a random sample of {:,} of {:,} rows.".format(*sizes))
     confidence = settings["level"] if settings["se"] else None
     if confidence and drawing.target_column:
         notes.append(f"Observed means have {describe_fits(1, confidence)}")

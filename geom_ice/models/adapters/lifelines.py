@@ -24,6 +24,7 @@ from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, NoShortcut, Structure
 
 MEDIAN_TIME = Quantity("median survival time", limits=(0, np.inf))
+FIT_ARGUMENTS = ("duration_col", "event_col", "entry_col", "weights_col", "strata", "formula")
 
 
 @register_model("lifelines")
@@ -82,7 +83,13 @@ class Lifelines(Model):
         if not hasattr(fitted, "predict_survival_function"):
             raise errors.no_survival_function(self.name)
         ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
-        self.times = times = describe_times(self, follow_up=ends[np.isfinite(ends)].max())
+        entries = getattr(fitted, "entry", None)
+        self.times = times = describe_times(self, ends[np.isfinite(ends)].max(), entries)
+        if self.is_cox and self.outputs[0].has_late_entry:
+            raise ValueError(
+                f"The baseline of {self.name} ignores entry_col, so its survival is wrong. Leave "
+                "out times=, or fit statsmodels' PHReg: smf.phreg(..., entry=...)."
+            )
         trial = self.to_model_input(trial_rows(data, self.inputs, 2))
         survival = self.try_call(lambda X: fitted.predict_survival_function(X, times=times), trial)
         if not np.array_equal(survival.index, times):
@@ -164,7 +171,9 @@ class Lifelines(Model):
         fitted = self.fitted
         # With times=, the covariance leaves out the baseline's uncertainty.
         if not self.is_cox or self.times is not None:
-            return super().sensitivity()
+            given = ((name, getattr(fitted, name, None)) for name in FIT_ARGUMENTS)
+            listed = "".join(f", {k}={v!r}" for k, v in given if isinstance(v, str | list))
+            raise errors.needs_refits(self.name, f"{type(fitted).__name__}().fit(rows{listed})")
         if np.any(fitted.penalizer):
             raise errors.penalized_fit(self.name)
         covariance = fitted.variance_matrix_.to_numpy()

@@ -14,7 +14,7 @@ COX_RESPONSES = {"prediction": LOG_RELATIVE_HAZARD, "link": LOG_RELATIVE_HAZARD}
 MAX_LOG_RISK = 700  # beyond it a risk overflows, and gives NaN with a hazard of 0
 
 
-def describe_times(model: Model, follow_up: float) -> Array:
+def describe_times(model: Model, follow_up: float, entries: ArrayLike | None = None) -> Array:
     """Give a model an output for each of `times=`, and return the times in that order.
 
     A refit may have lost the longest follow-up by chance, so only the original fit is checked.
@@ -25,7 +25,8 @@ def describe_times(model: Model, follow_up: float) -> Array:
             f"times= has {times[-1]:g}, but the follow-up of {model.name} ends at {follow_up:g}. "
             "Ask for earlier times, in the units that it was fitted in."
         )
-    model.outputs = [Output(time, time=time) for time in times]
+    has_late_entry = entries is not None and bool(np.any(entries))
+    model.outputs = [Output(time, time=time, has_late_entry=has_late_entry) for time in times]
     model.choose_response({"probability": SURVIVAL})
     return np.array(times, dtype=float)
 

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from geom_ice import ale, autoplot, bootstrap, pdp, stat_pdp
+from geom_ice import ale, autoplot, bootstrap, pdp, pool, stat_pdp
 
 X, Y = simulated(300)
 DATA = X.assign(y=Y, sold=(Y + np.random.default_rng(1).logistic(size=300) > 1) * 1)
@@ -176,3 +176,55 @@ def test_clustered_errors_have_their_own_degrees_of_freedom():
         result.conf_int().loc["a"],
         1e-7,
     )
+
+
+def test_a_band_includes_the_error_of_a_sample_and_the_caption_gives_its_size():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(20_000, 3)), columns=["x", "z", "y"])
+    fit = smf.ols("y ~ x + z", data.assign(y=data.y + data.x + 2 * data.z)).fit()
+    results = [pdp(fit, data, "x", grid=[0], se=True, sample=200, random_state=i) for i in range(8)]
+    half_width = stats.t.ppf(0.975, 39) * 2 / np.sqrt(200)
+    assert np.mean([np.diff(band(each)) / 2 for each in results]) == pytest.approx(half_width, 0.1)
+    centred = {"grid": [1], "center": 0, "se": True}  # every row has the same curve
+    close(band(pdp(fit, data, "x", sample=200, **centred))[0], fit.conf_int().loc["x"], 1e-7)
+    layer = stat_pdp(model=fit, feature="x", sample=200)
+    for plot in (ggplot(data) + layer, autoplot(pdp(fit, data, "x", sample=200))):
+        assert "From a random sample of 200 of 20,000 rows." in Drawn(plot).words
+
+
+def test_few_clusters_widen_the_band():
+    refits = bootstrap(LinearRegression(), X[["a"]], Y, n=20, groups=np.arange(300) % 6)
+    half_width = np.std([each.intercept_ for each in refits], ddof=1) * stats.t.ppf(0.975, 5)
+    expected = refits.original.intercept_ + np.sqrt(6 / 5) * half_width * np.array([-1, 1])
+    close(band(pdp(refits, X, "a", grid=[0], se=True))[0], expected)
+
+
+def test_a_difference_of_probabilities_stays_within_one():
+    rows = pd.DataFrame({"x": [0] * 5 + [1] * 5, "y": [0, 0, 0, 0, 1, 0, 1, 1, 1, 1]})
+    fit = smf.logit("y ~ x", rows).fit(disp=0)
+    assert band(pdp(fit, rows, "x", center=0, se=True))[1, 1] == 1
+    limits = band(ale(fit, rows, "x", add_mean=True, se=True))
+    assert 0 < limits.min() < limits.max() < 1
+
+
+def test_pooled_fits_need_the_completed_rows():
+    completed = [DATA.assign(b=DATA.b.where(DATA.k > 1, fill)) for fill in (8, 9)]
+    fits = [smf.ols("y ~ a + b", rows).fit() for rows in completed]
+    with pytest.raises(ValueError, match=r"pd.concat\(completed\)"):
+        pdp(pool(fits), DATA.assign(b=DATA.b.where(DATA.k > 1)), "a")
+    stacked = pd.concat(completed)
+    expected = np.mean([fit.predict(stacked.assign(a=0)) for fit in fits])
+    close(values(pdp(pool(fits), stacked, "a", grid=[0])), [expected])
+
+
+def test_advice_on_bands_names_a_call_that_works_or_none():
+    rows = DATA.assign(t=np.exp(-DATA.y / 4))
+    cox, survival = smf.phreg("t ~ a", rows).fit(), {"times": 1, "se": True}
+    with pytest.raises(ValueError, match=r"bootstrap\(lambda rows: smf.phreg\('t ~ a', rows"):
+        pdp(cox, rows, "a", **survival)
+    refits = bootstrap(lambda rows: smf.phreg("t ~ a", rows).fit(), rows, 10)
+    assert np.isfinite(band(pdp(refits, rows, "a", **survival))).all()
+    with pytest.raises(ValueError, match="There is no band"):
+        pdp(pool([cox, cox]), rows, "a", **survival)
+    with pytest.raises(ValueError, match="leave out se="):
+        pdp(pool([smf.ols("y ~ a", DATA).fit()] * 2), DATA, "a", summary="median", se=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
+from geom_ice.models import errors
 from geom_ice.models.adapters.statsmodels.designs import find_column
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
 from geom_ice.models.adapters.survival import (
@@ -34,7 +35,7 @@ class ProportionalHazards(Statsmodels):
         if self.settings.times is None:
             self.choose_response(COX_RESPONSES)
             return
-        times = describe_times(self, follow_up=model.endog.max())
+        times = describe_times(self, model.endog.max(), model.entry)
         log_risks = model.exog @ self.coefficients + (0 if model.offset is None else model.offset)
         self.mean_log_risk = log_risks.mean()  # subtracted, so that risks do not overflow
         subjects = pd.DataFrame(
@@ -81,7 +82,9 @@ class ProportionalHazards(Statsmodels):
 
     def sensitivity(self) -> tuple[Model, float]:
         if self.settings.times is not None:  # the covariance leaves out the baseline's uncertainty
-            return Model.sensitivity(self)
+            formula = getattr(self.model, "formula", "time ~ ...")
+            fit = f"smf.phreg({formula!r}, rows, status=..., ...).fit()"
+            raise errors.needs_refits(self.name, fit)
         return super().sensitivity()
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.special import expit
+from simulation import draw_case, simulate
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from timing import row, table
 
@@ -10,6 +12,7 @@ import geom_ice as gi
 
 N_ROWS, GRID = 200, [-1.0, 0.0, 1.0]
 N_SAMPLES, N_BINS = 600, 20_000
+N_CASES, N_CASE_SAMPLES = 90, 200
 
 
 def refits():
@@ -77,6 +80,18 @@ def observed_means():
         row(name, size, f"{np.mean(hits):.1%}")
 
 
+def random_cases():
+    """Cases from the product of the settings, each refused or simulated."""
+    table("Coverage in random cases", "case", "coverage", "within its limits")
+    cases = {seed: draw_case(seed) for seed in range(N_CASES)}
+    simulated = {seed: case for seed, case in cases.items() if not case.is_refused}
+    jobs = (delayed(simulate)(case, N_CASE_SAMPLES, seed) for seed, case in simulated.items())
+    results = Parallel(-1, return_as="generator")(jobs)
+    for case, (covered, is_within) in zip(simulated.values(), results, strict=True):
+        row(case, f"{covered:.1%}", "yes" if is_within else "NO")
+
+
 def coverage():
     observed_means()
     refits()
+    random_cases()

@@ -193,3 +193,23 @@ def test_a_covariance_that_would_mislead_is_refused(penalizer, robust):
     cox = lifelines.CoxPHFitter(penalizer=penalizer).fit(data, "days", "died", robust=robust)
     with pytest.raises(ValueError, match="bootstrap"):
         gi.pdp(cox, data, "karno", center=60, se=True)
+
+
+def test_a_baseline_that_ignores_late_entry_is_refused():
+    data = veterans().drop(columns="cell").assign(entry=lambda d: d.days * (d.index % 3) / 4)
+    cox = lifelines.CoxPHFitter().fit(data, "days", "died", entry_col="entry")
+    with pytest.raises(ValueError, match="PHReg"):
+        gi.pdp(cox, data, "karno", times=100)
+    ratio = gi.pdp(cox, data, "karno", grid=[61], center=60, ratio=True)
+    close(values(ratio), [cox.hazard_ratios_["karno"]])
+
+
+@pytest.mark.parametrize("fitter", ["CoxPHFitter", "WeibullAFTFitter"])
+def test_the_call_for_a_band_of_survival_works_as_it_is_printed(fitter):
+    data = veterans()
+    model = getattr(lifelines, fitter)().fit(data, "days", "died", formula="age + karno")
+    with pytest.raises(ValueError, match="bootstrap") as raised:
+        gi.pdp(model, data, "karno", times=100, se=True)
+    call = str(raised.value).partition("model=")[2].removesuffix(").") + ", 10)"
+    refits = eval(call, {"bootstrap": gi.bootstrap, "data": data, **vars(lifelines)})
+    close(refits.original.params_, model.params_)

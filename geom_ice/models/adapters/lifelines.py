@@ -83,7 +83,8 @@ class Lifelines(Model):
         if not hasattr(fitted, "predict_survival_function"):
             raise errors.no_survival_function(self.name)
         ends = np.asarray(fitted.durations if hasattr(fitted, "durations") else fitted.timeline)
-        entries = getattr(fitted, "entry", None)
+        # A Cox model keeps only the name of its entries.
+        entries = getattr(fitted, "entry", bool(getattr(fitted, "entry_col", None)))
         self.times = times = describe_times(self, ends[np.isfinite(ends)].max(), entries)
         if self.is_cox and self.outputs[0].has_late_entry:
             raise ValueError(
@@ -169,8 +170,9 @@ class Lifelines(Model):
 
     def sensitivity(self) -> tuple[Model, float]:
         fitted = self.fitted
-        # With times=, the covariance leaves out the baseline's uncertainty.
-        if not self.is_cox or self.times is not None:
+        if not self.is_cox:
+            return super().sensitivity()
+        if self.times is not None:  # the covariance leaves out the baseline's uncertainty
             given = ((name, getattr(fitted, name, None)) for name in FIT_ARGUMENTS)
             listed = "".join(f", {k}={v!r}" for k, v in given if isinstance(v, str | list))
             raise errors.needs_refits(self.name, f"{type(fitted).__name__}().fit(rows{listed})")

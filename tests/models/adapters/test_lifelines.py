@@ -204,10 +204,9 @@ def test_a_baseline_that_ignores_late_entry_is_refused():
     close(values(ratio), [cox.hazard_ratios_["karno"]])
 
 
-@pytest.mark.parametrize("fitter", ["CoxPHFitter", "WeibullAFTFitter"])
-def test_the_call_for_a_band_of_survival_works_as_it_is_printed(fitter):
+def test_the_call_for_a_band_of_survival_works_as_it_is_printed():
     data = veterans()
-    model = getattr(lifelines, fitter)().fit(data, "days", "died", formula="age + karno")
+    model = lifelines.CoxPHFitter().fit(data, "days", "died", formula="age + karno")
     with pytest.raises(ValueError, match="bootstrap") as raised:
         gi.pdp(model, data, "karno", times=100, se=True)
     call = str(raised.value).partition("model=")[2].removesuffix(").") + ", 10)"

@@ -16,14 +16,7 @@ from geom_ice._utils.columns import Array, holds_containers, kind_of
 from geom_ice._utils.frames import FrameKind, UserFrame, collected, read_frame
 from geom_ice._utils.messages import require
 from geom_ice._utils.progress import track
-from geom_ice.analysis.refitting import (
-    PASS_A_FUNCTION,
-    check_same_model,
-    is_fitted,
-    splits_rows,
-    tuned_copy,
-    unfitted_copy,
-)
+from geom_ice.analysis import refitting
 from geom_ice.models.configured import Configured, Refits
 from geom_ice.models.model import Fitted, Model, ModelSettings
 from geom_ice.models.registry import adapt
@@ -129,13 +122,13 @@ def bootstrap(
     levels = _levels_to_keep(adapted, frame, codes.max() + 1)
     if y is not None and is_classifier(original):
         levels += [pd.factorize(labels)[0] for labels in np.reshape(y, (len(codes), -1)).T]
-    draws = partial(_draws, codes, levels, random_state, halves=splits_rows(copy))
+    draws = partial(_draws, codes, levels, random_state, halves=refitting.splits_rows(copy))
     if y is None:
         refit = partial(_call_function, model, X, _label_column(adapted, frame, groups))
     else:
         refit = partial(_refit, copy, X, y, sample_weight)
     if original is model:
-        check_same_model(original, copy, refit, X, draws())
+        refitting.check_same_model(original, copy, refit, X, draws())
 
     fits = Parallel(n_jobs, return_as="generator")(map(delayed(refit), islice(draws(), n)))
     refits = list(track(fits, n, progress))
@@ -206,16 +199,16 @@ def _prepare_estimator(estimator: Fitted, X: UserFrame, y: Any, weights: Any) ->
     for name, values in given.items():
         if np.shape(values)[:1] != np.shape(X)[:1]:
             raise ValueError(f"{name} must have one value for each row of X.")
-    if not is_fitted(estimator):
+    if not refitting.is_fitted(estimator):
         estimator = _fit(estimator, X, y, weights, np.arange(np.shape(X)[0]))
-    return estimator, tuned_copy(estimator)
+    return estimator, refitting.tuned_copy(estimator)
 
 
 def _refit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> Fitted:
     try:
         return _fit(estimator, X, y, weights, rows)
     except Exception as error:
-        raise ValueError(f"A refit failed: {error}\n{PASS_A_FUNCTION}") from error
+        raise ValueError(f"A refit failed: {error}\n{refitting.PASS_A_FUNCTION}") from error
 
 
 def _fit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> Fitted:
@@ -225,7 +218,7 @@ def _fit(estimator: Fitted, X: UserFrame, y: Any, weights: Any, rows: Array) -> 
     if hasattr(estimator, "steps"):
         name = f"{estimator.steps[-1][0]}__{name}"
     options = {} if weights is None else {name: take(weights, rows)}
-    return unfitted_copy(estimator).fit(take(X, rows), take(y, rows), **options)
+    return refitting.unfitted_copy(estimator).fit(take(X, rows), take(y, rows), **options)
 
 
 def _label_column(model: Model | None, frame: pd.DataFrame, groups: Any) -> Hashable:

@@ -13,15 +13,8 @@ from geom_ice._utils.columns import Array, level_codes
 from geom_ice._utils.quantiles import order_statistics
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import ModelSource
+from geom_ice.features import grids
 from geom_ice.features.feature import MAX_EXACT_INTEGER, Feature
-from geom_ice.features.grids import (
-    MAX_POINTS,
-    GridRule,
-    check_size,
-    grid_range,
-    make_grid,
-    too_few_values_error,
-)
 from geom_ice.features.splits import Search, find_splits, is_made_of_trees
 from geom_ice.models.structures import NoShortcut
 
@@ -163,21 +156,21 @@ def find_candidates(call: Call, source: ModelSource, features: list[Feature]) ->
     ]
 
 
-def _rule(call: Call, feature: Feature) -> GridRule:
+def _rule(call: Call, feature: Feature) -> grids.GridRule:
     n_grid = call.settings.for_feature("n_grid", feature.name) or N_POINTS
-    check_size(n_grid, feature)
+    grids.check_size(n_grid, feature)
     rule = call.grid_rule(feature)
     return replace(rule, n_grid=n_grid, quantiles=rule.quantiles or (0, 1), missing=False)
 
 
-def _listed(feature: Feature, rule: GridRule) -> Candidates:
+def _listed(feature: Feature, rule: grids.GridRule) -> Candidates:
     """Take the values of `grid=`, or else the levels."""
     if rule.grid is not None:
-        values = make_grid(feature, rule, lambda *_: np.empty(0))
+        values = grids.make_grid(feature, rule, lambda *_: np.empty(0))
     elif feature.all_levels.empty:
-        raise too_few_values_error(feature)
+        raise grids.too_few_values_error(feature)
     else:
-        values = feature.most_common(MAX_POINTS)
+        values = feature.most_common(grids.MAX_POINTS)
     is_exact = rule.grid is not None or len(values) == len(feature.all_levels)
     if feature.kind != "level":
         return Candidates(feature, values, feature.numbers(values), _own_numbers(feature, values))
@@ -213,17 +206,17 @@ class _Range:
     """The possible values of a number: those from the `first` count of its step to the `last`."""
 
     feature: Feature
-    rule: GridRule
+    rule: grids.GridRule
     step: Step
     first: float
     last: float
     ends: Array
 
     @classmethod
-    def of(cls, feature: Feature, rule: GridRule) -> "_Range":
+    def of(cls, feature: Feature, rule: grids.GridRule) -> "_Range":
         if not len(feature.distribution[0]):
-            raise too_few_values_error(feature)
-        step, ends = step_of(feature), np.array(grid_range(feature, rule))
+            raise grids.too_few_values_error(feature)
+        step, ends = step_of(feature), np.array(grids.grid_range(feature, rule))
         if not step.is_divisible:  # the data's own ends are on the step, but for rounding
             are_given = [limit is not None for limit in rule.limits or (None, None)]
             ends = np.where(are_given, ends, step.nearest(ends))

@@ -12,14 +12,9 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.messages import join_distinct, listing
 from geom_ice.calls.rows import Rows
+from geom_ice.effects.base import wording
 from geom_ice.effects.base.effect import VALUES, Effect, RowCurves, output_keys
 from geom_ice.effects.base.statistic import Statistic
-from geom_ice.effects.base.wording import (
-    describe_fits,
-    describe_outputs,
-    describe_set_inputs,
-    describe_shaping,
-)
 from geom_ice.settings.values import Settings
 
 
@@ -168,8 +163,8 @@ class Dependence:
         heading = self.statistic.name
         if self.statistic.needs_model:
             by_model = [effect.outputs for effect in self.effects]
-            quantity = describe_outputs(by_model, labels)
-            heading += " of " + describe_shaping(
+            quantity = wording.describe_outputs(by_model, labels)
+            heading += " of " + wording.describe_shaping(
                 quantity, by_model, settings, [*features.values()], labels
             )
         models = join_distinct(labels.get(effect.model, effect.model) for effect in self.effects)
@@ -177,13 +172,15 @@ class Dependence:
             f"{heading} over {listing(labels.get(name, name) for name in features)}",
             "; ".join(filter(None, [models, self._describe_rows()])),
             self.statistic.how_to_read(settings),
-            describe_set_inputs(settings, labels),
+            wording.describe_set_inputs(settings, labels),
         ]
         has_band = settings["se"] and not self.statistic.target_column(settings)
         confidence = settings["level"] if has_band else None
-        lines += dict.fromkeys(describe_fits(e.n_averaged, confidence) for e in self.effects)
+        lines += dict.fromkeys(
+            wording.describe_fits(e.n_averaged, confidence) for e in self.effects
+        )
         if settings["se"] and not has_band:
-            lines.append(f"Observed means have {describe_fits(1, settings['level'])}")
+            lines.append(f"Observed means have {wording.describe_fits(1, settings['level'])}")
         lines.append("Use .to_frame(), .diagnostics or autoplot(result).")
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)
 

@@ -14,9 +14,8 @@ from geom_ice._utils.progress import track
 from geom_ice.engine.batch_check import BatchCheck, EdgeCaseRows, find_edge_cases
 from geom_ice.engine.batches import MAX_VALUES, Need, RowTask, has_dtypes, slices, split_every
 from geom_ice.engine.paths import PredictedPath, PredictPath
-from geom_ice.engine.shortcuts.choice import Choice, choose_paths, general_paths, is_small
+from geom_ice.engine.shortcuts.choice import Choice, Sampler, choose_paths, general_paths, is_small
 from geom_ice.engine.shortcuts.sweep import TreeSweep
-from geom_ice.engine.shortcuts.trial import Sampler
 from geom_ice.models.model import Model
 from geom_ice.models.outputs import LOG_ODDS
 

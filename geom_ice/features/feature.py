@@ -10,20 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import (
-    DAY,
-    Array,
-    Kind,
-    are_numerals,
-    as_numbers,
-    floats,
-    kind_of,
-    level_codes,
-    ordered_levels,
-    sorted_levels,
-    widened,
-    with_levels,
-)
+from geom_ice._utils import columns
+from geom_ice._utils.columns import DAY, Array, Kind
 from geom_ice._utils.messages import hint, listing
 from geom_ice._utils.quantiles import order_statistics
 
@@ -53,13 +41,15 @@ class Feature:
         self.reference = reference
         self.weights = weights
         is_empty = pd.isna(column.array).all()
-        self.dtype_kind = kind_of(reference if is_empty else column)
+        self.dtype_kind = columns.kind_of(reference if is_empty else column)
         self.kind: Kind = "level" if categorical else self.dtype_kind
         self.template = reference if is_empty or not self._rows_can_hold_reference() else column
 
     def holding(self, values: Sequence[object]) -> "Feature":
         """Return it with grids of floats, if it holds integers and a value is a fraction."""
-        template = widened(self.template, values) if self.kind == "number" else self.template
+        template = (
+            columns.widened(self.template, values) if self.kind == "number" else self.template
+        )
         if template is self.template:
             return self
         feature = copy(self)
@@ -74,13 +64,13 @@ class Feature:
         if isinstance(dtype, pd.CategoricalDtype):
             is_same = dtype == self.reference.dtype
             return is_same or bool(self.reference.dropna().isin(dtype.categories).all())
-        if self.dtype_kind != kind_of(self.reference) and self.kind != "level":
+        if self.dtype_kind != columns.kind_of(self.reference) and self.kind != "level":
             raise ValueError(
                 f"{self.name!r} is {dtype} in the data and {self.reference.dtype} in reference=. "
                 "Give both the same dtype."
             )
         if dtype.kind in "iu" and self.reference.dtype.kind == "f":
-            distinct, _ = _distribution(floats(self.reference), self.weights)
+            distinct, _ = _distribution(columns.floats(self.reference), self.weights)
             return not (distinct % 1).any()
         return True
 
@@ -94,15 +84,15 @@ class Feature:
     @cached_property
     def level_weights(self) -> pd.Series:
         """The weight in the reference data of each of `all_levels`."""
-        codes = level_codes(self.reference, self.all_levels)
+        codes = columns.level_codes(self.reference, self.all_levels)
         return pd.Series(np.bincount(codes + 1, self.weights, len(self.all_levels) + 1)[1:])
 
     @cached_property
     def all_levels(self) -> pd.Series:
         """The levels in the reference data, however many."""
-        levels = ordered_levels(self.reference)
+        levels = columns.ordered_levels(self.reference)
         if self.weights is not None:
-            weighted = ordered_levels(self.reference[self.weights > 0])
+            weighted = columns.ordered_levels(self.reference[self.weights > 0])
             if len(weighted) > 1:  # as in `_distribution`
                 levels = weighted
         return levels if levels.dtype == self.template.dtype else levels.astype(self.template.dtype)
@@ -113,7 +103,7 @@ class Feature:
         dtype = self.template.dtype
         if self.dtype_kind != "level" or dtype.kind == "b" or getattr(dtype, "ordered", False):
             return True
-        return are_numerals(self.all_levels)
+        return columns.are_numerals(self.all_levels)
 
     @property
     def is_shown_whole(self) -> bool:
@@ -200,9 +190,9 @@ class Feature:
             if zone and values.dtype != self.template.dtype:  # a plain date means local time
                 stamps = pd.DatetimeIndex(pd.to_datetime(values))
                 values = pd.Series(stamps if stamps.tz else stamps.tz_localize(zone))
-            if self.dtype_kind != "number" and kind_of(values) == "number":
+            if self.dtype_kind != "number" and columns.kind_of(values) == "number":
                 raise TypeError
-            return as_numbers(values, self.dtype_kind)
+            return columns.as_numbers(values, self.dtype_kind)
         except (TypeError, ValueError):
             raise ValueError(
                 f"{self.name!r} holds {self.dtype_kind}s, but {listing(values, 3)} cannot be "
@@ -268,7 +258,7 @@ class Feature:
         numbers = self.numbers(requested)
         if not np.isfinite(numbers).all():
             raise ValueError(f"{role} must be finite. For missing values, use missing=True.")
-        dtype = widened(self.template.iloc[:0], numbers).dtype
+        dtype = columns.widened(self.template.iloc[:0], numbers).dtype
         if dtype != self.template.dtype:
             return pd.Series(numbers).astype(dtype)
         values = self.values(numbers)
@@ -282,10 +272,10 @@ class Feature:
         return values
 
     def _exact_levels(self, requested: Sequence[Any], role: str) -> pd.Series:
-        levels = sorted_levels(
-            pd.concat([sorted_levels(self.reference), sorted_levels(self.column)])
+        levels = columns.sorted_levels(
+            pd.concat([columns.sorted_levels(self.reference), columns.sorted_levels(self.column)])
         )
-        codes = with_levels(pd.Series(requested, dtype=object), levels.tolist()).codes
+        codes = columns.with_levels(pd.Series(requested, dtype=object), levels.tolist()).codes
         if (codes < 0).any():
             unknown = requested[int(np.argmin(codes))]
             raise ValueError(

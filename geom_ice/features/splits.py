@@ -16,14 +16,12 @@ from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import cross
 from geom_ice.engine.engine import Engine
 from geom_ice.engine.shortcuts.parts import rows_for
-from geom_ice.engine.shortcuts.shared import SharedRows
-from geom_ice.engine.shortcuts.staged import Staged
+from geom_ice.engine.shortcuts.staged import SharedRows, Staged
 from geom_ice.engine.shortcuts.sweep import MAX_SPARSE_COLUMNS
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import check_size
 from geom_ice.models.model import Model
-from geom_ice.models.structures import NoShortcut, Parts
-from geom_ice.models.trees import Splits
+from geom_ice.models.structures import NoShortcut, Parts, Splits
 
 MAX_ROUNDS = 64
 MAX_JUMPS = 100_000  # of one feature

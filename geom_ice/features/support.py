@@ -11,15 +11,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import (
-    Array,
-    as_numbers,
-    comparable,
-    kind_of,
-    level_codes,
-    sorted_levels,
-    with_levels,
-)
+from geom_ice._utils import columns
+from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import split_every
 from geom_ice.features.bins import bin_of
 from geom_ice.features.feature import FEW_VALUES, MAX_LEVELS, Feature
@@ -74,7 +67,7 @@ class _Bins:
     def codes(self, values: pd.Series) -> Array:
         """Return the bin that each value falls in."""
         if self.feature.kind == "level":
-            codes = with_levels(values, self.levels).codes.astype(int)
+            codes = columns.with_levels(values, self.levels).codes.astype(int)
         else:
             codes = np.searchsorted(self.edges, self.feature.numbers(values)) - 1
         missing_bin, unseen_bin = len(self) - 2, len(self) - 1
@@ -139,9 +132,9 @@ class Plausibility:
         encoded = np.zeros((len(others), max(1, others.shape[1])), dtype=np.float32)
         for i, (scale, (_, column)) in enumerate(zip(self.scales, others.items(), strict=True)):
             if isinstance(scale, list):
-                encoded[:, i] = with_levels(comparable(column), scale).codes
+                encoded[:, i] = columns.with_levels(columns.comparable(column), scale).codes
             else:
-                numbers = as_numbers(column, kind_of(column))
+                numbers = columns.as_numbers(column, columns.kind_of(column))
                 encoded[:, i] = np.where(np.isnan(numbers), -20, np.searchsorted(scale, numbers))
         return encoded
 
@@ -166,14 +159,14 @@ class Plausibility:
 
 def _scale(column: pd.Series, target: Array) -> list[Hashable] | Array:
     """Return a column's levels in order of the target, or its percentiles."""
-    kind = kind_of(column)
+    kind = columns.kind_of(column)
     if kind == "level":
-        column = comparable(column)
-        levels = sorted_levels(column).tolist()
-        codes = with_levels(column, levels).codes + 1
+        column = columns.comparable(column)
+        levels = columns.sorted_levels(column).tolist()
+        codes = columns.with_levels(column, levels).codes + 1
         means = np.bincount(codes, target) / (np.bincount(codes) + 5)
         return [levels[i] for i in np.argsort(means[1:], kind="stable")]
-    numbers = np.sort(as_numbers(column, kind))
+    numbers = np.sort(columns.as_numbers(column, kind))
     return numbers[~np.isnan(numbers)][:: max(1, len(numbers) // 200)]
 
 
@@ -198,7 +191,7 @@ def pair_occurs(features: Features, grids: Grids) -> Array:
 def _nearest_points(feature: Feature, grid: pd.Series) -> Array:
     """Return the position of each reference row on a grid, or -1 if it is beyond its tiles."""
     if feature.kind == "level":
-        return level_codes(feature.reference, grid)
+        return columns.level_codes(feature.reference, grid)
     places, numbers = feature.numbers(grid.dropna()), feature.numbers(feature.reference)
     half_gaps = np.diff(places) / 2 if len(places) > 1 else np.zeros(1)
     edges = np.r_[places[0] - half_gaps[0], places[:-1] + half_gaps, places[-1] + half_gaps[-1]]

@@ -19,8 +19,8 @@ from geom_ice.calls.features import names_or_all
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.effects.base.wording import describe_outputs, describe_shaping
 from geom_ice.figures.panels import check_named_vary, count_to_show, default_theme
-from geom_ice.grammar.render.colors import lightness
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
+from geom_ice.grammar.render.theme import lightness
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import Keywords, Names

@@ -17,14 +17,7 @@ from geom_ice.calls.features import check_settings_by_feature, movable_columns, 
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.features.bins import has_few_whole_values
 from geom_ice.features.feature import Feature
-from geom_ice.figures.panels import (
-    MAX_LEVELS_A_PANEL,
-    MAX_PANELS,
-    default_theme,
-    level_limits,
-    order_by_effect,
-    panel_layout,
-)
+from geom_ice.figures import panels
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.models.model import Fitted
@@ -47,7 +40,7 @@ def plot_marginal(
     features: Names = None,
     top: int | None = None,
     *,
-    max_levels: int | None = MAX_LEVELS_A_PANEL,
+    max_levels: int | None = panels.MAX_LEVELS_A_PANEL,
     **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot observed means against mean predictions and partial dependence, a panel a feature.
@@ -77,15 +70,15 @@ def plot_marginal(
     >>> plot_marginal(ols, mpg, ["displ", "cyl"]).show()
     """
     if top is not None:
-        whole_number(1, MAX_PANELS).check("top", top)
+        whole_number(1, panels.MAX_PANELS).check("top", top)
         if features is not None:
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
     data, options = collect_lazy(model, data, settings, features)
     call, shown = _open(model, data, features, top, options)
-    limits, n_outputs = level_limits(shown, max_levels), len(call.sources[0].outputs)
+    limits, n_outputs = panels.level_limits(shown, max_levels), len(call.sources[0].outputs)
 
     options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}
-    options = {"order": order_by_effect(shown), **for_suited_features(options, shown)}
+    options = {"order": panels.order_by_effect(shown), **for_suited_features(options, shown)}
     mapping = aes() if settings.get("weights") is None else aes(weight=settings["weights"])
     if settings.get("observed") is None:
         mapping["y"] = _recorded_target(call)
@@ -119,7 +112,7 @@ def plot_marginal(
             geom="pdp",
             na_rm=True,
         )
-    n_columns, (width, height) = panel_layout(shown, limits, n_outputs)
+    n_columns, (width, height) = panels.panel_layout(shown, limits, n_outputs)
     keys = ["output", "feature"] if n_outputs > 1 else ["feature"]
     return (
         plot
@@ -127,7 +120,7 @@ def plot_marginal(
             [key_column(key, call.rows.frame) for key in keys], ncol=n_columns, scales="free"
         )
         + labs(x="")
-        + default_theme(
+        + panels.default_theme(
             figure_size=(width + 0.3 * n_columns, height + 0.4),
             legend_position="top",
             legend_box="horizontal",

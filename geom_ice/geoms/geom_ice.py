@@ -8,8 +8,7 @@ from geom_ice.grammar.columns import FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.pipeline.thinning import SMALL_SHARE
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
-from geom_ice.grammar.render.colors import alpha_for_count, blend, rgba
-from geom_ice.grammar.render.theme import SLATE
+from geom_ice.grammar.render.theme import SLATE, alpha_for_count, blend, rgba
 from geom_ice.stats import stat_ice
 
 BOLD_SIZE = 0.9

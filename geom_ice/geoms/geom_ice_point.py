@@ -11,8 +11,7 @@ from geom_ice.geoms.base import FEW_CURVES, CanvasGeom, curves_alike
 from geom_ice.grammar.columns import ON_LEVELS
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas
-from geom_ice.grammar.render.colors import alpha_for_count
-from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.render.theme import ThemeColors, alpha_for_count
 from geom_ice.stats import stat_ice
 
 BOLD_SIZE = 3.2

@@ -12,8 +12,7 @@ from geom_ice.geoms.base import CanvasGeom, is_on_levels, prepare_curves
 from geom_ice.grammar.columns import ON_LEVELS, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
-from geom_ice.grammar.render.colors import rgba
-from geom_ice.grammar.render.theme import SLATE
+from geom_ice.grammar.render.theme import SLATE, rgba
 from geom_ice.grammar.traits import LayerContext, Swatch
 from geom_ice.stats import stat_ice
 

@@ -12,8 +12,7 @@ from geom_ice.effects.spread import Condensed, density
 from geom_ice.geoms.base import CanvasGeom, add_x_extents
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
-from geom_ice.grammar.render.colors import blend, coalesce, rgba
-from geom_ice.grammar.render.theme import SLATE
+from geom_ice.grammar.render.theme import SLATE, blend, coalesce, rgba
 from geom_ice.grammar.traits import LayerContext
 from geom_ice.stats import stat_ice
 

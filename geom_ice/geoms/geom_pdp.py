@@ -8,8 +8,7 @@ from geom_ice.geoms.base import CurveGeom
 from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, OPACITY, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import BAND_OPACITY, POINTS_PER_SIZE, Canvas
-from geom_ice.grammar.render.colors import coalesce, rgba
-from geom_ice.grammar.render.theme import BLUE
+from geom_ice.grammar.render.theme import BLUE, coalesce, rgba
 from geom_ice.grammar.traits import LayerContext, Swatch
 from geom_ice.stats import stat_pdp
 

@@ -5,8 +5,7 @@ from plotnine import geom_col
 from geom_ice.geoms.base import CanvasGeom, x_resolution
 from geom_ice.grammar.columns import NO_EFFECT
 from geom_ice.grammar.render.canvas import Canvas, outline_options
-from geom_ice.grammar.render.colors import rgba
-from geom_ice.grammar.render.theme import BLUE
+from geom_ice.grammar.render.theme import BLUE, rgba
 from geom_ice.stats import stat_pdp
 
 

@@ -9,8 +9,7 @@ from geom_ice.geoms.base import CanvasGeom, add_x_extents
 from geom_ice.geoms.geom_pdp import geom_pdp
 from geom_ice.grammar.columns import LACKS_INTERVAL, flag
 from geom_ice.grammar.render.canvas import Canvas
-from geom_ice.grammar.render.colors import coalesce, rgba
-from geom_ice.grammar.render.theme import BLUE
+from geom_ice.grammar.render.theme import BLUE, coalesce, rgba
 from geom_ice.grammar.traits import LayerContext
 from geom_ice.stats import stat_pdp
 

@@ -9,8 +9,7 @@ from geom_ice.geoms.base import CanvasGeom
 from geom_ice.grammar.columns import AT_MISSING, flag
 from geom_ice.grammar.plotnine_compat import AXES
 from geom_ice.grammar.render.canvas import Canvas, outline_options
-from geom_ice.grammar.render.colors import blend, rgba
-from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.render.theme import ThemeColors, blend, rgba
 from geom_ice.stats import stat_pdp2d
 
 

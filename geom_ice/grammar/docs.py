@@ -8,15 +8,8 @@ from typing import Any
 
 from geom_ice.grammar.pipeline.spec import accepted_settings, declared_style
 from geom_ice.grammar.traits import color_aesthetic
+from geom_ice.settings import docs
 from geom_ice.settings.declaration import Setting
-from geom_ice.settings.docs import (
-    COMMON_SETTINGS,
-    ShortSignature,
-    docstring_with,
-    listed,
-    sections_of,
-    signature_with,
-)
 from geom_ice.settings.layer_keywords import EVERY_LAYER, LAYER_SETTINGS
 
 POSITIONAL = {
@@ -51,14 +44,16 @@ def document_geom(geom: Any) -> None:
     settings = _settings(stat, defaults, declared_style(geom))
     settings = {k: v for k, v in settings.items() if k not in geom.HIDDEN_SETTINGS}
     looks = {name: _default_look(geom, name) for name in sorted(geom.DEFAULT_AES)}
-    computed = sections_of(geom).get(COMPUTED) or sections_of(stat)[COMPUTED]
+    computed = docs.sections_of(geom).get(COMPUTED) or docs.sections_of(stat)[COMPUTED]
     _document(geom, settings, _aesthetics(stat, looks) | {COMPUTED: computed})
 
 
 def _computed_variables(stat: Any) -> str:
     """List the variables that a stat's docstring describes, and those that follow from its kind."""
     statistic = stat.STATISTIC
-    texts = dict(re.findall(r"^(\S.*)\n((?: .*\n?)+)", sections_of(stat).get(COMPUTED, ""), re.M))
+    texts = dict(
+        re.findall(r"^(\S.*)\n((?: .*\n?)+)", docs.sections_of(stat).get(COMPUTED, ""), re.M)
+    )
     if statistic.n_features == 1:
         texts.setdefault("value", "The feature's value, which `x` shows.")
         texts.setdefault("quantile", QUANTILE)
@@ -66,7 +61,7 @@ def _computed_variables(stat: Any) -> str:
         texts.setdefault("lower, upper", "The confidence band, with `se=True`.")
     if "fade" in statistic.settings:
         texts.setdefault("support", SUPPORT)
-    return listed({name: Setting(text=text) for name, text in texts.items()})
+    return docs.listed({name: Setting(text=text) for name, text in texts.items()})
 
 
 def _default_look(geom: Any, name: str) -> str:
@@ -93,7 +88,7 @@ def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
     if "weights" in stat.STATISTIC.settings:
         texts["weight"] = "Weights the rows."
     texts |= looks
-    return {"Aesthetics": listed({name: Setting(text=text) for name, text in texts.items()})}
+    return {"Aesthetics": docs.listed({name: Setting(text=text) for name, text in texts.items()})}
 
 
 def _settings(
@@ -125,11 +120,13 @@ def _document(layer: Any, settings: Mapping[str, Setting], sections: Mapping[str
     ) -> None:
         inherited(self, mapping, data, **aesthetics)
 
-    signature = signature_with(__init__, settings)
+    signature = docs.signature_with(__init__, settings)
     aesthetics = inspect.Parameter("aesthetics", inspect.Parameter.VAR_KEYWORD)
     parameters = [*signature.parameters.values(), aesthetics]
-    __init__.__signature__ = ShortSignature(parameters)  # type: ignore[attr-defined]
+    __init__.__signature__ = docs.ShortSignature(parameters)  # type: ignore[attr-defined]
     layer.__init__ = __init__
-    common = [f"- `{name}`: {text}" for name, text in COMMON_SETTINGS.items() if name in settings]
+    common = [
+        f"- `{name}`: {text}" for name, text in docs.COMMON_SETTINGS.items() if name in settings
+    ]
     summary = "\n".join(["The usual settings, of all that are listed below:\n", *common])
-    layer.__doc__ = docstring_with(layer, settings, sections, summary)
+    layer.__doc__ = docs.docstring_with(layer, settings, sections, summary)

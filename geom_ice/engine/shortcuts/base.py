@@ -13,8 +13,13 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.rounding import typical_magnitude
 from geom_ice.engine.batches import MAX_VALUES, slices
 from geom_ice.engine.paths import PredictPath
-from geom_ice.engine.shortcuts.shared import MAX_PREPARED_VALUES, SharedRows
-from geom_ice.engine.shortcuts.staged import FIRST_POINT, PreparedRows, Staged
+from geom_ice.engine.shortcuts.staged import (
+    FIRST_POINT,
+    MAX_PREPARED_VALUES,
+    PreparedRows,
+    SharedRows,
+    Staged,
+)
 from geom_ice.models.model import Model
 
 T = TypeVar("T")

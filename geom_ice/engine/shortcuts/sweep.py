@@ -10,10 +10,9 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.engine.batches import MAX_VALUES, slices, split_every
 from geom_ice.engine.shortcuts.base import Job, MarginPath, map_on_threads
-from geom_ice.engine.shortcuts.shared import PreparedTable
-from geom_ice.engine.shortcuts.staged import PreparedRows, Staged
+from geom_ice.engine.shortcuts.staged import PreparedRows, PreparedTable, Staged
 from geom_ice.models.model import Model
-from geom_ice.models.trees import Ensemble
+from geom_ice.models.structures import Ensemble
 
 MIN_WALK_ROWS = 64
 MAX_WALK_ROWS = 2_048

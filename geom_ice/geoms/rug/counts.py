@@ -19,9 +19,8 @@ from geom_ice.geoms.rug.side import (
     WIDTH_OF_NUMBER,
     PanelSide,
 )
-from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.text import abbreviated
-from geom_ice.grammar.render.theme import MIN_TEXT_SIZE
+from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, rgba
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

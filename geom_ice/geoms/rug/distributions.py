@@ -7,7 +7,7 @@ from geom_ice._utils.columns import Array
 from geom_ice._utils.quantiles import order_statistics
 from geom_ice.effects.spread import density
 from geom_ice.geoms.rug.side import MAX_TRACKS, PanelSide
-from geom_ice.grammar.render.colors import alpha_for_count, rgba
+from geom_ice.grammar.render.theme import alpha_for_count, rgba
 
 N_BINS = 30
 

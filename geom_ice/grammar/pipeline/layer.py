@@ -13,6 +13,7 @@ import pandas as pd
 from plotnine import aes, geom_blank, ggplot, position_identity, position_jitter
 
 from geom_ice.features.support import opacity
+from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.columns import OPACITY
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import split_into_groups
@@ -24,18 +25,7 @@ from geom_ice.grammar.pipeline.scales.panels import reserve_coordinates
 from geom_ice.grammar.pipeline.spec import LayerSpec, style_of
 from geom_ice.grammar.pipeline.thinning import thin
 from geom_ice.grammar.pipeline.tooltips import has_tooltips, with_tooltips
-from geom_ice.grammar.plotnine_compat import (
-    AXES,
-    Coord,
-    Layer,
-    Layout,
-    forget_earlier_build,
-    introduce_geom,
-    join_legend,
-    make_copyable,
-    plot_on_page,
-    take_over,
-)
+from geom_ice.grammar.plotnine_compat import AXES, Coord, Layer, Layout
 from geom_ice.grammar.render.panels import draw_band, draw_line_of_no_effect, label_slots
 from geom_ice.grammar.traits import SWATCH, takes_interval, traits_of
 
@@ -55,7 +45,7 @@ class ModelLayer(Layer):
 
     def __init__(self, spec: LayerSpec | None) -> None:
         """`spec` is None in the extra layer that a build adds for a second geom."""
-        take_over(self, geom_blank())
+        compat.take_over(self, geom_blank())
         self.spec = spec
         self.mapping = spec.mapping if spec else aes()
 
@@ -72,7 +62,7 @@ class ModelLayer(Layer):
         """Plan the plot, and become a layer of the geom that was chosen."""
         self.is_first = self is _our_layers(plot)[0]
         if self.is_first:
-            forget_earlier_build(plot)
+            compat.forget_earlier_build(plot)
             _assign_drawings(plot)
         drawing, zorder = self.drawing, self.zorder
         accepted = style_of(drawing.geom) - {"group"}
@@ -81,12 +71,12 @@ class ModelLayer(Layer):
             style.setdefault("position", position_jitter(width=0.2, height=0, random_state=0))
         geom: Any = drawing.geom(stat="identity", **style)
         geom.context = drawing.context
-        take_over(self, geom)
+        compat.take_over(self, geom)
         self.zorder = zorder
         self.data = self.plan.rows[drawing].combinations
         self.mapping = placing.drawn_mapping(drawing, self.plan.rows[drawing])
         self.inherit_aes = False  # its mapping holds what it inherits already
-        introduce_geom(self, plot)
+        compat.introduce_geom(self, plot)
         self.automatic = drawing.automatic  # legends are made after the drawing is let go
 
     def compute_aesthetics(self, plot: ggplot) -> None:
@@ -159,7 +149,7 @@ class ModelLayer(Layer):
     def finish_statistics(self) -> None:
         """Join the legend of swatches, and make room for "missing" in the panels."""
         if self.drawing.context.swatches:
-            join_legend(self, SWATCH)
+            compat.join_legend(self, SWATCH)
         if self.is_first:
             for axis, slots in self.slots.items():
                 label_slots(self.drawing.plot, axis, slots)
@@ -170,10 +160,10 @@ class ModelLayer(Layer):
 
         plot, geom, theme = self.drawing.plot, self.drawing.geom, self.drawing.context.theme
         if self.is_first:
-            plot_on_page(layout).labels.caption = plot.labels.caption
-            fit_text_after_layout(plot_on_page(layout), layout)
+            compat.plot_on_page(layout).labels.caption = plot.labels.caption
+            fit_text_after_layout(compat.plot_on_page(layout), layout)
             _hide_marks_without_tooltips(plot, layout)
-            make_copyable(layout)
+            compat.make_copyable(layout)
         draw_line_of_no_effect(self.data, layout, coord, theme)
         super().draw(layout, coord)
         if "lower" in self.data and not (traits_of(geom).DRAWS_BAND or takes_interval(geom)):

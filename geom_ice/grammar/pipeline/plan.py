@@ -37,13 +37,9 @@ from geom_ice.grammar.pipeline.labels import set_titles
 from geom_ice.grammar.pipeline.legend import assign_keys, show_inputs
 from geom_ice.grammar.pipeline.notes import add_legend, set_caption, swatches
 from geom_ice.grammar.pipeline.rug import plan_rug
+from geom_ice.grammar.pipeline.scales import panels
 from geom_ice.grammar.pipeline.scales.axes import positions
 from geom_ice.grammar.pipeline.scales.defaults import add_color_scales
-from geom_ice.grammar.pipeline.scales.panels import (
-    add_position_scales,
-    lay_out_panels,
-    turn_for_long_names,
-)
 from geom_ice.grammar.pipeline.spec import (
     LayerSpec,
     any_mentions,
@@ -90,11 +86,11 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     remaining = iter(assigned)
     drawings = [each if each.spec.is_rug else next(remaining) for each in drawings]
     drawings = [_with_context(each, assigned, theme) for each in drawings]
-    lay_out_panels(plot, drawings, keys, panel_keys)
+    panels.lay_out_panels(plot, drawings, keys, panel_keys)
     rows = {drawing: evaluate_rows(drawing, keys) for drawing in drawings}
 
-    add_position_scales(plot, drawings, other_mappings)
-    turn_for_long_names(plot, rows)
+    panels.add_position_scales(plot, drawings, other_mappings)
+    panels.turn_for_long_names(plot, rows)
     others = {(name, str(value)) for mapping in other_mappings for name, value in mapping.items()}
     for drawing in drawings:
         add_color_scales(drawing, rows[drawing], others)

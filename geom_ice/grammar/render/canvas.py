@@ -16,8 +16,7 @@ from plotnine import coord_cartesian
 
 from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Coord, PanelView
-from geom_ice.grammar.render.colors import rgba
-from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.render.theme import ThemeColors, rgba
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,9 +21,8 @@ from geom_ice.grammar.plotnine_compat import (
     scale_positions,
 )
 from geom_ice.grammar.render.canvas import BAND_OPACITY, Canvas
-from geom_ice.grammar.render.colors import rgba
 from geom_ice.grammar.render.text import MISSING
-from geom_ice.grammar.render.theme import ThemeColors
+from geom_ice.grammar.render.theme import ThemeColors, rgba
 
 SLOT_GAP = 0.14  # between a numeric axis and its "missing" point, as a fraction of the range
 NO_EFFECT_GID = "no effect"

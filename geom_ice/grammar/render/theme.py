@@ -1,4 +1,4 @@
-"""Default colors: suited to the theme, and distinct for color-blind readers and in gray."""
+"""Colors as arrays, and defaults that suit the theme, color-blind readers and printing in gray."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from plotnine import ggplot, scale_color_hue, scale_fill_hue
 
+from geom_ice._utils.columns import Array
 from geom_ice.grammar.plotnine_compat import Scale, themed
-from geom_ice.grammar.render.colors import lightness, rgba, to_hex
 
 MIN_TEXT_SIZE = 5  # points
 MIN_CONTRAST = 0.35  # between the lightness of ink and of paper
@@ -18,6 +20,7 @@ SLATE = "#5B86A6"
 # Okabe and Ito's hues, with the first few as different in lightness as possible.
 LIGHT_THEME_PALETTE = "#00477E #EBA414 #0A9670 #2B1630 #CF74A8 #8CCBF2 #A33B00 #999933 #8455C9"
 DARK_THEME_PALETTE = "#A8DCFF #D96400 #3CC49C #FFFFFF #B04E8F #F0E442 #7C8CFF #A6A64D #FF9E9E"
+MISSING_VALUE_COLOR = "#7F7F7F"
 
 
 @dataclass(frozen=True)
@@ -95,3 +98,45 @@ def discrete_scale(aesthetic: str, theme: ThemeColors) -> Scale:
 
 def _first_colors(colors: list[str], hues: Callable[[int], list[str]], count: int) -> list[str]:
     return colors[:count] if count <= len(colors) else hues(count)
+
+
+def rgba(colors: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
+    """Convert colors to an (n, 4) array. None is transparent; NaN, a missing value, is gray."""
+    from matplotlib.colors import to_rgba
+
+    series = pd.Series(colors)
+    codes, distinct = pd.factorize(series)
+    # Both None and NaN have the code -1, which picks the last entry.
+    result = np.array([*map(to_rgba, distinct), to_rgba(MISSING_VALUE_COLOR)])[codes]
+    if (codes < 0).any():
+        result[[color is None for color in series]] = 0
+    result[:, 3] *= np.asarray(alpha, dtype=float)
+    return result
+
+
+def to_hex(colors: Array) -> list[str]:
+    """Convert an (n, 4) array to hex strings, without alpha."""
+    import matplotlib.colors
+
+    return [matplotlib.colors.to_hex(color) for color in colors]
+
+
+def coalesce(colors: pd.Series, fallback: pd.Series) -> pd.Series:
+    return colors.astype(object).where(colors.notna(), fallback)
+
+
+def blend(colors: Array, other: str, amount: ArrayLike) -> Array:
+    """Move colors a fraction of the way to another color, keeping their alpha."""
+    blended = colors.copy()
+    blended[:, :3] += np.reshape(amount, (-1, 1)) * (rgba([other])[0, :3] - colors[:, :3])
+    return blended
+
+
+def lightness(color: str) -> float:
+    """Return the gray level that a color prints as, from 0 to 1."""
+    return float(rgba([color])[0, :3] @ [0.299, 0.587, 0.114])
+
+
+def alpha_for_count(count: ArrayLike) -> Array:
+    """Return an alpha that is 1 for a few marks, and smaller the more of them overlap."""
+    return np.clip(2.4 / np.asarray(count) ** 0.45, 0.02, 1)

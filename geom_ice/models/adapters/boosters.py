@@ -7,18 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array
-from geom_ice.models import errors
+from geom_ice.models import errors, outputs
 from geom_ice.models.model import Model, ModelInput
-from geom_ice.models.outputs import (
-    CLASS_SHARE,
-    PREDICTION,
-    PROBABILITY,
-    Quantity,
-    class_outputs,
-    numbered_outputs,
-    on_link_scale,
-    quantile_outputs,
-)
 from geom_ice.models.predictions import as_columns, both_classes, inverse_link, one_hot_argmax
 
 
@@ -29,7 +19,7 @@ class Objective:
     link: str | None  # None if it is not known
     n_margins: int
     classes: Sequence[Hashable] | None = None
-    quantity: Quantity = PREDICTION  # of a regression
+    quantity: outputs.Quantity = outputs.PREDICTION  # of a regression
     quantiles: Sequence[float] = ()
 
 
@@ -65,22 +55,22 @@ class Booster(Model):
         is_multilabel = classes is not None and link == "logit" and objective.n_margins > 1
         self.has_classes = classes is not None and not is_multilabel
         if is_multilabel:
-            self.outputs = numbered_outputs(objective.n_margins, level=1)
+            self.outputs = outputs.numbered_outputs(objective.n_margins, level=1)
         elif classes is not None:
-            self.outputs = class_outputs(classes)
+            self.outputs = outputs.class_outputs(classes)
         elif objective.quantiles:
-            self.outputs = quantile_outputs(objective.quantiles)
+            self.outputs = outputs.quantile_outputs(objective.quantiles)
         elif objective.n_margins > 1:
-            self.outputs = numbered_outputs(objective.n_margins)
+            self.outputs = outputs.numbered_outputs(objective.n_margins)
 
         if classes is None:
             mean = objective.quantity
             offered = {"prediction": mean}
         else:
-            mean = PROBABILITY
-            offered = {"probability": mean, "class": CLASS_SHARE}
+            mean = outputs.PROBABILITY
+            offered = {"probability": mean, "class": outputs.CLASS_SHARE}
         if link is not None:
-            offered["link"] = on_link_scale(mean, link)
+            offered["link"] = outputs.on_link_scale(mean, link)
         self.choose_response(offered, link)
 
         is_unstated = self.settings.fitted_with_offset is None and not self.settings.has_offset

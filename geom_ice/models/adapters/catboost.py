@@ -14,22 +14,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geom_ice._utils.columns import Array, floats
-from geom_ice.models import errors
+from geom_ice.models import errors, outputs
 from geom_ice.models.adapters.boosters import Booster, Objective
 from geom_ice.models.inputs import RecordedInputs, match_columns, trial_rows
 from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.outputs import (
-    LOG_RELATIVE_HAZARD,
-    PREDICTION,
-    SCORE,
-    Quantity,
-    quantity_of_loss,
-    ratio_of,
-)
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
-from geom_ice.models.structures import NoShortcut, Structure, Tables
-from geom_ice.models.trees import Splits
+from geom_ice.models.structures import NoShortcut, Splits, Structure, Tables
 
 LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "Focal"], "logit"),
@@ -41,9 +32,11 @@ LINKS = {
     "MultiClass": "softmax",
 }
 QUANTITIES = {
-    "Cox": LOG_RELATIVE_HAZARD,
-    "SurvivalAft": Quantity("log of predicted time", scale="link", ratio=ratio_of("time")),
-    "RMSEWithUncertainty": PREDICTION,
+    "Cox": outputs.LOG_RELATIVE_HAZARD,
+    "SurvivalAft": outputs.Quantity(
+        "log of predicted time", scale="link", ratio=outputs.ratio_of("time")
+    ),
+    "RMSEWithUncertainty": outputs.PREDICTION,
 }
 
 
@@ -92,7 +85,7 @@ class CatBoost(Booster):
         if link == "logit" and hasattr(fitted, "get_probability_threshold"):
             self.threshold = fitted.get_probability_threshold()
         trial = self.to_model_input(trial_rows(data, self.inputs, 1))
-        quantity = SCORE if link is None else quantity_of_loss(self.loss)
+        quantity = outputs.SCORE if link is None else outputs.quantity_of_loss(self.loss)
         objective = Objective(
             link=link,
             n_margins=self.predict_margin(trial, None).shape[1],

@@ -20,8 +20,7 @@ from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import PREDICTION, SCORE, TYPICAL, quantity_of_loss
 from geom_ice.models.predictions import add_offset, as_array
 from geom_ice.models.registry import register_model
-from geom_ice.models.structures import NoShortcut
-from geom_ice.models.trees import Ensemble, Tree, set_bits
+from geom_ice.models.structures import Ensemble, NoShortcut, Tree, set_bits
 
 LINKS = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile"], "identity"),

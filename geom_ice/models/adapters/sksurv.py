@@ -21,7 +21,7 @@ from geom_ice.models.inputs import RecordedInputs
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import LOG_RELATIVE_HAZARD, RISK_SCORE, SCORE, TIME, Quantity
 from geom_ice.models.registry import register_model
-from geom_ice.models.trees import Ensemble
+from geom_ice.models.structures import Ensemble
 
 MAX_SURVIVAL_VALUES = 1_000_000  # rows x training times in one batch
 

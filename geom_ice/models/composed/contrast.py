@@ -7,14 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geom_ice._utils.columns import (
-    Array,
-    kind_of,
-    sorted_levels,
-    widened,
-    with_known_levels,
-    with_levels,
-)
+from geom_ice._utils import columns
+from geom_ice._utils.columns import Array
 from geom_ice._utils.examples import with_setup
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import hint, listing, require
@@ -104,7 +98,7 @@ class Contrast(Wrapper):
         functions = [side for side in self.sides if callable(side)]
         values = [side for side in self.sides if not callable(side)]
         if change.feature not in model.categorical:
-            column = widened(column, values)
+            column = columns.widened(column, values)
         self.values = _cast_like(values, column)
         self.read = columns_read(functions, trial_rows(data, model.inputs, 2), self)
 
@@ -114,7 +108,7 @@ class Contrast(Wrapper):
         self.ignored = model.ignored - set(self.read)
         if functions:
             sides = f" (from changing {change.feature})"
-        elif kind_of(self.values) == "level":
+        elif columns.kind_of(self.values) == "level":
             sides = f" ({change.a} less {change.b})"
         else:
             sides = f" ({change.feature} at {change.a} less at {change.b})"
@@ -137,7 +131,7 @@ class Contrast(Wrapper):
         if callable(function):
             values = pd.Series(compute_column(function, frame, self), frame.index)
             if isinstance(self.values.dtype, pd.CategoricalDtype):  # a model may read its codes
-                values = with_known_levels(values, self.values.dtype.categories)
+                values = columns.with_known_levels(values, self.values.dtype.categories)
         else:
             values = self.values.array.take([min(side, len(self.values) - 1)]).repeat(len(frame))
         frame[self.fitted.feature] = values
@@ -152,7 +146,7 @@ class Contrast(Wrapper):
 
 def _cast_like(values: list[object], column: pd.Series) -> pd.Series:
     """Cast values to a column's dtype, refusing those that it cannot hold."""
-    if kind_of(column) == "level" and column.dtype.kind != "b":
+    if columns.kind_of(column) == "level" and column.dtype.kind != "b":
         _check_levels(values, column)
     series = pd.Series(values, dtype=None if values else column.dtype)
     try:
@@ -170,9 +164,9 @@ def _cast_like(values: list[object], column: pd.Series) -> pd.Series:
 
 def _check_levels(values: list[object], column: pd.Series) -> None:
     is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-    levels = list(column.cat.categories if is_declared else sorted_levels(column))
+    levels = list(column.cat.categories if is_declared else columns.sorted_levels(column))
     for value in values:
-        if with_levels(pd.Series([value], dtype=object), levels).isna().all():
+        if columns.with_levels(pd.Series([value], dtype=object), levels).isna().all():
             raise ValueError(
                 f"contrast() got {listing([value])}, which is not a level of {column.name!r} "
                 f"in the data. {hint(value, levels)}"

@@ -15,14 +15,8 @@ from plotnine import ggplot
 from geom_ice._utils.columns import Array, Kind, floats
 from geom_ice._utils.groups import first_rows, split_rows
 from geom_ice.features.feature import Feature
-from geom_ice.grammar.plotnine_compat import (
-    Axis,
-    DiscreteScale,
-    Scale,
-    panel_scales,
-    scale_positions,
-    transform_of,
-)
+from geom_ice.grammar import plotnine_compat as compat
+from geom_ice.grammar.plotnine_compat import Axis, DiscreteScale, Scale
 from geom_ice.grammar.render.text import MISSING
 
 SCALE_NAMES = {
@@ -36,9 +30,9 @@ SCALE_NAMES = {
 def kind_of_scale(scale: Scale) -> Kind:
     if isinstance(scale, DiscreteScale):
         return "level"
-    if isinstance(transform_of(scale), datetime_trans):
+    if isinstance(compat.transform_of(scale), datetime_trans):
         return "date"
-    is_duration = isinstance(transform_of(scale), timedelta_trans | pd_timedelta_trans)
+    is_duration = isinstance(compat.transform_of(scale), timedelta_trans | pd_timedelta_trans)
     return "duration" if is_duration else "number"
 
 
@@ -90,14 +84,14 @@ def _date_labels(dates: Sequence[datetime]) -> list[str]:
 
 def rows_by_scale(plot: ggplot, axis: Axis, frame: pd.DataFrame) -> Iterator[tuple[Scale, Array]]:
     """Yield each scale that a frame's panels use, with the positions of its rows."""
-    scale_of_panel = scale_positions(plot, axis)
+    scale_of_panel = compat.scale_positions(plot, axis)
     if len(frame) and not any(scale_of_panel.values()):  # all panels share the first
-        yield panel_scales(plot, axis)[0], np.arange(len(frame))
+        yield compat.panel_scales(plot, axis)[0], np.arange(len(frame))
         return
     lookup = np.array([scale_of_panel.get(panel, 0) for panel in range(max(scale_of_panel) + 1)])
     for i, rows in enumerate(split_rows(lookup[frame["PANEL"].to_numpy(int)])):
         if len(rows):
-            yield panel_scales(plot, axis)[i], rows
+            yield compat.panel_scales(plot, axis)[i], rows
 
 
 @dataclass(frozen=True)

@@ -11,23 +11,14 @@ from plotnine import coord_cartesian, coord_flip, ggplot
 from geom_ice._utils.messages import as_list, require
 from geom_ice.effects.base.alignment import LevelOrders
 from geom_ice.features.feature import Feature
+from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.pipeline import facets
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
 from geom_ice.grammar.pipeline.groups import COMBINATION, EvaluatedRows, RowGroup
 from geom_ice.grammar.pipeline.scales.axes import default_scale, kind_of_scale
 from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.pipeline.spec import mapped_column
-from geom_ice.grammar.plotnine_compat import (
-    AXES,
-    Axis,
-    DefaultCoordinates,
-    PanelView,
-    Scale,
-    panel_scales,
-    replace_coordinates,
-    scale_positions,
-    themed,
-)
+from geom_ice.grammar.plotnine_compat import AXES, Axis, DefaultCoordinates, PanelView, Scale
 from geom_ice.grammar.render.panels import page_axis
 from geom_ice.grammar.render.text import fit_side_by_side
 
@@ -91,7 +82,7 @@ def _shared_scale(
 def fit_panel_scales(plot: ggplot, groups: Mapping[Drawing, Sequence[RowGroup]]) -> None:
     """Make the panels' scales, and refuse any that cannot show its feature."""
     for axis in AXES:
-        scale_of_panel = scale_positions(plot, axis)
+        scale_of_panel = compat.scale_positions(plot, axis)
         by_scale: dict[int, list[Feature]] = defaultdict(list)
         for drawing, members in groups.items():
             for series, panel in dict.fromkeys((group.series, group.panel) for group in members):
@@ -99,7 +90,7 @@ def fit_panel_scales(plot: ggplot, groups: Mapping[Drawing, Sequence[RowGroup]])
                     by_scale[scale_of_panel[panel]].append(feature)
         if not by_scale:
             continue
-        template, scales = plot.scales.get_scales(axis), panel_scales(plot, axis)
+        template, scales = plot.scales.get_scales(axis), compat.panel_scales(plot, axis)
         if isinstance(template, scale_x_feature):
             scales[:] = [_panel_scale(template, by_scale.get(i, [])) for i in range(len(scales))]
             template.by_panel = {panel: scales[i] for panel, i in scale_of_panel.items()}
@@ -163,7 +154,9 @@ def reserve_coordinates(plot: ggplot) -> None:
 
 def turn_for_long_names(plot: ggplot, rows: Mapping[Drawing, EvaluatedRows]) -> None:
     if isinstance(plot.coordinates, DefaultCoordinates):
-        replace_coordinates(plot, Sideways if _needs_turning(plot, rows) else DefaultCoordinates)
+        compat.replace_coordinates(
+            plot, Sideways if _needs_turning(plot, rows) else DefaultCoordinates
+        )
 
 
 def _needs_turning(plot: ggplot, rows: Mapping[Drawing, EvaluatedRows]) -> bool:
@@ -177,7 +170,7 @@ def _needs_turning(plot: ggplot, rows: Mapping[Drawing, EvaluatedRows]) -> bool:
     has_free_scales = n_panels > 1 and any(plot.facet.free.values())
     labels = getattr(scale, "labels", True)  # ours, from an earlier build, are a partial
     is_labeled = labels is not True and not isinstance(labels, partial)
-    if has_free_scales or is_labeled or themed(plot, "axis_text_x", "rotation"):
+    if has_free_scales or is_labeled or compat.themed(plot, "axis_text_x", "rotation"):
         return False
     grid = first.call.settings.for_feature("grid", feature.name)
     names = feature.most_common(first.call.max_levels(feature)) if grid is None else as_list(grid)

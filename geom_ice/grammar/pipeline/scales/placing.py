@@ -14,20 +14,14 @@ from geom_ice._utils.groups import group_codes
 from geom_ice.effects.base.alignment import LevelOrders, argsort_levels
 from geom_ice.effects.base.effect import VALUES
 from geom_ice.features.bins import has_few_whole_values
+from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.columns import AT_MISSING, FEW_VALUES, NO_EFFECT, ON_LEVELS, flag
 from geom_ice.grammar.pipeline.drawing import Drawing, shows_observed
 from geom_ice.grammar.pipeline.groups import EvaluatedRows
 from geom_ice.grammar.pipeline.long_frame import LEVEL, FeatureFrame, warn_of_removal
 from geom_ice.grammar.pipeline.scales import axes
 from geom_ice.grammar.pipeline.spec import any_mentions, at_stage, mentions
-from geom_ice.grammar.plotnine_compat import (
-    AXES,
-    Axis,
-    Scale,
-    evaluate_mapping,
-    panel_scales,
-    scale_positions,
-)
+from geom_ice.grammar.plotnine_compat import AXES, Axis, Scale
 from geom_ice.grammar.render.panels import slot_after
 from geom_ice.grammar.render.theme import any_number_of_patterns
 from geom_ice.grammar.traits import takes_interval
@@ -55,7 +49,7 @@ def _evaluate(drawing: Drawing, axis: Axis, data: pd.DataFrame) -> pd.Series:
     expression = drawing.spec.position(axis)
     if isinstance(expression, str) and expression in data:
         return data[expression]
-    return evaluate_mapping({axis: expression}, data, drawing.plot)[axis]
+    return compat.evaluate_mapping({axis: expression}, data, drawing.plot)[axis]
 
 
 def add_levels_to_scales(
@@ -99,7 +93,7 @@ def find_slots(
         for scale, rows in axes.rows_by_scale(plot, axis, data):
             by_scale[id(scale)].append(values.iloc[rows])
     slots = {}
-    for i, scale in enumerate(panel_scales(plot, axis)):
+    for i, scale in enumerate(compat.panel_scales(plot, axis)):
         parts = by_scale[id(scale)]
         if axes.kind_of_scale(scale) == "level" or not any(values.hasnans for values in parts):
             continue
@@ -120,7 +114,7 @@ def place_frames(
     places = pd.concat([_places(drawing, frame, slots) for frame in frames], ignore_index=True)
     data = pd.concat([frame.data for frame in frames], ignore_index=True)
     late = {k: v for k, v in at_stage(mapping, "after_stat").items() if k not in AXES}
-    for name, values in evaluate_mapping(late, data, plot).items():
+    for name, values in compat.evaluate_mapping(late, data, plot).items():
         data[name] = values
     mapped = [name for name in mapping if name in data and name not in (*AXES, "group")]
     n_scales = len(plot.scales)
@@ -185,7 +179,7 @@ def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame
         if slots[axis]:
             by_panel = {
                 panel: slots[axis].get(i, (np.inf, np.nan))
-                for panel, i in scale_positions(plot, axis).items()
+                for panel, i in compat.scale_positions(plot, axis).items()
             }
             end, slot = np.array(data["PANEL"].map(by_panel).tolist()).T
             is_missing = values.isna().to_numpy() & ~np.isnan(slot)

@@ -11,7 +11,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice._utils.frames import read_frame
 from geom_ice._utils.messages import as_list
-from geom_ice.models import errors
+from geom_ice.models import errors, predictions
 from geom_ice.models.adapters.sklearn.margins import predict_from_scores, read_margins
 from geom_ice.models.adapters.sklearn.outputs import describe_outputs
 from geom_ice.models.adapters.sklearn.steps import (
@@ -30,16 +30,8 @@ from geom_ice.models.function import Function, check_column_order
 from geom_ice.models.inputs import RecordedInputs, trial_rows
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.outputs import LOG_ODDS, Quantity
-from geom_ice.models.predictions import (
-    as_array,
-    both_classes,
-    inverse_link,
-    is_sparse,
-    one_hot_argmax,
-)
 from geom_ice.models.registry import adapter_for, can_predict, register_model
-from geom_ice.models.structures import NoShortcut, Part, Parts, Structure
-from geom_ice.models.trees import Ensemble
+from geom_ice.models.structures import Ensemble, NoShortcut, Part, Parts, Structure
 
 MAX_DENSE_COLUMNS = 2_000  # more are likely to be sparse
 
@@ -161,14 +153,14 @@ class ScikitLearn(Model):
             return final
         trial = self._transform(self.fed_trial())
         if not isinstance(trial, pd.DataFrame):
-            trial = pd.DataFrame(trial.toarray() if is_sparse(trial) else trial)
+            trial = pd.DataFrame(trial.toarray() if predictions.is_sparse(trial) else trial)
         # This model reads the offset's columns, so `check_settings` is not for the last step.
         settings = replace(self.settings, columns=None, frame_kind=None)
         return adapter_for(self.last_step)(self.last_step, trial, settings)
 
     def to_model_input(self, frame: pd.DataFrame) -> ModelInput:
         if self.takes_array:
-            return as_array(frame[self.inputs])
+            return predictions.as_array(frame[self.inputs])
         training_names = list(self.training_name.values())
         if training_names == self.inputs:
             return super().to_model_input(frame)
@@ -256,7 +248,7 @@ class ScikitLearn(Model):
     def from_margin(self, margin: Array) -> Array:
         if self.n_trees and not sums_margins(self.last_step):
             mean = from_sums(self.last_step, margin)
-            return one_hot_argmax(mean) if self.response == "class" else mean
+            return predictions.one_hot_argmax(mean) if self.response == "class" else mean
         name = sklearn_name(self.last_step)
         is_regressor = self.outputs[0].level is None
         if is_regressor or name == "LogisticRegression" or "GradientBoosting" in name:
@@ -268,10 +260,10 @@ class ScikitLearn(Model):
         output = self.outputs[0]
         is_regressor = output.level is None
         if self.response in ("prediction", "probability"):
-            mean = inverse_link(output.link, margin)
-            return mean if is_regressor else both_classes(mean)
-        scores = margin if is_regressor else both_classes(margin, total=0)
-        return one_hot_argmax(scores) if self.response == "class" else scores
+            mean = predictions.inverse_link(output.link, margin)
+            return mean if is_regressor else predictions.both_classes(mean)
+        scores = margin if is_regressor else predictions.both_classes(margin, total=0)
+        return predictions.one_hot_argmax(scores) if self.response == "class" else scores
 
     def sensitivity(self) -> tuple[Model, float]:
         if not self.delegates:

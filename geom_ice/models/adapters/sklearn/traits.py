@@ -4,30 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geom_ice.models.adapters.sklearn.steps import (
-    flatten,
-    flatten_wrappers,
-    inherited_name,
-    sklearn_name,
-)
+from geom_ice.models import outputs
+from geom_ice.models.adapters.sklearn import steps
 from geom_ice.models.adapters.sklearn.trees import tree_family
 from geom_ice.models.model import Fitted
-from geom_ice.models.outputs import (
-    GEOMETRIC_MEAN,
-    MEDIAN,
-    PREDICTION,
-    QUANTILE,
-    TYPICAL,
-    Quantity,
-    quantity_of_loss,
-)
 
 # These may give different results for the same row.
 STOCHASTIC = {"DummyClassifier", "IterativeImputer"}
 QUANTITY_BY_NAME = {
-    **dict.fromkeys(["HuberRegressor", "RANSACRegressor", "TheilSenRegressor"], TYPICAL),
-    **dict.fromkeys(["SVR", "NuSVR"], TYPICAL),
-    "QuantileRegressor": QUANTILE,
+    **dict.fromkeys(["HuberRegressor", "RANSACRegressor", "TheilSenRegressor"], outputs.TYPICAL),
+    **dict.fromkeys(["SVR", "NuSVR"], outputs.TYPICAL),
+    "QuantileRegressor": outputs.QUANTILE,
 }
 # The parameters by which estimators, including other libraries', name their loss.
 LOSS_PARAMETERS = ("loss", "criterion", "objective", "loss_function")
@@ -36,7 +23,7 @@ LOSS_PARAMETERS = ("loss", "criterion", "objective", "loss_function")
 def nested_estimators(estimator: Fitted) -> Iterator[Fitted]:
     """Yield an estimator and every one inside it, at any depth, except an ensemble's trees."""
     yield estimator
-    if sklearn_name(estimator) and tree_family(estimator) is None:
+    if steps.sklearn_name(estimator) and tree_family(estimator) is None:
         for value in vars(estimator).values():
             yield from _estimators_in(value)
 
@@ -51,7 +38,7 @@ def _estimators_in(value: object) -> Iterator[Fitted]:
 
 def is_rowwise(step: Fitted) -> bool:
     """Whether a step is scikit-learn's own, and its result for a row depends only on that row."""
-    name = sklearn_name(step)
+    name = steps.sklearn_name(step)
     if name == "FunctionTransformer":
         functions = (step.func, step.inverse_func)
         return all(isinstance(function, np.ufunc | None) for function in functions)
@@ -60,8 +47,8 @@ def is_rowwise(step: Fitted) -> bool:
 
 def link_of(estimator: Fitted) -> str | None:
     """Return a regressor's link if it is known to be "identity" or "log", and else None."""
-    last = flatten(estimator)[-1]
-    name = sklearn_name(last)
+    last = steps.flatten(estimator)[-1]
+    name = steps.sklearn_name(last)
     if not name:  # interpret's models have `link_`, and pygam's have `link`
         link = str(getattr(last, "link_", getattr(last, "link", None)))
         return link if link in ("identity", "log") else None
@@ -80,30 +67,34 @@ def link_of(estimator: Fitted) -> str | None:
     return links.pop() if len(links) == 1 else None
 
 
-def quantity_of(estimator: Fitted) -> Quantity:
+def quantity_of(estimator: Fitted) -> outputs.Quantity:
     """Return what a regressor predicts, such as a median."""
-    last = flatten(estimator)[-1]
-    name = inherited_name(last)
+    last = steps.flatten(estimator)[-1]
+    name = steps.inherited_name(last)
     if name == "TransformedTargetRegressor":
         inner = quantity_of(last.regressor_)
-        return inner if inner in (MEDIAN, QUANTILE) else _back_transformed(inner, last.transformer_)
+        return (
+            inner
+            if inner in (outputs.MEDIAN, outputs.QUANTILE)
+            else _back_transformed(inner, last.transformer_)
+        )
     if name in QUANTITY_BY_NAME:
         return QUANTITY_BY_NAME[name]
     if name == "Pipeline":  # a subclass, which `flatten` leaves whole
         return quantity_of(last[-1])
     if members := _members(last):
         quantities = set(map(quantity_of, members))
-        return quantities.pop() if len(quantities) == 1 else TYPICAL
+        return quantities.pop() if len(quantities) == 1 else outputs.TYPICAL
     # CatBoost keeps its parameters out of its attributes.
     parameters = last.get_params() if hasattr(last, "get_all_params") else {}
     for key in LOSS_PARAMETERS:
         loss = parameters.get(key, getattr(last, key, None))
         if isinstance(loss, str):
-            return quantity_of_loss(loss)
-    return PREDICTION
+            return outputs.quantity_of_loss(loss)
+    return outputs.PREDICTION
 
 
-def _back_transformed(quantity: Quantity, transformer: Fitted) -> Quantity:
+def _back_transformed(quantity: outputs.Quantity, transformer: Fitted) -> outputs.Quantity:
     """Return what an average becomes under a transformer's inverse, judged by three values."""
     probes = np.tile([[0.0], [1.0], [2.0]], getattr(transformer, "n_features_in_", 1))
     try:
@@ -115,15 +106,23 @@ def _back_transformed(quantity: Quantity, transformer: Fitted) -> Quantity:
             # An exponential that does not undo the log has been corrected to give the mean.
             is_corrected = is_exponential and not np.allclose(transformer.transform(values), probes)
     except Exception:  # the user's function need not take these values
-        return TYPICAL
+        return outputs.TYPICAL
     if is_linear or is_corrected:
         return quantity
-    return GEOMETRIC_MEAN if is_exponential and quantity == PREDICTION else TYPICAL
+    return (
+        outputs.GEOMETRIC_MEAN
+        if is_exponential and quantity == outputs.PREDICTION
+        else outputs.TYPICAL
+    )
 
 
 def _members(estimator: Fitted) -> list[Fitted]:
     """Return the estimators whose predictions one of scikit-learn's wrappers passes on."""
-    if not sklearn_name(estimator) or tree_family(estimator) not in (None, "bagging", "median"):
+    if not steps.sklearn_name(estimator) or tree_family(estimator) not in (
+        None,
+        "bagging",
+        "median",
+    ):
         return []
     for attribute in ("final_estimator_", "estimators_", "estimator_"):
         if hasattr(estimator, attribute):
@@ -134,8 +133,8 @@ def _members(estimator: Fitted) -> list[Fitted]:
 
 def quantile_of(estimator: Fitted) -> float | None:
     """Return the quantile that a regressor predicts, or None if it is not a quantile regressor."""
-    last = flatten_wrappers(estimator)[-1]
-    name = inherited_name(last)
+    last = steps.flatten_wrappers(estimator)[-1]
+    name = steps.inherited_name(last)
     if name == "QuantileRegressor" or ("Gradient" in name and last.loss == "quantile"):
         return getattr(last, "quantile", None) or last.alpha
     return None

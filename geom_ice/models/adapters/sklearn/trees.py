@@ -9,8 +9,7 @@ import pandas as pd
 from geom_ice._utils.columns import Array
 from geom_ice.models.adapters.sklearn.steps import sklearn_name
 from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.structures import NoShortcut
-from geom_ice.models.trees import Ensemble, Tree, set_bits
+from geom_ice.models.structures import Ensemble, NoShortcut, Tree, set_bits
 
 FAMILIES = {
     **dict.fromkeys(["DecisionTreeRegressor", "DecisionTreeClassifier"], "tree"),

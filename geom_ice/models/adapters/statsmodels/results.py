@@ -14,45 +14,11 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 
 from geom_ice._utils.columns import Array
 from geom_ice._utils.messages import require
-from geom_ice.models import errors
+from geom_ice.models import errors, outputs, predictions
 from geom_ice.models.adapters.formulas import Formula, interaction_designs, spec_of, target_output
-from geom_ice.models.adapters.statsmodels.designs import (
-    ArrayDesign,
-    NullSpace,
-    check_offsets,
-    count_design_columns,
-    find_column,
-    is_transformed,
-    read_array_design,
-    transformed_name,
-)
-from geom_ice.models.adapters.statsmodels.targets import (
-    RecordedTarget,
-    is_multinomial,
-    is_ordered,
-    read_target,
-    rebuilt_target_spec,
-    target_columns,
-)
+from geom_ice.models.adapters.statsmodels import designs, targets
 from geom_ice.models.linear import STEP, LinearModel, Sensitivity
 from geom_ice.models.model import Fitted, Model, ModelInput
-from geom_ice.models.outputs import (
-    CLASS_SHARE,
-    PREDICTION,
-    PROBABILITY,
-    QUANTILE,
-    Output,
-    Quantity,
-    class_outputs,
-    on_link_scale,
-)
-from geom_ice.models.predictions import (
-    add_offset,
-    as_columns,
-    both_classes,
-    inverse_link,
-    one_hot_argmax,
-)
 from geom_ice.models.structures import Additive, NoShortcut, Structure
 
 
@@ -65,7 +31,7 @@ class Statsmodels(LinearModel):
     has_margins = True  # its predictions follow from the design times the coefficients
     predicts_first_class = False  # it gives the probability of the first of two classes
     formula: Formula | None = None
-    array_design = ArrayDesign()
+    array_design = designs.ArrayDesign()
 
     def describe(self, data: pd.DataFrame) -> None:
         if not hasattr(self.fitted, "params"):
@@ -83,7 +49,7 @@ class Statsmodels(LinearModel):
         self.family = getattr(model, "family", None)
         self.is_count_model = self.family is None and "exposure" in self.predict_arguments
         self.training = getattr(model.data, "frame", data)
-        self.design_width = count_design_columns(self.fitted)
+        self.design_width = designs.count_design_columns(self.fitted)
         self.design_names = self.read_design_names()
         self.is_rowwise = True
         self.training_values: dict[Hashable, Array] = {}  # of the inputs that no formula reads
@@ -96,13 +62,13 @@ class Statsmodels(LinearModel):
             "frame to its predictions as the model."
         )
 
-    def _find_null_space(self) -> NullSpace | None:
+    def _find_null_space(self) -> designs.NullSpace | None:
         """Return the design's null space, if it has one and no penalty settles the coefficients."""
         # A refit may lack a rare level by chance, so the original fit decides.
         if self.model.exog is None or self.settings.is_refit or is_penalized(self.fitted):
             return None
         design = np.asarray(self.model.exog, dtype=float)[:, : len(self.design_names)]
-        null_space = NullSpace(design, self.design_names)
+        null_space = designs.NullSpace(design, self.design_names)
         return null_space if null_space.axes.size else None
 
     def read_design_names(self) -> list[str]:
@@ -118,7 +84,7 @@ class Statsmodels(LinearModel):
         """Set `inputs`, and either `formula` or `array_design`."""
         spec, record = self.design_source()
         if spec is None:
-            self.array_design = read_array_design(self, record, self.design_names, data)
+            self.array_design = designs.read_array_design(self, record, self.design_names, data)
             self.inputs = list(self.array_design.inputs)
             if self.model.exog is not None:
                 self.training_values = self.array_design.split(self.model.exog)
@@ -142,7 +108,7 @@ class Statsmodels(LinearModel):
         """Add the input whose `values` the model was given as `role`, and return its name."""
         is_made_up = not isinstance(name, str) or re.fullmatch(r"x\d+", name)
         if is_made_up or name not in data:
-            name = find_column(self.model, data, role, values)
+            name = designs.find_column(self.model, data, role, values)
         self.add_inputs([name], data)
         self.training_values[name] = np.asarray(values, dtype=float)
         return name
@@ -154,7 +120,7 @@ class Statsmodels(LinearModel):
             rows = training if name in training else reference
             # A column of the main design may differ in some rows because it was imputed.
             strict = name not in self.array_design.inputs
-            if is_transformed(self.model, rows, name, values, strict=strict):
+            if designs.is_transformed(self.model, rows, name, values, strict=strict):
                 raise ValueError(
                     f"{self.name} was fitted on other values than those of the column {name!r}, "
                     "such as their logs. Put those values in the data under a name of their own, "
@@ -164,21 +130,25 @@ class Statsmodels(LinearModel):
 
     def describe_response(self, data: pd.DataFrame) -> None:
         self.link, is_symmetric = self.detect_link()
-        target = read_target(self.model)
+        target = targets.read_target(self.model)
         self.predicts_first_class = target.is_first_predicted
         if target.is_first_predicted and len(target.classes or ()) != 2:
             raise self._unsupported()
         if isinstance(target.code, list):
-            self.outputs = [Output(name, target=str(name)) for name in target.code]
-            self.choose_response({"prediction": PREDICTION, "link": PREDICTION}, self.link)
+            self.outputs = [outputs.Output(name, target=str(name)) for name in target.code]
+            self.choose_response(
+                {"prediction": outputs.PREDICTION, "link": outputs.PREDICTION}, self.link
+            )
             return
-        output = target_output(target.code, target_columns(self.model, target))
+        output = target_output(target.code, targets.target_columns(self.model, target))
         name = output.target
         if name == "y" and self.formula is None:  # statsmodels' name for an unnamed target
             name = None
         self.outputs = [replace(output, target=name, successes=target.successes)]
         if target.classes is None:
-            if self.formula is None and (true_name := transformed_name(self.model, data, name)):
+            if self.formula is None and (
+                true_name := designs.transformed_name(self.model, data, name)
+            ):
                 self.outputs = [target_output(true_name, made_from=(name,))]
             self._describe_regression()
         else:
@@ -187,25 +157,25 @@ class Statsmodels(LinearModel):
     def _describe_regression(self) -> None:
         quantile = getattr(self.fitted, "q", None)
         self.outputs = [replace(self.outputs[0], quantile=quantile)]
-        quantity = self.mean_quantity() if quantile is None else QUANTILE
+        quantity = self.mean_quantity() if quantile is None else outputs.QUANTILE
         offered = {"prediction": quantity}
         if self.link is not None:
-            offered["link"] = on_link_scale(quantity, self.link)
+            offered["link"] = outputs.on_link_scale(quantity, self.link)
         self.choose_response(offered, self.link)
 
     def _describe_classes(
-        self, target: RecordedTarget, name: str | None, *, is_symmetric: bool
+        self, target: targets.RecordedTarget, name: str | None, *, is_symmetric: bool
     ) -> None:
         classes = target.classes or []
-        has_margin_per_class = is_multinomial(self.model) or is_symmetric
+        has_margin_per_class = targets.is_multinomial(self.model) or is_symmetric
         if self.settings.response != "link" or has_margin_per_class:
-            self.outputs = class_outputs(classes, name)
-        elif not is_ordered(self.model):  # which has one margin for all its classes
+            self.outputs = outputs.class_outputs(classes, name)
+        elif not targets.is_ordered(self.model):  # which has one margin for all its classes
             # With an asymmetric link, the other class's margin is not the negative of this one's.
             predicted_class = classes[0] if target.is_first_predicted else classes[1]
-            self.outputs = class_outputs([predicted_class], name)
-        margin = on_link_scale(PROBABILITY, self.link or "other")
-        offered = {"probability": PROBABILITY, "class": CLASS_SHARE, "link": margin}
+            self.outputs = outputs.class_outputs([predicted_class], name)
+        margin = outputs.on_link_scale(outputs.PROBABILITY, self.link or "other")
+        offered = {"probability": outputs.PROBABILITY, "class": outputs.CLASS_SHARE, "link": margin}
         self.choose_response(offered, self.link)
 
     def detect_link(self) -> tuple[str | None, bool]:
@@ -224,24 +194,24 @@ class Statsmodels(LinearModel):
             mirrored = self.call_predict(coefficients, -design)
             is_symmetric = np.allclose(mean + mirrored, 1)
             for link in self.LINKS:
-                if np.allclose(inverse_link(link, margin), mean, rtol=1e-12, atol=0):
+                if np.allclose(predictions.inverse_link(link, margin), mean, rtol=1e-12, atol=0):
                     return link, is_symmetric
         return "other", is_symmetric
 
-    def mean_quantity(self) -> Quantity:
+    def mean_quantity(self) -> outputs.Quantity:
         """Return the quantity of a regression's mean, with the limits of its distribution."""
         if isinstance(self.family, families.Binomial) or isinstance(self.model, BetaModel):
-            return replace(PREDICTION, limits=(0, 1))
+            return replace(outputs.PREDICTION, limits=(0, 1))
         if self.is_count_model or not isinstance(self.family, families.Gaussian | None):
-            return replace(PREDICTION, limits=(0, np.inf))
-        return PREDICTION
+            return replace(outputs.PREDICTION, limits=(0, np.inf))
+        return outputs.PREDICTION
 
     @property
     def takes_exposure(self) -> bool:
         return self.link == "log" or self.is_count_model
 
     def check_settings(self, data: pd.DataFrame) -> None:
-        check_offsets(self.model, self.settings)
+        designs.check_offsets(self.model, self.settings)
         super().check_settings(data)
 
     def computed_target(self, data: pd.DataFrame) -> Array | None:
@@ -249,7 +219,7 @@ class Statsmodels(LinearModel):
         made_from = self.outputs[0].made_from
         if self.formula is None or not set(made_from) <= set(data):
             return None
-        spec = spec_of(target) or rebuilt_target_spec(self.model, made_from)
+        spec = spec_of(target) or targets.rebuilt_target_spec(self.model, made_from)
         if spec is None:
             return None
         return Formula(spec, self.training).design(data, list(target))[:, 0]
@@ -275,23 +245,25 @@ class Statsmodels(LinearModel):
         options: dict[str, Any] = {} if offset is None else {"offset": offset}
         wants_margin = self.response == "link" and "which" in self.predict_arguments
         if wants_margin:
-            options["which"] = "linpred" if is_ordered(self.model) else "linear"
-        predicted = as_columns(self.call_predict(coefficients, design, **options), len(design))
-        if wants_margin and is_multinomial(self.model):
+            options["which"] = "linpred" if targets.is_ordered(self.model) else "linear"
+        predicted = predictions.as_columns(
+            self.call_predict(coefficients, design, **options), len(design)
+        )
+        if wants_margin and targets.is_multinomial(self.model):
             # The first class is the reference, whose margin is 0.
             predicted = np.insert(predicted, 0, 0, axis=1)[:, -len(self.outputs) :]
         elif len(self.outputs) == 2 and self.outputs[0].is_class:
-            predicted = both_classes(predicted, total=0 if wants_margin else 1)
+            predicted = predictions.both_classes(predicted, total=0 if wants_margin else 1)
         if self.predicts_first_class:
             predicted = predicted[:, ::-1]
-        return one_hot_argmax(predicted) if self.response == "class" else predicted
+        return predictions.one_hot_argmax(predicted) if self.response == "class" else predicted
 
     def multiply(self, X: ModelInput, coefficients: Array) -> Array:
         return X[:, : self.design_width] @ coefficients[: self.design_width]
 
     def margin(self, X: ModelInput, offset: Array | None) -> Array:
         """Compute the margins, followed by any fed columns that have no coefficient."""
-        margins = add_offset(self.multiply(X, self.coefficients), offset)
+        margins = predictions.add_offset(self.multiply(X, self.coefficients), offset)
         return np.hstack([margins, X[:, self.design_width :]])
 
     def from_margin(self, margin: Array) -> Array:

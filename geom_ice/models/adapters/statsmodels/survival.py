@@ -8,16 +8,9 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array
 from geom_ice.models import errors
+from geom_ice.models.adapters import survival
 from geom_ice.models.adapters.statsmodels.designs import find_column
 from geom_ice.models.adapters.statsmodels.results import Statsmodels
-from geom_ice.models.adapters.survival import (
-    COX_RESPONSES,
-    describe_times,
-    name_stratum,
-    proportional_survival,
-    step_values,
-    stratum_positions,
-)
 from geom_ice.models.model import Model, ModelInput
 
 
@@ -33,9 +26,9 @@ class ProportionalHazards(Statsmodels):
     def describe_response(self, data: pd.DataFrame) -> None:
         model = self.model
         if self.settings.times is None:
-            self.choose_response(COX_RESPONSES)
+            self.choose_response(survival.COX_RESPONSES)
             return
-        times = describe_times(self, model.endog.max(), model.entry)
+        times = survival.describe_times(self, model.endog.max(), model.entry)
         log_risks = model.exog @ self.coefficients + (0 if model.offset is None else model.offset)
         self.mean_log_risk = log_risks.mean()  # subtracted, so that risks do not overflow
         subjects = pd.DataFrame(
@@ -66,10 +59,10 @@ class ProportionalHazards(Statsmodels):
         if self.strata_column is None:
             return design
         strata = frame[[self.strata_column]]
-        positions = stratum_positions(self, strata, self.follow_ups)
+        positions = survival.stratum_positions(self, strata, self.follow_ups)
         unseen = strata[np.isnan(positions)].dropna()
         if len(unseen):
-            raise ValueError(f"It was fitted without the stratum {name_stratum(unseen)}.")
+            raise ValueError(f"It was fitted without the stratum {survival.name_stratum(unseen)}.")
         return np.column_stack([design, positions])
 
     def call_predict(self, coefficients: Array, design: Array, **options: Any) -> Array:
@@ -78,7 +71,7 @@ class ProportionalHazards(Statsmodels):
         if self.settings.times is None:
             return log_risks
         margins = np.column_stack([log_risks - self.mean_log_risk, positions])
-        return proportional_survival(margins, self.baselines)
+        return survival.proportional_survival(margins, self.baselines)
 
     def sensitivity(self) -> tuple[Model, float]:
         if self.settings.times is not None:  # the covariance leaves out the baseline's uncertainty
@@ -97,4 +90,4 @@ def _breslow(subjects: pd.DataFrame, times: Array) -> Array:
     not_entered = entering_from[by_entry.index.searchsorted(by_exit.index, side="right")]
     # At risk are those who have entered and not left. Both ends count, as in the fit.
     hazards = by_exit["has_event"] / (not_left - not_entered)
-    return step_values(hazards.index, hazards.cumsum(), times, start=0)
+    return survival.step_values(hazards.index, hazards.cumsum(), times, start=0)

@@ -21,8 +21,7 @@ from geom_ice.models.model import Fitted, ModelInput
 from geom_ice.models.outputs import CLASS_SHARE, RELATIVE_HAZARD, SCORE, TIME, quantity_of_loss
 from geom_ice.models.predictions import add_offset, inverse_link
 from geom_ice.models.registry import register_model
-from geom_ice.models.structures import Additive, NoShortcut, Structure
-from geom_ice.models.trees import Ensemble, Splits
+from geom_ice.models.structures import Additive, Ensemble, NoShortcut, Splits, Structure
 
 RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]
 LINKS = {

@@ -8,8 +8,7 @@ import xgboost
 
 from geom_ice.models.adapters.boosters import shifts_all_rows
 from geom_ice.models.model import Fitted
-from geom_ice.models.structures import NoShortcut
-from geom_ice.models.trees import Tree
+from geom_ice.models.structures import NoShortcut, Tree
 
 LOGISTIC = {"binary:logistic", "reg:logistic"}
 # The objectives whose intercept is the target's mean. XGBoost 3.0 added most of them.

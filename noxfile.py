@@ -38,6 +38,7 @@ DRAWING_TESTS = [
 ]
 MODEL_TESTS = ["tests/engine", "tests/models", "tests/test_differential.py"]
 DATA_TESTS = ["tests/_utils", "tests/analysis", "tests/calls", "tests/features"]
+WITHOUT_SURVIVAL = ["--ignore-glob=*lifelines*", "--ignore-glob=*sksurv*"]
 
 
 @nox.session
@@ -72,7 +73,8 @@ def newest(session: nox.Session) -> None:
         extras.remove("scikit-survival")  # which holds scikit-learn back
         packages = [f"--editable={ROOT}", *extras, "scikit-learn>=1.10"]
         venv = run_readme_example(session, scratch / "venv", python, *packages)
-        session.run(venv / "bin/pytest", *PYTEST_OPTIONS, *MODEL_TESTS, *DATA_TESTS)
+        tests = [*WITHOUT_SURVIVAL, *MODEL_TESTS, *DATA_TESTS]
+        session.run(venv / "bin/pytest", *PYTEST_OPTIONS, *tests)
 
 
 @nox.session
@@ -96,7 +98,8 @@ def plotnine_prerelease(session: nox.Session) -> None:
 @nox.session
 def old_pandas(session: nox.Session) -> None:
     """Test the drawing and the handling of data on pandas 2.2."""
-    session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, "pandas==2.2.*")
+    boosters = ["catboost", "lightgbm", "xgboost-cpu"]
+    session.install("-e", ".", *PYTEST, *FRAME_LIBRARIES, *boosters, "pandas==2.2.*")
     session.run("pytest", *PYTEST_OPTIONS, *DRAWING_TESTS, *DATA_TESTS)
 
 
@@ -129,8 +132,7 @@ def lowest(session: nox.Session) -> None:
         boosters = ["catboost", "xgboost-cpu==2.1.*", "lightgbm==4.4.*"]
         packages = [*PYTEST, "polars<2", "pyarrow", *boosters]
         uv(session, "pip", "install", "--python", venv, "--constraint", pins, *packages)
-        without_survival = ["--ignore-glob=*lifelines*", "--ignore-glob=*sksurv*"]
-        session.run(venv / "bin/pytest", *PYTEST_OPTIONS, *without_survival, "tests/models")
+        session.run(venv / "bin/pytest", *PYTEST_OPTIONS, *WITHOUT_SURVIVAL, "tests/models")
 
 
 @nox.session(venv_backend="none")

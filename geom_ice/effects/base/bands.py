@@ -190,7 +190,8 @@ def _bootstrap_band(
             "bootstrap() must create a new model, and fit it to the rows that it is passed."
         )
     # Resamples of few groups vary less than samples would, and their spread is itself unsure.
-    quantile = t.ppf((1 + confidence) / 2, min(len(refits), n_groups) - 1)
+    freedom = 1 / (1 / (len(refits) - 1) + 1 / (n_groups - 1))
+    quantile = t.ppf((1 + confidence) / 2, freedom)
     multipliers = quantile / np.sqrt(1 - 1 / n_groups) * np.array([-1, 1])
     link, inverse = _link_for(limits)
     with np.errstate(all="ignore"):

@@ -194,7 +194,8 @@ def test_a_band_includes_the_error_of_a_sample_and_the_caption_gives_its_size():
 
 def test_few_clusters_widen_the_band():
     refits = bootstrap(LinearRegression(), X[["a"]], Y, n=20, groups=np.arange(300) % 6)
-    half_width = np.std([each.intercept_ for each in refits], ddof=1) * stats.t.ppf(0.975, 5)
+    quantile = stats.t.ppf(0.975, 19 * 5 / (19 + 5))
+    half_width = np.std([each.intercept_ for each in refits], ddof=1) * quantile
     expected = refits.original.intercept_ + np.sqrt(6 / 5) * half_width * np.array([-1, 1])
     close(band(pdp(refits, X, "a", grid=[0], se=True))[0], expected)
 

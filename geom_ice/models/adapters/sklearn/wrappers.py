@@ -68,7 +68,10 @@ def split_wrapper(
     name = sklearn_name(wrapper)
     member_response = None if response == "prediction" else response
     if name.startswith("RFE"):  # it is its own feature-selecting step
-        member = Member([wrapper, *flatten(wrapper.estimator_)], member_response)
+        # From scikit-learn 1.10 a frame stays a frame, and the member finds its columns by name.
+        inner, outer = (getattr(e, "feature_names_in_", ()) for e in (wrapper.estimator_, wrapper))
+        selection = [wrapper] if set(inner).isdisjoint(outer) else []
+        member = Member([*selection, *flatten(wrapper.estimator_)], member_response)
         return SplitWrapper([member], lambda predicted: predicted)
     if name.startswith("Bagging"):
         return _split_bagging(wrapper, member_response)

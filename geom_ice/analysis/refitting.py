@@ -16,6 +16,7 @@ from geom_ice.models.model import Fitted
 
 # For estimators such as LassoCV: a parameter that lists candidates, and where the choice is kept.
 CHOSEN_FROM = {"alphas": "alpha_", "l1_ratio": "l1_ratio_", "l1_ratios": "l1_ratio_", "Cs": "C_"}
+UNUSED = ("None", "deprecated")  # such a parameter's value, if another stands for it
 # How the boosters' many names for the number of rounds begin.
 ROUNDS: tuple[str, ...] = ("n_estimators", "iter", "n_iter", "max_iter", "nrounds")
 ROUNDS += ("num_boost_round", "num_iteration", "num_round", "num_tree")
@@ -72,10 +73,12 @@ def tuned_copy(fitted: Fitted) -> Fitted:
             ]
         elif hasattr(value, "fit") and hasattr(getattr(fitted, f"{name}_", None), "fit"):
             changes[name] = tuned_copy(getattr(fitted, f"{name}_"))
-        elif value is not None and hasattr(fitted, CHOSEN_FROM.get(name, "")):
+        elif str(value) not in UNUSED and hasattr(fitted, CHOSEN_FROM.get(name, "")):
             chosen = np.ravel(getattr(fitted, CHOSEN_FROM[name])).tolist()
             if None not in chosen:  # as an l1_ratio is, with no elastic net
                 changes[name] = sorted(set(chosen))
+    if "Cs" in changes:  # scikit-learn 1.10 takes the same choice as alphas, but not both
+        changes.pop("alphas", None)
     return copy.set_params(**changes)
 
 
@@ -141,7 +144,7 @@ def check_same_model(
     method = next(filter(partial(hasattr, fitted), METHODS))
 
     def distance(first: Fitted, second: Fitted) -> float:
-        a, b = (np.asarray(getattr(fit, method)(rows)) for fit in (first, second))
+        a, b = (np.concatenate(getattr(fit, method)(rows), axis=None) for fit in (first, second))
         return np.mean(np.abs(a - b) if a.dtype.kind == "f" else a != b)
 
     is_tuned = str(copy.get_params()) != str(unfitted_copy(fitted).get_params())

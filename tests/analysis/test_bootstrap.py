@@ -271,8 +271,9 @@ def test_a_stack_never_meets_a_row_in_two_folds(by_function):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_a_logit_with_a_penalty_chosen_by_cross_validation():
-    model = LogisticRegressionCV().fit(NOISY, NOISY_Y > 0.5)
+@pytest.mark.parametrize("options", [{}, {"Cs": [0.1, 10]}])
+def test_a_logit_with_a_penalty_chosen_by_cross_validation(options):
+    model = LogisticRegressionCV(**options).fit(NOISY, NOISY_Y > 0.5)
     refits = bootstrap(model, NOISY, NOISY_Y > 0.5, 2)
     close([np.ravel(refit.C_) for refit in refits], [np.ravel(model.C_)] * 2)
 

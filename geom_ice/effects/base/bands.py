@@ -55,9 +55,7 @@ class Estimator:
     def nonlinear(self, compute: Compute, limits: Limits = UNBOUNDED) -> Estimate:
         """Estimate any statistic. Only several fits can give it a band."""
         if self._uses_delta_method:
-            way_out = (
-                "leave out se=" if self.source.is_pooled else "pass model=bootstrap(fit, data)"
-            )
+            way_out = "leave out se=" if self.source.is_pooled else "pass bootstrap(fit, data)"
             raise ValueError(f"This model has a band for the mean only. For the rest, {way_out}.")
         unpredicted = []
 

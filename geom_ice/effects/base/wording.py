@@ -72,7 +72,8 @@ def describe_shaping(
 ) -> str:
     """Say what a quantity is as a rate, and after centring, dividing or differentiating."""
     per, center = settings["per"], settings["center"]
-    if per is not None and by_model[0][0].limits != (0, 1):  # a share is of its trials already
+    is_share = any(outputs[0].limits == (0, 1) for outputs in by_model)  # of its trials already
+    if per is not None and not is_share:
         quantity += f" per {labels[per]}" if per in labels else f" per unit of {per}"
     name = labels.get(features[0].name, features[0].name) if len(features) == 1 else None
     if settings["derivative"]:

@@ -111,6 +111,7 @@ def test_successes_beside_a_binomial_model_have_binomial_limits():
     line = gi.stat_pdp(model=model, feature="age", observed="y", per="n")
     drawn = Drawn(ggplot(data) + line + gi.stat_observed(se=True))
     close(drawn.layers[-1][["lower", "upper"]], expected)
+    assert "Mean share of y" in drawn.words
 
 
 LATE = pd.DataFrame(

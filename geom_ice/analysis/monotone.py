@@ -18,7 +18,6 @@ from geom_ice.calls.checks import open_function_call
 from geom_ice.calls.features import feature_names
 from geom_ice.calls.sources import ModelSource
 from geom_ice.engine.batches import Need, split_every
-from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -109,9 +108,7 @@ def _grid(call: Call, source: ModelSource, feature: Feature) -> tuple[pd.Series,
 def _records(check: Check) -> list[dict[str, object]]:
     call, source, grid = check.call, check.source, check.grid
     everyone = np.arange(len(call.rows.frame))
-    points = check.feature.points(grid)
-    engines = [fit.engine for fit in source.fits]
-    paths = [engine.choose(Need(points), len(everyone) * len(grid)) for engine in engines]
+    mean_curves, _ = source.block_predictor(Need(check.feature.points(grid)))
 
     # A model may extrapolate wildly towards a far row, which must not set the scale of rounding.
     in_bulk = np.ones(len(grid), dtype=bool)
@@ -123,11 +120,7 @@ def _records(check: Check) -> list[dict[str, object]]:
 
     def curves_and_falls(rows: Array) -> tuple[Array, Array]:
         """Return curves that should rise, and how far each point is below the highest before it."""
-        by_fit = (
-            np.concatenate(list(engine.run(path, rows, keep_whole)))
-            for engine, path in zip(engines, paths, strict=True)
-        )
-        curves = sum(by_fit, np.zeros(1)) * (SIGNS[check.direction] / len(paths))
+        curves = SIGNS[check.direction] * mean_curves(rows)
         falls = np.maximum.accumulate(curves, axis=1) - curves
         movement = np.ptp(curves[:, in_bulk], axis=1, keepdims=True)
         precision = 1e-10 if check.is_exact else 1e-6

@@ -16,11 +16,11 @@ from geom_ice.models.model import Fitted
 
 # For estimators such as LassoCV: a parameter that lists candidates, and where the choice is kept.
 CHOSEN_FROM = {"alphas": "alpha_", "l1_ratio": "l1_ratio_", "l1_ratios": "l1_ratio_", "Cs": "C_"}
-UNUSED = ("None", "deprecated")  # such a parameter's value, if another stands for it
+UNSET_VALUES = ("None", "deprecated")  # of a parameter that lists no candidates
 # How the boosters' many names for the number of rounds begin.
 ROUNDS: tuple[str, ...] = ("n_estimators", "iter", "n_iter", "max_iter", "nrounds")
 ROUNDS += ("num_boost_round", "num_iteration", "num_round", "num_tree")
-METHODS = ("predict_proba", "decision_function", "predict")  # the finest first
+PREDICTORS = ("predict_proba", "decision_function", "predict")  # the most informative first
 MAX_TRIALS = 8
 N_COMPARED_ROWS = 1_000
 PASS_A_FUNCTION = (
@@ -73,7 +73,7 @@ def tuned_copy(fitted: Fitted) -> Fitted:
             ]
         elif hasattr(value, "fit") and hasattr(getattr(fitted, f"{name}_", None), "fit"):
             changes[name] = tuned_copy(getattr(fitted, f"{name}_"))
-        elif str(value) not in UNUSED and hasattr(fitted, CHOSEN_FROM.get(name, "")):
+        elif str(value) not in UNSET_VALUES and hasattr(fitted, CHOSEN_FROM.get(name, "")):
             chosen = np.ravel(getattr(fitted, CHOSEN_FROM[name])).tolist()
             if None not in chosen:  # as an l1_ratio is, with no elastic net
                 changes[name] = sorted(set(chosen))
@@ -141,7 +141,7 @@ def check_same_model(
 
     everyone, random = np.arange(np.shape(X)[0]), np.random.default_rng(0)
     rows = take(X, everyone[:: 1 + len(everyone) // N_COMPARED_ROWS])
-    method = next(filter(partial(hasattr, fitted), METHODS))
+    method = next(filter(partial(hasattr, fitted), PREDICTORS))
 
     def distance(first: Fitted, second: Fitted) -> float:
         a, b = (np.concatenate(getattr(fit, method)(rows), axis=None) for fit in (first, second))

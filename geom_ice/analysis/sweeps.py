@@ -21,12 +21,11 @@ from geom_ice.analysis.candidates import Candidates, find_candidates
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import ModelSource
 from geom_ice.engine.batches import Cells, Need, apply_together, explain_errors, split_every
-from geom_ice.engine.curves import keep_whole
 from geom_ice.features.feature import Feature
 from geom_ice.features.support import MIN_SUPPORT
 
 CELLS_A_BLOCK = 2_000_000
-DOUBT = 10  # times a shortcut's tolerance, within which only the model can say if it has crossed
+SAFETY_FACTOR = 10  # on a shortcut's tolerance; nearer the threshold, the model itself is asked
 SIDES = {None: (True, True), "down": (True, False), "up": (False, True)}
 TIE_PRECISION = 1e-10  # predictions that are closer than this count as equal
 
@@ -74,10 +73,8 @@ class NearestFirst:
         """
         positions = self._firsts(has_crossed)
         if not is_on_step.all():
-            on_step, lines = (
-                self._firsts(has_crossed & is_on_step),
-                np.arange(len(positions))[:, None],
-            )
+            on_step = self._firsts(has_crossed & is_on_step)
+            lines = np.arange(len(positions))[:, None]
             run_numbers = np.cumsum(~has_crossed, axis=1, dtype=np.int32)
             is_same_run = run_numbers[lines, on_step] == run_numbers[lines, positions]
             positions = np.where((on_step >= 0) & is_same_run, on_step, positions)
@@ -229,18 +226,12 @@ class Decider:
 
     def _curves(self, source: ModelSource, need: Need, blocks: list[Array]) -> Iterator[Array]:
         """Yield the curves of each block. Cells that are near the threshold come from the model."""
-        engines = [fit.engine_for(need.points) for fit in source.fits]
-        paths = [engine.choose(need, len(engine.rows) * len(need.points)) for engine in engines]
-        tolerance = DOUBT * max(path.tolerance for path in paths)
+        mean_curves, tolerance = source.block_predictor(need)
         for rows in blocks:
-            by_fit = [
-                np.concatenate(list(engine.run(path, rows, keep_whole)))
-                for engine, path in zip(engines, paths, strict=True)
-            ]
-            curves = by_fit[0] if len(by_fit) == 1 else np.mean(by_fit, axis=0)
+            curves = mean_curves(rows)
             if tolerance and self.threshold is not None:
                 magnitude = abs(self.threshold) + np.abs(self._observed).mean()
-                is_near = np.abs(curves - self.threshold) <= tolerance * magnitude
+                is_near = np.abs(curves - self.threshold) <= SAFETY_FACTOR * tolerance * magnitude
                 row_index, point_index = np.nonzero(is_near.any(axis=2))
                 if len(row_index):
                     cells = Cells(rows[row_index], need.points, point_index)

@@ -14,7 +14,7 @@ from geom_ice._utils.frames import view
 from geom_ice._utils.messages import require
 from geom_ice.calls.cache import Cache
 from geom_ice.engine.batches import MAX_VALUES, Need
-from geom_ice.engine.curves import Curves
+from geom_ice.engine.curves import Curves, keep_whole
 from geom_ice.engine.engine import Engine, WorkLog
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import Features, GridRule, make_grid
@@ -51,7 +51,7 @@ class Source:
     outputs: tuple[Output, ...]
     fits: Sequence[Fit] = ()  # whose results are averaged
     refits: Sequence[Fit] = ()  # from `bootstrap`, for the band of a single fit
-    n_groups: float = np.inf  # from which the refits drew whole groups of rows
+    n_groups: float = np.inf  # how many clusters the refits resampled, if they had any
     n_averaged: int = 1  # the number of plain fits, which a stored result remembers
     is_pooled: bool = False  # whether the fits are to imputed data
 
@@ -183,6 +183,17 @@ class ModelSource(Source):
     def splits(self, feature: Feature, low: float, high: float) -> Array:
         engines = [fit.engine_for(feature.columns) for fit in self.fits]
         return np.concatenate([split_grid(engine, feature, low, high) for engine in engines])
+
+    def block_predictor(self, need: Need) -> tuple[Callable[[Array], Array], float]:
+        """Return a function from some rows to the fits' mean curves, and its relative tolerance."""
+        engines = [fit.engine_for(need.points) for fit in self.fits]
+        paths = {each: each.choose(need, len(each.rows) * len(need.points)) for each in engines}
+
+        def mean_curves(rows: Array) -> Array:
+            by_fit = [np.concatenate(list(e.run(paths[e], rows, keep_whole))) for e in engines]
+            return by_fit[0] if len(by_fit) == 1 else np.mean(by_fit, axis=0)
+
+        return mean_curves, max(path.tolerance for path in paths.values())
 
     def with_all_outputs(self) -> "ModelSource":
         """Return the same model with every output, and not only those that are shown."""

@@ -20,7 +20,7 @@ class Configured:
 class Refits(list[Fitted]):
     """Fits to resampled rows, whose spread shows how sure the `original` fit to all rows is."""
 
-    n_groups = inf  # if whole groups were drawn, and the pickle is recent enough to say so
+    n_groups = inf  # the clusters that were resampled; a pickle from 0.3.0 has no such count
 
     def __init__(self, refits: Iterable[Fitted], original: Fitted, n_groups: float = inf) -> None:
         super().__init__(refits)

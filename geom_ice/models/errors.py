@@ -87,8 +87,8 @@ def no_standard_errors(name: str, hint: str = "") -> ValueError:
 def needs_refits(name: str, fit: str) -> ValueError:
     """Return the error for `se=True` with `times=`. `fit` is the code that fits some `rows`."""
     return ValueError(
-        f"The covariance of {name} gives no band for survival. Refit it as you "
-        f"fitted it, as in model=bootstrap(lambda rows: {fit}, data)."
+        f"The covariance of {name} gives no band for survival. Refit it as you fitted it, as in "
+        f"model=bootstrap(lambda rows: {fit}, data)."
     )
 
 

@@ -25,7 +25,7 @@ from geom_ice.effects.base.shaping import center_rule, is_shaped, rule_anchor
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.engine.curves import check_curve_size
 
-N_PARTS = 40  # of a sample, for its jackknife
+N_PARTS = 40  # into which the jackknife divides a sample of rows
 
 LevelOrders = Mapping[Hashable, pd.Series]  # by the name of the feature
 

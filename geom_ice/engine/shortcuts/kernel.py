@@ -200,10 +200,7 @@ def sweep(
                 for w in range(first, last):
                     masks[top, w] = masks[top + 1, w]
             if any_right:
-                pending[top, 0], pending[top, 1], pending[top, 2] = (
-                    root + node.right,
-                    feature,
-                    n_above,
-                )
+                pending[top, 0] = root + node.right
+                pending[top, 1], pending[top, 2] = feature, n_above
             else:
                 top -= 1

@@ -73,11 +73,9 @@ def quantity_of(estimator: Fitted) -> outputs.Quantity:
     name = steps.inherited_name(last)
     if name == "TransformedTargetRegressor":
         inner = quantity_of(last.regressor_)
-        return (
-            inner
-            if inner in (outputs.MEDIAN, outputs.QUANTILE)
-            else _back_transformed(inner, last.transformer_)
-        )
+        if inner in (outputs.MEDIAN, outputs.QUANTILE):
+            return inner
+        return _back_transformed(inner, last.transformer_)
     if name in QUANTITY_BY_NAME:
         return QUANTITY_BY_NAME[name]
     if name == "Pipeline":  # a subclass, which `flatten` leaves whole
@@ -109,20 +107,15 @@ def _back_transformed(quantity: outputs.Quantity, transformer: Fitted) -> output
         return outputs.TYPICAL
     if is_linear or is_corrected:
         return quantity
-    return (
-        outputs.GEOMETRIC_MEAN
-        if is_exponential and quantity == outputs.PREDICTION
-        else outputs.TYPICAL
-    )
+    if is_exponential and quantity == outputs.PREDICTION:
+        return outputs.GEOMETRIC_MEAN
+    return outputs.TYPICAL
 
 
 def _members(estimator: Fitted) -> list[Fitted]:
     """Return the estimators whose predictions one of scikit-learn's wrappers passes on."""
-    if not steps.sklearn_name(estimator) or tree_family(estimator) not in (
-        None,
-        "bagging",
-        "median",
-    ):
+    families = (None, "bagging", "median")
+    if not steps.sklearn_name(estimator) or tree_family(estimator) not in families:
         return []
     for attribute in ("final_estimator_", "estimators_", "estimator_"):
         if hasattr(estimator, attribute):

@@ -25,7 +25,7 @@ from geom_ice.effects.base.shaping import center_rule, is_shaped, rule_anchor
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.engine.curves import check_curve_size
 
-N_PARTS = 40  # into which the jackknife divides a sample of rows
+N_HALVES = 40  # of a sample of rows, whose spread shows its error
 
 LevelOrders = Mapping[Hashable, pd.Series]  # by the name of the feature
 
@@ -114,19 +114,24 @@ def _compute(task: Task) -> Effect:
 
 
 def _with_sampling_error(statistic: Statistic, question: Question, effect: Effect) -> Effect:
-    """Widen a band by the error of `sample=`, found by leaving out each of some parts in turn."""
+    """Widen a band by the error of `sample=`, which is how much random halves of it vary.
+
+    Unlike a jackknife, that holds for a median too.
+    """
     from scipy.stats import t
 
     call, mean = question.call, effect.prediction
     assert call.rows.sample_sizes is not None
     n_sampled, n_rows = call.rows.sample_sizes
-    parts = np.random.default_rng(0).permutation(len(question.data)) % N_PARTS
-    groups = [rows[parts[rows] != part] for rows in question.groups for part in range(N_PARTS)]
+    random = np.random.default_rng(0)
+    shuffled = (random.permutation(rows) for rows in question.groups for _ in range(N_HALVES))
+    groups = [np.sort(rows[::2]) for rows in shuffled]
     plain = replace(call, settings=call.settings.replace(se=False, fade=False))
     others = statistic.compute(replace(question, call=plain, groups=groups)).prediction
-    squares = (others.reshape(len(mean), N_PARTS, *mean.shape[1:]) - mean[:, None]) ** 2
-    variance = np.nansum(squares, axis=1) * (1 - 1 / N_PARTS) * (1 - n_sampled / n_rows)
-    freedom = np.clip([len(rows) for rows in question.groups], 2, N_PARTS)[:, None, None] - 1
+    squares = (others.reshape(len(mean), N_HALVES, *mean.shape[1:]) - mean[:, None]) ** 2
+    n_known = (~np.isnan(squares)).sum(axis=1).clip(1)  # a half may lack the rows of an ALE's bin
+    variance = np.nansum(squares, axis=1) / n_known * (1 - n_sampled / n_rows)
+    freedom = np.clip([len(rows) for rows in question.groups], 2, N_HALVES)[:, None, None] - 1
     half_width = t.ppf((1 + call.settings["level"]) / 2, freedom) * np.sqrt(variance)
     has_limits = is_shaped(call.settings) or statistic.no_effect_at(call.settings) is None
     low, high = question.limits if has_limits else UNBOUNDED

@@ -182,7 +182,8 @@ def test_a_band_includes_the_error_of_a_sample_and_the_caption_gives_its_size():
     random = np.random.default_rng(0)
     data = pd.DataFrame(random.normal(size=(20_000, 3)), columns=["x", "z", "y"])
     fit = smf.ols("y ~ x + z", data.assign(y=data.y + data.x + 2 * data.z)).fit()
-    results = [pdp(fit, data, "x", grid=[0], se=True, sample=200, random_state=i) for i in range(8)]
+    settings = {"grid": [0], "se": True, "sample": 200}
+    results = [pdp(fit, data, "x", random_state=seed, **settings) for seed in range(40)]
     half_width = stats.t.ppf(0.975, 39) * 2 / np.sqrt(200)
     assert np.mean([np.diff(band(each)) / 2 for each in results]) == pytest.approx(half_width, 0.1)
     centred = {"grid": [1], "center": 0, "se": True}  # every row has the same curve
@@ -229,3 +230,16 @@ def test_advice_on_bands_names_a_call_that_works_or_none():
         pdp(pool([cox, cox]), rows, "a", **survival)
     with pytest.raises(ValueError, match="leave out se="):
         pdp(pool([smf.ols("y ~ a", DATA).fit()] * 2), DATA, "a", summary="median", se=True)
+
+
+@pytest.mark.slow
+def test_the_band_of_a_sampled_median_covers_that_of_all_rows():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(20_000, 3)), columns=["x", "z", "y"])
+    refits = bootstrap(LinearRegression(), data[["x", "z"]], data.y + data.x + 2 * data.z, 10)
+    truth = np.median(refits.original.predict(data[["x", "z"]].assign(x=0)))
+    settings = {"grid": [0], "summary": "median", "se": True, "sample": 200}
+    lower, upper = np.transpose(
+        [band(pdp(refits, data, "x", random_state=seed, **settings))[0] for seed in range(400)]
+    )
+    assert 0.92 <= np.mean((lower <= truth) & (truth <= upper)) <= 0.98

@@ -21,6 +21,13 @@ def order_statistics(distinct: Array, counts: Array, shares: ArrayLike, parts: i
     return distinct[index.clip(max=len(counts) - 1)]
 
 
+def spread_positions(distinct: Array, count: int) -> Array:
+    """Choose up to `count` sorted values: by rank for the bulk, and by value for the tails."""
+    by_rank = np.linspace(0, len(distinct) - 1, count // 2).astype(int)
+    by_value = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], count // 2))
+    return np.union1d(by_rank, by_value)
+
+
 def quantiles(values: Array, weights: Array | None, shares: ArrayLike) -> Array:
     """Compute quantiles along the first axis, as numpy would of rows repeated by their weights.
 

@@ -91,6 +91,9 @@ def drop_constant_keys(table: pd.DataFrame) -> pd.DataFrame:
 
 def by_rank(call: Call, ranks: pd.DataFrame) -> list[Feature]:
     """List the features that vary, by their greatest importance for any model or output."""
+    if call.sources[0].has_own_units:  # then each output's most important feature counts as 1
+        shares = ranks["importance"] / ranks.groupby("output")["importance"].transform("max")
+        ranks = ranks.iloc[np.argsort(-shares, kind="stable")]
     varying = {feature.name: feature for feature in call.features if feature.varies}
     return [varying[name] for name in ranks["feature"].unique() if name in varying]
 

@@ -29,8 +29,9 @@ def typical(
 ) -> UserFrame:
     """Make a row of typical values, or one for each group, to use as a layer's `data`.
 
-    Numbers and dates get their lower median, and other columns their commonest value. So every
-    value occurs in the data, and every column keeps its dtype. Missing values are left out.
+    Numbers, dates and ordered categoricals get their lower median, and other columns their
+    commonest value. So every value occurs in the data, and every column keeps its dtype. Missing
+    values are left out.
 
     Parameters
     ----------
@@ -88,7 +89,7 @@ def _typical_rows(column: pd.Series, groups: Array, weights: Array) -> Array:
         {"group": groups[usable], "value": numbers, "weight": weights[usable]}, usable
     )
     rows = rows.sort_values(["group", "value"])
-    if kind == "level":
+    if kind == "level" and not getattr(column.dtype, "ordered", False):
         totals = rows.groupby(["group", "value"])["weight"].transform("sum")
         chosen = totals.groupby(rows["group"]).idxmax()
     else:

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array
-from geom_ice._utils.frames import view
+from geom_ice._utils.frames import spread_rows, view
 from geom_ice._utils.messages import require
+from geom_ice._utils.rounding import value_range
 from geom_ice.calls.cache import Cache
 from geom_ice.engine.batches import MAX_VALUES, Need
 from geom_ice.engine.curves import Curves, keep_whole
@@ -22,9 +23,10 @@ from geom_ice.features.splits import split_grid
 from geom_ice.features.support import Plausibility
 from geom_ice.models.linked import Linked
 from geom_ice.models.model import Model
-from geom_ice.models.outputs import Output
+from geom_ice.models.outputs import Output, legend_title
 
 N_INCOMPLETE_ROWS = 20  # that are tried, to learn whether a model predicts without an input
+N_COMPARED_ROWS = 200  # that are tried, to learn whether its outputs are alike in size
 
 
 class Fit(Protocol):
@@ -54,6 +56,11 @@ class Source:
     n_groups: float = np.inf  # how many clusters the refits resampled, if they had any
     n_averaged: int = 1  # the number of plain fits, which a stored result remembers
     is_pooled: bool = False  # whether the fits are to imputed data
+
+    @property
+    def has_own_units(self) -> bool:
+        """Whether its outputs are separate targets, too unlike in size to share an axis."""
+        return False
 
     def grid(self, feature: Feature, rule: GridRule) -> pd.Series:
         """Return the values of a feature that the grid settings ask for."""
@@ -139,6 +146,15 @@ class ModelSource(Source):
     def model(self) -> Model:
         """The first fit, which stands for the others."""
         return self.fits[0].engine.model
+
+    @cached_property
+    def has_own_units(self) -> bool:
+        if legend_title(self.outputs) != "output" or len(self.outputs) == 1:
+            return False
+        predicted = self.fits[0].predict(spread_rows(self.fits[0].engine.rows, N_COMPARED_ROWS))
+        are_shares = not ((predicted < 0) | (predicted > 1)).any()
+        narrowest = value_range(predicted, axis=0).min()
+        return not are_shares and narrowest < value_range(predicted.ravel(), axis=0) / 4
 
     def suited_rule(self, feature: Feature, rule: GridRule) -> GridRule:
         """Make "missing" a level by default only if the model can predict there."""

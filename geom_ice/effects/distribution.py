@@ -7,6 +7,7 @@ import pandas as pd
 
 from geom_ice._utils.columns import Array, level_codes, ordered_levels
 from geom_ice._utils.groups import totals_by_code
+from geom_ice._utils.quantiles import spread_positions
 from geom_ice.effects.base.effect import Effect
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
@@ -77,10 +78,7 @@ def _ticks(feature: Feature) -> tuple[pd.Series, Array]:
     numbers = feature.numbers(feature.reference)
     ticks = feature.distribution[0]
     if len(ticks) > MAX_TICKS:
-        # Even steps in rank serve the bulk, and even steps in value the tails.
-        by_rank = np.linspace(0, len(ticks) - 1, MAX_TICKS // 2).astype(int)
-        by_value = np.searchsorted(ticks, np.linspace(ticks[0], ticks[-1], MAX_TICKS // 2))
-        ticks = ticks[np.union1d(by_rank, by_value)]
+        ticks = ticks[spread_positions(ticks, MAX_TICKS)]
     nearest = np.searchsorted((ticks[1:] + ticks[:-1]) / 2, numbers)
     codes, values = np.where(np.isfinite(numbers), nearest, -1), feature.values(ticks)
     if np.isnan(numbers).any():

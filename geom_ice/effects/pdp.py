@@ -27,6 +27,7 @@ from geom_ice.settings.keywords import BAND, GRID, SHAPE, Keywords, Names
 from geom_ice.settings.values import Settings
 
 MAX_SUPPORT_ROWS = 2_000  # of a group
+MIN_RATIO_SPREAD = 1e-4  # the least coefficient of variation that is not rounding
 
 
 class PartialDependence(Statistic):
@@ -65,6 +66,10 @@ class PartialDependence(Statistic):
         name = summary if isinstance(summary, str) else getattr(summary, "__name__", "summary")
         return {"mean": None, "sd": "SD", "<lambda>": "summary"}.get(name, name)
 
+    def no_effect_at(self, settings: Settings) -> float | None:
+        value = super().no_effect_at(settings)
+        return 0 if value and settings["summary"] == "sd" else value
+
     def is_plain_mean(self, settings: Settings) -> bool:
         return settings["summary"] == "mean"
 
@@ -102,7 +107,12 @@ def _from_moments(question: Question) -> Effect:
     else:
         estimate = question.estimator.linear(shaped_means, question.limits)
     remaining = question.without_unpredicted(estimate.unpredicted)
-    return remaining.effect(axes, estimate.columns | remaining.group_sizes())
+    effect = remaining.effect(axes, estimate.columns | remaining.group_sizes())
+    if shaping.log_base is not None and question.settings["summary"] == "mean":
+        spread = deviations(question.source.fits[0]).values
+        if (spread > MIN_RATIO_SPREAD * effect.prediction).any():
+            return replace(effect, note="Rows differ in their ratio: this is the geometric mean.")
+    return effect
 
 
 def _supported_share(question: Question, axes: Grids) -> Array:

@@ -159,20 +159,22 @@ class Dependence:
 
     def __repr__(self) -> str:
         settings, labels = self.settings, self.settings["labels"] or {}
-        features = {f.name: f for effect in self.effects for f in effect.features}
+        features = {f: effect.anchor for effect in self.effects for f in effect.features}
         heading = self.statistic.name
         if self.statistic.needs_model:
             by_model = [effect.outputs for effect in self.effects]
             quantity = wording.describe_outputs(by_model, labels)
             heading += " of " + wording.describe_shaping(
-                quantity, by_model, settings, [*features.values()], labels
+                quantity, by_model, settings, features, labels
             )
         models = join_distinct(labels.get(effect.model, effect.model) for effect in self.effects)
+        names = [labels.get(feature.name, feature.name) for feature in features]
         lines = [
-            f"{heading} over {listing(labels.get(name, name) for name in features)}",
+            f"{heading} over {listing(names)}",
             "; ".join(filter(None, [models, self._describe_rows()])),
             self.statistic.how_to_read(settings),
             wording.describe_set_inputs(settings, labels),
+            *dict.fromkeys(effect.note for effect in self.effects),
         ]
         has_band = settings["se"] and not self.statistic.target_column(settings)
         confidence = settings["level"] if has_band else None

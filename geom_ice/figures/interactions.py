@@ -78,7 +78,7 @@ def plot_interactions(
     names = list(cells["feature"].cat.categories)
     texts = [literal(labels.get(name, name)) for name in names]
     quantity = describe_outputs([source.outputs for source in call.sources], labels)
-    shaped = describe_shaping(quantity, [], call.settings, [], labels)
+    shaped = describe_shaping(quantity, [], call.settings, {}, labels)
     caption = (
         f"Standard deviations of {shaped}. Diagonal: each feature's effect. "
         "Other cells: each pair's interaction."

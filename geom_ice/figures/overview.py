@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from plotnine import aes, facet_wrap, ggplot, labs
+from plotnine import aes, facet_grid, facet_wrap, ggplot, labs
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis import ranking
@@ -41,6 +41,7 @@ def plot_overview(
     hold the middle 50% and 90% of the ICE curves. The curves are centred on their means, so the
     bands show where the feature's effect differs between rows; `center=False` shows the
     predictions themselves. Two or three classes or models get the 50% band alone, and more none.
+    Outputs that differ much in size get a row of panels each, by default of 3 features.
 
     Parameters
     ----------
@@ -57,12 +58,14 @@ def plot_overview(
     {diabetes}
     >>> plot_overview(model, patients, top=4, observed="progression").show()
     """
-    top = panels.count_to_show(top, features, N_TOP, panels.PANEL_COUNTS)
+    count = panels.count_to_show(top, features, N_TOP, panels.PANEL_COUNTS)
     data, options = collect_lazy(model, data, settings, features)
     request = Request(model=model, data=data, names=names_or_all(features), settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
     panels.check_named_vary(call, features)
-    importances = ranking.most_important(call, top)
+    n_rows = len(call.sources[0].outputs) if call.sources[0].has_own_units else 1
+    is_default = top is None and features is None
+    importances = ranking.most_important(call, N_TOP // 2 if is_default and n_rows > 1 else count)
     shown = list(importances)
 
     options = {"center": "mean", **for_suited_features(options, shown)}
@@ -71,7 +74,7 @@ def plot_overview(
         numbers = [feature for feature in shown if feature.kind != "level"]
         options["missing"] = {f.name: True for f in numbers if call.predicts_missing(f)}
     labels = options["labels"] = dict(options.get("labels") or {})
-    for feature, importance in importances.items():
+    for feature, importance in importances.items() if n_rows == 1 else ():
         name = labels.get(feature.name, feature.name)
         labels[feature.name] = f"{name}\nimportance {abbreviated(float(f'{importance:.2g}'))}"
     weights = options.pop("weights", None)
@@ -79,16 +82,21 @@ def plot_overview(
     options |= {"model": model, "feature": [f.name for f in shown], "max_levels": limits}
 
     plot = ggplot(data, aes() if weights is None else aes(weight=weights))
-    if len(call.outputs) > MAX_BANDED_OUTPUTS or len(call.rows.frame) == 1:
+    n_lines = len(call.outputs) // n_rows
+    if n_lines > MAX_BANDED_OUTPUTS or len(call.rows.frame) == 1:
         plot += stat_pdp(**options)
     else:  # strong bands in several colours would hide each other
-        looks: dict[str, Any] = {"widths": 0.5, "alpha": 0.12} if len(call.outputs) > 1 else {}
+        looks: dict[str, Any] = {"widths": 0.5, "alpha": 0.12} if n_lines > 1 else {}
         plot += [geom_ice_ribbon(**options, **looks), stat_pdp()]
-    n_columns, size = panels.panel_layout(shown, limits)
+    n_columns, size = panels.panel_layout(shown, limits, n_rows)
+    across, down = (key_column(key, call.rows.frame) for key in ("feature", "output"))
+    facet: Any = facet_grid(down, across, scales="free")
+    if n_rows == 1:
+        facet = facet_wrap(across, ncol=n_columns, scales="free_x")
     return (
         plot
         + geom_feature_rug()
-        + facet_wrap(key_column("feature", call.rows.frame), ncol=n_columns, scales="free_x")
+        + facet
         + labs(x="")
         + panels.default_theme(figure_size=size, legend_position="bottom")
     )

@@ -13,7 +13,7 @@ from geom_ice._utils.messages import as_list, listing, require
 from geom_ice.models import errors
 from geom_ice.models.inputs import RecordedInputs, choose_inputs
 from geom_ice.models.outputs import Output, Quantity, shown_by_default
-from geom_ice.models.predictions import as_columns, as_dense
+from geom_ice.models.predictions import as_columns, as_dense, inverse_link
 from geom_ice.models.structures import ShortcutHooks
 
 # A user's fitted model.
@@ -37,6 +37,7 @@ class ModelSettings:
     groups: Hashable = None
     label: str | None = None
     per: Hashable = None
+    ratio: bool = False  # then a `contrast` predicts the log of the ratio of its sides
     frame_kind: FrameKind | None = None
     extra_classes: tuple[Hashable, ...] = ()  # classes that a function returned on the grid
     is_refit: bool = False  # whether it is one of `bootstrap`'s refits, and not the original fit
@@ -268,6 +269,14 @@ class Model(ShortcutHooks):
                 f"exposure={settings.exposure!r} must be positive. Drop the other rows."
             )
         return offset + np.log(exposure)
+
+    def mean_and_slope(self, margin: Array) -> tuple[Array, Array]:
+        """Return the inverse link of some margins, and its derivative."""
+        link = self.outputs[0].link
+        if link not in ("log", "logit"):
+            raise ValueError(f"The link of {self.name} has no residuals. Leave out response=.")
+        mean = inverse_link(link, margin)
+        return mean, mean if link == "log" else mean * (1 - mean)
 
     def try_call(self, method: Callable[[ModelInput], Any], X: ModelInput) -> Any:
         """Call the fitted model for the first time. If it fails, say what it was given."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -31,6 +31,8 @@ class Quantity:
         Its lower and upper bounds.
     ratio
         If it is a logarithm, the ratio that the exponential of a difference in it gives.
+    is_count
+        Whether it is the mean of a count, whose ratios are rate ratios.
 
     Examples
     --------
@@ -44,11 +46,12 @@ class Quantity:
     scale: Literal["response", "link", "difference", "own"] = "own"
     limits: tuple[float, float] = field(default=(-math.inf, math.inf), compare=False)
     ratio: "Quantity | None" = field(default=None, compare=False)
+    is_count: bool = field(default=False, compare=False)
 
-    def difference(self, sides: str = "") -> "Quantity":
-        """Return the difference of two such numbers. `sides` is a suffix that names the two."""
-        name, *wordings = (f"difference in {text}{sides}" for text in (self.name, *self.wordings))
-        return Quantity(name, wordings, "difference")
+    def reworded(self, before: str = "", after: str = "", **fields: Any) -> "Quantity":
+        """Return a quantity that is named by putting some words around each of this one's names."""
+        name, *wordings = (f"{before}{text}{after}" for text in (self.name, *self.wordings))
+        return Quantity(name, wordings, **fields)
 
 
 def ratio_of(kind: str) -> Quantity:
@@ -57,6 +60,7 @@ def ratio_of(kind: str) -> Quantity:
 
 
 PREDICTION = Quantity("prediction", ["predicted {target}"], "response")
+COUNT = Quantity("prediction", ["predicted {target}"], "response", is_count=True)
 MEDIAN = Quantity("predicted median", ["predicted median {target}"], "response")
 GEOMETRIC_MEAN = Quantity(
     "predicted geometric mean", ["predicted geometric mean {target}"], "response"
@@ -68,6 +72,7 @@ CLASS_SHARE = Quantity("share predicted", ["share predicted as {target}"], "resp
 LOG_ODDS = Quantity("log-odds", ["log-odds of {target}"], "link", ratio=ratio_of("odds"))
 MARGIN = Quantity("margin", ["margin for {target}"], "link")
 LINEAR_PREDICTOR = Quantity("linear predictor", ["linear predictor for {target}"], "link")
+LOG_LOG = PROBABILITY.reworded("complementary log-log of ", scale="link", ratio=ratio_of("hazard"))
 QUANTILE = Quantity(
     "predicted quantile",
     [
@@ -78,6 +83,7 @@ QUANTILE = Quantity(
 )
 EXPECTILE = Quantity("predicted expectile", ["predicted expectile of {target}"])
 SCORE = Quantity("raw score")
+RATIO_OF_MEANS = Quantity("ratio of means", ["ratio of means of {target}"])
 RELATIVE_HAZARD = Quantity("relative hazard", limits=(0, math.inf))
 LOG_RELATIVE_HAZARD = Quantity(
     "log of relative hazard", scale="link", ratio=Quantity("hazard ratio")
@@ -95,10 +101,18 @@ def on_link_scale(quantity: Quantity, link: str) -> Quantity:
     if link == "identity":
         return quantity
     if link == "log":
-        name, *wordings = (f"log of {text}" for text in (quantity.name, *quantity.wordings))
-        kind = "risk" if quantity == PROBABILITY else "rate"
-        return Quantity(name, wordings, "link", ratio=ratio_of(kind))
-    return {"logit": LOG_ODDS, "softmax": MARGIN}.get(link, LINEAR_PREDICTOR)
+        return quantity.reworded("log of ", scale="link", ratio=ratio_of_means(quantity))
+    return {"logit": LOG_ODDS, "cloglog": LOG_LOG, "softmax": MARGIN}.get(link, LINEAR_PREDICTOR)
+
+
+def ratio_of_means(quantity: Quantity) -> Quantity:
+    """Name the ratio of two such predictions."""
+    if quantity == PROBABILITY:
+        return ratio_of("risk")
+    if quantity.is_count:
+        return ratio_of("rate")
+    is_mean = quantity == PREDICTION
+    return RATIO_OF_MEANS if is_mean else quantity.reworded("ratio of ")
 
 
 @dataclass(frozen=True)
@@ -162,6 +176,11 @@ class Output:
         if self.quantity.scale == "response" and is_unbounded and self.link in LIMITS_BY_LINK:
             return LIMITS_BY_LINK[self.link]
         return self.quantity.limits
+
+    @property
+    def unlogged_target(self) -> str | None:
+        """What the target is the logarithm of, if it is one."""
+        return None if self.log_base is None else str(self.target).partition("(")[2][:-1]
 
     def placeholders(self) -> dict[str, str]:
         """Return the text for each placeholder of a wording that this output can fill."""
@@ -248,6 +267,7 @@ def shown_by_default(outputs: Sequence[Output]) -> list[Hashable]:
 
 # What a regressor predicts, by the name that its library has for its loss.
 QUANTITY_BY_LOSS = {
+    **dict.fromkeys(["poisson", "count"], COUNT),
     **dict.fromkeys(["absolute_error", "absoluteerror", "mean_absolute_error"], MEDIAN),
     **dict.fromkeys(["mae", "l1", "regression_l1"], MEDIAN),
     **dict.fromkeys(["quantile", "quantileerror", "multiquantile"], QUANTILE),
@@ -266,3 +286,45 @@ def quantity_of_loss(loss: str) -> Quantity:
     """
     name, _, _ = loss.lower().removeprefix("reg:").partition(":")
     return QUANTITY_BY_LOSS.get(name, PREDICTION)
+
+
+class LogScale(NamedTuple):
+    """A scale on which a difference is the log of a ratio."""
+
+    ratio: Quantity
+    base: float = math.e
+
+
+def log_scale_of(output: Output) -> LogScale | None:
+    """Return an output's log scale, or None if its ratios are plain divisions.
+
+    It is an error if the output has no ratio that means anything.
+    """
+    quantity = output.quantity
+    if output.made_from and quantity.scale not in ("link", "difference"):
+        return _logged_target(output)
+    is_log_of_transformed = output.made_from and output.link == "log"
+    if quantity.ratio is not None and not is_log_of_transformed:
+        return LogScale(quantity.ratio)
+    if quantity.scale in ("link", "difference"):
+        raise ValueError(
+            f"A ratio of the {quantity.name} means nothing. Use center= without ratio=."
+        )
+    return None
+
+
+def _logged_target(output: Output) -> LogScale:
+    if output.log_base is None:
+        raise ValueError(
+            f"The model predicts {output.target}, whose ratios are not those of the target. Use "
+            "center= without ratio=, or pass a function that undoes it as the model."
+        )
+    summary = "geometric means" if output.quantile is None else "quantiles"
+    name = f"ratio of {summary}"
+    return LogScale(Quantity(name, [f"{name} of {{target}}"]), output.log_base)
+
+
+def as_ratio(output: Output, quantity: Quantity) -> Output:
+    """Describe an output's ratio, or the log of that. A logged target's is of the target itself."""
+    target = output.unlogged_target or output.target
+    return Output(output.name, quantity, target, level=output.level, time=output.time)

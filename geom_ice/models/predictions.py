@@ -96,6 +96,8 @@ def inverse_link(link: str | None, margin: Array) -> Array:
         case "logit":  # several times faster than scipy's expit
             with np.errstate(over="ignore"):
                 return 1 / (1 + np.exp(-margin))
+        case "cloglog":
+            return -np.expm1(-np.exp(margin))
         case "softmax":
             from scipy.special import softmax
 

@@ -70,3 +70,9 @@ def test_many_groups_against_a_loop(seed):
     for group, rows in data.loc[data.index.repeat(data.w)].groupby("group"):
         close(table.number[group], rows.number.quantile(0.5, interpolation="lower"))
         assert table.text[group] == rows.text.mode()[0]
+
+
+def test_an_ordered_categorical_gets_its_median_level():
+    sizes = pd.Categorical(list("sssmmll"), list("sml"), ordered=True)
+    row = gi.typical(pd.DataFrame({"ordered": sizes, "plain": sizes.as_unordered()}))
+    assert row.iloc[0].tolist() == ["m", "s"]

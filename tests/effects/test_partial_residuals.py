@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from drawing import Drawn
 from oracles import close, simulated
@@ -85,15 +86,16 @@ def test_levels_are_jittered_unless_a_position_is_given():
 def test_only_levels_are_jittered_among_several_features():
     rows = SMALL.assign(x=np.arange(60) % 15)
     layer = gi.stat_partial_residuals(model=smf.ols("y ~ g + x", rows).fit(), feature=["x", "g"])
-    assert [drawn.x.nunique() for drawn in Drawn(ggplot(rows) + layer).layers] == [15, 60]
+    (points,) = Drawn(ggplot(rows) + layer).layers
+    assert points.groupby("PANEL", observed=True).x.nunique().tolist() == [15, 60]
 
 
 def test_the_target_must_be_known_and_on_the_models_scale():
     with pytest.raises(ValueError, match="observed="):
         points(lambda d: d.a, SMALL, "a")
-    logit = smf.logit("I(1 * (y > 3)) ~ b", SMALL).fit(disp=False)
+    classes = smf.mnlogit("k ~ b", SMALL).fit(disp=False)
     with pytest.raises(ValueError, match="response="):
-        points(logit, SMALL, "b", response="link", observed=1 * (SMALL.y > 3))
+        points(classes, SMALL, "b", response="link")
     cox = smf.phreg("y ~ b", SMALL).fit()
     for settings in ({}, {"times": 2}):
         with pytest.raises(ValueError, match="plot_marginal"):
@@ -104,3 +106,39 @@ def test_a_transformed_target_is_found_though_the_fit_dropped_rows():
     data = SMALL.assign(y=SMALL.y.mask(np.arange(60) < 5), x=np.arange(60.0))
     fit = smf.ols("np.log(y) ~ x", data).fit()
     close(points(fit, data, "x").residual, fit.resid)
+
+
+LINKS = sm.families.links
+GLMS = {
+    "logit": ("flag", sm.families.Binomial()),
+    "probit": ("flag", sm.families.Binomial(LINKS.Probit())),
+    "cloglog": ("flag", sm.families.Binomial(LINKS.CLogLog())),
+    "first class": ("answer", sm.families.Binomial()),
+    "Poisson": ("k", sm.families.Poisson()),
+    "Gamma": ("y", sm.families.Gamma(LINKS.Log())),
+    "inverse": ("y", sm.families.Gamma()),
+}
+NOISY = DATA.y + np.random.default_rng(0).logistic(0, 2, len(DATA)) > DATA.y.median()
+OUTCOMES = DATA.assign(flag=1 * NOISY, answer=np.where(NOISY, "yes", "no"))
+
+
+@pytest.mark.filterwarnings("ignore:The InversePower")
+@pytest.mark.parametrize("name", GLMS)
+def test_on_the_link_scale_they_are_the_line_plus_working_residuals(name):
+    target, family = GLMS[name]
+    fit = smf.glm(f"{target} ~ a + b", OUTCOMES, family=family).fit()
+    margins = fit.predict(which="linear")
+    line = margins.mean() + fit.params["a"] * (DATA.a - DATA.a.mean())
+    sign = -1 if name == "first class" else 1  # statsmodels predicts "no", and we draw "yes"
+    table = points(fit, OUTCOMES, "a", response="link")
+    close(table.prediction, sign * (line + fit.resid_working), 1e-8)
+
+
+def test_working_residuals_of_rates_and_of_other_libraries():
+    data = OUTCOMES.assign(years=0.5 + DATA.b)
+    fit = smf.glm("k ~ a", data, family=sm.families.Poisson(), exposure=data.years).fit()
+    close(points(fit, data, "a", response="link", per="years").residual, fit.resid_working, 1e-8)
+    logit = LogisticRegression().fit(data[["a"]], data.answer)
+    chance = logit.predict_proba(data[["a"]])[:, 1]
+    table = points(logit, data, "a", response="link", observed="answer")
+    close(table.residual, (data.flag - chance) / (chance * (1 - chance)), 1e-8)

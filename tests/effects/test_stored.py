@@ -14,24 +14,25 @@ RESULT = gi.ice(model, DATA, "b", grid=GRID)
 
 @pytest.mark.sweep(quick=3)
 @pytest.mark.parametrize(
-    ("layer", "expected"),
+    ("layer", "settings", "expected"),
     [
-        (gi.stat_pdp(), CURVES.mean(axis=0)),
-        (gi.stat_pdp(summary="sd"), CURVES.std(axis=0)),
-        (gi.stat_pdp(summary="median"), np.median(CURVES, axis=0)),
-        (gi.stat_pdp(center=2), (CURVES - CURVES[:, [2]]).mean(axis=0)),
-        (gi.stat_pdp(grid=[1, 4]), CURVES.mean(axis=0)[[1, 3]]),
-        (gi.stat_pdp(derivative=True, smooth=0), np.gradient(CURVES.mean(axis=0), GRID)),
-        (gi.stat_pdp(aes(weight="k")), np.average(CURVES, axis=0, weights=DATA.k)),
-        (gi.geom_ice_centered(), (CURVES - CURVES[:, :1]).ravel()),
-        (gi.geom_ice_ribbon(widths=0.5), np.median(CURVES, axis=0)),
+        (gi.stat_pdp, {}, CURVES.mean(axis=0)),
+        (gi.stat_pdp, {"summary": "sd"}, CURVES.std(axis=0)),
+        (gi.stat_pdp, {"summary": "median"}, np.median(CURVES, axis=0)),
+        (gi.stat_pdp, {"center": 2}, (CURVES - CURVES[:, [2]]).mean(axis=0)),
+        (gi.stat_pdp, {"grid": [1, 4]}, CURVES.mean(axis=0)[[1, 3]]),
+        (gi.stat_pdp, {"derivative": True, "smooth": 0}, np.gradient(CURVES.mean(axis=0), GRID)),
+        (gi.stat_pdp, {"mapping": aes(weight="k")}, np.average(CURVES, axis=0, weights=DATA.k)),
+        (gi.geom_ice_centered, {}, (CURVES - CURVES[:, :1]).ravel()),
+        (gi.geom_ice_ribbon, {"widths": 0.5}, np.median(CURVES, axis=0)),
     ],
 )
-def test_layers_compute_from_the_stored_curves(layer, expected):
+def test_layers_compute_from_the_stored_curves(layer, settings, expected):
     recorder = Recorder(model)
     result = gi.ice(recorder, DATA, "b", grid=GRID)
     calls = len(recorder.frames)
-    close(Drawn(gi.autoplot(result) + layer).layers[-1].y, expected)
+    plot = ggplot() + layer(model=result, **settings)
+    close(Drawn(plot).layers[-1].y, expected)
     assert len(recorder.frames) == calls
 
 
@@ -47,10 +48,11 @@ def test_a_results_weights_are_kept():
 
 @pytest.mark.parametrize("shape", [{"center": 3}, {"derivative": True}])
 def test_a_results_shape_is_kept_unless_a_layer_changes_it(shape):
-    plot = gi.autoplot(gi.ice(model, DATA, "b", grid=GRID, **shape))
-    drawn = Drawn(plot + gi.stat_pdp(center=False, derivative=False, color="red"))
-    close(drawn.layers[1].y, values(gi.pdp(model, DATA, "b", grid=GRID, **shape)))
-    close(drawn.layers[-1].y, CURVES.mean(axis=0))
+    result = gi.ice(model, DATA, "b", grid=GRID, **shape)
+    kept = Drawn(gi.autoplot(result)).layers[1]
+    close(kept.y, values(gi.pdp(model, DATA, "b", grid=GRID, **shape)))
+    changed = Drawn(ggplot() + gi.stat_pdp(model=result, center=False, derivative=False))
+    close(changed.layers[0].y, CURVES.mean(axis=0))
 
 
 def test_rows_without_a_curve_stay_out():
@@ -87,13 +89,13 @@ MEANS = gi.pdp(model, DATA, "b", by="g")
         (RESULT, gi.stat_pdp(feature="a"), "cannot give 'a', since it is about 'b'"),
         (RESULT, gi.stat_pdp(model=RESULT, feature="a"), "cannot give 'a'"),
         (RESULT, gi.stat_pdp(grid=[3]), "off its grid"),
-        (RESULT, gi.stat_pdp(center=3), "off its grid"),
+        (gi.ice(model, DATA, "b", grid=GRID, center=2), gi.stat_pdp(grid=[3]), "off its grid"),
         (RESULT, gi.stat_pdp(n_grid=3), "another n_grid="),
         (RESULT, gi.stat_pdp(response="link"), "another response="),
         (RESULT, gi.stat_pdp(se=True), "another se="),
         (RESULT, gi.stat_pdp(fade=True), "cannot give fade=True"),
         (RESULT, gi.stat_ice(data=DATA[:1]), "other data="),
-        (RESULT, gi.stat_ale(), "other predictions"),
+        (gi.ice(model, DATA, "b", center="mean"), gi.stat_ale(), "other predictions"),
         (RESULT, gi.stat_mplot(), "other predictions"),
         (RESULT, gi.geom_ice_point(), "other predictions"),
         (MEANS, gi.stat_pdp(summary="sd"), "another summary="),

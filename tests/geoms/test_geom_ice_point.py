@@ -40,4 +40,4 @@ def test_the_curves_of_a_few_rows_pass_through_their_dots():
 def test_the_dots_of_ratios_are_ratios():
     layer = gi.geom_ice_point(model=model, feature="b", grid=[0.01, 100], ratio=True)
     dots = Drawn(ggplot(DATA) + layer).layers[0].sort_values("row")
-    close(dots.y, model(DATA) / model(DATA.assign(b=0.01)))
+    close(10**dots.y, model(DATA) / model(DATA.assign(b=0.01)))

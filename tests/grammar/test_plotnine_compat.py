@@ -42,6 +42,7 @@ def test_only_one_module_goes_beyond_the_public_names():
             if module.startswith("plotnine") and module not in public:
                 offenders.append(path.name)
             is_private = isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[-1]
+            is_private = is_private and node.attr != "_replace"  # a named tuple's public method
             if draws and is_private and ast.unparse(node.value) != "self":
                 offenders.append(path.name)
     assert set(offenders) == {"plotnine_compat.py"}

@@ -38,8 +38,9 @@ def test_the_mean_is_of_all_rows_however_few_are_drawn():
 
 
 def test_computed_variables():
-    layer = stat_ice(aes(x=after_stat("quantile"), color=after_stat("prediction")), **OVER_B)
-    drawn = Drawn(ggplot(DATA) + layer + stat_pdp(aes(y=after_stat("100 * prediction"))))
+    axes = aes(x=after_stat("quantile"), y=after_stat("100 * prediction"))
+    layer = stat_ice(aes(**axes, color=after_stat("prediction")), **OVER_B)
+    drawn = Drawn(ggplot(DATA) + layer + stat_pdp())
     shares = [(DATA.b <= value).mean() for value in GRID]
     close(drawn.lines()[0].T, [shares, 100 * CURVES.mean(axis=0)])
     assert drawn.layers[0].groupby("row").color.nunique().min() > 1

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -176,17 +177,22 @@ def _rows_to_drop(tasks: Sequence[Task], effects: Sequence[Effect]) -> list[Arra
 def _anchors(
     tasks: Sequence[Task], effects: Sequence[Effect], orders: LevelOrders
 ) -> list[pd.Series | None]:
-    """For each task, the anchor of the first effect that centres its feature by the same rule."""
-    by_rule: dict[Hashable, pd.Series | None] = {}
-    anchors = []
-    for (_, question, _), effect in zip(tasks, effects, strict=True):
-        feature, settings = question.features[0], question.settings
-        rule = center_rule(settings, feature)
-        anchor = effect.anchor
+    """For each task, the anchor of the finest grid on which its feature is centred by its rule."""
+    by_rule = defaultdict(list)
+    for i, ((_, question, _), effect) in enumerate(zip(tasks, effects, strict=True)):
+        feature, settings, anchor = question.features[0], question.settings, effect.anchor
         if anchor is not None and feature.name in orders:
             shown = _arrange_levels(effect, question.call, orders).axes[0]
             anchor = rule_anchor(settings, feature, shown[shown.isin(orders[feature.name])])
-        anchors.append(by_rule.setdefault((feature.name, rule), anchor))
+        if anchor is not None:
+            place = 0 if feature.kind == "level" else feature.numbers(anchor).sum()
+            rank = len(effect.axes[0]), place
+            by_rule[feature.name, center_rule(settings, feature)].append((rank, i, anchor))
+    anchors: list[pd.Series | None] = [None] * len(tasks)
+    for members in by_rule.values():
+        *_, chosen = max(members, key=itemgetter(0))
+        for _, i, _ in members:
+            anchors[i] = chosen
     return anchors
 
 

@@ -58,6 +58,7 @@ class Effect:
     unpredicted: Array  # those of `left_out` that had a NaN prediction
     anchor: pd.Series | None = None  # where a rule such as center="first" put zero
     n_averaged: int = 1  # the number of fits that it is the mean of
+    note: str = ""  # a sentence that a reader of these numbers needs
 
     @property
     def prediction(self) -> Array:

@@ -1,8 +1,6 @@
 """Centring, slopes and ratios. All but ratios give the same before a mean as after it."""
 
-import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,7 @@ from geom_ice._utils.columns import Array
 from geom_ice.calls.sources import ModelSource, Source
 from geom_ice.effects.base import slopes
 from geom_ice.features.feature import MAX_LEVELS, Feature
-from geom_ice.models.outputs import Output, Quantity
+from geom_ice.models.outputs import Output, log_scale_of
 from geom_ice.settings.values import Settings
 
 MAX_MEAN_POINTS = 100  # that stand for the data, when curves are centred on their mean
@@ -90,6 +88,12 @@ def is_shaped(settings: Settings) -> bool:
     return bool(settings["derivative"] or settings["ratio"]) or is_centered(settings["center"])
 
 
+def is_own_ratio(output: Output, center: object) -> bool:
+    """Whether a ratio needs no anchor, since a contrast has divided each row already."""
+    is_log_ratio = output.quantity.scale == "difference" and output.quantity.ratio is not None
+    return is_log_ratio and not is_centered(center)
+
+
 def center_rule(settings: Settings, feature: Feature) -> str | None:
     """Return "first", "last" or "mean", if a feature's curves are centred by a rule."""
     center = settings.for_feature("center", feature.name)
@@ -142,6 +146,8 @@ class Shaper:
             )
         if not (settings["ratio"] or is_centered(settings.for_feature("center", feature.name))):
             return Shaping(grid, len(grid))
+        if is_own_ratio(self.source.outputs[0], settings.for_feature("center", feature.name)):
+            return Shaping(grid, len(grid), np.zeros(len(grid)), is_ratio=True, log_base=np.e)
         if center_rule(settings, feature) == "mean":
             anchor, weights = _data_anchor(feature)
             grid_only = grid_only or not self.source.has_values(feature, anchor)
@@ -236,39 +242,3 @@ def _spans(feature: Feature, grid: pd.Series, anchor: pd.Series) -> bool:
     if feature.kind == "level":
         return anchor.isin(grid).all()
     return anchor.between(grid.iloc[0], grid.iloc[-1]).all()
-
-
-class LogScale(NamedTuple):
-    """A scale on which a difference is the log of a ratio."""
-
-    ratio: Quantity
-    base: float = math.e
-
-
-def log_scale_of(output: Output) -> LogScale | None:
-    """Return an output's log scale, or None if its ratios are plain divisions.
-
-    It is an error if the output has no ratio that means anything.
-    """
-    quantity = output.quantity
-    if output.made_from and quantity.scale not in ("link", "difference"):
-        return _logged_target(output)
-    is_log_of_transformed = output.made_from and output.link == "log"
-    if quantity.ratio is not None and not is_log_of_transformed:
-        return LogScale(quantity.ratio)
-    if quantity.scale in ("link", "difference"):
-        raise ValueError(
-            f"A ratio of the {quantity.name} means nothing. Use center= without ratio=."
-        )
-    return None
-
-
-def _logged_target(output: Output) -> LogScale:
-    if output.log_base is None:
-        raise ValueError(
-            f"The model predicts {output.target}, whose ratios are not those of the target. Use "
-            "center= without ratio=, or pass a function that undoes it as the model."
-        )
-    summary = "geometric means" if output.quantile is None else "quantiles"
-    name = f"ratio of {summary}"
-    return LogScale(Quantity(name, [f"{name} of {{target}}"]), output.log_base)

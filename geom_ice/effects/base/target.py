@@ -52,6 +52,9 @@ def _check_outputs(source: Source, name: object, *, has_response: bool) -> None:
     has_one_target = len(source.outputs) == 1 or all(output.is_class for output in source.outputs)
     if quantity.scale == "difference" or not has_one_target:
         raise ValueError(f"{name!r} cannot be matched to these outputs. Leave out observed=.")
+    others = source.model.outputs if isinstance(source, ModelSource) else []
+    if str(name) != source.outputs[0].target and str(name) in {each.target for each in others}:
+        raise ValueError(f"{name!r} is another of the model's outputs. Pass output={name!r}.")
     if quantity in (LOG_RELATIVE_HAZARD, RELATIVE_HAZARD, RISK_SCORE):
         raise ValueError(
             f"The mean of {name!r} is not a {quantity.name}. Pass times= and observed=(time, "

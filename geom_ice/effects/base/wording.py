@@ -3,15 +3,17 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+
+import pandas as pd
 
 from geom_ice._utils.messages import as_list, join_distinct, short_texts
-from geom_ice.effects.base.shaping import CENTER_RULES, is_centered, log_scale_of
+from geom_ice.effects.base.shaping import CENTER_RULES, is_centered, is_own_ratio
 from geom_ice.features.feature import Feature
-from geom_ice.models.outputs import Output, describe_quantity
+from geom_ice.models.outputs import Output, as_ratio, describe_quantity, log_scale_of
 from geom_ice.settings.values import Settings
 
 Labels = Mapping[Hashable, str]  # the user's `labels=`
+ANCHORS = {"first": "the first value", "last": "the last value", "mean": "the mean over the data"}
 
 
 def describe_outputs(by_model: Sequence[Sequence[Output]], labels: Labels) -> str:
@@ -56,10 +58,7 @@ def describe_ratios(by_model: Sequence[Sequence[Output]], labels: Labels) -> str
         scale = log_scale_of(outputs[0])
         if scale is None:
             return None
-        # A logged target's ratios are of the target itself.
-        target = str(outputs[0].target).partition("(")[2][:-1] if outputs[0].made_from else None
-        changes: dict[str, Any] = {"quantity": scale.ratio, "label": None}
-        ratios.append([replace(out, target=target or out.target, **changes) for out in outputs])
+        ratios.append([as_ratio(output, scale.ratio) for output in outputs])
     return describe_outputs(ratios, labels)
 
 
@@ -67,10 +66,14 @@ def describe_shaping(
     quantity: str,
     by_model: Sequence[Sequence[Output]],
     settings: Settings,
-    features: Sequence[Feature],
+    anchors: Mapping[Feature, pd.Series | None],
     labels: Labels,
 ) -> str:
-    """Say what a quantity is as a rate, and after centring, dividing or differentiating."""
+    """Say what a quantity is as a rate, and after centring, dividing or differentiating.
+
+    `anchors` has each feature, and where a rule such as center="first" put its anchor.
+    """
+    features = list({feature.name: feature for feature in anchors}.values())
     per, center = settings["per"], settings["center"]
     is_share = any(outputs[0].limits == (0, 1) for outputs in by_model)  # of its trials already
     if per is not None and not is_share:
@@ -80,15 +83,19 @@ def describe_shaping(
         if all(feature.kind in ("date", "duration") for feature in features):
             return f"change in {quantity} per day"
         return f"change in {quantity} per unit" + ("" if name is None else f" of {name}")
-    is_rule = center is True or isinstance(center, Mapping) or center in CENTER_RULES
     anchor = ""
-    if name is not None and is_centered(center) and not is_rule:
-        anchor = f"{name} = {short_texts([center])[0]}"
+    if name is not None:
+        center = settings.for_feature("center", features[0].name)
+        found = anchors[features[0]] if settings["ratio"] else None
+        is_value = is_centered(center) and center is not True and center not in CENTER_RULES
+        values = [center] if is_value else [] if found is None else found.tolist()
+        anchor = "".join(f"{name} = {text}" for text in short_texts(values))
     if settings["ratio"]:
-        ratio = describe_ratios(by_model, labels)
-        if anchor:
-            return f"{ratio or quantity}, relative to {anchor}"
-        return ratio or f"relative {quantity}"
+        ratio = describe_ratios(by_model, labels) or quantity
+        if is_own_ratio(by_model[0][0], center):
+            return ratio
+        rule = center if center in CENTER_RULES else "first"
+        return f"{ratio}, relative to {anchor or ANCHORS[rule]}"
     if not is_centered(center):
         return quantity
     return f"change in {quantity} from {anchor}" if anchor else f"change in {quantity}"

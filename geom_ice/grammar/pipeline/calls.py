@@ -11,6 +11,7 @@ from plotnine import ggplot
 from plotnine.exceptions import PlotnineError
 
 from geom_ice._utils.frames import Scan, UserFrame, lazy_columns
+from geom_ice._utils.messages import as_list
 from geom_ice.calls.cache import Cache
 from geom_ice.calls.call import Call, Request, open_call
 from geom_ice.calls.checks import check_settings_apply
@@ -20,7 +21,7 @@ from geom_ice.effects.base.effect import GroupCurves
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.stored import cannot_give, cannot_pool, reopen
 from geom_ice.grammar.pipeline.facets import facet_variables, margin_variables
-from geom_ice.grammar.pipeline.inheritance import resolve
+from geom_ice.grammar.pipeline.inheritance import fit_to_others, resolve
 from geom_ice.grammar.pipeline.spec import LayerSpec, any_mentions, at_stage, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping, resolve_variable
 from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
@@ -35,6 +36,7 @@ class CheckedLayer(NamedTuple):
     spec: LayerSpec
     call: Call
     data: UserFrame
+    line: Call | None = None  # of the layer that its partial residuals lie around
 
 
 def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list[CheckedLayer]:
@@ -44,15 +46,18 @@ def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list
     leading layer.
     """
     first = leading_layer(specs)
-    by_position: dict[int, CheckedLayer] = {}
+    resolved: dict[int, LayerSpec] = {}
+    parents: dict[int, int] = {}
     for position in [*range(first, len(specs)), *range(first)]:
         spec = specs[position]
-        parent = by_position.get(position - 1 if position >= first else first)
-        if spec.settings.get("model") is not None:
-            parent = None
-        spec = resolve(spec, parent and parent.spec, plot.mapping)
-        by_position[position] = _open(spec, parent, plot, cache)
-    layers = [by_position[position] for position in range(len(specs))]
+        if spec.settings.get("model") is None and position != first:
+            parents[position] = position - 1 if position > first else first
+        resolved[position] = resolve(spec, resolved.get(parents.get(position, -1)), plot.mapping)
+    opened: dict[int, CheckedLayer] = {}
+    for position, spec in resolved.items():
+        spec = fit_to_others(spec, list(resolved.values()))
+        opened[position] = _open(spec, opened.get(parents.get(position, -1)), plot, cache)
+    layers = [opened[position] for position in range(len(specs))]
     if len({layer.spec.is_pair for layer in layers}) > 1:
         raise ValueError(
             "A feature's curve and a pair's surface need different plots. Make two, and combine "
@@ -61,8 +66,8 @@ def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list
 
     shared = _level_settings(plot, layers)
     layers = [
-        CheckedLayer(spec, replace(call, settings=call.settings.replace(**shared)), data)
-        for spec, call, data in layers
+        layer._replace(call=replace(layer.call, settings=layer.call.settings.replace(**shared)))
+        for layer in layers
     ]
     for spec in specs:
         check_settings_apply(spec.settings, [layer.call for layer in layers])
@@ -88,15 +93,14 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
 
     data = layer_data(spec, parent, plot, cache)
     frame, _ = cache.read(data)
-    if not spec.is_pair and settings.get("observed") is None:
+    if settings.get("observed") is None:
         settings["observed"] = _mapped_target(spec, frame, plot, cache)
     settings["weights"] = _weights(spec, frame, plot, cache)
-    if parent and not statistic.needs_model and parent.call.outputs[0].is_class:
-        settings.setdefault("output", [output.name for output in parent.call.sources[0].outputs])
-    if parent and not statistic.needs_model and parent.call.outputs[0].time is not None:
-        settings.setdefault("times", [output.time for output in parent.call.outputs])
-    if parent and not statistic.needs_model:  # then any `per=` counts trials
-        settings["are_shares"] = parent.call.outputs[0].limits == (0, 1)
+    if parent and not statistic.needs_model:
+        # The model's output= need not name a class, so what it stands for is read from the model.
+        if as_list(settings.get("output")) == as_list(parent.spec.settings.get("output")):
+            settings.pop("output", None)
+        settings = _target_settings(parent.call) | settings
     request = Request(
         model=model,
         data=data,
@@ -113,9 +117,19 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
     return CheckedLayer(spec, replace(call, picks_rows=picks_rows), data)
 
 
+def _target_settings(call: Call) -> dict[str, Any]:
+    """Say which classes or times a model predicts, for a layer that observes the same."""
+    outputs, first = call.sources[0].outputs, call.outputs[0]
+    return {
+        "output": [output.name for output in outputs] if first.is_class else None,
+        "times": None if first.time is None else [output.time for output in call.outputs],
+        "are_shares": first.limits == (0, 1),  # then any `per=` counts trials
+    }
+
+
 def _mapped_target(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache) -> object:
     """Return what y is mapped to, as `observed=` takes it."""
-    expression = spec.mapping.get("y")
+    expression = spec.target
     column = mapped_column(expression)
     if column is None:
         return None
@@ -125,7 +139,7 @@ def _mapped_target(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Ca
     if spec.statistic.moves_feature or not (is_expression or is_vector(expression)):
         return name
     try:
-        return mapped_values("y", spec, frame, plot, cache)
+        return mapped_values("y", expression, frame, plot, cache)
     except PlotnineError:
         if spec.data is None:
             raise
@@ -133,10 +147,9 @@ def _mapped_target(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Ca
 
 
 def mapped_values(
-    aesthetic: str, spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache
+    aesthetic: str, expression: object, frame: pd.DataFrame, plot: ggplot, cache: Cache
 ) -> pd.Series:
     """Evaluate an aesthetic for each row, once for all layers."""
-    expression = spec.mapping[aesthetic]
 
     def evaluate() -> pd.Series:
         values = (
@@ -178,7 +191,7 @@ def _weights(spec: LayerSpec, frame: pd.DataFrame, plot: ggplot, cache: Cache) -
         return None
     if "weights" not in spec.statistic.accepted_settings():
         raise TypeError(f"{spec.caller}() takes no weights. Map weight in the layers that do.")
-    return mapped_values("weight", spec, frame, plot, cache)
+    return mapped_values("weight", spec.mapping["weight"], frame, plot, cache)
 
 
 def _plot_reference(

@@ -56,7 +56,7 @@ class Drawing:
     call: Call
     geom: type[PlotnineGeom]
     series: Sequence[Series]
-    is_jittered: bool = False  # as rows' points on levels are, or they would hide each other
+    line: Call | None = None  # of the layer that its partial residuals lie around
     automatic: Mapping[str, str] = field(default_factory=dict)  # by aesthetic, the key it shows
     context: LayerContext = field(default_factory=LayerContext)
 

@@ -23,9 +23,10 @@ COMBINATION = "geom_ice combination"
 
 
 class RowAesthetics(NamedTuple):
-    """For each row: its aesthetics, its group, and the number of its combination of facets."""
+    """For each row: its aesthetics, those that make its group, that group, and its facets."""
 
     aesthetics: pd.DataFrame
+    splitting: pd.DataFrame
     groups: Array
     combinations: Array
 
@@ -93,23 +94,22 @@ def _with_set_inputs_as_levels(drawing: Drawing, mapping: dict[str, Any]) -> pd.
 
 def _aesthetics(
     drawing: Drawing, mapping: dict[str, Any], data: pd.DataFrame
-) -> tuple[pd.DataFrame, Array]:
+) -> tuple[pd.DataFrame, pd.DataFrame, Array]:
     evaluated = evaluate_mapping(mapping, data, drawing.plot) if mapping else pd.DataFrame()
     aesthetics = _sampled(drawing, evaluated)
     discrete = [name for name, column in aesthetics.items() if is_discrete(column)]
     discrete = [name for name in discrete if name not in HOVER_AESTHETICS]
     splitting = ["group"] if "group" in aesthetics else discrete
-    groups = group_codes(aesthetics[splitting])
-    rows = drawing.call.rows
-    if rows.set_inputs:  # curves for different values of at= are never pooled
-        by_value = group_codes(rows.frame[list(rows.set_inputs)])
-        groups = group_codes(pd.DataFrame({"group": groups, "value": by_value}))
+    # Curves for different values of at= are never pooled.
+    set_inputs = _sampled(drawing, data[list(drawing.call.rows.set_inputs)])
+    by = pd.concat([aesthetics[splitting], set_inputs.add_prefix("at ")], axis=1)
+    groups = group_codes(by)
     dropped = ["group"]
     if not drawing.draws_each_row:  # a summary keeps only the aesthetics that its rows agree on
         for name in aesthetics.columns.difference(splitting):
             if aesthetics[name].groupby(groups).nunique(dropna=False).max() > 1:
                 dropped.append(name)
-    return aesthetics.drop(columns=dropped, errors="ignore"), groups
+    return aesthetics.drop(columns=dropped, errors="ignore"), by, groups
 
 
 def _sampled(drawing: Drawing, frame: pd.DataFrame) -> pd.DataFrame:

@@ -10,14 +10,15 @@ from itertools import groupby
 from typing import Any, Self
 
 import pandas as pd
-from plotnine import aes, geom_blank, ggplot, position_identity, position_jitter
+from plotnine import aes, geom_blank, ggplot, position_identity
 
+from geom_ice.effects.base.effect import RowPoints
 from geom_ice.features.support import opacity
 from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.columns import OPACITY
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import split_into_groups
-from geom_ice.grammar.pipeline.labels import reserve_labels
+from geom_ice.grammar.pipeline.labels import Titles, reserve_labels
 from geom_ice.grammar.pipeline.long_frame import FeatureFrame, compute_frames
 from geom_ice.grammar.pipeline.plan import Plan, plan_plot
 from geom_ice.grammar.pipeline.scales import defaults, panels, placing, positions, training
@@ -67,8 +68,6 @@ class ModelLayer(Layer):
         drawing, zorder = self.drawing, self.zorder
         accepted = style_of(drawing.geom) - {"group"}
         style = {name: value for name, value in drawing.spec.style.items() if name in accepted}
-        if drawing.is_jittered:
-            style.setdefault("position", position_jitter(width=0.2, height=0, random_state=0))
         geom: Any = drawing.geom(stat="identity", **style)
         geom.context = drawing.context
         compat.take_over(self, geom)
@@ -96,6 +95,9 @@ class ModelLayer(Layer):
             layer.data = layer.data[["PANEL"]]
         for drawing in self.plan.effects:
             placing.add_levels_to_scales(drawing, frames[drawing], orders)
+        titled = self.plan.effects or self.plan.drawings
+        anchors = {each.series.features[0]: each.anchor for d in titled for each in frames[d]}
+        Titles(plot, titled, self.plan.keys, anchors).write(self.plan.raw_columns)
 
     def compute_statistic(self, layout: Layout) -> None:
         """Find where "missing" can stand, now that other layers have trained the scales."""
@@ -115,12 +117,15 @@ class ModelLayer(Layer):
         """Adjust positions, and leave plotnine only the few rows that train the scales."""
         if self.is_first:
             defaults.label_scales(self.drawing.plot, self.plan.effects, self.plan.keys)
+        spec = self.drawing.spec
         if type(self.position) is not position_identity or self.share != positions.WHOLE_LEVEL:
             self.data = positions.remember_positions(self.data)
             super().compute_position(layout)
             self.data = positions.finish_adjustment(
                 self.drawing, self.data, self.position, self.share
             )
+        elif spec.statistic.shape is RowPoints and "position" not in spec.style:
+            self.data = positions.scatter_on_levels(self.data)
         self.marks = self.data
         self.data = training.extreme_rows(self.drawing, self.marks)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from plotnine import aes, after_stat, ggplot
 
+from geom_ice.effects.base.effect import RowCurves
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.grammar.pipeline.calls import CheckedLayer
 from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys, outputs_on_x
@@ -44,8 +45,6 @@ def assign_keys(
             panel_keys.append(key)
         else:
             drawings = _with_automatic(drawings, aesthetics, key)
-    if len(keys.levels["statistic"]) > 1:
-        drawings = _with_automatic(drawings, _patterns(drawings, other_aesthetics), "statistic")
     return drawings, panel_keys
 
 
@@ -87,6 +86,8 @@ def _has_own_look(drawing: Drawing) -> bool:
 
 def _would_overprint(key: str, drawing: Drawing) -> bool:
     """Whether colours could not tell apart clouds of curves, ribbons, or many complex marks."""
+    if key == "output" and drawing.call.sources[0].has_own_units:
+        return True
     is_complex = drawing.is_about_rows or drawing.call.settings["se"] or drawing.target_column
     if is_complex and len(drawing.key_values(key)) > MAX_COMPLEX_MARKS:
         return True
@@ -125,18 +126,6 @@ def _free_aesthetics(
     return None
 
 
-def _patterns(drawings: list[Drawing], other_aesthetics: Set[str]) -> dict[Drawing, str]:
-    """Statistics that differ in colour also differ in pattern, which shows in grey."""
-    scale = drawings[0].plot.scales.get_scales("color")
-    if scale and not (scale.labels is True and scale.breaks is True):  # they would be two legends
-        return {}
-    taken = set(other_aesthetics)
-    for drawing in drawings:
-        taken |= {*drawing.spec.mapping, *drawing.spec.style, *drawing.automatic}
-    patterns = {d: _pattern(d) for d in drawings if "statistic" in d.automatic.values()}
-    return {drawing: name for drawing, name in patterns.items() if name and name not in taken}
-
-
 def _color(drawing: Drawing) -> str | None:
     """Our geoms show a colour and a fill alike, so they use whichever the user has a scale for."""
     scales = drawing.plot.scales
@@ -170,10 +159,10 @@ def show_inputs(plot: ggplot, layer: CheckedLayer) -> CheckedLayer:
         is_shown = any_mentions([*spec.mapping.values(), *facet_variables(plot)], str(name))
         if is_shown or len(values) == 1:
             continue
-        is_cloud = spec.statistic.shape.UNIT == "row" and len(rows.frame) > FEW_ROWS * len(values)
+        is_cloud = spec.statistic.shape is RowCurves and len(rows.frame) > FEW_ROWS * len(values)
         has_color = {"color", "fill"} & {*spec.mapping, *spec.style}
         if is_cloud or has_color or spec.is_pair:
             add_panels(plot, [str(name)])
         else:
             spec = replace(spec, mapping=aes(**spec.mapping, color=name))
-    return CheckedLayer(spec, layer.call, layer.data)
+    return layer._replace(spec=spec)

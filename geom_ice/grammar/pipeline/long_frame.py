@@ -16,12 +16,14 @@ from geom_ice.effects.base.alignment import LevelOrders, Task, compute_aligned
 from geom_ice.effects.base.effect import VALUES, Columns, Effect, RowPoints
 from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.statistic import Statistic
+from geom_ice.effects.partial_residuals import PARTIAL_RESIDUALS
 from geom_ice.effects.stored import StoredSource
 from geom_ice.features.grids import points_of
 from geom_ice.grammar.columns import LACKS_INTERVAL, ROW_GROUP
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys, Series, shows_observed
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, RowAesthetics, RowGroup
 from geom_ice.grammar.pipeline.notes import note_points
+from geom_ice.grammar.pipeline.residuals import match_lines
 from geom_ice.grammar.plotnine_compat import AXES
 
 LEVEL = "geom_ice level"  # the column that holds the feature's value as a category
@@ -39,6 +41,7 @@ class FeatureFrame(NamedTuple):
 
     series: Series  # the first of the frame's, which all have the same features and axes
     data: pd.DataFrame
+    anchor: pd.Series | None  # where a rule such as center="first" put zero
 
 
 def compute_frames(
@@ -49,6 +52,11 @@ def compute_frames(
 ) -> tuple[dict[Drawing, list[FeatureFrame]], LevelOrders]:
     """Compute all drawings together, so that they agree. Return also the order of their levels."""
     jobs = {drawing: _make_jobs(drawing, members) for drawing, members in groups.items()}
+    for drawing in (drawing for drawing in jobs if drawing.line):
+        for number, (task, members) in enumerate(jobs[drawing]):
+            lines = match_lines(drawing, task.question, groups, rows, keys)
+            task = task._replace(compute=partial(PARTIAL_RESIDUALS.around, *lines))
+            jobs[drawing][number] = DrawingJob(task, members)
     tasks = [job.task for drawing in jobs if not drawing.spec.is_rug for job in jobs[drawing]]
     aligned = compute_aligned(tasks, fixed_orders)
     remaining = iter(aligned.effects)
@@ -102,15 +110,15 @@ def _long_frames(
         for index, groups in by_series.items():
             series, curves = drawing.series[index], _curves(drawing, groups, effect)
             frame = _series_frame(drawing, series, effect, curves, rows.by_series[index])
-            note_points(drawing, frame)
+            note_points(drawing, frame, effect.note)
             if frame["prediction"].hasnans:
                 frame = frame.dropna(subset="prediction").copy()
             for key, value in series.keys.items():
                 if key not in frame:  # outputs that stand along x are there as numbers
                     frame[key] = keys.column(key, value, len(frame))
-            parts[series.features, series.axes].append(FeatureFrame(series, frame))
+            parts[series.features, series.axes].append(FeatureFrame(series, frame, effect.anchor))
     frames = [
-        FeatureFrame(same[0].series, pd.concat([part.data for part in same], ignore_index=True))
+        same[0]._replace(data=pd.concat([part.data for part in same], ignore_index=True))
         for same in parts.values()
     ]
     return [frame for frame in frames if len(frame.data)]

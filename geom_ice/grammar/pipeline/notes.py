@@ -72,8 +72,9 @@ def note_thinning(drawing: Drawing, n_drawn: int, n_curves: int) -> None:
         _add_to_caption(drawing.plot, note)
 
 
-def note_points(drawing: Drawing, points: pd.DataFrame) -> None:
-    """Explain the observed means of a series that lack an interval, or a value."""
+def note_points(drawing: Drawing, points: pd.DataFrame, note: str) -> None:
+    """Add an effect's own note, and explain observed means that lack an interval, or a value."""
+    _add_to_caption(drawing.plot, note)
     if flag(points, LACKS_INTERVAL).any():
         _add_to_caption(drawing.plot, "Hollow points have too few rows for an interval.")
     is_binned_survival = has_survival_target(drawing.call.settings) and "n" in points

@@ -1,7 +1,7 @@
 """Decides what a plot's layers draw: their series, their geoms, and what each knows of the rest."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count, product
@@ -13,15 +13,12 @@ from plotnine import ggplot, stat_identity
 
 from geom_ice._utils.frames import UnstableOrder
 from geom_ice.calls.cache import Cache
-from geom_ice.calls.call import Call
-from geom_ice.calls.survival import has_survival_target, survival_target
-from geom_ice.effects.base.effect import RowCurves, RowPoints, output_keys
-from geom_ice.effects.base.target import target_values
+from geom_ice.effects.base.effect import RowCurves, output_keys
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.spread import Spread
-from geom_ice.effects.stored import StoredSource
 from geom_ice.grammar.identity import FrameLayer
+from geom_ice.grammar.pipeline.agreement import check_agreement
 from geom_ice.grammar.pipeline.calls import CheckedLayer, check_layers, leading_layer, narrow_layers
 from geom_ice.grammar.pipeline.drawing import (
     Drawing,
@@ -33,9 +30,9 @@ from geom_ice.grammar.pipeline.drawing import (
 )
 from geom_ice.grammar.pipeline.facets import facet_variables
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, evaluate_rows
-from geom_ice.grammar.pipeline.labels import set_titles
 from geom_ice.grammar.pipeline.legend import assign_keys, show_inputs
 from geom_ice.grammar.pipeline.notes import add_legend, set_caption, swatches
+from geom_ice.grammar.pipeline.residuals import follow_line
 from geom_ice.grammar.pipeline.rug import plan_rug
 from geom_ice.grammar.pipeline.scales import panels
 from geom_ice.grammar.pipeline.scales.axes import positions
@@ -52,7 +49,6 @@ from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.configured import Configured
-from geom_ice.models.outputs import PREDICTION
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]
@@ -65,6 +61,7 @@ class Plan(NamedTuple):
     effects: list[Drawing]  # those that are not rugs
     keys: Keys
     rows: Mapping[Drawing, EvaluatedRows]
+    raw_columns: list[str]  # that other packages' layers draw along y
 
 
 def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[Layer]) -> Plan:
@@ -77,7 +74,8 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     except UnstableOrder:  # then the sample and the grid must come from one run of the query
         drawings = make_drawings(narrow_layers(plot, specs, once=True))
     raw_columns = [mapping["y"] for mapping in other_mappings if isinstance(mapping.get("y"), str)]
-    check_one_scale(_effects(drawings), raw_columns)
+    if _effects(drawings):
+        check_agreement(_effects(drawings), raw_columns)
     for layer, mapping in zip(other_layers, other_mappings, strict=True):
         check_has_x(layer, mapping, drawings[0].spec)
 
@@ -94,10 +92,9 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     others = {(name, str(value)) for mapping in other_mappings for name, value in mapping.items()}
     for drawing in drawings:
         add_color_scales(drawing, rows[drawing], others)
-    set_titles(plot, drawings, keys, raw_columns)
     set_caption(plot, drawings, keys)
     add_legend(plot, drawings)
-    return Plan(drawings, _effects(drawings), keys, rows)
+    return Plan(drawings, _effects(drawings), keys, rows, raw_columns)
 
 
 def _effects(drawings: Sequence[Drawing]) -> list[Drawing]:
@@ -117,7 +114,8 @@ def _make_drawings(
     has_curves = any(spec.statistic.shape is RowCurves for spec in effects)
     n_predicting = sum(spec.statistic.needs_model for spec in effects)
     cache = Cache(shares_curves=has_curves or n_predicting > 1)
-    layers = [show_inputs(plot, layer) for layer in check_layers(plot, effects, cache)]
+    checked = check_layers(plot, effects, cache)
+    layers = [show_inputs(plot, follow_line(layer, checked)) for layer in checked]
     allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)
     model_names = list(_model_names(layers))
@@ -137,7 +135,7 @@ def _make_drawings(
 def _split_by_geom(
     plot: ggplot, layer: CheckedLayer, all_series: Iterator[Series], *, allow_bars: bool
 ) -> list[Drawing]:
-    spec, call, _ = layer
+    spec, call = layer.spec, layer.call
     # A few picked rows have no distribution to show, so each keeps its line across levels.
     has_few_rows = call.picks_rows and len(call.rows.frame) <= FEW_ROWS
     shows_class = any_mentions(at_stage(spec.mapping, "after_stat").values(), "predicted_class")
@@ -150,28 +148,24 @@ def _split_by_geom(
         stand_in = traits_of(geom).UNORDERED_GEOM
         if stand_in and on_levels and not series.features[0].is_ordered:
             geom = find_class("geom", stand_in)
-        is_jittered = on_levels and spec.statistic.shape is RowPoints
-        by_geom[geom, is_jittered].append(series)
-    return [
-        Drawing(plot, spec, call, geom, series, is_jittered=is_jittered)
-        for (geom, is_jittered), series in by_geom.items()
-    ]
+        by_geom[geom].append(series)
+    return [Drawing(plot, spec, call, geom, series, layer.line) for geom, series in by_geom.items()]
 
 
 def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
     """Whether the plot is one statistic of one feature, as a probability on an axis with a zero."""
-    shown = {(type(spec.statistic), *pair) for spec, _, _ in layers for pair in spec.names}
+    shown = {(type(spec.statistic), *pair) for spec, *_ in layers for pair in spec.names}
     scale = plot.scales.get_scales("y")
     return (
         len(shown) == 1
         and all(output.limits == (0, 1) for layer in layers for output in layer.call.outputs)
-        and all(spec.statistic.no_effect_at(call.settings) is None for spec, call, _ in layers)
+        and all(spec.statistic.no_effect_at(call.settings) is None for spec, call, *_ in layers)
         and (scale is None or bool(np.isfinite(positions(scale, pd.Series([0.0]))).all()))
     )
 
 
 def _target_repeats(plot: ggplot, layers: Sequence[CheckedLayer]) -> TargetRepeats:
-    for spec, call, _ in layers:
+    for spec, call, *_ in layers:
         if spec.statistic.target_column(call.settings) and not spec.statistic.needs_model:
             return "never"  # since this layer draws it
     return "each" if any_mentions(facet_variables(plot), "model") else "once"
@@ -180,7 +174,7 @@ def _target_repeats(plot: ggplot, layers: Sequence[CheckedLayer]) -> TargetRepea
 def _model_names(layers: Sequence[CheckedLayer]) -> Iterator[list[str]]:
     """Unnamed models go by their class, and are numbered if another layer has one of that class."""
     by_model: dict[int, str] = {}
-    for spec, call, _ in layers:
+    for spec, call, *_ in layers:
         model, names = spec.settings.get("model"), [source.name for source in call.sources]
         if isinstance(model, Mapping | Dependence) or not call.models:
             yield names
@@ -197,7 +191,7 @@ def _model_names(layers: Sequence[CheckedLayer]) -> Iterator[list[str]]:
 def _series(
     layer: CheckedLayer, model_names: list[str], target_repeats: TargetRepeats
 ) -> Iterator[Series]:
-    spec, call, _ = layer
+    spec, call = layer.spec, layer.call
     labels = {"prediction": None} if shows_observed(spec) else spec.statistic.series(call.settings)
     columns = labels.items()
     target_column = spec.statistic.target_column(call.settings)
@@ -247,47 +241,3 @@ def check_has_x(layer: Layer, mapping: Mapping[str, Any], ours: LayerSpec) -> No
             f"{name}() has no x, and does not take it from {ours.caller}(). Map it, as in "
             f"{name}(aes(x={ours.names[0][0]!r}))."
         )
-
-
-def check_one_scale(drawings: Sequence[Drawing], raw_columns: Sequence[Hashable]) -> None:
-    """Refuse to draw predictions with others, or with observations, on another scale."""
-    predicting = [drawing for drawing in drawings if drawing.statistic.needs_model]
-    _check_links(predicting)
-    for observed in drawings:
-        if observed.target_column and observed not in predicting:
-            for drawing in predicting:
-                _check_against_observed_mean(drawing, observed.call)
-    for drawing, column in product(drawings, raw_columns):
-        for output in drawing.call.outputs:
-            if column in output.made_from and drawing.spec.position("y") == "prediction":
-                raise ValueError(
-                    f"The model predicts {output.target}, but another layer draws {column}. Map y "
-                    "to the same expression, or pass a function that undoes it as the model."
-                )
-
-
-def _check_links(drawings: Sequence[Drawing]) -> None:
-    """A plain prediction may be on any scale, and ratios are alike on every scale."""
-    calls = [drawing.call for drawing in drawings if not drawing.call.settings["ratio"]]
-    quantities = {output.quantity for call in calls for output in call.outputs} - {PREDICTION}
-    names = {quantity.scale == "link": quantity.name for quantity in quantities}
-    if len(names) > 1 and not getattr(drawings[0].plot.facet, "free", {}).get("y"):
-        raise ValueError(
-            f"The {names[False]} and the {names[True]} cannot share an axis. Give the models one "
-            'scale with response=, such as response="link", or draw them in separate plots.'
-        )
-
-
-def _check_against_observed_mean(drawing: Drawing, observed: Call) -> None:
-    if isinstance(observed.sources[0], StoredSource):
-        return
-    if drawing.no_effect_at is not None or drawing.call.settings["per"] != observed.settings["per"]:
-        raise ValueError(
-            f"{drawing.spec.caller}() is not on the scale of the observed mean. Give both the same "
-            "per=, leave out center= and ratio=, and for ALE pass add_mean=True."
-        )
-    for source in drawing.call.models:  # reading the target raises if they cannot be compared
-        if has_survival_target(observed.settings):
-            survival_target(source.outputs, observed.rows.frame, observed.settings)
-        else:
-            target_values(source, observed)

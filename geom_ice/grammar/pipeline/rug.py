@@ -61,7 +61,8 @@ def _open(spec: LayerSpec, parent: CheckedLayer | None, plot: ggplot, cache: Cac
     weights = parent.call.reference.weights if parent and has_parents_data else None
     if weights is None and "weight" in spec.mapping:
         with suppress(PlotnineError, ValueError):  # the reference data may lack them
-            weights = read_weights(mapped_values("weight", spec, frame, plot, cache))
+            values = mapped_values("weight", spec.mapping["weight"], frame, plot, cache)
+            weights = read_weights(values)
     # The data's own values of a column that at= sets would add colours and panels.
     full = frame.drop(columns=list(spec.settings.get("at") or ()), errors="ignore")
     rows = Rows(full=full, positions=np.arange(len(frame)), frame=frame, weights=weights)

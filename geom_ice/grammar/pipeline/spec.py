@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
-from plotnine import aes, stage
+from plotnine import aes, geom_bar, stage
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import require
@@ -32,15 +32,6 @@ ADVICE = {
     "feature": "Use features=(x, y).",
     "features": "Use feature=, which takes a list too; for a pair, use stat_pdp2d.",
 }
-# plotnine's geoms that only work with their own stat, and ours that do the same job.
-REPLACEMENT_GEOMS = {
-    "geom_boxplot": "geom_ice_violin",
-    "geom_violin": "geom_ice_violin",
-    "geom_sina": "geom_ice_violin",
-    "geom_contour": "geom_pdp_contour",
-    "geom_contour_filled": "geom_pdp_contour",
-    "geom_density_2d": "geom_pdp_contour",
-}
 Stage = Literal["start", "after_stat", "after_scale"]
 
 
@@ -56,6 +47,7 @@ class LayerSpec:
     settings: Mapping[str, Any] = field(default_factory=dict)
     style: Mapping[str, Any] = field(default_factory=dict)
     names: FeatureNames = field(default_factory=list)  # its features, once it has inherited
+    target: object = None  # what the layer or the plot maps y to, before any `after_stat`
 
     def __deepcopy__(self, memo: object) -> "LayerSpec":
         # Every `+` copies a plot, and a model may be large or impossible to copy.
@@ -69,6 +61,11 @@ class LayerSpec:
     @property
     def is_pair(self) -> bool:
         return len(self.names[0]) == 2
+
+    @property
+    def is_text(self) -> bool:
+        """Labels stand wherever there is room, so their y need not be that of the marks."""
+        return self.geom is not None and "label" in self.geom.REQUIRED_AES
 
     def position(self, axis: Axis) -> Any:
         """Return the expression of computed variables that an axis shows."""
@@ -179,11 +176,11 @@ def _check_common_mistakes(spec: LayerSpec, keywords: Mapping[str, Any], known: 
     for name, message in traits_of(spec.geom).UNSUPPORTED_SETTINGS.items():
         if keywords.get(name):
             raise ValueError(message)
-    geom_name = spec.geom.__name__
-    if geom_name in REPLACEMENT_GEOMS:
+    # A bar's own stat only counts rows, so it can draw any heights.
+    if parameters_of(spec.geom)["stat"] != "identity" and spec.geom is not geom_bar:
         raise ValueError(
-            f"{geom_name} needs its own stat. Use {REPLACEMENT_GEOMS[geom_name]}, or draw it from "
-            "a result's to_frame()."
+            f"{spec.geom.__name__} needs its own stat. Draw it from a result's to_frame(), or use "
+            "one of ours, such as geom_ice_violin or geom_pdp_contour."
         )
 
 

@@ -16,7 +16,12 @@ from geom_ice.models.predictions import as_array, as_columns
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import NoShortcut, Structure
 
-LINK_BY_CLASS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
+LINK_BY_CLASS = {
+    "IdentityLink": "identity",
+    "LogLink": "log",
+    "LogitLink": "logit",
+    "CloglogLink": "cloglog",
+}
 FORMULA_CONTEXT = {"np": np}
 
 

@@ -12,12 +12,12 @@ from geom_ice.models.adapters.formulas import is_interaction
 from geom_ice.models.adapters.sklearn.estimator import ScikitLearn
 from geom_ice.models.inputs import RecordedInputs
 from geom_ice.models.model import Fitted, ModelInput
-from geom_ice.models.outputs import PREDICTION, Quantity
+from geom_ice.models.outputs import COUNT, PREDICTION, Quantity
 from geom_ice.models.predictions import add_offset
 from geom_ice.models.registry import register_model
 from geom_ice.models.structures import Additive, Structure
 
-RATE = replace(PREDICTION, wordings=["predicted rate of {target}", "predicted rate"])
+RATE = replace(COUNT, wordings=["predicted rate of {target}", "predicted rate"])
 
 
 @register_model("pygam")

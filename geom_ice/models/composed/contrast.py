@@ -15,10 +15,11 @@ from geom_ice._utils.messages import hint, listing, require
 from geom_ice.models.composed.difference import as_differences, predict_default_outputs
 from geom_ice.models.inputs import trial_rows
 from geom_ice.models.linked import columns_read, compute_column
-from geom_ice.models.model import Fitted
+from geom_ice.models.model import Fitted, Model
+from geom_ice.models.outputs import as_ratio, log_scale_of, ratio_of_means
 from geom_ice.models.registry import adapt, fits_in, register_model
 from geom_ice.models.structures import NoShortcut, Part, Parts, Structure
-from geom_ice.models.wrapper import Wrapper
+from geom_ice.models.wrapper import Wrapper, ask_inner
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ def contrast(model: Fitted, feature: Hashable, a: object, b: object) -> Change:
     """A model that predicts each row with `feature` set to `a`, less the same row at `b`.
 
     Its curves show how the effect of that change depends on other features. `se=True` works if it
-    does for the model.
+    does for the model. With `ratio=True`, each row's `a` is divided by its `b`.
 
     Parameters
     ----------
@@ -91,7 +92,7 @@ class Contrast(Wrapper):
     def describe(self, data: pd.DataFrame) -> None:
         change = self.fitted
         (fit,) = fits_in(change.model)
-        self.inner = model = adapt(fit, data, replace(self.settings, label=None))
+        self.inner = model = adapt(fit, data, replace(self.settings, label=None, ratio=False))
         used = [name for name in model.inputs if name not in model.ignored]
         require(change.feature, used, "The feature of contrast()", f"an input of {model.name}")
         column, self.sides = data[change.feature], [change.a, change.b]
@@ -108,11 +109,26 @@ class Contrast(Wrapper):
         self.ignored = model.ignored - set(self.read)
         if functions:
             sides = f" (from changing {change.feature})"
-        elif columns.kind_of(self.values) == "level":
-            sides = f" ({change.a} less {change.b})"
         else:
-            sides = f" ({change.feature} at {change.a} less at {change.b})"
+            name = "" if columns.kind_of(self.values) == "level" else f"{change.feature} at "
+            versus = "against" if self.settings.ratio else "less"
+            sides = f" ({name}{change.a} {versus} {change.b})"
         self.outputs = as_differences(model.outputs, sides)
+        self.takes_logs, self.log_of_base = False, 1.0
+        if self.settings.ratio:
+            self._describe_ratios(sides)
+
+    def _describe_ratios(self, sides: str) -> None:
+        """Predict the log of each row's ratio, which on a log scale is the difference itself."""
+        first = self.inner.outputs[0]
+        scale = log_scale_of(first)
+        self.takes_logs = scale is None
+        self.log_of_base = 1 if scale is None else np.log(scale.base)
+        ratio = (ratio_of_means(first.quantity) if scale is None else scale.ratio).reworded(
+            "", sides
+        )
+        quantity = ratio.reworded("log of ", scale="difference", ratio=ratio)
+        self.outputs = [as_ratio(output, quantity) for output in self.inner.outputs]
 
     @property
     def required_columns(self) -> list[Hashable]:
@@ -120,8 +136,24 @@ class Contrast(Wrapper):
         return list(dict.fromkeys(others + self.read))
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        at_a, at_b = (self.inner.predict_outputs(self._set_feature(side, frame)) for side in (0, 1))
-        return at_a - at_b
+        return self._compare(*self.predict_sides(self.inner, frame))
+
+    def predict_sides(self, model: Model, frame: pd.DataFrame) -> list[Array]:
+        """Predict the rows at `a` and at `b`, by the inner model or by that of its gradients."""
+        return [model.predict_outputs(self._set_feature(side, frame)) for side in (0, 1)]
+
+    def _compare(self, at_a: Array, at_b: Array) -> Array:
+        if not self.takes_logs:
+            return self.log_of_base * (at_a - at_b)
+        if (at_a <= 0).any() or (at_b <= 0).any():
+            raise ValueError("A row's ratio needs predictions above 0. Leave out ratio=.")
+        return np.log(at_a / at_b)
+
+    def sensitivity(self) -> tuple[Model, float]:
+        if not self.takes_logs:
+            return super().sensitivity()
+        gradients = LogRatioGradients(self, pd.DataFrame(), self.settings)
+        return gradients, gradients.degrees_of_freedom
 
     def _set_feature(self, side: int, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the rows with the feature set to `a` (side 0) or to `b` (side 1)."""
@@ -141,7 +173,27 @@ class Contrast(Wrapper):
         if self.read and (swept is None or not set(swept).isdisjoint(self.read)):
             raise NoShortcut("the change depends on the feature")
         parts = [Part(self.inner, partial(self._set_feature, side)) for side in (0, 1)]
-        return Parts(parts, np.subtract)
+        return Parts(parts, self._compare)
+
+
+class LogRatioGradients(Wrapper):
+    """The gradients of a contrast that takes logs: those of each side, over its predictions."""
+
+    inner: Contrast
+    required_columns = ask_inner()
+
+    def describe(self, data: pd.DataFrame) -> None:
+        self.inner = self.fitted
+        self.gradients, self.degrees_of_freedom = self.inner.inner.sensitivity()
+        self.outputs = self.gradients.outputs
+
+    def predict(self, frame: pd.DataFrame) -> Array:
+        slopes = self.inner.predict_sides(self.gradients, frame)
+        predicted = self.inner.predict_sides(self.inner.inner, frame)
+        at_a, at_b = np.divide(
+            slopes, np.tile(predicted, len(self.outputs) // len(self.inner.outputs))
+        )
+        return at_a - at_b
 
 
 def _cast_like(values: list[object], column: pd.Series) -> pd.Series:

@@ -60,7 +60,7 @@ class Difference(Model):
     """Subtracts the matching outputs of two models."""
 
     def describe(self, data: pd.DataFrame) -> None:
-        settings = replace(self.settings, label=None)
+        settings = replace(self.settings, label=None, ratio=False)
         self.a = a = adapt(self.fitted.a, data, settings)
         self.b = b = adapt(self.fitted.b, data, settings)
         self.name = f"{a.name} - {b.name}"
@@ -82,7 +82,7 @@ class Difference(Model):
             outputs = [a.outputs[position] for position in self.positions_a]
         if outputs[0].quantity in OTHER_AVERAGES and a.outputs[0].quantity != b.outputs[0].quantity:
             outputs = [replace(output, quantity=PREDICTION) for output in outputs]
-        self.outputs = as_differences(outputs)
+        self.outputs = as_differences(outputs, _name_sides(a.name, b.name))
 
     def _match_outputs(self) -> tuple[list[Hashable], list[Hashable]]:
         """Return the names of the outputs to subtract, in `a` and in `b`."""
@@ -144,12 +144,16 @@ class Difference(Model):
         return Parts([Part(self.a), Part(self.b)], self._subtract)
 
 
-def as_differences(outputs: Sequence[Output], sides: str = "") -> list[Output]:
+def _name_sides(a: str, b: str) -> str:
+    return " (first model less second)" if a == b else f" ({a} less {b})"
+
+
+def as_differences(outputs: Sequence[Output], sides: str) -> list[Output]:
     """Describe differences of outputs. `sides` is a suffix that names what is subtracted."""
     return [
         replace(
             output,
-            quantity=output.quantity.difference(sides),
+            quantity=output.quantity.reworded("difference in ", sides, scale="difference"),
             label=output.label and f"Difference in {output.label}{sides}",
         )
         for output in outputs

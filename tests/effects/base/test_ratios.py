@@ -5,8 +5,13 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from drawing import Drawn
 from oracles import BAND, close, curves, loop, reference, values
+from patsy import dmatrix
+from plotnine import aes, ggplot, scale_y_continuous
 from policies import GLM, POLICIES, bent
+from scipy.stats import norm
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import geom_ice as gi
 
@@ -103,3 +108,89 @@ def test_hazard_ratios_match_r():
 def test_ratios_that_mean_nothing(model, settings, words):
     with pytest.raises(ValueError, match=words):
         gi.pdp(model, POLICIES, "age", ratio=True, **settings)
+
+
+CLAIMED = POLICIES.assign(
+    claimed=1 * (POLICIES.claims > 0),
+    size=np.exp(POLICIES.unused / 3 + POLICIES.age / 50),
+    many=pd.cut(POLICIES.claims, [-1, 0, 1, 99], labels=["none", "one", "more"]),
+)
+LINKS = sm.families.links
+RATIO_MODELS = {
+    "odds ratio": ("claimed", sm.families.Binomial()),
+    "hazard ratio": ("claimed", sm.families.Binomial(LINKS.CLogLog())),
+    "rate ratio": ("claims", sm.families.Poisson()),
+    "ratio of means": ("size", sm.families.Gamma(LINKS.Log())),
+}
+
+
+def by_t_test(fit, first, second):
+    """Exponentiate statsmodels' test of the mean difference between two sets of rows."""
+    spec = getattr(fit.model.data, "model_spec", None) or fit.model.data.design_info
+    first, second = (np.asarray(dmatrix(spec, rows)).mean(axis=0) for rows in (first, second))
+    test = fit.t_test(first - second)
+    return np.exp(np.r_[test.effect, test.conf_int()[0]])
+
+
+@pytest.mark.parametrize("name", RATIO_MODELS)
+@pytest.mark.parametrize("center", [False, 40])
+def test_the_ratio_of_a_contrast_along_a_feature(name, center):
+    target, family = RATIO_MODELS[name]
+    fit = smf.glm(f"{target} ~ age * sex + area", CLAIMED, family=family).fit()
+    change = gi.contrast(fit, "sex", "female", "male")
+    result = gi.pdp(
+        change, CLAIMED, "age", grid=[20, 60], center=center, ratio=True, se=True, **LINK
+    )
+    for age, band in zip([20, 60], result.to_frame()[BAND].to_numpy(), strict=True):
+        women, men = (CLAIMED.assign(age=age, sex=sex) for sex in ("female", "male"))
+        if center:  # a ratio of ratios, in which only the interaction is left
+            close(np.sort(band), np.sort(with_limits(fit, "age:sex[T.male]", center - age)), 1e-6)
+        else:
+            levels = {"sex": CLAIMED.sex.dtype}
+            close(band, by_t_test(fit, women.astype(levels), men.astype(levels)), 1e-6)
+    words = " ".join(repr(result).split())
+    assert name in words and "(female against male)" in words and "geometric" not in words
+    assert ("relative to age = 40" in words) == bool(center)
+
+
+def test_a_contrast_of_plain_predictions_is_divided_row_by_row():
+    fit = smf.glm("claims ~ age * sex + area", CLAIMED, family=sm.families.Poisson()).fit()
+    change, ask = gi.contrast(fit, "sex", "female", "male"), {"grid": [20, 60], "ratio": True}
+    plain, link = (gi.pdp(change, CLAIMED, "age", se=True, **ask, **scale) for scale in ({}, LINK))
+    close(plain.to_frame()[BAND], link.to_frame()[BAND], 1e-6)
+    women, men = (loop(bent, CLAIMED.assign(sex=s), "age", [20, 60]) for s in ("female", "male"))
+    change = gi.contrast(bent, "sex", "female", "male")
+    close(curves(gi.ice(change, CLAIMED, "age", **ask)), women / men)
+    result = gi.pdp(change, CLAIMED, "age", **ask)
+    close(values(result), np.exp(np.log(women / men).mean(axis=0)))
+    assert "geometric mean" in repr(result)
+
+
+def test_ordered_and_multinomial_logits_give_odds_ratios():
+    ask = {"grid": [20, 50], "ratio": True, "se": True, **LINK}
+    ordered = OrderedModel.from_formula("many ~ age", CLAIMED, distr="logit").fit(
+        disp=0, method="bfgs"
+    )
+    result = gi.pdp(ordered, CLAIMED, "age", **ask)
+    close(result.to_frame()[BAND].iloc[1], with_limits(ordered, "age", 30), 1e-6)
+    assert "odds ratio for higher many" in repr(result)
+    classes = smf.mnlogit("code ~ age", CLAIMED.assign(code=CLAIMED.claims.clip(0, 2))).fit(disp=0)
+    result = gi.pdp(classes, CLAIMED, "age", output=2, **ask)
+    slope, error = classes.params.iloc[1, 1], classes.bse.iloc[1, 1]
+    limits = slope + norm.ppf(0.975) * error * np.array([0, -1, 1])
+    close(result.to_frame()[BAND].iloc[1], np.exp(30 * limits), 1e-6)
+    assert "odds ratio for code = 2 against 0" in repr(result)
+
+
+def test_a_figure_names_the_anchor_has_a_log_axis_and_says_if_rows_differ():
+    fit = smf.logit("claimed ~ age * sex", CLAIMED).fit(disp=0)
+    plot = ggplot(CLAIMED) + gi.stat_pdp(
+        model=fit, feature="age", grid=[20, 60], ratio=True, **LINK
+    )
+    ratio = by_t_test(fit, CLAIMED.assign(age=60), CLAIMED.assign(age=20))[0]
+    drawn = Drawn(plot)
+    words = " ".join(" ".join(drawn.words).split())
+    close(drawn.layers[0].y, np.log10([1, ratio]))
+    assert "Odds ratio for claimed = 1, relative to age = 20" in words and "geometric mean" in words
+    close(Drawn(plot + scale_y_continuous()).layers[0].y, [1, ratio])
+    assert "geometric" not in " ".join(Drawn(plot + aes(color="sex")).words)

@@ -9,8 +9,9 @@ from geom_ice import stat_pdp
 
 def test_inheritance():
     first = stat_pdp(**OVER_B, center=True, summary="median", color="red")
-    drawn = Drawn(ggplot(DATA) + first + stat_pdp() + stat_pdp(center=False, color="black"))
+    drawn = Drawn(ggplot(DATA) + first + stat_pdp())
     close(drawn.lines(1)[0, :, 1], (CURVES - CURVES[:, :1]).mean(axis=0))
-    close(drawn.lines(2)[0, :, 1], CURVES.mean(axis=0))
+    coarser = Drawn(ggplot(DATA) + first + stat_pdp(grid=[0.5, 4]))
+    close(coarser.lines(1)[0, :, 1], (CURVES - CURVES[:, :1]).mean(axis=0)[[0, 3]])
     other = Drawn(ggplot(DATA) + stat_pdp(**OVER_B) + stat_pdp(feature="k"))
     close(other.lines(panel=1)[0, :, 0], range(6))

@@ -60,8 +60,8 @@ def test_at_is_told_apart():
     )
     close(graded.lines(), drawn.lines(0))
     close(Drawn(gi.autoplot(gi.pdp(data=POLICIES, **settings))).lines(0), drawn.lines(0))
-    with pytest.raises(ValueError, match="cannot follow a layer with at="):
-        Drawn(ggplot(POLICIES) + gi.stat_pdp(**settings) + gi.stat_mplot())
+    with pytest.raises(ValueError, match="sets their other inputs"):
+        Drawn(ggplot(POLICIES) + gi.stat_pdp(**settings) + gi.stat_mplot(observed="claims"))
 
 
 @pytest.mark.parametrize("scale", [p9.scale_fill_manual, p9.scale_color_manual])

@@ -36,7 +36,7 @@ def test_the_band_reaches_plotnines_geoms():
 @pytest.mark.parametrize(
     ("geom", "feature"),
     [
-        *[(geom, "b") for geom in ("line", "step", "smooth", "area")],
+        *[(geom, "b") for geom in ("line", "step", "area")],
         *[(geom, "g") for geom in ("col", "point", "pointrange")],
     ],
 )

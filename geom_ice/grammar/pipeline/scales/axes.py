@@ -71,6 +71,24 @@ class DefaultBreaks:
         return np.arange(np.ceil(limits[0]), limits[1], max(1, np.round(breaks[1] - breaks[0])))
 
 
+def ratio_scale() -> Scale:
+    """Make a logarithmic y scale, on which a ratio and its inverse lie equally far from 1."""
+    return plotnine.scale_y_log10(breaks=_ratio_breaks, labels=_ratio_labels, minor_breaks=False)
+
+
+def _ratio_breaks(limits: tuple[float, float]) -> list[float]:
+    decades = np.log10(limits[1] / limits[0])
+    if decades < 0.6:  # so short an axis is nearly linear
+        return list(breaks_extended(5)(limits))
+    steps = [1, 1.5, 2, 3, 5, 7] if decades < 1.2 else [1, 2, 5] if decades < 3 else [1]
+    powers = np.arange(np.floor(np.log10(limits[0])), np.log10(limits[1]) + 1)
+    return np.outer(10**powers, steps).ravel().tolist()
+
+
+def _ratio_labels(breaks: Sequence[Any]) -> list[str]:
+    return [f"{ratio:.6g}" for ratio in breaks]
+
+
 def _date_labels(dates: Sequence[datetime]) -> list[str]:
     """Format dates as briefly as the breaks allow."""
     if any(date.hour or date.minute or date.second for date in dates):

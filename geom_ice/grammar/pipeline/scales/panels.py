@@ -15,7 +15,7 @@ from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.pipeline import facets
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
 from geom_ice.grammar.pipeline.groups import COMBINATION, EvaluatedRows, RowGroup
-from geom_ice.grammar.pipeline.scales.axes import default_scale, kind_of_scale
+from geom_ice.grammar.pipeline.scales.axes import default_scale, kind_of_scale, ratio_scale
 from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.pipeline.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis, DefaultCoordinates, PanelView, Scale
@@ -36,6 +36,8 @@ def lay_out_panels(
     needs_free_scales = "feature" in panel_keys or kinds != {"number"} or has_scale_by_feature
     if len(keys.levels["feature"]) > 1 and needs_free_scales:
         plot.facet.free = plot.facet.free | {page_axis(plot, "x"): True}
+    if "output" in panel_keys and drawings[0].call.sources[0].has_own_units:
+        plot.facet.free = plot.facet.free | {page_axis(plot, "y"): True}
     facets.lay_out_panels_once(plot)
     facets.label_strips(plot, keys)
 
@@ -43,7 +45,10 @@ def lay_out_panels(
 def add_position_scales(
     plot: ggplot, drawings: Sequence[Drawing], other_mappings: Sequence[Mapping[str, Any]]
 ) -> None:
-    """Give the axes that show features a scale of their kind, unless the user has."""
+    """Give features a scale of their kind, and ratios a logarithmic one, unless the user has."""
+    shown_on_y = {(d.spec.position("y"), d.no_effect_at) for d in drawings if not d.spec.is_rug}
+    if shown_on_y == {("prediction", 1)} and not plot.scales.get_scales("y"):
+        plot.scales.append(ratio_scale())
     for axis in AXES:
         shown = [each.feature_on(axis, series) for each in drawings for series in each.series]
         features = {feature.name: feature for feature in shown if feature}

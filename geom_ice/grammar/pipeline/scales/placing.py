@@ -57,7 +57,7 @@ def add_levels_to_scales(
 ) -> None:
     """Put levels on their scales before any layer is placed, so that they keep their order."""
     plot = drawing.plot
-    for (series, data), axis in product(frames, AXES):
+    for (series, data, _), axis in product(frames, AXES):
         if mentions(drawing.spec.position(axis), "quantile") and series.features[0].kind == "level":
             raise ValueError("Levels have no quantiles. Map x to them only for numeric features.")
         values, feature = _evaluate(drawing, axis, data), drawing.feature_on(axis, series)
@@ -83,7 +83,7 @@ def find_slots(
     shown = [
         (data, _evaluate(drawing, axis, data))
         for drawing, drawing_frames in frames.items()
-        for series, data in drawing_frames
+        for series, data, _ in drawing_frames
         if drawing.feature_on(axis, series)
     ]
     if not any(values.hasnans for _, values in shown):
@@ -164,7 +164,7 @@ def _place(plot: ggplot, axis: Axis, data: pd.DataFrame, values: pd.Series) -> A
 
 def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame:
     """The positions of one feature's points and bands, and what a geom must know of their axes."""
-    plot, (series, data) = drawing.plot, frame
+    plot, (series, data, _) = drawing.plot, frame
     columns: dict[str, Array | bool] = {ON_LEVELS: False, FEW_VALUES: _marks_values(drawing, frame)}
     for axis in series.axes:
         values = _evaluate(drawing, axis, data)

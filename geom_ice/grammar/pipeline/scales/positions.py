@@ -9,6 +9,7 @@ import pandas as pd
 from plotnine import position_stack
 
 from geom_ice._utils.columns import Array
+from geom_ice.grammar.columns import ON_LEVELS, ROW_GROUP, flag
 from geom_ice.grammar.pipeline.drawing import KEYS, Drawing
 from geom_ice.grammar.pipeline.long_frame import FeatureFrame
 from geom_ice.grammar.pipeline.scales.axes import positions
@@ -18,6 +19,7 @@ from geom_ice.grammar.traits import is_native
 X_BEFORE, Y_BEFORE = "geom_ice x", "geom_ice y"
 BAND = ("lower", "upper")
 DODGE_WIDTH = 0.9  # of a level, as in plotnine, for a geom that has no `width`
+MEANS_WIDTH = 0.8  # that of geom_pdp_point
 
 Share = tuple[float, float]  # where a layer's part of each level's width starts and ends
 WHOLE_LEVEL: Share = (0, 1)
@@ -62,6 +64,16 @@ def _with_stacked_bands(data: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     stretch = (top - bottom) / np.abs(before).clip(1e-300)
     moved = {name: pd.Series(tip + (values(name) - before) * stretch) for name in BAND}
     return data.assign(**{name: positions(scale, moved[name]) for name in BAND})
+
+
+def scatter_on_levels(data: pd.DataFrame) -> pd.DataFrame:
+    """Dodge rows' points by group, as means are, and jitter them so that they hide no others."""
+    if not flag(data, ON_LEVELS).any():
+        return data
+    groups = data.groupby(["PANEL", "x"], observed=True)[ROW_GROUP]
+    places = groups.rank("dense") - np.random.default_rng(0).uniform(0.25, 0.75, len(data))
+    shifts = MEANS_WIDTH * (places / groups.transform("nunique") - 0.5)
+    return data.assign(x=data["x"] + shifts.where(flag(data, ON_LEVELS), 0))
 
 
 def share_levels(frames: Mapping[Drawing, Sequence[FeatureFrame]]) -> dict[Drawing, Share]:

@@ -12,6 +12,7 @@ from geom_ice.models.model import Fitted
 # These may give different results for the same row.
 STOCHASTIC = {"DummyClassifier", "IterativeImputer"}
 QUANTITY_BY_NAME = {
+    "PoissonRegressor": outputs.COUNT,
     **dict.fromkeys(["HuberRegressor", "RANSACRegressor", "TheilSenRegressor"], outputs.TYPICAL),
     **dict.fromkeys(["SVR", "NuSVR"], outputs.TYPICAL),
     "QuantileRegressor": outputs.QUANTILE,

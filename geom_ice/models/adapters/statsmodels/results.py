@@ -21,6 +21,8 @@ from geom_ice.models.linear import STEP, LinearModel, Sensitivity
 from geom_ice.models.model import Fitted, Model, ModelInput
 from geom_ice.models.structures import Additive, NoShortcut, Structure
 
+COUNT_FAMILIES = (families.Poisson, families.NegativeBinomial)
+
 
 class Statsmodels(LinearModel):
     """Builds the design matrix, and passes it to the `predict` of the result's model.
@@ -174,9 +176,19 @@ class Statsmodels(LinearModel):
             # With an asymmetric link, the other class's margin is not the negative of this one's.
             predicted_class = classes[0] if target.is_first_predicted else classes[1]
             self.outputs = outputs.class_outputs([predicted_class], name)
-        margin = outputs.on_link_scale(outputs.PROBABILITY, self.link or "other")
-        offered = {"probability": outputs.PROBABILITY, "class": outputs.CLASS_SHARE, "link": margin}
-        self.choose_response(offered, self.link)
+        offered = {"probability": outputs.PROBABILITY, "class": outputs.CLASS_SHARE}
+        self.choose_response(offered | {"link": self._class_margin(classes)}, self.link)
+
+    def _class_margin(self, classes: Sequence[Hashable]) -> outputs.Quantity:
+        """Say what a classifier's linear predictor is."""
+        if targets.is_multinomial(self.model):
+            against = f" against {classes[0]}"
+            odds_ratio = outputs.ratio_of("odds").reworded(after=against)
+            return outputs.LOG_ODDS.reworded(after=against, scale="link", ratio=odds_ratio)
+        if targets.is_ordered(self.model) and self.model.distr.name == "logistic":
+            odds_ratio = outputs.Quantity("odds ratio", ["odds ratio for higher {target}"])
+            return replace(outputs.LINEAR_PREDICTOR, ratio=odds_ratio)
+        return outputs.on_link_scale(outputs.PROBABILITY, self.link or "other")
 
     def detect_link(self) -> tuple[str | None, bool]:
         """Find the link by trying it, and whether `inverse(-x)` is `1 - inverse(x)`."""
@@ -193,16 +205,24 @@ class Statsmodels(LinearModel):
         with np.errstate(all="ignore"):
             mirrored = self.call_predict(coefficients, -design)
             is_symmetric = np.allclose(mean + mirrored, 1)
-            for link in self.LINKS:
+            for link in (*self.LINKS, "cloglog"):
                 if np.allclose(predictions.inverse_link(link, margin), mean, rtol=1e-12, atol=0):
                     return link, is_symmetric
         return "other", is_symmetric
+
+    def mean_and_slope(self, margin: Array) -> tuple[Array, Array]:
+        link = getattr(self.family or self.model, "link", None)
+        if link is None:
+            return super().mean_and_slope(margin)
+        return link.inverse(margin), link.inverse_deriv(margin)
 
     def mean_quantity(self) -> outputs.Quantity:
         """Return the quantity of a regression's mean, with the limits of its distribution."""
         if isinstance(self.family, families.Binomial) or isinstance(self.model, BetaModel):
             return replace(outputs.PREDICTION, limits=(0, 1))
-        if self.is_count_model or not isinstance(self.family, families.Gaussian | None):
+        if self.is_count_model or isinstance(self.family, COUNT_FAMILIES):
+            return replace(outputs.COUNT, limits=(0, np.inf))
+        if not isinstance(self.family, families.Gaussian | None):
             return replace(outputs.PREDICTION, limits=(0, np.inf))
         return outputs.PREDICTION
 

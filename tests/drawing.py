@@ -6,6 +6,7 @@ from io import BytesIO
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
@@ -70,6 +71,16 @@ class Drawn:
     @cached_property
     def words(self):
         return {text.get_text() for text in self.figure.findobj(Text) if text.get_visible()}
+
+    @property
+    def text(self):
+        """All words, without their line breaks."""
+        return " | ".join(" ".join(word.split()) for word in self.words)
+
+    def series(self, statistic):
+        """The points of one statistic, from whichever layers draw it."""
+        points = pd.concat(self.layers)
+        return points[points.statistic == statistic].sort_values(["PANEL", "x"])
 
     def collections(self, kind, panel=0):
         artists = self.axes_before_layout[panel].collections

@@ -29,3 +29,10 @@ def typical_magnitude(values: Array) -> float:
     """Return the median magnitude of the finite values other than 0, or 0 without any."""
     magnitudes = np.abs(values[np.isfinite(values) & (values != 0)])
     return float(np.median(magnitudes)) if len(magnitudes) else 0
+
+
+def looks_like_float32(values: Array) -> bool:
+    """Whether float32 holds the values exactly. Whole numbers say nothing of their precision."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_exact = np.array_equal(values.astype(np.float32), values, equal_nan=True)
+        return is_exact and bool((values % 1).any())

@@ -115,6 +115,16 @@ class Call:
         is_unset = self.settings.for_feature("missing", feature.name) is None
         return is_unset and all(source.predicts_missing(feature) for source in self.models)
 
+    def has_levels(self, feature: Feature) -> bool:
+        """Whether a feature is drawn as levels are. A 0/1 number is, unless it is given a grid."""
+        if feature.kind != "number":
+            return feature.kind == "level"
+        values, rule = feature.distribution[0], self.grid_rule(feature)
+        is_binary = len(values) == 2 and values[1] - values[0] == 1 and not rule.missing
+        is_spaced = rule.step or rule.spacing or rule.limits is not None
+        has_grid = is_spaced or not set(as_list(rule.grid)) <= {None, *values}
+        return is_binary and not has_grid and len(self.feature_sets[0]) == 1
+
     def max_levels(self, feature: Feature) -> int | None:
         """Return how many levels a layer draws, if it draws only the commonest."""
         limit = (self.settings.get("max_levels") or {}).get(feature.name)

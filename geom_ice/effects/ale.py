@@ -13,6 +13,7 @@ from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import split_rows
 from geom_ice._utils.quantiles import order_statistics
+from geom_ice._utils.rounding import looks_like_float32, rounding_limit, value_range
 from geom_ice.calls.call import Call
 from geom_ice.calls.sources import Fit
 from geom_ice.effects.base.bands import UNBOUNDED, FitResult
@@ -160,9 +161,18 @@ def _local_changes(
         changes[is_valid] = predicted
     for axis in range(1, 1 + len(bins)):
         changes = np.diff(changes, axis=axis)
+    if len(bins) == 2 and _is_rounding(changes[steps >= 0], predicted):
+        changes = changes * 0
     steps = steps.reshape(n_rows, -1)
     unpredicted = cell_rows[np.isnan(predicted).any(axis=1)]
     return LocalChanges(steps, changes.reshape(*steps.shape, -1), unpredicted)
+
+
+def _is_rounding(changes: Array, predicted: Array) -> bool:
+    """Whether some differences of predictions are all so small that the true ones may be 0."""
+    precision = 2e-6 if looks_like_float32(predicted) else 1e-12
+    magnitude, movement = np.fmax.reduce(np.abs(predicted)), value_range(predicted, axis=0)
+    return not (np.abs(changes) > rounding_limit(magnitude, movement, precision)).any()
 
 
 def _step_means(local: LocalChanges, bins: Sequence[Bins], rows: Array, weights: Array) -> Array:

@@ -32,6 +32,12 @@ class AccumulatedInteraction(AccumulatedEffect):
     geoms = ("pdp_tile", "pdp_tile")
     fills_bins = True
 
+    def compute(self, question: Question) -> Effect:
+        effect = super().compute(question)
+        is_zero = not np.nan_to_num(effect.prediction).any()
+        where = f" in {effect.model}" if len(question.call.sources) > 1 else ""
+        return replace(effect, note=f"There is no interaction{where}.") if is_zero else effect
+
     def accumulate(
         self, step_means: list[Array], bins: Sequence[Bins], fit: Fit, question: Question
     ) -> list[Array]:

@@ -1,7 +1,6 @@
 """M-plots and observed means: the means of the rows in each bin, with nothing moved."""
 
 from collections.abc import Callable, Set
-from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -10,7 +9,6 @@ import numpy as np
 from geom_ice._utils.columns import Array, floats
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.groups import Groups, filter_group, picked, totals_by_code
-from geom_ice._utils.rounding import value_range
 from geom_ice.calls.call import Call
 from geom_ice.calls.survival import has_survival_target, survival_target
 from geom_ice.effects.base.effect import Effect
@@ -84,8 +82,6 @@ class BinnedMean(Statistic):
 
     def as_drawn(self, effect: Effect, call: Call) -> Effect:
         (feature,), (values,) = effect.features, effect.axes
-        if "upper" in effect.columns:
-            effect = _without_vast_intervals(effect)
         if feature.kind == "level":
             return effect
         low, high = call.bin_rule(feature).drawn_range(feature)
@@ -108,15 +104,6 @@ def _rows_without_target(question: Question) -> Array:
         return np.flatnonzero(np.isnan(time + event))
     # A row without exposure has no rate, but no weight either, so it is not reported.
     return np.flatnonzero(np.isnan(question.observed()[:, 0]) & (question.weights > 0))
-
-
-def _without_vast_intervals(effect: Effect) -> Effect:
-    """Drop the interval of a bin of two rows, if it would dwarf the rest of a figure."""
-    lower, upper = effect.columns["lower"], effect.columns["upper"]
-    spread = value_range(effect.prediction.ravel(), axis=0)
-    is_vast = (effect.columns["n"] == 2) & (upper - lower > 3 * spread)
-    limits = {"lower": np.where(is_vast, np.nan, lower), "upper": np.where(is_vast, np.nan, upper)}
-    return replace(effect, columns=effect.columns | limits)
 
 
 def _by_group(summary: Callable[[Array, Array], Array], table: Array, groups: Groups) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geom_ice._utils.columns import Array, as_numbers, comparable, kind_of
-from geom_ice._utils.rounding import value_range
+from geom_ice._utils.rounding import looks_like_float32, value_range
 from geom_ice.engine.batches import RowTask, pair_up, slices
 from geom_ice.models.model import Model
 
@@ -135,7 +135,7 @@ class BatchCheck:
             finding = f"raises {type(error).__name__} for a row alone, but not for"
             raise self._error(finding) from error
         # The order of a model's arithmetic changes with the size of the batch.
-        precision = 1e-5 if _looks_like_float32(np.r_[alone, in_batch]) else 1e-11
+        precision = 1e-5 if looks_like_float32(np.r_[alone, in_batch]) else 1e-11
         is_close = np.isclose(alone, in_batch, rtol=precision, atol=0, equal_nan=True)
         differs = ~(is_close | (np.abs(alone - in_batch) <= 1e-3 * spread))
         if differs.any():
@@ -150,10 +150,3 @@ class BatchCheck:
             "Replace statistics of the batch, such as x - x.mean() or x.fillna(x.median()), with "
             "fixed numbers or a fitted step, and turn off randomness such as dropout."
         )
-
-
-def _looks_like_float32(values: Array) -> bool:
-    """Whether float32 holds the values exactly. Whole numbers say nothing of their precision."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        is_exact = np.array_equal(values.astype(np.float32), values, equal_nan=True)
-        return is_exact and bool((values % 1).any())

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_WHOLE_VALUES = 31  # that keep a bin each, such as the days of a month
+MIN_BINS, MIN_ROWS_A_BIN = 5, 12  # of an M-plot, by default
 MAX_COUNTED_EDGES = 100
 CHUNK_SIZE = 65_536  # values that fit in the processor's cache
 
@@ -135,6 +136,11 @@ def mean_bins(feature: Feature, rule: BinRule, weights: Array | None) -> Bins:
     """
     if feature.kind == "level":
         return level_bins(feature, rule, weights)
+    if not has_few_whole_values(feature):  # the mean of a handful of rows is mostly noise
+        _, counts = feature.distribution
+        n_rows = feature.reference.count() if (counts % 1).any() else int(counts.sum())
+        most = max(MIN_BINS, n_rows // MIN_ROWS_A_BIN)
+        rule = replace(rule, default_n_bins=min(rule.default_n_bins, most))
     edges = rule.edges(feature)
     distinct, _ = feature.distribution
     distinct = distinct[distinct.searchsorted(edges[0]) : distinct.searchsorted(edges[-1], "right")]

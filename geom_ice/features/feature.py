@@ -16,6 +16,7 @@ from geom_ice._utils.messages import hint, listing
 from geom_ice._utils.quantiles import order_statistics
 
 MAX_LEVELS = 1_000
+N_DRAWN_LEVELS, MIN_SAVED_LEVELS = 20, 5
 FEW_VALUES = 10
 MAX_EXACT_INTEGER = 2**53  # past this, floats skip some whole numbers
 TIME_UNITS = (DAY, DAY / 24, 60e6, 1e6, 1e3, 1.0)  # in microseconds
@@ -105,10 +106,21 @@ class Feature:
             return True
         return columns.are_numerals(self.all_levels)
 
+    @cached_property
+    def is_in_arbitrary_order(self) -> bool:
+        """Whether only the alphabet orders its levels. Codes such as B or Q3 may have an order."""
+        names = [] if self.is_ordered else list(map(str, self.all_levels))
+        n_numbered = sum(any(map(str.isdigit, name)) for name in names)
+        are_grades = len(names) < 8 and all(len(name) == 1 for name in names)
+        return len(names) > max(2, 2 * n_numbered) and names == sorted(names) and not are_grades
+
     @property
-    def is_shown_whole(self) -> bool:
-        """Whether a figure by default shows every value: it has an order, and fits in a grid."""
-        return self.kind != "level" or (self.is_ordered and len(self.all_levels) <= MAX_LEVELS)
+    def default_max_levels(self) -> int | None:
+        """How many levels a figure draws by default, or None for all. Ordered ones are not cut."""
+        if self.kind != "level":
+            return None
+        most = MAX_LEVELS if self.is_ordered else N_DRAWN_LEVELS + MIN_SAVED_LEVELS - 1
+        return N_DRAWN_LEVELS if len(self.all_levels) > most else None
 
     @property
     def levels(self) -> pd.Series:
@@ -170,6 +182,14 @@ class Feature:
             else:
                 low = inner_low
         return low, high
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        """Whether it is an amount, three quarters of whose rows would get a sixth of its axis."""
+        if self.kind != "number" or not self.varies or self.has_few_values:
+            return False
+        low, quartile, high = order_statistics(*self.distribution, (0, 0.75, 0.99))
+        return bool(low >= 0 and quartile < high / 6)
 
     @cached_property
     def resolution(self) -> float:

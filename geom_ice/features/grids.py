@@ -15,6 +15,7 @@ from geom_ice.features.feature import Feature
 MAX_POINTS = 10_000
 MAX_PAIR_POINTS = 100_000
 MIN_DISTINCT = 10  # a default range with fewer observed values than this is widened
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # whose multiples fall in step with no period
 
 SplitFinder = Callable[[Feature, float, float], Array]  # a tree model's jumps within a range
 Features = tuple[Feature, ...]  # one feature, or a pair
@@ -185,7 +186,10 @@ def _spaced(feature: Feature, rule: GridRule, splits: SplitFinder) -> Array:
         knots = np.r_[low, distinct.repeat(2), high]
         observed = np.r_[0, np.cumsum(counts)].repeat(2) / counts.sum()
         blend = (observed + (knots - low) / (high - low)) / 2
-        numbers = np.interp(np.linspace(0, 1, rule.n_grid), blend, knots)
+        shares = np.linspace(0, 1, rule.n_grid)
+        if feature.kind != "number":  # even steps could all meet the same weekday or hour
+            shares[1:-1] += (np.arange(1, rule.n_grid - 1) * GOLDEN_RATIO % 1 - 0.5) * shares[1]
+        numbers = np.interp(shares, blend, knots)
     # A float column of whole numbers is usually an integer one with missing values.
     keeps_fractions = rule.spacing == "uniform" and feature.template.dtype.kind == "f"
     ends_are_round = (feature.rounded(np.array([low, high])) == (low, high)).all()

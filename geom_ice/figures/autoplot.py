@@ -1,14 +1,11 @@
 """The default plot of a result."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 from plotnine import aes, facet_wrap, ggplot
 
-from geom_ice.effects.base.shaping import is_shaped
 from geom_ice.effects.result import Dependence
-from geom_ice.figures.panels import order_by_effect
 from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.grammar.bases import Stat
 from geom_ice.settings.docs import documented
@@ -19,9 +16,8 @@ from geom_ice.stats import stat_pdp
 def autoplot(result: Dependence) -> ggplot:
     """Draw a result with the distribution of its feature, without predicting anything.
 
-    ICE curves get their mean on top, and levels with no order are sorted by their effect. The
-    first `by` column sets the colour and any others the panels; for a pair of features they all
-    set panels.
+    ICE curves get their mean on top. The first `by` column sets the colour and any others the
+    panels; for a pair of features they all set panels.
 
     Parameters
     ----------
@@ -43,12 +39,7 @@ def autoplot(result: Dependence) -> ggplot:
     constant = [name for name, values in result.rows.set_inputs.items() if len(values) == 1]
     by = [str(name) for name in result.by if name not in constant]
     mapping = aes(color=by.pop(0)) if by and result.statistic.n_features == 1 else aes()
-    options: dict[str, Any] = {}
-    # Centred values are relative to the result's own first level, which must stay first.
-    if result.settings["order"] is None and not is_shaped(result.settings):
-        features = [feature for effect in result.effects for feature in effect.features]
-        options["order"] = order_by_effect(features)
-    plot = ggplot(result.units, mapping) + Stat(model=result, **options)
+    plot = ggplot(result.units, mapping) + Stat(model=result)
     if result.has_curves:
         plot += stat_pdp()
     if by:

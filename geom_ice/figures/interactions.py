@@ -1,5 +1,6 @@
 """A matrix of how much features matter, alone and in pairs."""
 
+import html
 import math
 from collections.abc import Iterator
 from typing import Any, Unpack
@@ -10,6 +11,7 @@ import plotnine as p9
 
 from geom_ice._utils.columns import with_levels
 from geom_ice._utils.frames import UserFrame
+from geom_ice._utils.messages import join_distinct
 from geom_ice._utils.progress import track
 from geom_ice.analysis import interactions
 from geom_ice.analysis.ranking import by_rank, ranking
@@ -22,6 +24,7 @@ from geom_ice.figures.panels import check_named_vary, count_to_show, default_the
 from geom_ice.grammar.render.text import abbreviated, literal, wrapped
 from geom_ice.grammar.render.theme import lightness
 from geom_ice.models.model import Fitted
+from geom_ice.models.outputs import class_order
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import Keywords, Names
 
@@ -84,15 +87,15 @@ def plot_interactions(
         "Other cells: each pair's interaction."
     )
     panel_keys = [key for key in ("model", "output") if key in cells]
-    n_panels = len(cells) // len(names) ** 2
+    n_panels = len(cells) // math.comb(len(names) + 1, 2)
     n_columns = math.ceil(math.sqrt(n_panels))
-    cell, text_size = (0.55, 8) if n_panels == 1 else (0.33, 6)  # in inches and points
+    cell, text_size = (0.55, 8) if n_panels == 1 else (0.4, 7)  # in inches and points
     side = cell * max(len(names), 3) + 0.4  # of a panel, in inches
     width, height = side * n_columns, side * math.ceil(n_panels / n_columns)
     caption_width = min(60, int(14 * (width + 1)))  # the characters that fit under the panels
     return (
         p9.ggplot(cells, p9.aes("feature", "feature2", fill="strength"))
-        + p9.geom_tile(p9.aes(group=1), color="white")  # one group is drawn at once
+        + p9.geom_tile(p9.aes(group=1, tooltip="tooltip"), color="white")  # one group is quicker
         + geom_tile_text(p9.aes(label="text", group=1), size=text_size, show_legend=False)
         + p9.scale_fill_gradient(
             low="#FFFFFF",
@@ -111,6 +114,8 @@ def plot_interactions(
         )
         + default_theme(
             axis_text_x=p9.element_text(rotation=45, ha="right"),
+            panel_grid=p9.element_blank(),
+            panel_background=p9.element_blank(),
             figure_size=(width + 2.6, height + 1.4),
         )
     )
@@ -130,24 +135,28 @@ def _measure(call: Call, request: Request, top: int) -> Iterator[pd.DataFrame]:
 
 
 def _cells(call: Call, importances: pd.DataFrame, strengths: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell of the matrices. The diagonal has no `strength`."""
+    """A row for each cell of the matrices' lower triangles. The diagonal has no `strength`."""
     diagonal = importances.assign(feature2=importances["feature"], size=importances["importance"])
-    upper = strengths.assign(size=strengths["strength"])
-    lower = upper.rename(columns={"feature": "feature2", "feature2": "feature"})
-    cells = pd.concat([diagonal, upper, lower], ignore_index=True)
+    cells = pd.concat([diagonal, strengths.assign(size=strengths["strength"])], ignore_index=True)
+    outputs = call.sources[0].outputs
+    in_order = [outputs[i] for i in class_order(outputs, call.rows.full, call.settings["output"])]
     orders: dict[str, Any] = {
         "feature": importances["feature"],
         "feature2": importances["feature"],
         "model": [source.name for source in call.sources],
-        "output": [output.name for output in call.outputs],
+        "output": [output.name for output in (*in_order, *call.outputs)],
     }
     for key in cells.columns.intersection(orders):
         levels = list(dict.fromkeys(orders[key]))
         cells[key] = with_levels(cells[key], levels).remove_unused_categories()
     # One number of decimals for all, so that tiny strengths read as tiny.
-    decimals = max(0, 2 - math.floor(math.log10(cells["size"].max() or 1)))
+    decimals = max(0, 2 - math.floor(math.log10(3 * cells["size"].max() or 1)))
     cells["text"] = [
         abbreviated(size, 2) if size >= 1000 else f"{size:.{decimals}f}" for size in cells["size"]
+    ]
+    cells["tooltip"] = [
+        html.escape(f"{join_distinct(map(str, pair))}: {size:.4g}")
+        for *pair, size in cells[["feature", "feature2", "size"]].itertuples(index=False)
     ]
     labels = call.settings["labels"] or {}
     for key in cells.columns.intersection(["model", "output"]):

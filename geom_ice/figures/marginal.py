@@ -6,20 +6,18 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from plotnine import aes, facet_wrap, ggplot, labs
+from plotnine import aes, ggplot, scale_linetype_manual
 
 from geom_ice._utils.frames import UserFrame
-from geom_ice._utils.quantiles import order_statistics
 from geom_ice.analysis.ranking import most_important
 from geom_ice.calls.call import Call, Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import check_settings_by_feature, movable_columns, names_or_all
 from geom_ice.calls.lazy import collect_lazy
 from geom_ice.features.bins import has_few_whole_values
-from geom_ice.features.feature import Feature
+from geom_ice.features.feature import N_DRAWN_LEVELS, Feature
+from geom_ice.features.grids import GridRule
 from geom_ice.figures import panels
-from geom_ice.geoms.geom_feature_rug import geom_feature_rug
-from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, MODEL, Keywords, Names
@@ -30,7 +28,8 @@ from geom_ice.stats import stat_mplot, stat_observed, stat_pdp
 ACCEPTED = MODEL | DISPLAY | {"weights", "per", "categorical", "n_bins", "grid", "level"}
 N_TOP = 6
 MAX_OUTPUTS = 5
-N_BINS = 10
+N_BINS, MIN_ROWS_A_BIN = 10, 30
+DODGE_WIDTH = 0.7
 
 
 @documented(ACCEPTED)
@@ -40,18 +39,18 @@ def plot_marginal(
     features: Names = None,
     top: int | None = None,
     *,
-    max_levels: int | None = panels.MAX_LEVELS_A_PANEL,
+    max_levels: int | None = N_DRAWN_LEVELS,
     **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot observed means against mean predictions and partial dependence, a panel a feature.
 
     Where observed and predicted part, the model misfits. Where predicted and the PDP part, other
-    features are at work. Bars show the rows, weight or exposure in each bin. Numbers get about
-    `n_bins` bins of one round width, by default 10, which end before any far tail; `grid=` gives
-    other edges. Up to 31 whole numbers get a bin each. Rows that a model cannot predict count in
-    the bars, and in none of the means. Rows without a target count only in the bars and the PDP.
-    `observed=` names the target, unless the model's formula does. Up to five classes get a row
-    of panels each.
+    features are at work. A number gets about `n_bins` bins, by default 10, spaced as a grid is; up
+    to 31 whole numbers get a bin each. A bin of under 30 rows, or 2% of them, is joined to the
+    next, and fewer than 30 missing values get none. `grid=` gives other edges. A histogram shows
+    the rows, weight or exposure. Rows that a model cannot predict count in none of the means, and
+    rows without a target only in the PDP. `observed=` names the target, unless the model's formula
+    does. Up to five classes get a row of panels each.
 
     Parameters
     ----------
@@ -61,8 +60,7 @@ def plot_marginal(
         How many features to show if none are named, ranked as by `rank_features`. By default 6,
         or 3 for each of several classes.
     max_levels
-        The most levels in a panel, or `None` for all. The commonest are kept, and the strip says
-        so. Ordered levels are never cut.
+        The most levels in a panel, as for a layer, or `None` for all.
 
     Examples
     --------
@@ -75,57 +73,29 @@ def plot_marginal(
             raise ValueError("top= chooses the features. Leave it out, or leave out features=.")
     data, options = collect_lazy(model, data, settings, features)
     call, shown = _open(model, data, features, top, options)
-    limits, n_outputs = panels.level_limits(shown, max_levels), len(call.sources[0].outputs)
-
-    options = {k: v for k, v in options.items() if k not in ("grid", "n_bins", "weights")}
-    options = {"order": panels.order_by_effect(shown), **for_suited_features(options, shown)}
+    numbers = [feature for feature in shown if feature.kind != "level"]
+    gaps = [feature for feature in numbers if feature.column.isna().sum() >= MIN_ROWS_A_BIN]
+    options = {k: v for k, v in options.items() if k not in ("weights", "n_bins")}
+    options = for_suited_features(options, shown) | {"model": model} | panels.level_cap(max_levels)
     mapping = aes() if settings.get("weights") is None else aes(weight=settings["weights"])
     if settings.get("observed") is None:
         mapping["y"] = _recorded_target(call)
-    numbers = [feature for feature in shown if feature.kind != "level"]
-    edges = {feature.name: _edges(call, feature) for feature in shown}
-    edges = {name: values for name, values in edges.items() if values is not None}
-    plot = (
-        ggplot(data, mapping)
-        + stat_mplot(
-            model=model,
-            feature=[feature.name for feature in shown],
-            grid=edges,
-            missing={feature.name: True for feature in numbers if feature.column.hasnans},
-            max_levels=limits,
-            geom="pdp",
-            na_rm=True,
-            **options,
-        )
-        + stat_observed(se=True, na_rm=True)
-        + geom_feature_rug(kind="bins")
-    )
+    binned: dict[str, Any] = {
+        "feature": [feature.name for feature in shown],
+        "grid": {feature.name: _edges(call, feature) for feature in shown},
+        "missing": {feature.name: True for feature in gaps},
+    }
+    looks: dict[str, Any] = {"na_rm": True, "width": DODGE_WIDTH}
+    plot = ggplot(data, mapping) + stat_mplot(**options | binned, **looks)
     movable = movable_columns(call.models)
-    moved = [feature for feature in shown if feature.name in movable]
-    if moved:
-        binned = [feature.name for feature in numbers if feature.name in edges]
-        plot += stat_pdp(
-            feature=[feature.name for feature in moved],
-            grid={},
-            limits={name: (min(edges[name]), max(edges[name])) for name in binned},
-            missing={f.name: True for f in numbers if f in moved and call.predicts_missing(f)},
-            geom="pdp",
-            na_rm=True,
-        )
-    n_columns, (width, height) = panels.panel_layout(shown, limits, n_outputs)
-    keys = ["output", "feature"] if n_outputs > 1 else ["feature"]
-    return (
-        plot
-        + facet_wrap(
-            [key_column(key, call.rows.frame) for key in keys], ncol=n_columns, scales="free"
-        )
-        + labs(x="")
-        + panels.default_theme(
-            figure_size=(width + 0.3 * n_columns, height + 0.4),
-            legend_position="top",
-            legend_box="horizontal",
-        )
-    )
+    if moved := [feature.name for feature in shown if feature.name in movable]:
+        missing = {feature.name: True for feature in gaps if call.predicts_missing(feature)}
+        plot += stat_pdp(feature=moved, grid={}, missing=missing, **looks)
+    plot += stat_observed(se=True, **binned, **looks)
+    if len(call.sources) > 1:  # the models have the colours; no line is observed
+        plot += scale_linetype_manual({"observed": "dotted", "predicted": "dashed", "PDP": "solid"})
+    by_output = len(call.sources[0].outputs) > 1
+    return plot + panels.panel_layout(call, shown, max_levels, by_output=by_output, free_y=True)
 
 
 def _open(
@@ -170,21 +140,23 @@ def _recorded_target(call: Call) -> str | pd.Series:
 
 
 def _edges(call: Call, feature: Feature) -> Any:
-    """Bins of one width make the bars a histogram. None leaves few values a bin each."""
-    from matplotlib.ticker import MaxNLocator
-
-    chosen = call.settings.for_feature("grid", feature.name)
-    if chosen is not None or feature.kind == "level" or feature.has_few_values:
-        return chosen
-    n_bins = call.settings.for_feature("n_bins", feature.name)
-    if n_bins is None and has_few_whole_values(feature):
-        return None
-    n_bins = n_bins or N_BINS
-    distinct, counts = feature.distribution
-    low, high = order_statistics(distinct, counts, (0.005, 0.995))
-    if feature.kind != "number" or low == high:
-        return feature.values(
-            feature.rounded(np.linspace(*feature.trimmed_range, n_bins + 1))
-        ).unique()
-    ticks = MaxNLocator(n_bins, steps=[1, 2, 5, 10], integer=feature.resolution > 0)
-    return np.unique(np.clip(ticks.tick_values(low, high), distinct[0], distinct[-1]))
+    """Space the edges as a grid is, for both the bulk and the tails, and join bins of few rows."""
+    rule = call.bin_rule(feature)
+    if rule.grid.grid is not None or feature.kind == "level" or call.has_levels(feature):
+        return rule.grid.grid
+    distinct, _ = feature.distribution
+    spaced = distinct
+    if rule.n_bins or not has_few_whole_values(feature):
+        grid = call.sources[0].grid(feature, GridRule(n_grid=(rule.n_bins or N_BINS) + 1))
+        spaced = feature.numbers(grid)
+    numbers = np.sort(feature.numbers(feature.column.dropna()))
+    least = np.clip(MIN_ROWS_A_BIN, len(numbers) / 50, len(numbers) / 8)
+    edges, n_before = [distinct[0]], 0
+    for edge, n_up_to in zip(spaced, numbers.searchsorted(spaced, "right"), strict=True):
+        if min(n_up_to - n_before, len(numbers) - n_up_to) >= least:
+            edges.append(edge)
+            n_before = n_up_to
+    edges.append(distinct[-1])
+    # The first bin is closed on both sides, so the least value can have it alone only from below.
+    edges[0] -= (feature.resolution or 1) * (edges[0] == edges[1])
+    return edges if feature.kind == "number" else feature.values(np.array(edges))

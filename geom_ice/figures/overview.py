@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from plotnine import aes, facet_grid, facet_wrap, ggplot, labs
+from plotnine import aes, ggplot
 
 from geom_ice._utils.frames import UserFrame
 from geom_ice.analysis import ranking
@@ -10,10 +10,9 @@ from geom_ice.calls.call import Request
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.calls.features import names_or_all
 from geom_ice.calls.lazy import collect_lazy
+from geom_ice.features.feature import N_DRAWN_LEVELS
 from geom_ice.figures import panels
-from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_ribbon import geom_ice_ribbon
-from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.grammar.render.text import abbreviated
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
@@ -22,7 +21,7 @@ from geom_ice.stats import stat_pdp
 
 ACCEPTED = ranking.ACCEPTED | DISPLAY | {"center"}
 N_TOP = 6
-MAX_BANDED_OUTPUTS = 3
+MAX_BANDED_OUTPUTS = 2
 
 
 @documented(ACCEPTED)
@@ -32,7 +31,7 @@ def plot_overview(
     top: int | None = None,
     *,
     features: Names = None,
-    max_levels: int | None = panels.MAX_LEVELS_A_PANEL,
+    max_levels: int | None = N_DRAWN_LEVELS,
     **settings: Unpack[Keywords],
 ) -> ggplot:
     """Plot the most important features, in order and on one y scale.
@@ -40,7 +39,7 @@ def plot_overview(
     Each panel has the feature's importance, its partial dependence and its distribution. Bands
     hold the middle 50% and 90% of the ICE curves. The curves are centred on their means, so the
     bands show where the feature's effect differs between rows; `center=False` shows the
-    predictions themselves. Two or three classes or models get the 50% band alone, and more none.
+    predictions themselves. Two outputs or models get the 50% band alone, and more none.
     Outputs that differ much in size get a row of panels each, by default of 3 features.
 
     Parameters
@@ -50,8 +49,7 @@ def plot_overview(
     features
         The features to choose from. By default all of the model's inputs.
     max_levels
-        The most levels in a panel, or `None` for all. The commonest are kept, and the strip says
-        so. Ordered levels are never cut.
+        The most levels in a panel, as for a layer, or `None` for all.
 
     Examples
     --------
@@ -63,13 +61,14 @@ def plot_overview(
     request = Request(model=model, data=data, names=names_or_all(features), settings=options)
     call = open_function_call("plot_overview", ACCEPTED, request)
     panels.check_named_vary(call, features)
-    n_rows = len(call.sources[0].outputs) if call.sources[0].has_own_units else 1
+    source = call.sources[0]
+    has_classes_on_levels = len(source.outputs) > 2 and all(map(call.has_levels, call.features))
+    n_rows = len(source.outputs) if source.has_own_units or has_classes_on_levels else 1
     is_default = top is None and features is None
     importances = ranking.most_important(call, N_TOP // 2 if is_default and n_rows > 1 else count)
     shown = list(importances)
 
     options = {"center": "mean", **for_suited_features(options, shown)}
-    options.setdefault("order", panels.order_by_effect(shown))
     if settings.get("missing") is None:
         numbers = [feature for feature in shown if feature.kind != "level"]
         options["missing"] = {f.name: True for f in numbers if call.predicts_missing(f)}
@@ -78,8 +77,7 @@ def plot_overview(
         name = labels.get(feature.name, feature.name)
         labels[feature.name] = f"{name}\nimportance {abbreviated(float(f'{importance:.2g}'))}"
     weights = options.pop("weights", None)
-    limits = panels.level_limits(shown, max_levels)
-    options |= {"model": model, "feature": [f.name for f in shown], "max_levels": limits}
+    options |= {"model": model, "feature": [f.name for f in shown], **panels.level_cap(max_levels)}
 
     plot = ggplot(data, aes() if weights is None else aes(weight=weights))
     n_lines = len(call.outputs) // n_rows
@@ -88,15 +86,4 @@ def plot_overview(
     else:  # strong bands in several colours would hide each other
         looks: dict[str, Any] = {"widths": 0.5, "alpha": 0.12} if n_lines > 1 else {}
         plot += [geom_ice_ribbon(**options, **looks), stat_pdp()]
-    n_columns, size = panels.panel_layout(shown, limits, n_rows)
-    across, down = (key_column(key, call.rows.frame) for key in ("feature", "output"))
-    facet: Any = facet_grid(down, across, scales="free")
-    if n_rows == 1:
-        facet = facet_wrap(across, ncol=n_columns, scales="free_x")
-    return (
-        plot
-        + geom_feature_rug()
-        + facet
-        + labs(x="")
-        + panels.default_theme(figure_size=size, legend_position="bottom")
-    )
+    return plot + panels.panel_layout(call, shown, max_levels, by_output=n_rows > 1)

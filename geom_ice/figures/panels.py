@@ -1,22 +1,23 @@
 """What the ready-made figures share: their layout, and which levels they show in what order."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from plotnine import theme, theme_get
+from plotnine import facet_grid, facet_wrap, labs, theme, theme_get
 
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import feature_names
-from geom_ice.features.feature import Feature
+from geom_ice.features.feature import N_DRAWN_LEVELS, Feature
 from geom_ice.features.grids import too_few_values_error
+from geom_ice.geoms.geom_feature_rug import geom_feature_rug
+from geom_ice.grammar.pipeline.drawing import key_column
 from geom_ice.grammar.render.text import fit_side_by_side
 from geom_ice.settings.keywords import Names
 from geom_ice.settings.rules import whole_number
 
 MAX_PANELS = 48
 PANEL_COUNTS = range(1, MAX_PANELS + 1)
-MAX_LEVELS_A_PANEL = 12
 PANEL_WIDTH, PANEL_HEIGHT = 2.5, 2.3  # in inches
 PLOTNINE_DEFAULTS = {"figure_size": (6.4, 4.8), "legend_position": "right"}
 
@@ -49,33 +50,41 @@ def check_named_vary(call: Call, features: Names) -> None:
             raise too_few_values_error(feature)
 
 
-def level_limits(features: Iterable[Feature], max_levels: int | None) -> dict[Hashable, Any]:
-    """Return `max_levels` for each feature. Ordered levels are never cut."""
-    if max_levels is not None:
-        whole_number(2).check("max_levels", max_levels)
-    return {feature.name: max_levels for feature in features if not feature.is_shown_whole}
+def level_cap(max_levels: int | None) -> dict[str, int | None]:
+    """Return the setting for a layer, which has the same default."""
+    return {} if max_levels == N_DRAWN_LEVELS else {"max_levels": max_levels}
 
 
 def panel_layout(
-    features: Sequence[Feature], limits: Mapping[Hashable, int | None], n_repeats: int = 1
-) -> tuple[int, tuple[float, float]]:
-    """Return the number of columns, and the figure's size, for a panel a feature.
+    call: Call,
+    features: Sequence[Feature],
+    max_levels: int | None = N_DRAWN_LEVELS,
+    *,
+    by_output: bool = False,
+    free_y: bool = False,
+) -> list[Any]:
+    """Return the rug, the facet and the theme of a figure with a panel a feature.
 
-    Names that must be turned get height of their own, so that they take none from the data.
+    If `by_output`, each output has a row of panels. Names that must be turned get height of their
+    own, so that they take none from the data.
     """
     count = len(features)
-    n_columns = 2 if count == 4 and n_repeats == 1 else min(count, 3 if count <= 9 else 4)
-    width = max(5.6, PANEL_WIDTH * n_columns + 0.6)
-    height = PANEL_HEIGHT
+    columns = {*call.rows.frame, *call.reference.frame}
+    across, down = (key_column(key, columns) for key in ("feature", "output"))
+    n_columns = count if by_output else 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    n_rows = len(call.sources[0].outputs) if by_output else math.ceil(count / n_columns)
+    width, extra = max(5.6, PANEL_WIDTH * n_columns + 0.9), 0.0
     for feature in (feature for feature in features if feature.kind == "level"):
-        names = [str(level) for level in feature.most_common(limits.get(feature.name))]
+        limit = feature.default_max_levels if max_levels == N_DRAWN_LEVELS else max_levels
+        names = [str(level) for level in feature.most_common(limit)]
         if not fit_side_by_side(names, ems=8 * (width - 1) / n_columns):
-            needed = 0.17 * len(names) if count == 1 else 2 + 0.05 * max(map(len, names))
-            height = max(height, needed)
-    return n_columns, (width, height * math.ceil(count * n_repeats / n_columns) + 1.1)
-
-
-def order_by_effect(features: Iterable[Feature]) -> dict[Hashable, str]:
-    """Return the `order` for features whose levels are in no order but that of the alphabet."""
-    unordered = {f.name: list(map(str, f.all_levels)) for f in features if not f.is_ordered}
-    return {name: "effect" for name, levels in unordered.items() if levels == sorted(levels)}
+            needed = 0.17 * len(names) - 2 if count == 1 else 0.05 * max(map(len, names))
+            extra = max(extra, needed)
+    if by_output:
+        facet: Any = facet_grid(down, across, scales="free")
+        height = 0.7 * PANEL_HEIGHT * n_rows + extra
+    else:
+        facet = facet_wrap(across, ncol=n_columns, scales="free" if free_y else "free_x")
+        height = (PANEL_HEIGHT + extra) * n_rows
+    looks = default_theme(figure_size=(width, height + 1.3), legend_position="bottom")
+    return [geom_feature_rug(kind="histogram"), facet, labs(x=""), looks]

@@ -1,16 +1,17 @@
 """One row's prediction along the features that move it most."""
 
+import html
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
-from plotnine import aes, facet_wrap, geom_hline, geom_point, ggplot, labs
+from plotnine import aes, geom_hline, geom_point, ggplot, labs
 
 from geom_ice._utils.columns import ordered_levels
 from geom_ice._utils.frames import UserFrame
 from geom_ice._utils.messages import short_texts
-from geom_ice.analysis.sweeps import cells_at, predict_cells
+from geom_ice.analysis.sweeps import Decider, cells_at, predict_cells
 from geom_ice.analysis.what_if import ACCEPTED as WHAT_IF
 from geom_ice.analysis.what_if import (
     Directions,
@@ -23,10 +24,10 @@ from geom_ice.analysis.what_if import (
 from geom_ice.calls.checks import for_suited_features, open_function_call
 from geom_ice.features.feature import Feature
 from geom_ice.figures import panels
-from geom_ice.geoms.geom_feature_rug import geom_feature_rug
 from geom_ice.geoms.geom_ice_point import geom_ice_point
 from geom_ice.geoms.geom_pdp import geom_pdp
 from geom_ice.grammar.pipeline.drawing import key_column
+from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.models.model import Fitted
 from geom_ice.settings.docs import documented
 from geom_ice.settings.keywords import DISPLAY, Keywords, Names
@@ -51,7 +52,7 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
 ) -> ggplot:
     """Plot one row's prediction as each feature moves, on one y scale and the largest swing first.
 
-    A dot marks the row as it is, and a diamond the nearest value that changes the decision: the
+    A ring marks the row as it is, and a diamond the nearest value that changes the decision: the
     side of a `threshold`, which is a dashed line, or else a classifier's class. The numbers are
     those of `what_if`.
 
@@ -91,6 +92,7 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     }
     shown = [first.sweep.candidates.feature for first, *_ in by_name.values()]
     crossings = {name: _crossings(members) for name, members in by_name.items()}
+    marks = [crossing for members in crossings.values() for crossing in members]
     grids = {name: _drawn_grid(by_name[name], crossings[name]) for name in names}
 
     labels = dict(settings.get("labels") or {})
@@ -98,11 +100,12 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
         strip = _strip(feature, labels.get(feature.name, feature.name), len(grids[feature.name]))
         if direction := (directions or {}).get(feature.name):
             strip += f" ({direction} only)"
-        labels[feature.name] = "\n".join([strip, *_outcomes(crossings[feature.name], labels)])
+        outcomes = _outcomes(crossings[feature.name], labels) or ["no crossing"] * bool(marks)
+        labels[feature.name] = "\n".join([strip, *outcomes])
     replaced = ("limits", "quantiles", "n_grid", "reference")
     options = {k: v for k, v in request.settings.items() if k not in replaced}
     options = {
-        "order": panels.order_by_effect(shown),
+        "order": {feature.name: "effect" for feature in shown if feature.is_in_arbitrary_order},
         **for_suited_features(options, shown),
         "model": request.model,
         "feature": names,
@@ -115,23 +118,20 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
         options["output"] = [each.source.outputs[each.lines[1][0]].name for each in deciders]
     key = key_column("feature", {*call.rows.frame, *call.reference.frame})
     plot = ggplot(request.settings["reference"]) + geom_pdp(data=request.data, **options)
+    n_lines = sum(len(decider.predictions) for decider in deciders)
+    caption = "The ring is this row." if n_lines == 1 else "The large dots are this row."
+    if any(decider.judge for decider in deciders):
+        caption += " " + _explanation(threshold, has_diamonds=bool(marks))
+    if threshold is None and _changes_class_at_half(deciders, marks):
+        threshold = 0.5
     if threshold is not None:
         plot += geom_hline(yintercept=threshold, linetype="dashed", size=0.4, color="#7F7F7F")
-    n_lines = sum(len(decider.predictions) for decider in deciders)
-    caption = "The grey dot is this row." if n_lines == 1 else "The dots are this row."
-    if any(decider.judge for decider in deciders):
-        marks = [crossing for members in crossings.values() for crossing in members]
-        plot += _diamonds(marks, key, shown) if marks else None
-        caption += " " + _explanation(threshold, has_diamonds=bool(marks))
-    n_columns, size = panels.panel_layout(shown, {name: len(grids[name]) for name in names})
-    return (
-        plot
-        + geom_ice_point(data=request.data, fade=False)
-        + geom_feature_rug()
-        + facet_wrap(key, ncol=n_columns, scales="free_x")
-        + labs(x="", caption=caption)
-        + panels.default_theme(figure_size=size, legend_position="bottom")
-    )
+    plot += _diamonds(marks, key, shown) if marks else None
+    hollow: dict[str, Any] = {"color": ThemeColors.of(plot).ink, "fill": "none"}
+    looks = hollow if n_lines == 1 else {}
+    ring = geom_ice_point(data=request.data, fade=False, size=4, stroke=0.7, **looks)
+    plot += [ring, *panels.panel_layout(call, shown)]
+    return plot + labs(caption=f"{caption} Bars count the rows of the reference data.")
 
 
 class Crossing(NamedTuple):
@@ -180,9 +180,9 @@ def _drawn_grid(members: Sequence[Found], crossings: Sequence[Crossing]) -> pd.S
     marks, own = [crossing.place for crossing in crossings], feature.column.dropna()
     if feature.kind == "level":
         marks += [place for _, each in members for place in (*each.low.place, *each.high.place)]
-        limit = None if feature.is_shown_whole else panels.MAX_LEVELS_A_PANEL
         levels = candidates.values_at(places)
-        levels = levels[levels.isin(feature.most_common(limit)) | np.isin(places, marks)]
+        common = feature.most_common(feature.default_max_levels)
+        levels = levels[levels.isin(common) | np.isin(places, marks)]
         return ordered_levels(pd.concat([levels, own.astype(feature.template.dtype)]))
     marks.append(origin)
     if not decider.call.grid_rule(feature).has_range:
@@ -206,7 +206,9 @@ def _outcomes(crossings: Sequence[Crossing], labels: Mapping[Hashable, str]) -> 
     texts = []
     for feature, series, value, _, _, new_class in crossings:
         owner = "".join(f"{labels.get(name, name)} " for name in series)
-        change = "crosses" if new_class is None else f"becomes {labels.get(new_class, new_class)}"
+        change = (
+            "crosses" if new_class is None else f"class becomes {labels.get(new_class, new_class)}"
+        )
         texts.append(f"{owner}{change} at {_plain(feature, str(value))}")
     return list(dict.fromkeys(texts))
 
@@ -215,6 +217,15 @@ def _plain(feature: Feature, text: str) -> str:
     """Drop an ending that says nothing."""
     ending = {"number": ".0", "level": ""}.get(feature.dtype_kind, " 00:00:00")
     return text.removesuffix(ending)
+
+
+def _changes_class_at_half(deciders: Sequence[Decider], crossings: Sequence[Crossing]) -> bool:
+    """Whether one of two classes is drawn as a probability, which crosses 0.5 at every diamond."""
+    first, *others = deciders
+    model = first.source.model
+    is_binary = len(model.outputs) == 2 and model.response == "probability"
+    sides = {(each.height > 0.5) != (first.predictions[0] > 0.5) for each in crossings}
+    return is_binary and not others and sides == {True}
 
 
 def _explanation(threshold: float | None, *, has_diamonds: bool) -> str:
@@ -230,7 +241,9 @@ def _diamonds(crossings: Sequence[Crossing], key: str, shown: Sequence[Feature])
         for each in crossings
     ]
     data = pd.DataFrame(marks, dtype=object).astype({"its height": float})
+    texts = (f"{each.feature.name} = {each.value}: {each.height:.4g}" for each in crossings)
+    data["tooltip"] = list(map(html.escape, texts))
     if not any(feature.kind == "level" for feature in shown):
         data = data.infer_objects()  # plotnine takes a column of objects for levels
-    mapping = aes("crossing", "its height")
+    mapping = aes("crossing", "its height", tooltip="tooltip", group=1)
     return geom_point(mapping, data, shape="D", size=2.8, color=CROSSING_COLOR, inherit_aes=False)

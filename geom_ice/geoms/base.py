@@ -47,9 +47,9 @@ class CanvasGeom(Geom):
             add_hover_targets(self, data, canvas)
 
     def draw_legend(self, data: pd.Series, da: Any, lyr: Layer) -> Any:  # type: ignore[override]
-        key = {**data, **self.key_overrides(data, lyr)}
+        key = {**data}
         if key.get(SWATCH) is None:
-            return super().draw_legend(pd.Series(key), da, lyr)
+            return super().draw_legend(pd.Series(key | self.key_overrides(data, lyr)), da, lyr)
         swatch = self.context.swatches.get(key[SWATCH])
         if swatch is None:  # another layer's
             return da

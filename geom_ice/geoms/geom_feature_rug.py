@@ -49,6 +49,7 @@ class geom_feature_rug(Geom, geom_rug):
     }
     DEFAULT_PARAMS = {"length": 0.028, "kind": "rug", "show_legend": False}
     THEME_COLOR = "ink"
+    SHOWS_TOOLTIPS = False
     FRAME_MAPPING = {"x": "value", "y": "value2"}
 
     @classmethod
@@ -88,7 +89,8 @@ class geom_feature_rug(Geom, geom_rug):
         if any(heights):
             for side in sides:
                 side.add_strip(max(heights))
-        counts.draw_counts({side: r for side, r in rows_by_side.items() if self._shows_counts(r)})
+        counted = {side: rows for side, rows in rows_by_side.items() if self._shows_counts(rows)}
+        counts.draw_counts(counted, as_text=self.params["kind"] != "histogram")
         for side, rows in rows_by_side.items():
             if not self._shows_counts(rows):
                 self._draw_side(side, rows)

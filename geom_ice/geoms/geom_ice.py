@@ -12,7 +12,7 @@ from geom_ice.grammar.render.theme import SLATE, alpha_for_count, blend, rgba
 from geom_ice.stats import stat_ice
 
 BOLD_SIZE = 0.9
-PALENESS = 0.4  # of a crowd of curves under a summary
+PALENESS = 0.3  # of a crowd of curves under a summary
 
 
 class geom_ice(CurveGeom):
@@ -42,7 +42,8 @@ class geom_ice(CurveGeom):
             if is_chosen and not {"color", "fill"} & {*data, *self.aes_params}:
                 data["color"] = self.context.theme.ink
             if "alpha" not in data:
-                data["alpha"] = alpha_for_count(n_curves)
+                crowding = np.where(n_curves > FEW_CURVES, data["PANEL"].nunique(), 1)
+                data["alpha"] = alpha_for_count(n_curves * crowding)  # small panels fill sooner
             if "size" not in data:
                 size = np.where(n_curves <= FEW_CURVES, BOLD_SIZE, self.DEFAULT_AES["size"])
                 data["size"] = size * self.context.theme.size_factor

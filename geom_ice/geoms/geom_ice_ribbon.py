@@ -8,7 +8,7 @@ from plotnine import geom_path, geom_ribbon
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Spread, central_bands
-from geom_ice.geoms.base import CanvasGeom, is_on_levels, prepare_curves
+from geom_ice.geoms.base import CanvasGeom, add_x_extents, is_on_levels, prepare_curves
 from geom_ice.grammar.columns import ON_LEVELS, flag
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
@@ -79,7 +79,8 @@ class geom_ice_ribbon(CanvasGeom, geom_ribbon):
             points = data.groupby(["PANEL", "group", "x"], observed=True)
             data = pd.concat([self._compute_bands(rows) for _, rows in points], ignore_index=True)
         on_levels = flag(data, ON_LEVELS)
-        return pd.concat([prepare_curves(data[~on_levels]), data[on_levels]], ignore_index=True)
+        boxes = add_x_extents(data[on_levels], 0.8)
+        return pd.concat([prepare_curves(data[~on_levels]), boxes], ignore_index=True)
 
     def draw(self, data: pd.DataFrame, canvas: Canvas) -> None:
         data = data.dropna(subset="x")

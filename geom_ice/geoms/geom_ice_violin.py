@@ -10,6 +10,7 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.ice import IndividualCurves
 from geom_ice.effects.spread import Condensed, density
 from geom_ice.geoms.base import CanvasGeom, add_x_extents
+from geom_ice.grammar.columns import ZOOM
 from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.canvas import Canvas, outline_options
 from geom_ice.grammar.render.theme import SLATE, blend, coalesce, rgba
@@ -64,13 +65,13 @@ class geom_ice_violin(CanvasGeom, geom_violin):
     def caption(cls, style: Mapping[str, Any], context: LayerContext) -> str:
         percentages = ", ".join(f"{100 * probability:g}%" for probability in _probabilities(style))
         if not percentages:
-            return "Violins show all rows."
+            return "Each violin is all rows, set to that level."
         lines = "a line at the median" if percentages == "50%" else f"lines at {percentages}"
-        return f"Violins show all rows, with {lines}."
+        return f"Each violin is all rows, set to that level, with {lines}."
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:
         data = data.assign(weight=data.get("weight", 1.0))
-        data = data.drop(columns=["row", "prediction", "value"], errors="ignore")
+        data = data.drop(columns=["row", "prediction"], errors="ignore")
         data = data[np.isfinite(data["y"]) & (data["weight"] > 0)]
         violins = data.groupby(["PANEL", "group", "x"], observed=True)
         data = pd.concat([self._compute_violin(rows) for _, rows in violins], ignore_index=True)
@@ -89,7 +90,7 @@ class geom_ice_violin(CanvasGeom, geom_violin):
         violin_ids = data.groupby(["x", "group"]).ngroup()
         half_width = 0.48 * (data["xmax"] - data["xmin"]) * data["violinwidth"]
         # A quantile's line must show even where the violin is thin.
-        min_half_width = 0.35 * half_width.groupby(violin_ids).transform("max")
+        min_half_width = 0.7 * half_width.groupby(violin_ids).transform("max")
         half_width = half_width.mask(data["is_quantile"], np.maximum(half_width, min_half_width))
         has_left, has_right = np.array(HALVES[self.params["style"]])[violin_ids % 2].T
         data = data.assign(
@@ -119,7 +120,11 @@ class geom_ice_violin(CanvasGeom, geom_violin):
         weights = rows["weight"].to_numpy(float)
         tail = 0 if self.params["trim"] else np.ptp(y) / 4
         n_rows = rows["n"].iloc[0] if "n" in rows else len(y)
-        grid, densities = density(y, weights, (y.min() - tail, y.max() + tail), n_rows)
+        span = np.array([y.min() - tail, y.max() + tail])
+        if ZOOM[0] in rows and rows[ZOOM[0]].notna().all():  # it needs detail where it is in view
+            low, high = rows[list(ZOOM)].iloc[0]
+            span = span.clip(min(2 * low - high, y.max()), max(2 * high - low, y.min()))
+        grid, densities = density(y, weights, tuple(span), n_rows)
         quantile_values = quantiles(y, weights, _probabilities(self.params))
         densities = np.r_[densities, np.interp(quantile_values, grid, densities)]
         violin = rows.iloc[[0] * len(densities)].assign(
@@ -127,6 +132,7 @@ class geom_ice_violin(CanvasGeom, geom_violin):
             density=densities,
             violinwidth=densities / densities.max(),
             weight=weights.sum(),
+            median=quantiles(y, weights, [0.5])[0],
             is_quantile=np.arange(len(densities)) >= len(grid),
         )
         if "support" in rows:  # a violin is as faint as its median row
@@ -138,7 +144,7 @@ class geom_ice_violin(CanvasGeom, geom_violin):
         color = self.params.get("quantile_color") or self.params.get("quantile_colour")
         canvas.segments(
             (lines[["left", "right"]], lines[["y", "y"]]),
-            rgba([color] if color else lines["color"]),
+            rgba([color]) if color else blend(rgba(lines["color"]), canvas.theme.ink, 0.6),
             self.params.get("quantile_size") or 1.0,
             self.params.get("quantile_linetype") or "solid",
         )

@@ -30,7 +30,7 @@ class geom_pdp(CurveGeom):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.2}
+    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1}
     THEME_COLOR = "accent"
     DRAWS_BAND = True
     UNORDERED_GEOM = "pdp_point"
@@ -56,7 +56,7 @@ class geom_pdp(CurveGeom):
 
         if flag(data, FEW_VALUES).all():
             is_point = ~flag(data, AT_MISSING["x"])
-            canvas.dots(data[is_point], colors[is_point], 2.8 * width)
+            canvas.dots(data[is_point], colors[is_point], 2.6 * width)
 
     @staticmethod
     def legend_key_size(data: pd.Series, min_size: tuple[int, int], lyr: Layer) -> tuple[int, int]:

@@ -30,6 +30,7 @@ class geom_pdp_contour(CanvasGeom):
     DEFAULT_AES = {"alpha": 1, "color": None, "linetype": "solid", "size": 0.4}
     DEFAULT_PARAMS = {"bins": 8}
     HIDDEN_SETTINGS = {"categorical", "dummies", "max_levels", "order"}
+    SHOWS_TOOLTIPS = False
     FRAME_MAPPING = {"x": "value", "y": "value2", "prediction": "prediction"}
 
     def setup_data(self, data: pd.DataFrame) -> pd.DataFrame:

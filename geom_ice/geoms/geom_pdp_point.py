@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from plotnine import geom_point
 
-from geom_ice.geoms.base import CanvasGeom, add_x_extents
+from geom_ice.geoms.base import CanvasGeom, add_x_extents, is_on_levels
 from geom_ice.geoms.geom_pdp import geom_pdp
 from geom_ice.grammar.columns import LACKS_INTERVAL, flag
 from geom_ice.grammar.render.canvas import Canvas
@@ -28,7 +28,7 @@ class geom_pdp_point(CanvasGeom, geom_point):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = geom_point.DEFAULT_AES | {"color": BLUE, "size": 2.8}
+    DEFAULT_AES = geom_point.DEFAULT_AES | {"color": BLUE, "size": 2.5}
     DEFAULT_PARAMS = {"position": "dodge", "width": 0.8}
     THEME_COLOR = "accent"
     DRAWS_BAND = True
@@ -50,8 +50,9 @@ class geom_pdp_point(CanvasGeom, geom_point):
         fill = coalesce(data["fill"], data["color"])
         data = data.assign(fill=np.where(flag(data, LACKS_INTERVAL), canvas.theme.paper, fill))
         has_default_size = "size" not in self.aes_params and data["size"].nunique() == 1
-        if has_default_size:  # shrink the points if there are too many to fit side by side
-            max_size = max(0.8, 22 * canvas.size_in_inches().max() / len(data))
+        if has_default_size and is_on_levels(data):  # shrink points that have no room side by side
+            room = (data["xmax"] - data["xmin"]).min() / np.ptp(canvas.limits("x"))
+            max_size = max(1, 36 * canvas.size_in_inches().max() * room)
             data["size"] = data["size"].clip(upper=max_size)
         cap = (data["xmax"] - data["xmin"]) / 10
         canvas.error_bars(data, rgba(data["color"], data["alpha"]), cap)

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from plotnine import geom_tile
@@ -60,31 +58,6 @@ class geom_pdp_tile(CanvasGeom, geom_tile):
             color = rgba([canvas.theme.ink], 0.3)
             faded = data[data["support"] < 0.5]
             canvas.rectangles(faded, facecolors="none", edgecolors=color, linewidths=0, hatch="///")
-        if self.context.is_signed:
-            _draw_signs(data, canvas)
-
-
-def _draw_signs(data: pd.DataFrame, canvas: Canvas) -> None:
-    """Outline where the sign changes, and mark each sign's peak. In gray, both look alike."""
-    data = data.assign(is_positive=data["prediction"] > 0)
-    for axis, other in (AXES, AXES[::-1]):
-        start, end = f"{axis}min", f"{axis}max"
-        pairs = data.merge(data, left_on=[end, other], right_on=[start, other], suffixes=("", "2"))
-        borders = pairs[pairs["is_positive"] != pairs["is_positive2"]]
-        ends = {axis: borders[[end, end]], other: borders[[f"{other}min", f"{other}max"]]}
-        canvas.segments((ends["x"], ends["y"]), rgba([canvas.theme.ink]), 0.4)
-    style: dict[str, Any] = {
-        "ha": "center",
-        "va": "center_baseline",
-        "path_effects": canvas.halo(2),
-    }
-    signs = []
-    for _, tiles in data[data["prediction"] != 0].groupby("is_positive"):
-        peak = tiles.iloc[[tiles["prediction"].abs().argmax()]]
-        sign = "+" if peak["is_positive"].all() else "\N{MINUS SIGN}"
-        ((x, y),) = canvas.transform(peak["x"], peak["y"])
-        signs.append(canvas.ax.text(x, y, sign, zorder=canvas.params["zorder"], **style))
-    canvas.hide_collisions(signs)
 
 
 def _add_edges(data: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ LACKS_INTERVAL = "lacks_interval"  # whether an observed mean has too few rows f
 NO_EFFECT = "no_effect"  # the height of the line of no effect, on the panel's scale
 OPACITY = "opacity"  # with fade=True, the share of its alpha that the point keeps
 ROW_GROUP = "row_group"  # the group that a row is in, where `group` numbers the rows' curves
+ZOOM = ("zoom_low", "zoom_high")  # where the y axis ends, if some marks run off it
 
 
 def flag(data: pd.DataFrame, name: str) -> pd.Series:

@@ -84,7 +84,7 @@ def _aesthetics(stat: Any, looks: Mapping[str, str]) -> dict[str, str]:
     if "features" in accepted_settings(stat.STATISTIC):
         texts = {"x, y": "The features, unless named; or `after_stat()` expressions."}
     texts["group"] = "Splits the rows, as any discrete aesthetic does."
-    texts["tooltip"] = "The text that `ninejs.interactive` shows. For a row, by default its label."
+    texts["tooltip"] = "What `ninejs.interactive` shows, in place of a row's label or the numbers."
     if "weights" in stat.STATISTIC.settings:
         texts["weight"] = "Weights the rows."
     texts |= looks

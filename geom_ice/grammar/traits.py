@@ -31,7 +31,6 @@ class LayerContext:
     is_observed: bool = False  # it shows observed means, beside another layer's predictions
     has_summary: bool = False  # some layer of the plot draws a summary, such as a PDP
     is_plain_mean: bool = False  # its statistic is the mean of the ICE curves
-    is_signed: bool = False  # its values are changes, for which zero means no effect
     swatches: Mapping[str, Swatch] = field(default_factory=dict)  # its own, by their text
 
 
@@ -48,6 +47,8 @@ class GeomTraits:
     POOLS_ROWS: ClassVar[bool] = False
     # Whether it is a `CanvasGeom`, which can draw swatches and shapes to point at.
     DRAWS_ON_CANVAS: ClassVar[bool] = False
+    # Whether the pointer can find its marks.
+    SHOWS_TOOLTIPS: ClassVar[bool] = True
     # The name of the geom that stands in for it on levels that have no order.
     UNORDERED_GEOM: ClassVar[str | None] = None
     # With stat="identity": the default mapping for a result's frame, and whether each curve is a

@@ -237,6 +237,16 @@ def class_outputs(classes: Iterable[Hashable], target: str | None = None) -> lis
     return [Output(label, target=target, level=label) for label in pd.Index(classes).tolist()]
 
 
+def class_order(outputs: Sequence[Output], data: pd.DataFrame, listed: object) -> list[int]:
+    """Models sort their classes. Unless they are `listed`, order them as a categorical does."""
+    names, positions = [output.name for output in outputs], list(range(len(outputs)))
+    are_words = outputs[0].is_class and isinstance(names[0], str)
+    for dtype in data.dtypes if are_words and listed is None else ():
+        if isinstance(dtype, pd.CategoricalDtype) and set(names) <= set(dtype.categories):
+            return sorted(positions, key=lambda i: dtype.categories.get_loc(names[i]))
+    return positions
+
+
 def numbered_outputs(count: int, level: Hashable = None) -> list[Output]:
     """Return outputs that are known only by their position."""
     return [Output(i, target=f"output {i}", level=level) for i in range(count)]

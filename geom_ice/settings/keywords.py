@@ -108,8 +108,8 @@ class BinKeywords(RangeKeywords, total=False):
     """The bins of ALE and M-plots."""
 
     n_bins: Annotated[PerFeature[int], whole_number(1)]
-    """The most bins. By default 20, or 10 an axis for pairs, and one for a far tail. Up to 31 whole
-    numbers get a bin each."""
+    """The most bins. By default 20, or 10 an axis for pairs, and one for a far tail. An M-plot of
+    under 240 rows has fewer. Up to 31 whole numbers get a bin each."""
 
 
 class ShapeKeywords(TypedDict, total=False):
@@ -161,7 +161,7 @@ class DisplayKeywords(TypedDict, total=False):
     strips and legends use them, in all layers."""
     order: PerFeature[Literal["effect", "count"]]
     """The order of levels, in all layers: by rising "effect" or by falling "count". By default as
-    declared, or else sorted."""
+    declared, except that a figure sorts three or more alphabetical names by their effect."""
 
 
 class GroupKeywords(TypedDict, total=False):

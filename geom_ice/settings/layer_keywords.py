@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+from geom_ice.features.feature import N_DRAWN_LEVELS
 from geom_ice.models.model import Fitted
 from geom_ice.settings import rules
 from geom_ice.settings.declaration import Default, PerFeature, read_declarations
@@ -31,14 +32,14 @@ class LayerKeywords(SharedKeywords, total=False):
     max_curves: Annotated[int | None, whole_number(1), Default(1000)]
     """The most curves drawn in a panel; `None` for all. Small groups and the highest, lowest and
     most unusual curves are kept, and the rest are chosen at random."""
-    max_levels: Annotated[PerFeature[int], whole_number(2), Default(60)]
+    max_levels: Annotated[PerFeature[int], whole_number(2), Default(N_DRAWN_LEVELS)]
     """The most levels drawn; `None` for all. The commonest are kept, and the title says so. The
-    default spares ordered levels, and is lower if the figure has no room for 60 names."""
+    default cuts no ordered levels, and never fewer than five."""
     widths: Annotated[float | Sequence[float], rules.SHARES]
     """The share of the curves that each band holds."""
     kind: Literal["rug", "deciles", "histogram", "density", "bins"]
-    """How to show the distribution. Levels get counts, except with "bins", which draws labelled
-    bars on the bins of an M-plot."""
+    """How to show the distribution. Levels get counts, which "histogram" draws as bars. "bins"
+    draws labelled bars on the bins of an M-plot."""
     bins: Annotated[int, whole_number(1)]
     """About how many contour lines to draw."""
     width: Annotated[float, rules.POSITIVE]

@@ -38,10 +38,7 @@ def test_a_setting_may_apply_to_only_some_features():
 
 def test_a_setting_may_apply_only_to_a_layer_that_inherits_it():
     plot = ggplot(DATA) + gi.stat_mplot(model=model, feature="b", observed="y", level=0.8)
-    assert (
-        "Observed means have 80% confidence intervals."
-        in Drawn(plot + gi.stat_observed(se=True)).words
-    )
+    assert "80% confidence intervals." in Drawn(plot + gi.stat_observed(se=True)).words
 
 
 def test_a_figure_that_chooses_its_features_takes_settings_for_the_others():

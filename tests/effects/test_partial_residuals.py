@@ -86,8 +86,7 @@ def test_levels_are_jittered_unless_a_position_is_given():
 def test_only_levels_are_jittered_among_several_features():
     rows = SMALL.assign(x=np.arange(60) % 15)
     layer = gi.stat_partial_residuals(model=smf.ols("y ~ g + x", rows).fit(), feature=["x", "g"])
-    (points,) = Drawn(ggplot(rows) + layer).layers
-    assert points.groupby("PANEL", observed=True).x.nunique().tolist() == [15, 60]
+    assert [drawn.x.nunique() for drawn in Drawn(ggplot(rows) + layer).layers] == [15, 60]
 
 
 def test_the_target_must_be_known_and_on_the_models_scale():

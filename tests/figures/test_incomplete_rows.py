@@ -37,4 +37,4 @@ def test_missing_is_no_level_for_a_model_that_cannot_predict_it():
 def test_ready_made_figures():
     with pytest.warns(UserWarning, match="Removed 6 rows"):
         assert set(Drawn(gi.plot_overview(FIT, ROWS)).panels.feature) == {"age", "sex"}
-    close(Drawn(gi.plot_marginal(FIT, ROWS, "sex")).layers[0].y, sorted(MEANS))
+    close(Drawn(gi.plot_marginal(FIT, ROWS, "sex")).layers[0].y, MEANS)

@@ -19,10 +19,10 @@ def test_the_interaction_matrix():
     ranks = gi.rank_features(bent, POLICIES).set_index("feature").importance
     pair = gi.h_statistic(bent, POLICIES, [("age", "sex")]).strength.iloc[-1]
     close(
-        [cells["age", "age"], cells["age", "sex"], cells["sex", "age"], cells["age", "area"]],
-        [ranks.age, pair, pair, 0],
+        [cells["age", "age"], cells["age", "sex"], cells["age", "area"]],
+        [ranks.age, pair, 0],
     )
-    assert len(cells) == 9 and faults_of(plot) == []
+    assert len(cells) == 6 and faults_of(plot) == []
     assert (
         len(Drawn(gi.plot_interactions({"a": bent, "b": bent}, POLICIES, 2, sample=50)).axes) == 2
     )

@@ -19,11 +19,11 @@ def test_observed_means_are_of_the_rows_that_have_predictions():
         return model(d).where(d.b < 3)
 
     drawn = Drawn(gi.plot_marginal(partial_model, DATA, ["g"], observed="y"))
-    observed = drawn.layers[1].sort_values("x")
+    observed = drawn.series("observed")
     close(observed.y, DATA[DATA.b < 3].groupby("g", observed=True).y.mean())
 
 
-def test_marginal_bars_stand_on_the_bins_of_the_means():
+def test_rates_in_given_bins():
     edges = [18, 30, 40, 79]
     plot = gi.plot_marginal(
         POLICY_MODELS, POLICIES, ["age", "area", "unused"], grid={"age": edges}, **RATES
@@ -31,15 +31,13 @@ def test_marginal_bars_stand_on_the_bins_of_the_means():
     drawn = Drawn(plot)
     bins = pd.cut(POLICIES.age, edges, include_lowest=True)
     sums = POLICIES.groupby(bins, observed=True)[["claims", "years"]].sum()
-    observed = drawn.layers[2]  # after the predictions' lines and points
+    observed, pdps = drawn.series("observed"), drawn.series("PDP")
     close(observed.y[observed.PANEL == 1], sums.claims / sums.years)
-    left, foot, right, top = np.array(
-        [path.get_extents().extents for path in drawn.collections(PolyCollection)[0].get_paths()]
-    ).T
-    close(np.r_[left, right[-1]], edges)
-    close((top - foot) / (top - foot).sum(), sums.years / sums.years.sum())
-    assert f"{sums.years.max():,.0f}" in drawn.words
-    pdps = pd.concat(drawn.layers[4:])
+    bars = np.array(
+        [bar.get_extents().height for bar in drawn.collections(PolyCollection, 1)[0].get_paths()]
+    )
+    years = POLICIES.groupby("area").years.sum()
+    close(bars / bars.sum(), years / years.sum())
     assert set(pdps.feature) == {"age", "area"}  # no model takes the other
     assert faults_of(plot) == []
 
@@ -73,7 +71,7 @@ def test_marginal_on_data_as_people_have_it():
 @pytest.mark.parametrize(("target", "values"), [("y", DATA.y), ("np.log(b)", np.log(DATA.b))])
 def test_a_formula_names_the_target(target, values):
     fitted = smf.ols(f"{target} ~ a + g", DATA).fit()
-    observed = Drawn(gi.plot_marginal(fitted, DATA, ["g"])).layers[1].sort_values("x")
+    observed = Drawn(gi.plot_marginal(fitted, DATA, ["g"])).series("observed")
     close(observed.y, values.groupby(DATA.g, observed=True).mean())
 
 

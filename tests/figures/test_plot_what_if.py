@@ -23,7 +23,12 @@ def test_the_curves_dots_threshold_and_crossings_are_those_of_the_table():
     assert drawn.panels.feature.tolist() == table.feature[:3].tolist() == ["a", "g", "b"]
     assert len({ax.get_ylim() for ax in drawn.axes}) == 1
     layers = dict(zip(drawn.geoms, drawn.layers, strict=True))
-    close(layers["geom_ice_point"].y, [table.prediction[0]] * 3)
+    dots = pd.concat(
+        data
+        for geom, data in zip(drawn.geoms, drawn.layers, strict=True)
+        if geom == "geom_ice_point"
+    )
+    close(dots.y, [table.prediction[0]] * 3)
     close(layers["geom_hline"].yintercept, threshold)
     diamonds = layers["geom_point"].sort_values("PANEL")
     crossing = np.ceil(1000 * (ROW.a + 2 / 3)) / 1000
@@ -99,4 +104,4 @@ def test_a_missing_value_that_has_nowhere_to_go():
     data = pd.DataFrame({"x": [np.nan, *range(20)], "z": np.arange(21.0)})
     only = {"limits": {"x": (1, 3)}, "directions": {"x": "up"}}
     plot = gi.plot_what_if(lambda d: d.x.fillna(0) + d.z, data[:1], data, threshold=2, **only)
-    assert "x is missing (up only)" in Drawn(plot).words
+    assert "x is missing (up only)\nno crossing" in Drawn(plot).words

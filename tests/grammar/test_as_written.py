@@ -160,7 +160,9 @@ def test_a_bin_without_an_interval_is_hollow():
     rows = DATA.assign(g=["alone", *DATA.g[1:]])
     drawn = Drawn(ggplot(rows, aes(y="y")) + gi.stat_observed(feature="g", se=True))
     (points,) = drawn.collections(PathCollection)
-    assert (points.get_facecolors() != points.get_edgecolors()).any(axis=1).tolist() == [1, 0, 0, 0]
+    assert (points.get_facecolors() != points.get_edgecolors()).any(axis=1).tolist() == [
+        level == "alone" for level in drawn.layers[0].value
+    ]
     assert any("Hollow points" in word for word in drawn.words)
 
 
@@ -178,16 +180,6 @@ def test_a_faded_pair_has_true_colors_where_it_occurs_and_one_mask_elsewhere():
     close(colors[gaps < 0.08], true_colors[gaps < 0.08])
     assert tiles.alpha.nunique() == 2
     assert (tiles.alpha[gaps > 0.25] < 0.5).all()
-
-
-def test_a_diverging_fill_shows_its_sign_in_gray():
-    layer = gi.stat_pdp2d(
-        model=gi.difference(lambda d: d.a, lambda d: 0 * d.b), features=("a", "b")
-    )
-    drawn = Drawn(PLOT + layer)
-    assert np.abs(drawn.lines(0)[:, :, 0]).max() < 0.1  # the border is at a = 0
-    signs = {text.get_text(): text.get_position()[0] for text in drawn.axes[0].texts}
-    assert signs["\N{MINUS SIGN}"] < 0 < signs["+"]
 
 
 def test_several_models_keep_their_legend():

@@ -32,7 +32,7 @@ def test_the_observed_mean_alone_and_of_classes():
     close(drawn.layers[0].y, BY_AREA)
     assert "Mean claims per unit of years" in drawn.words
     stored = Drawn(gi.autoplot(gi.observed_mean(POLICIES, "area", **RATES)))
-    close(stored.layers[0].y, sorted(BY_AREA))
+    close(stored.layers[0].y, BY_AREA)
     data = POLICIES.assign(kind=POLICIES.claims.clip(upper=2))
     model = LogisticRegression().fit(data[["age"]], data.kind)
     layers = gi.stat_mplot(model=model, feature="sex", observed="kind"), gi.stat_observed()

@@ -25,6 +25,7 @@ from geom_ice.effects.base.question import Question
 from geom_ice.effects.base.shaping import center_rule, is_shaped, rule_anchor
 from geom_ice.effects.base.statistic import Statistic
 from geom_ice.engine.curves import check_curve_size
+from geom_ice.features.feature import Feature
 
 N_HALVES = 40  # of a sample of rows, whose spread shows its error
 
@@ -50,7 +51,7 @@ def compute_aligned(tasks: Sequence[Task], plot_orders: LevelOrders | None = Non
     """Compute every task, in agreement with the others.
 
     A function passes no `plot_orders`, and keeps the levels in its statistic's order. A plot passes
-    the orders that its scales fix, perhaps an empty dict, and other levels stand as declared.
+    the orders that its scales fix, perhaps an empty dict, and other levels get the default order.
     """
     if len(tasks) > 1:  # a single task checks its own size
         check_curve_size(sum(task.statistic.n_values(task.question) for task in tasks))
@@ -203,22 +204,37 @@ def _values(anchor: pd.Series | None) -> list[object]:
 def _level_orders(
     tasks: Sequence[Task], effects: Sequence[Effect], plot_orders: LevelOrders | None
 ) -> LevelOrders:
-    """The first effect of a feature sets the order of its levels."""
+    """A feature's levels are ordered by its binned predictions, or else by a summary of curves."""
+
+    def priority(pair: tuple[Task, Effect]) -> tuple[bool, ...]:
+        statistic = pair[0].statistic
+        return not statistic.needs_model, statistic.shape.UNIT == "row", statistic.moves_feature
+
     orders = dict(plot_orders or {})
-    for (_, question, _), effect in zip(tasks, effects, strict=True):
+    for (_, question, _), effect in sorted(zip(tasks, effects, strict=True), key=priority):
         for axis, feature in enumerate(effect.features):
-            is_ordered = plot_orders is not None or question.setting("order", feature)
+            order = question.setting("order", feature)
+            if plot_orders is not None and _sorts_by_effect(question, feature):
+                order = "effect"
+            is_ordered = plot_orders is not None or order
             if feature.kind == "level" and is_ordered and feature.name not in orders:
-                orders[feature.name] = _level_order(effect, axis, question)
+                orders[feature.name] = _level_order(effect, axis, question, order)
     return orders
 
 
-def _level_order(effect: Effect, axis: int, question: Question) -> pd.Series:
+def _sorts_by_effect(question: Question, feature: Feature) -> bool:
+    """Whether a figure may choose the order. It may not if the first level is the anchor."""
+    is_listed = question.setting("grid", feature) is not None
+    is_chosen = is_listed or question.settings["order"] is not None
+    is_anchored = center_rule(question.settings, feature) in ("first", "last")
+    return feature.is_in_arbitrary_order and not (is_chosen or is_anchored)
+
+
+def _level_order(effect: Effect, axis: int, question: Question, order: str | None) -> pd.Series:
     feature, levels = effect.features[axis], effect.axes[axis]
     codes = level_codes(levels, feature.all_levels)
     is_listed = question.setting("grid", feature) is not None
     sort_keys = [np.arange(len(levels)) if is_listed else codes]
-    order = question.setting("order", feature)
     if order == "count":
         sort_keys.append(-feature.level_weights.to_numpy()[codes])
     elif order == "effect":

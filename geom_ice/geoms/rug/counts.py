@@ -37,11 +37,11 @@ def counts_height(data: pd.DataFrame) -> float:
     return TEXT_LINE_HEIGHT * (n_tracks if _can_write_counts(data) else 1.5)
 
 
-def draw_counts(panels: Mapping[PanelSide, pd.DataFrame]) -> None:
+def draw_counts(panels: Mapping[PanelSide, pd.DataFrame], *, as_text: bool) -> None:
     """Show the count at each value and in each group: as numbers if all fit, or else as bars."""
     panels = {side: data.sort_values(["position", "group"]) for side, data in panels.items()}
     bars = [_draw_count_bars(side, data) for side, data in panels.items()]
-    if panels and all(map(_can_write_counts, panels.values())):
+    if as_text and panels and all(map(_can_write_counts, panels.values())):
         texts = {side: _blank_texts(side, data) for side, data in panels.items()}
         next(iter(panels)).canvas.after_layout(partial(_write_counts, panels, texts, bars))
 
@@ -77,13 +77,13 @@ def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
     left, right = bars["left"] - padding, bars["right"] + padding
     tops = bars.groupby(level=0)["n"].cumsum()
     bottoms = tops - bars["n"]
-    height_per_row = side.strip_height * HISTOGRAM_HEIGHT / LABELED_BINS_HEIGHT / tops.max()
+    share_per_row = HISTOGRAM_HEIGHT / LABELED_BINS_HEIGHT / tops.max()
     side.bars(
         np.c_[left, left, right, right],
-        height_per_row * np.c_[bottoms, tops, tops, bottoms],
+        side.bar_heights(share_per_row * np.c_[bottoms, tops, tops, bottoms]),
         facecolors=rgba(bars["color"], 0.3),
         edgecolors=side.theme.paper,
-        linewidths=0.5,
+        linewidths=0.25,
     )
 
     totals = pd.DataFrame({"center": (left + right) / 2, "n": tops}).groupby(level=0).max()
@@ -95,7 +95,7 @@ def draw_labeled_bins(side: PanelSide, data: pd.DataFrame) -> None:
         style |= {"va": "center_baseline", "ha": "right" if side.is_top_or_right else "left"}
     format_count = _in_full if totals["n"].sum() < 100_000 else partial(abbreviated, digits=2)
     texts = [
-        side.text(center, height_per_row * n, format_count(n), **style)
+        side.text(center, float(side.bar_heights(share_per_row * n)), format_count(n), **style)
         for center, n in zip(totals["center"], totals["n"], strict=True)
     ]
     side.canvas.hide_collisions(texts)
@@ -110,8 +110,8 @@ def _draw_count_bars(side: PanelSide, data: pd.DataFrame) -> Artist:
     left = data["position"].to_numpy() + width * (tracks / n_tracks - 0.5)
     side.bars(
         left[:, None] + np.array([0, 0, 1, 1]) * width / n_tracks,
-        np.outer(data["weight"] / data["weight"].max(), [0, 1, 1, 0]) * 0.9 * side.strip_height,
-        facecolors=rgba(data["color"], data["alpha"].astype(float).fillna(0.55)),
+        np.outer(side.bar_heights(data["weight"] / data["weight"].max()), [0, 1, 1, 0]),
+        facecolors=rgba(data["color"], data["alpha"].astype(float).fillna(0.3)),
         linewidths=0,
     )
     return side.ax.collections[-1]

@@ -15,7 +15,7 @@ N_BINS = 30
 def draw_ticks(side: PanelSide, data: pd.DataFrame, length: float) -> None:
     """Draw a tick for each value, as dark as its rows would be if drawn on top of each other."""
     n_rows = data["n"].sum()
-    default_alpha = float(alpha_for_count(n_rows)) * min(1, 3000 / n_rows) ** 0.6
+    default_alpha = float(alpha_for_count(n_rows)) * min(1, 1500 / n_rows) ** 0.6
     row_alpha = data["alpha"].astype(float).fillna(default_alpha)
     alpha = 1 - (1 - row_alpha) ** (data["weight"] * n_rows / data["weight"].sum())
 
@@ -72,9 +72,8 @@ def _fill_outlines(
     """Fill each group's outline of positions and counts, scaled together to fit the strip."""
     styles = data.groupby("group").head(1).sort_values("group")
     max_count = max(counts.max() for _, counts in outlines)
-    height = 0.92 * side.strip_height
     side.canvas.polygons(
-        [side.to_xy(positions, height * counts / max_count) for positions, counts in outlines],
-        facecolors=rgba(styles["color"], styles["alpha"].astype(float).fillna(0.4)),
+        [side.to_xy(places, side.bar_heights(counts / max_count)) for places, counts in outlines],
+        facecolors=rgba(styles["color"], styles["alpha"].astype(float).fillna(0.3)),
         linewidths=0,
     )

@@ -22,6 +22,7 @@ STRIP_ZORDER = 90  # above every layer
 MAX_STRIP_HEIGHT = 0.3  # as a fraction of the panel
 PANEL_FRACTION = 0.6  # of its part of the figure, that a panel is expected to keep after layout
 MAX_TRACKS = 3  # up to this many groups each get their own line of ticks or counts
+MIN_BAR_SHARE = 0.06  # of the strip
 # In ems of the tick labels.
 WIDTH_OF_NUMBER = 2.2
 TEXT_LINE_HEIGHT = 1.3
@@ -94,6 +95,10 @@ class PanelSide:
         )
         self.strip_height = height
         self.canvas = replace(self.canvas, params={**self.canvas.params, "zorder": STRIP_ZORDER})
+
+    def bar_heights(self, shares: ArrayLike) -> Array:
+        """Scale shares to the strip. A bar of very few rows is raised until it can be seen."""
+        return 0.92 * self.strip_height * np.where(shares, np.maximum(shares, MIN_BAR_SHARE), 0)
 
     def bars(self, positions: Array, heights: Array, **options: Any) -> None:
         """Draw bars, from the positions and heights of their corners, of shape (bars, 4)."""

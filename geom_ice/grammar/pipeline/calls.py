@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import pandas as pd
 from plotnine import ggplot
@@ -24,9 +24,7 @@ from geom_ice.grammar.pipeline.facets import facet_variables, margin_variables
 from geom_ice.grammar.pipeline.inheritance import fit_to_others, resolve
 from geom_ice.grammar.pipeline.spec import LayerSpec, any_mentions, at_stage, mapped_column
 from geom_ice.grammar.plotnine_compat import evaluate_mapping, resolve_variable
-from geom_ice.grammar.render.theme import MIN_TEXT_SIZE, ThemeColors
 from geom_ice.grammar.traits import traits_of
-from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 from geom_ice.settings.rules import is_vector
 
 
@@ -64,7 +62,7 @@ def check_layers(plot: ggplot, specs: Sequence[LayerSpec], cache: Cache) -> list
             "them as in first | second."
         )
 
-    shared = _level_settings(plot, layers)
+    shared = _level_settings(layers)
     layers = [
         layer._replace(call=replace(layer.call, settings=layer.call.settings.replace(**shared)))
         for layer in layers
@@ -207,17 +205,14 @@ def _plot_reference(
     return Reference(plot_frame) if has_features and plot_frame is not frame else None
 
 
-def _level_settings(plot: ggplot, layers: Sequence[CheckedLayer]) -> dict[str, Any]:
+def _level_settings(layers: Sequence[CheckedLayer]) -> dict[str, Any]:
     """`order` and `max_levels` hold for every layer, as the first to give them has them."""
     shared: dict[str, Any] = {}
     for layer in reversed(layers):
         settings = layer.spec.settings
         shared |= {name: settings[name] for name in ("order", "max_levels") if name in settings}
-    # Sideways, each name takes a line of the figure's height.
-    n_legible = int(0.96 * 72 * ThemeColors.of(plot).figure_size[1] / (1.1 * MIN_TEXT_SIZE))
-    default = min(cast(int, LAYER_SETTINGS["max_levels"].default), max(2, n_legible))
     features = [feature for layer in layers for feature in layer.call.features]
-    limits = {feature.name: default for feature in features if not feature.is_shown_whole}
+    limits = {feature.name: feature.default_max_levels for feature in features}
     given = shared.get("max_levels", {})
     if not isinstance(given, Mapping):
         given = {feature.name: given for feature in features}

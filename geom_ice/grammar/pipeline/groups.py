@@ -109,6 +109,8 @@ def _aesthetics(
         for name in aesthetics.columns.difference(splitting):
             if aesthetics[name].groupby(groups).nunique(dropna=False).max() > 1:
                 dropped.append(name)
+    if "tooltip" in dropped and mapping["tooltip"] is not drawing.plot.mapping.get("tooltip"):
+        raise ValueError("A summary's rows differ in their tooltip. Map it with after_stat().")
     return aesthetics.drop(columns=dropped, errors="ignore"), by, groups
 
 

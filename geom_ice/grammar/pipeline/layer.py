@@ -5,7 +5,6 @@ whole rows as they were, so this layer takes over the steps of the build up to t
 depend on each other, so at some steps the first of them does the work of all.
 """
 
-from functools import partial
 from itertools import groupby
 from typing import Any, Self
 
@@ -16,16 +15,18 @@ from geom_ice.effects.base.effect import RowPoints
 from geom_ice.features.support import opacity
 from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.columns import OPACITY
+from geom_ice.grammar.pipeline import tooltips
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import split_into_groups
 from geom_ice.grammar.pipeline.labels import Titles, reserve_labels
 from geom_ice.grammar.pipeline.long_frame import FeatureFrame, compute_frames
+from geom_ice.grammar.pipeline.notes import add_to_caption
 from geom_ice.grammar.pipeline.plan import Plan, plan_plot
 from geom_ice.grammar.pipeline.scales import defaults, panels, placing, positions, training
 from geom_ice.grammar.pipeline.scales.panels import reserve_coordinates
+from geom_ice.grammar.pipeline.scales.zoom import zoom
 from geom_ice.grammar.pipeline.spec import LayerSpec, style_of
 from geom_ice.grammar.pipeline.thinning import thin
-from geom_ice.grammar.pipeline.tooltips import has_tooltips, with_tooltips
 from geom_ice.grammar.plotnine_compat import AXES, Coord, Layer, Layout
 from geom_ice.grammar.render.panels import draw_band, draw_line_of_no_effect, label_slots
 from geom_ice.grammar.traits import SWATCH, takes_interval, traits_of
@@ -43,6 +44,7 @@ class ModelLayer(Layer):
 
     data: pd.DataFrame
     zorder: int
+    has_pieces: bool  # whether each piece of its marks has a tooltip
 
     def __init__(self, spec: LayerSpec | None) -> None:
         """`spec` is None in the extra layer that a build adds for a second geom."""
@@ -97,7 +99,11 @@ class ModelLayer(Layer):
             placing.add_levels_to_scales(drawing, frames[drawing], orders)
         titled = self.plan.effects or self.plan.drawings
         anchors = {each.series.features[0]: each.anchor for d in titled for each in frames[d]}
-        Titles(plot, titled, self.plan.keys, anchors).write(self.plan.raw_columns)
+        titles = Titles(plot, titled, self.plan.keys, anchors)
+        titles.write(self.plan.raw_columns)
+        is_pair = all(d.spec.position("y") == "value2" and not d.spec.is_rug for d in titled)
+        if is_pair and not any(d.is_surface or d.reads("prediction") for d in titled):
+            add_to_caption(plot, f"Contours: {titles.describe_prediction()}.")
 
     def compute_statistic(self, layout: Layout) -> None:
         """Find where "missing" can stand, now that other layers have trained the scales."""
@@ -112,6 +118,9 @@ class ModelLayer(Layer):
         """Place the points on the scales. plotnine then sets up the geom's data."""
         self.data = placing.place_frames(self.drawing, self.frames, self.mapping, self.slots)
         del self.frames
+        layers = _our_layers(plot)
+        if self is layers[-1] and not self.plan.others_use_y and not self.drawing.spec.is_pair:
+            zoom(plot, {each.drawing: each.data for each in layers if not each.drawing.spec.is_rug})
 
     def compute_position(self, layout: Layout) -> None:
         """Adjust positions, and leave plotnine only the few rows that train the scales."""
@@ -134,21 +143,22 @@ class ModelLayer(Layer):
     ) -> pd.DataFrame:
         """Map every row with the trained scales. Legends call this too, without scales."""
         if scales is None:
-            return self._hide_other_keys(super().use_defaults(data, aes_modifiers, scales))
+            shown = [name for name in data if self.automatic.get(name) == "statistic"]
+            return self._hide_other_keys(super().use_defaults(data, aes_modifiers, scales), shown)
         self.data = training.map_all_rows(self.drawing, self.marks)
         data = super().use_defaults(self.data, aes_modifiers, scales)
         if "support" in data and "alpha" in data:
             data[OPACITY] = opacity(data["support"].to_numpy(), self.drawing.is_about_rows)
             data["alpha"] *= data[OPACITY]
-        return with_tooltips(self.drawing, data, self.zorder)
+        self.has_pieces = tooltips.is_labeled_by_piece(self.drawing, data)
+        return data if self.has_pieces else tooltips.with_tooltips(self.drawing, data, self.zorder)
 
-    def _hide_other_keys(self, legend_keys: pd.DataFrame) -> pd.DataFrame:
+    def _hide_other_keys(self, legend_keys: pd.DataFrame, aesthetics: list[str]) -> pd.DataFrame:
         """In the legend of statistics, a layer shows only in the keys of those that it draws."""
-        for name in self.automatic.keys() & {*legend_keys} & {*self.data}:
-            if self.automatic[name] == "statistic" and "alpha" in legend_keys:
-                drawn = self.data[name].drop_duplicates().tolist()
-                is_drawn = [value in drawn for value in legend_keys[name]]
-                legend_keys["alpha"] = legend_keys["alpha"].where(is_drawn, 0)
+        for name in self.data.columns.intersection(aesthetics) if "alpha" in legend_keys else ():
+            drawn = self.data[name].drop_duplicates().tolist()
+            is_drawn = [value in drawn for value in legend_keys[name]]
+            legend_keys["alpha"] = legend_keys["alpha"].where(is_drawn, 0)
         return legend_keys
 
     def finish_statistics(self) -> None:
@@ -161,15 +171,18 @@ class ModelLayer(Layer):
 
     def draw(self, layout: Layout, coord: Coord) -> None:
         """Draw, and let go of the predictions."""
-        from geom_ice.grammar.render.fitting import fit_text_after_layout  # it imports matplotlib
+        from geom_ice.grammar.pipeline import pieces  # these import matplotlib
+        from geom_ice.grammar.render.fitting import fit_text_after_layout
 
         plot, geom, theme = self.drawing.plot, self.drawing.geom, self.drawing.context.theme
         if self.is_first:
             compat.plot_on_page(layout).labels.caption = plot.labels.caption
             fit_text_after_layout(compat.plot_on_page(layout), layout)
-            _hide_marks_without_tooltips(plot, layout)
+            pieces.hide_marks_without_tooltips(plot, layout)
             compat.make_copyable(layout)
         draw_line_of_no_effect(self.data, layout, coord, theme)
+        if self.has_pieces:
+            pieces.Pieces(self, self.drawing).cover(layout, coord)
         super().draw(layout, coord)
         if "lower" in self.data and not (traits_of(geom).DRAWS_BAND or takes_interval(geom)):
             draw_band(self.geom, self.data, layout, coord, theme)
@@ -178,17 +191,6 @@ class ModelLayer(Layer):
 
 def _our_layers(plot: ggplot) -> list[ModelLayer]:
     return [layer for layer in plot.layers if isinstance(layer, ModelLayer)]
-
-
-def _hide_marks_without_tooltips(plot: ggplot, layout: Layout) -> None:
-    """Our geoms are pointed at through shapes of their own, and plotnine's through their marks."""
-    from geom_ice.grammar.render import fitting, hover
-
-    layers: list[Any] = [layer for layer in plot.layers if has_tooltips(layer.data)]
-    if layers:
-        kept = {each.zorder for each in layers if not traits_of(type(each.geom)).DRAWS_ON_CANVAS}
-        hide = partial(hover.hide_other_marks, layout.axs, kept)
-        layout.axs[0].figure.add_artist(fitting.BeforeRendering(hide))
 
 
 def _assign_drawings(plot: ggplot) -> None:

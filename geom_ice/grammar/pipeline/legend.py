@@ -86,16 +86,19 @@ def _has_own_look(drawing: Drawing) -> bool:
 
 def _would_overprint(key: str, drawing: Drawing) -> bool:
     """Whether colours could not tell apart clouds of curves, ribbons, or many complex marks."""
-    if key == "output" and drawing.call.sources[0].has_own_units:
-        return True
-    is_complex = drawing.is_about_rows or drawing.call.settings["se"] or drawing.target_column
-    if is_complex and len(drawing.key_values(key)) > MAX_COMPLEX_MARKS:
+    call, count = drawing.call, len(drawing.key_values(key))
+    is_complex = drawing.is_about_rows or call.settings["se"] or drawing.target_column
+    if key == "output" and call.sources[0].has_own_units:
         return True
     if drawing.draws_each_row:
-        return len(drawing.call.rows.frame) > FEW_ROWS
-    is_ribbon = drawing.is_about_rows and drawing.call.features[0].kind != "level"
-    has_panels = len(drawing.call.feature_sets) > 1 or facet_variables(drawing.plot)
-    return is_ribbon and not has_panels and len(drawing.key_values(key)) > 2
+        return len(call.rows.frame) > FEW_ROWS or count > MAX_COMPLEX_MARKS
+    if key == "output":
+        is_on_levels = all(map(call.has_levels, call.features)) and not drawing.outputs_on_x
+        has_many_classes = call.outputs[0].is_class and count > 2
+        if has_many_classes and (is_complex or is_on_levels):
+            return True
+    is_ribbon = drawing.is_about_rows and call.features[0].kind != "level"
+    return bool(is_complex) and count > (2 if is_ribbon else MAX_COMPLEX_MARKS)
 
 
 def _free_aesthetics(
@@ -144,7 +147,7 @@ def _pattern(drawing: Drawing) -> str | None:
     return pattern_aesthetic(drawing.geom)
 
 
-def show_inputs(plot: ggplot, layer: CheckedLayer) -> CheckedLayer:
+def show_inputs(plot: ggplot, layer: CheckedLayer, layers: list[CheckedLayer]) -> CheckedLayer:
     """Tell apart the values of a feature that is on no axis, and those of `at=`.
 
     They get the colour, if it is free and can be read. Otherwise the feature gets the line type,
@@ -161,8 +164,10 @@ def show_inputs(plot: ggplot, layer: CheckedLayer) -> CheckedLayer:
             continue
         is_cloud = spec.statistic.shape is RowCurves and len(rows.frame) > FEW_ROWS * len(values)
         has_color = {"color", "fill"} & {*spec.mapping, *spec.style}
-        if is_cloud or has_color or spec.is_pair:
-            add_panels(plot, [str(name)])
-        else:
+        if not (is_cloud or has_color or spec.is_pair):
             spec = replace(spec, mapping=aes(**spec.mapping, color=name))
+        elif all(name in other.call.rows.set_inputs for other in layers):
+            add_panels(plot, [str(name)])
+        else:  # the panels would split the other layer by its own values
+            raise ValueError(f"at= needs a panel for each {name!r}. Give every layer that at=.")
     return layer._replace(spec=spec)

@@ -49,6 +49,7 @@ from geom_ice.grammar.plotnine_compat import Layer
 from geom_ice.grammar.render.theme import ThemeColors
 from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.configured import Configured
+from geom_ice.models.outputs import class_order
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
 TargetRepeats = Literal["never", "once", "each"]
@@ -62,6 +63,7 @@ class Plan(NamedTuple):
     keys: Keys
     rows: Mapping[Drawing, EvaluatedRows]
     raw_columns: list[str]  # that other packages' layers draw along y
+    others_use_y: bool
 
 
 def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[Layer]) -> Plan:
@@ -94,7 +96,7 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
         add_color_scales(drawing, rows[drawing], others)
     set_caption(plot, drawings, keys)
     add_legend(plot, drawings)
-    return Plan(drawings, _effects(drawings), keys, rows, raw_columns)
+    return Plan(drawings, _effects(drawings), keys, rows, raw_columns, "y" in other_aesthetics)
 
 
 def _effects(drawings: Sequence[Drawing]) -> list[Drawing]:
@@ -115,7 +117,8 @@ def _make_drawings(
     n_predicting = sum(spec.statistic.needs_model for spec in effects)
     cache = Cache(shares_curves=has_curves or n_predicting > 1)
     checked = check_layers(plot, effects, cache)
-    layers = [show_inputs(plot, follow_line(layer, checked)) for layer in checked]
+    checked = [follow_line(layer, checked) for layer in checked]
+    layers = [show_inputs(plot, layer, checked) for layer in checked]
     allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)
     model_names = list(_model_names(layers))
@@ -142,14 +145,17 @@ def _split_by_geom(
     keeps_lines = spec.statistic.shape is RowCurves and (has_few_rows or shows_class)
     by_geom = defaultdict(list)
     for series in all_series:
-        x_kind = outputs_on_x(spec, call) or series.features[0].kind
-        on_levels = x_kind == "level" and not keeps_lines
-        geom = spec.geom or default_geom(spec.statistic, on_levels=on_levels, allow_bars=allow_bars)
+        feature, along_x = series.features[0], outputs_on_x(spec, call)
+        has_levels = along_x == "level" if along_x else call.has_levels(feature)
+        on_levels = has_levels and not keeps_lines
+        is_observed = series.column == spec.statistic.target_column(call.settings)
+        as_points = on_levels or (is_observed and not along_x)
+        geom = spec.geom or default_geom(spec.statistic, on_levels=as_points, allow_bars=allow_bars)
         stand_in = traits_of(geom).UNORDERED_GEOM
-        if stand_in and on_levels and not series.features[0].is_ordered:
+        if stand_in and on_levels and (feature.kind == "number" or not feature.is_ordered):
             geom = find_class("geom", stand_in)
-        by_geom[geom].append(series)
-    return [Drawing(plot, spec, call, geom, series, layer.line) for geom, series in by_geom.items()]
+        by_geom[geom, has_levels].append(series)
+    return [Drawing(plot, spec, call, key[0], by_geom[key], layer.line) for key in by_geom]
 
 
 def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
@@ -158,6 +164,7 @@ def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
     scale = plot.scales.get_scales("y")
     return (
         len(shown) == 1
+        and all(f.kind == "level" for layer in layers for f in layer.call.features)
         and all(output.limits == (0, 1) for layer in layers for output in layer.call.outputs)
         and all(spec.statistic.no_effect_at(call.settings) is None for spec, call, *_ in layers)
         and (scale is None or bool(np.isfinite(positions(scale, pd.Series([0.0]))).all()))
@@ -197,8 +204,8 @@ def _series(
     target_column = spec.statistic.target_column(call.settings)
     for source, model_name in zip(call.sources, model_names, strict=True):
         # With the class on y, one curve stands for all outputs.
-        shown = source.outputs[: 1 if mentions(spec.position("y"), "predicted_class") else None]
-        outputs = range(len(shown))
+        count = 1 if mentions(spec.position("y"), "predicted_class") else None
+        outputs = class_order(source.outputs, call.rows.full, spec.settings.get("output"))[:count]
         for output, features, (column, label) in product(outputs, call.feature_sets, columns):
             keys = {"feature": feature_key(features)}
             keys |= output_keys(model_name, source.outputs, output)
@@ -220,14 +227,13 @@ def _with_context(drawing: Drawing, drawings: Sequence[Drawing], theme: ThemeCol
     context = LayerContext(
         theme=theme,
         over_bands=any(isinstance(other.statistic, Spread) for other in below),
-        is_signed=drawing.no_effect_at == 0,
         over_curves=any(other.is_about_rows for other in below),
         over_dark_tiles=any(not other.call.settings["fade"] for other in tiles),
         is_observed=not drawing.statistic.needs_model and len(drawings) > 1,
         has_summary=not all(other.is_about_rows for other in drawings),
         is_plain_mean=drawing.statistic.is_plain_mean(drawing.call.settings),
     )
-    keys = swatches(replace(drawing, context=context))
+    keys = swatches(replace(drawing, context=context), below)
     return replace(drawing, context=replace(context, swatches=keys))
 
 

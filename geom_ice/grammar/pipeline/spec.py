@@ -104,6 +104,8 @@ def with_arguments(
     if isinstance(result, Dependence) and type(result.statistic) is type(spec.statistic):
         accepted = {*accepted, "model"}
 
+    if "tooltip" in mapping and spec.geom and not traits_of(spec.geom).SHOWS_TOOLTIPS:
+        raise ValueError(f"{spec.geom.__name__} cannot show a tooltip. Map it in another layer.")
     known = set(accepted).union(*map(style_of, _possible_geoms(spec)))
     _check_common_mistakes(spec, keywords, known)
     check_names(keywords, known, LAYER_SETTINGS, f"{spec.caller}()")

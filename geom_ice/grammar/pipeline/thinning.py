@@ -15,7 +15,7 @@ from geom_ice.effects.base.question import Question
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import RowGroup
 from geom_ice.grammar.pipeline.long_frame import make_task
-from geom_ice.grammar.pipeline.notes import note_thinning
+from geom_ice.grammar.pipeline.notes import add_to_caption
 from geom_ice.settings.layer_keywords import LAYER_SETTINGS
 
 MAX_SCREENED_VALUES = 10_000_000  # of curves that are held at once
@@ -52,7 +52,9 @@ def thin(drawing: Drawing, groups: list[RowGroup]) -> list[RowGroup]:
         n_curves += has_curve.sum()
         for group, mask in zip(members, np.split(is_kept, sizes.cumsum()[:-1]), strict=True):
             thinned.append(RowGroup(index, panel, group.group, group.rows[mask]))
-    note_thinning(drawing, n_drawn, n_curves)
+    if n_drawn < n_curves:
+        note = f"{n_drawn:,} of {n_curves:,} curves are drawn, including the most extreme."
+        add_to_caption(drawing.plot, note)
     return [group for group in thinned if len(group.rows)]
 
 

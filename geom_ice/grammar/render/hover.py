@@ -5,14 +5,14 @@ rows or groups of the layers' data. What we draw is shuffled, and split where it
 cannot serve. The shapes are written only for ninejs, and a plain SVG file stays as it is.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams
 from matplotlib.artist import Artist
-from numpy.typing import ArrayLike
 from plotnine import geom_path, geom_point, geom_rect
 
 from geom_ice._utils.columns import Array
@@ -30,13 +30,16 @@ STYLE = (
     "path:not(.plot-element), use:not(.plot-element) {pointer-events: none} "
     "g[id*=_hover_] .hovered {stroke-opacity: 1}"
 )
+CORNERS = ["xmin", "xmax", "xmax", "xmin", "xmin"], ["ymin", "ymin", "ymax", "ymax", "ymin"]
+
+Shape = tuple[Array, Array]  # x and y: one point, a line, or a closed outline
 
 
 def add_hover_targets(geom: PlotnineGeom, data: pd.DataFrame, canvas: Canvas) -> None:
     """Cover the marks of one panel, in the order in which ninejs lists their tooltips."""
     kind = next((kind for kind in GROUP_IDS if isinstance(geom, kind)), None)
     if kind is not None:
-        canvas.ax.add_artist(HoverTargets(kind, data, canvas))
+        canvas.ax.add_artist(HoverTargets(kind, canvas, partial(marks, kind, data)))
 
 
 def hide_other_marks(axes: Sequence[Any], kept_zorders: Container[float]) -> None:
@@ -54,48 +57,40 @@ def _panel_number(ax: Any) -> int:
 class HoverTargets(Artist):
     """The shapes of one layer in one panel. The one under the pointer shows as an outline."""
 
-    def __init__(self, kind: type[Any], data: pd.DataFrame, canvas: Canvas) -> None:
+    def __init__(self, kind: type[Any], canvas: Canvas, shapes: Callable[[], list[Shape]]) -> None:
         super().__init__()
-        self.kind, self.data, self.canvas = kind, data, canvas
+        self.group_id, self.canvas, self.shapes = GROUP_IDS[kind], canvas, shapes
         self.set(zorder=canvas.params["zorder"] + 0.01, in_layout=False)
 
     def draw(self, renderer: Any) -> None:
         if not hasattr(renderer, "writer") or rcParams.get("svg.id") != NINEJS_SVG_ID:
             return
         writer, height = renderer.writer, renderer.height
-        name = f"hover_{_panel_number(self.axes)}_{int(self.zorder)}"
         writer.element("style", STYLE)
         attributes = {
-            "id": f"{GROUP_IDS[self.kind]}_{name}",
+            "id": f"{self.group_id}_hover_{_panel_number(self.axes)}_{int(self.zorder)}",
             "stroke": self.canvas.theme.ink,
             "stroke-opacity": "0",
             "stroke-width": str(STEPS_PER_POINT * LINE_WIDTH),
-            "pointer-events": "stroke" if self.kind is geom_path else "fill",
         }
         start_group(writer, self, height, attributes)
-        for points in self._shapes():
-            # A mark beyond the scale's limits keeps its place in the order, off the page.
+        for shape in self.shapes():
+            points = self.canvas.ax.transData.transform(self.canvas.transform(*shape))
             points = points[np.isfinite(points).all(axis=1)]
-            points = points if len(points) > 1 else np.full((2, 2), -99)
-            if self.kind is geom_point:
-                points = points[0] + CIRCLE
-            writer.element("path", d=path_data(points, height))
+            # A mark beyond the scale's limits keeps its place in the order, off the page.
+            points = points if len(points) else np.full((1, 2), -99)
+            points = points[0] + CIRCLE if len(points) == 1 else points
+            is_closed = np.allclose(points[0], points[-1])
+            events = {"pointer-events": "fill" if is_closed else "stroke"}
+            writer.element("path", attrib=events, d=path_data(points, height))
         writer.end("g")
 
-    def _shapes(self) -> list[Array]:
-        """Return each shape's corners on the page. A point has its position twice."""
-        data = self.data
-        if self.kind is geom_path:
-            data = data.sort_values("group", kind="stable")
-            sizes = data.groupby("group").size().to_numpy()
-            shapes = np.split(self._on_page(data["x"], data["y"]), sizes.cumsum()[:-1])
-            return [shape for shape in shapes if len(shape) > 1]
-        if self.kind is geom_point:
-            x, y = data[["x", "x"]], data[["y", "y"]]
-        else:
-            x = data[["xmin", "xmax", "xmax", "xmin", "xmin"]]
-            y = data[["ymin", "ymin", "ymax", "ymax", "ymin"]]
-        return np.split(self._on_page(np.ravel(x), np.ravel(y)), len(data))
 
-    def _on_page(self, x: ArrayLike, y: ArrayLike) -> Array:
-        return self.canvas.ax.transData.transform(self.canvas.transform(x, y))
+def marks(kind: type[Any], data: pd.DataFrame) -> list[Shape]:
+    """Return a shape for each line, point or rectangle."""
+    if kind is geom_path:
+        lines = data.groupby("group").indices.values()
+        x, y = data["x"].to_numpy(), data["y"].to_numpy()
+        return [(x[rows], y[rows]) for rows in lines if len(rows) > 1]
+    columns = (["x"], ["y"]) if kind is geom_point else CORNERS
+    return list(zip(*(data[names].to_numpy(float) for names in columns), strict=True))

@@ -18,7 +18,7 @@ MIN_CONTRAST = 0.35  # between the lightness of ink and of paper
 BLUE = "#0072B2"
 SLATE = "#5B86A6"
 # Okabe and Ito's hues, with the first few as different in lightness as possible.
-LIGHT_THEME_PALETTE = "#00477E #EBA414 #0A9670 #2B1630 #CF74A8 #8CCBF2 #A33B00 #999933 #8455C9"
+LIGHT_THEME_PALETTE = "#0A549E #EBA414 #0A9670 #D1689F #8F2600 #8CCBF2 #8455C9 #999933 #222222"
 DARK_THEME_PALETTE = "#A8DCFF #D96400 #3CC49C #FFFFFF #B04E8F #F0E442 #7C8CFF #A6A64D #FF9E9E"
 MISSING_VALUE_COLOR = "#7F7F7F"
 
@@ -139,4 +139,4 @@ def lightness(color: str) -> float:
 
 def alpha_for_count(count: ArrayLike) -> Array:
     """Return an alpha that is 1 for a few marks, and smaller the more of them overlap."""
-    return np.clip(2.4 / np.asarray(count) ** 0.45, 0.02, 1)
+    return np.clip(2.8 / np.asarray(count) ** 0.4, 0.02, 1)

@@ -77,7 +77,7 @@ def test_only_the_commonest_levels_are_drawn(stat):
     close(np.ptp(drawn.layers[0].y), 4)
 
 
-def test_sixty_levels_by_default():
+def test_twenty_levels_by_default():
     many = pd.DataFrame({"id": [f"{i:04}" for i in range(1500)]})
     plot = ggplot(many) + gi.stat_pdp(model=lambda d: d.id.astype(int), feature="id")
-    assert "id (60 of 1,500 levels)" in Drawn(plot).words
+    assert "id (20 of 1,500 levels)" in Drawn(plot).words

@@ -52,7 +52,7 @@ def test_beside_a_models_predictions():
     table = gi.mplot(COX, ROWS, "site", times=5, **TARGET).to_frame()
     close(table.observed, [0.4, np.nan])
     drawn = Drawn(gi.plot_marginal(COX, ROWS, ["site", "age"], times=5, n_bins=2, **TARGET))
-    (observed,) = [layer for layer in drawn.layers if "lacks_interval" in layer]
+    observed = drawn.series("observed")
     close(observed.y[observed.PANEL == 1], [0.4])
     assert any("follow-up ends" in word.replace("\n", " ") for word in drawn.words)
 

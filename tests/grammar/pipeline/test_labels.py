@@ -94,10 +94,10 @@ def test_labs_wins_wherever_it_stands():
     "name", ["my age", "class", 3, "x", "y", "group", "value", "PANEL", "1 / 0"]
 )
 def test_names_are_just_names(name):
-    data = pd.DataFrame({name: [1, 2], "other": [0, 10]})
+    data = pd.DataFrame({name: [1, 3], "other": [0, 10]})
     layer = gi.stat_ice(model=lambda d: d[name] + d.other, feature=name)
     drawn = Drawn(ggplot(data) + layer + gi.stat_pdp() + gi.geom_feature_rug())
-    close(drawn.lines(1)[0], [[1, 6], [2, 7]])
+    close(drawn.lines(1)[0], [[1, 6], [3, 8]])
     assert str(name) in drawn.words
 
 

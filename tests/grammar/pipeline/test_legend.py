@@ -39,7 +39,7 @@ def test_a_key_shows_only_the_marks_that_it_names():
         [mark.get_marker() for mark in key if to_rgba(mark.get_markeredgecolor())[3]]
         for key in keys
     ]
-    assert shown == [["o"], ["None"]]
+    assert shown == [["o"], ["None", "o"]]  # a point; a line with a dot at each bin
 
 
 def test_at_is_told_apart():
@@ -70,7 +70,7 @@ def test_either_colour_scale_colours_the_classes(scale):
     layer = gi.geom_pdp_bar(model=KINDS, feature="b", grid=[1, 2])
     assert set(Drawn(PLOT + layer + scale(colours)).layers[0].fill) == set(colours)
     overview = Drawn(gi.plot_overview(KINDS, DATA, 1) + scale(colours))
-    assert set(overview.layers[0].fill) == set(overview.layers[1].color) == set(colours)
+    assert set(overview.layers[0].color) == set(colours)
 
 
 def test_areas_are_filled_by_class():

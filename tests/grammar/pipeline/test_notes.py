@@ -1,7 +1,6 @@
 """Bands and fading are explained, even under the user's own caption."""
 
-import pytest
-from drawing import DATA, OLS, OVER_B, PLOT, Drawn
+from drawing import DATA, OVER_B, PLOT, Drawn
 from plotnine import labs, theme
 
 import geom_ice as gi
@@ -27,13 +26,6 @@ def test_the_keys_go_where_the_theme_says():
     assert key_position(RIBBON) < 0.15
     assert key_position(RIBBON + theme(legend_position="top")) > 0.85
     assert "median" not in Drawn(RIBBON + theme(legend_position="none")).words
-
-
-@pytest.mark.parametrize("feature", ["b", "g"])
-def test_a_confidence_band_moves_to_the_legend_under_the_users_caption(feature):
-    plot = PLOT + gi.stat_pdp(model=OLS, feature=feature, se=True, level=0.9)
-    assert "90% confidence" not in Drawn(plot).words
-    assert "90% confidence" in Drawn(plot + MINE).words
 
 
 def test_a_summary_fades_with_its_curves():

@@ -23,7 +23,8 @@ def test_a_picked_row_keeps_its_line_across_levels():
 )
 def test_a_line_marks_no_effect(layer, count):
     (ax,) = Drawn(PLOT + layer(model=model, feature="b") + layer()).axes
-    assert [set(line.get_ydata()) for line in ax.lines] == [{0}] * count
+    lines = [line for line in ax.lines if line.get_linestyle() != "None"]  # less ALE's dots
+    assert [set(line.get_ydata()) for line in lines] == [{0}] * count
 
 
 SOLD = LogisticRegression().fit(pd.get_dummies(DATA[["g"]]), DATA.y > 1)

@@ -31,10 +31,10 @@ def test_the_highest_lowest_and_most_unusual_are_kept(seed, batch_values, monkey
 def test_the_caption_counts_the_curves():
     plot = ggplot(ROWS) + gi.stat_ice(**CURVES) + gi.geom_ice_point()
     drawn = Drawn(plot)
-    assert "1,000 of 3,000 curves are drawn, including the most extreme." in drawn.words
+    assert "1,000 of 3,000 curves are drawn, including the most extreme." in drawn.text
     assert set(drawn.layers[1].row) <= set(drawn.layers[0].row)
     assert not any("curves" in word for word in Drawn(plot + labs(caption="Mine")).words)
-    assert not any("curves" in w for w in Drawn(ggplot(ROWS[:50]) + gi.stat_ice(**CURVES)).words)
+    assert not any("are drawn" in w for w in Drawn(ggplot(ROWS[:50]) + gi.stat_ice(**CURVES)).words)
 
 
 def test_each_panel_keeps_its_own_extremes():
@@ -50,13 +50,13 @@ def test_a_small_group_is_whole_opaque_and_on_top():
     assert layer.row.nunique() == 1000
     alphas = drawn.collections(LineCollection)[0].get_colors()[:, 3]
     assert (alphas[-6:] == 1).all()
-    assert (alphas[:-6] < 0.15).all()
+    assert (alphas[:-6] < 0.2).all()
 
 
 def test_many_small_groups_are_a_crowd():
     rows = ROWS[:600].assign(team=(ROWS.index[:600] % 60).astype(str))
     assert (
-        Drawn(ggplot(rows, aes(color="team")) + gi.stat_ice(**CURVES)).layers[0].alpha.max() < 0.2
+        Drawn(ggplot(rows, aes(color="team")) + gi.stat_ice(**CURVES)).layers[0].alpha.max() < 0.25
     )
 
 

@@ -30,7 +30,9 @@ def test_long_rules_wrap_within_their_strips():
 @pytest.mark.parametrize("count", [3, 8, 40])
 def test_tick_labels_do_not_collide(count):
     data = pd.DataFrame({"name": [f"a fairly long name of level {i}" for i in range(count)]})
-    plot = ggplot(data) + stat_pdp(model=lambda d: d.name.str.len(), feature="name")
+    plot = ggplot(data) + stat_pdp(
+        model=lambda d: d.name.str.len(), feature="name", max_levels=None
+    )
     labels = Drawn(plot + coord_cartesian()).axes[0].get_xticklabels()
     boxes = [label.get_window_extent() for label in labels]
     assert len({label.get_text() for label in labels}) == count

@@ -3,21 +3,23 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotnine
-from mizani.breaks import breaks_date, breaks_extended
-from mizani.transforms import datetime_trans, pd_timedelta_trans, timedelta_trans
+from mizani.breaks import breaks_date
+from mizani.transforms import datetime_trans, pd_timedelta_trans, pseudo_log_trans, timedelta_trans
 from plotnine import ggplot
 
 from geom_ice._utils.columns import Array, Kind, floats
 from geom_ice._utils.groups import first_rows, split_rows
+from geom_ice._utils.quantiles import order_statistics
 from geom_ice.features.feature import Feature
 from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.plotnine_compat import Axis, DiscreteScale, Scale
-from geom_ice.grammar.render.text import MISSING
+from geom_ice.grammar.render.text import MISSING, abbreviated
 
 SCALE_NAMES = {
     "number": "continuous",
@@ -25,6 +27,7 @@ SCALE_NAMES = {
     "date": "datetime",
     "duration": "timedelta",
 }
+LOG_STEPS = ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3])  # the breaks within a power of ten
 
 
 def kind_of_scale(scale: Scale) -> Kind:
@@ -36,13 +39,17 @@ def kind_of_scale(scale: Scale) -> Kind:
     return "duration" if is_duration else "number"
 
 
-def default_scale(axis: Axis, features: Sequence[Feature], kind: Kind, *, crowded: bool) -> Scale:
+def default_scale(
+    axis: Axis, features: Sequence[Feature], kind: Kind, *, crowded: bool, may_log: bool = False
+) -> Scale:
     """Make a scale for features of one kind. A `crowded` one gets fewer breaks."""
     make_scale = getattr(plotnine, f"scale_{axis}_{SCALE_NAMES[kind]}")
     if kind == "date":
         return make_scale(breaks=DefaultBreaks(3 if crowded else 5), labels=_date_labels)
     if kind != "number":
         return make_scale()
+    if len(features) == 1 and features[0].is_skewed and may_log:
+        return _log_scale(make_scale, features[0], crowded=crowded)
     are_whole = all(feature.dtype_kind == "number" and feature.resolution for feature in features)
     has_few_values = len(features) == 1 and features[0].has_few_values
     values = tuple(features[0].distribution[0]) if has_few_values else ()
@@ -65,28 +72,49 @@ class DefaultBreaks:
         are_short = all(float(f"{value:.4g}") == value for value in values)
         if len(values) > 1 and are_short and np.diff(values).min() > np.ptp(limits) / 14:
             return values
-        breaks = np.asarray(breaks_extended(self.count)(limits))
+        breaks = round_breaks(limits, self.count)
         if not self.are_whole or not (breaks % 1).any():
             return breaks
         return np.arange(np.ceil(limits[0]), limits[1], max(1, np.round(breaks[1] - breaks[0])))
 
 
+def round_breaks(limits: tuple[float, float], count: int = 5) -> Array:
+    """Return about `count` round numbers, of which at least three are within the limits."""
+    from matplotlib.ticker import MaxNLocator
+
+    if not np.ptp(limits):
+        return np.array(limits[:1])
+    locator = MaxNLocator(count + 1, steps=[1, 2, 5, 10], min_n_ticks=3)
+    return np.asarray(locator.tick_values(*limits))
+
+
 def ratio_scale() -> Scale:
     """Make a logarithmic y scale, on which a ratio and its inverse lie equally far from 1."""
-    return plotnine.scale_y_log10(breaks=_ratio_breaks, labels=_ratio_labels, minor_breaks=False)
+    options: dict[str, Any] = {"breaks": partial(_log_breaks, 0, 9), "labels": log_labels}
+    return plotnine.scale_y_log10(**options, minor_breaks=False)
 
 
-def _ratio_breaks(limits: tuple[float, float]) -> list[float]:
-    decades = np.log10(limits[1] / limits[0])
-    if decades < 0.6:  # so short an axis is nearly linear
-        return list(breaks_extended(5)(limits))
-    steps = [1, 1.5, 2, 3, 5, 7] if decades < 1.2 else [1, 2, 5] if decades < 3 else [1]
-    powers = np.arange(np.floor(np.log10(limits[0])), np.log10(limits[1]) + 1)
-    return np.outer(10**powers, steps).ravel().tolist()
+def _log_scale(make_scale: Callable[..., Scale], feature: Feature, *, crowded: bool) -> Scale:
+    """Make a scale that is logarithmic over nearly all of a feature's values, and can show 0."""
+    distinct, counts = feature.distribution
+    least = float(order_statistics(distinct[distinct > 0], counts[distinct > 0], 0.05))
+    breaks = partial(_log_breaks, least / 2, 5 if crowded else 9)
+    trans = pseudo_log_trans(sigma=least / (2 if distinct[0] == 0 else 50))
+    return make_scale(trans=trans, breaks=breaks, labels=log_labels, minor_breaks=False)
 
 
-def _ratio_labels(breaks: Sequence[Any]) -> list[str]:
-    return [f"{ratio:.6g}" for ratio in breaks]
+def _log_breaks(least: float, most: int, limits: tuple[float, float]) -> Array:
+    """Return up to `most` round numbers from `least` up, and 0 if the limits have it."""
+    low, high = np.log10([limits[0] if limits[0] > 0 else least, max(least, limits[1])])
+    if high - low < 0.6:  # so short an axis is nearly linear
+        return round_breaks(limits)
+    steps = next((each for each in LOG_STEPS if len(each) * (high - low) <= most), [1])
+    breaks = np.outer(10 ** np.arange(np.floor(low), high + 1), steps).ravel()
+    return np.r_[[0] * bool(limits[0] <= 0), breaks[breaks >= 10**low]]
+
+
+def log_labels(breaks: Sequence[float]) -> list[str]:
+    return [abbreviated(float(f"{value:.6g}")) for value in breaks]  # less the log's rounding
 
 
 def _date_labels(dates: Sequence[datetime]) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mizani.transforms import identity_trans
 from plotnine import ggplot, scale_fill_gradient2
 
 from geom_ice._utils.messages import short_texts
 from geom_ice.grammar.pipeline.drawing import KEYS, Drawing, Keys
 from geom_ice.grammar.pipeline.groups import EvaluatedRows, is_discrete
-from geom_ice.grammar.pipeline.scales.axes import kind_of_scale
+from geom_ice.grammar.pipeline.scales.axes import kind_of_scale, round_breaks
 from geom_ice.grammar.plotnine_compat import DiscreteScale, panel_scales, transform_of
 from geom_ice.grammar.render.text import MISSING, abbreviated, literal
 from geom_ice.grammar.render.theme import discrete_scale
@@ -58,6 +59,9 @@ def label_scales(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
             scale.labels = partial(_level_labels, texts)
         elif kind_of_scale(scale) == "number":
             scale.labels = partial(_number_labels, transform_of(scale).format)
+            is_linear = isinstance(transform_of(scale), identity_trans)
+            if is_linear and scale.breaks is True and "y" in scale.aesthetics:
+                scale.breaks = round_breaks  # plotnine's own can leave an axis only two
 
 
 def _level_labels(texts: Mapping[Hashable, str], breaks: Sequence[Hashable]) -> list[str]:

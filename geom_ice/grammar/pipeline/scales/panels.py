@@ -1,7 +1,7 @@
 """Gives each panel a position scale that can show its feature, turned sideways for long names."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,13 @@ from geom_ice.grammar import plotnine_compat as compat
 from geom_ice.grammar.pipeline import facets
 from geom_ice.grammar.pipeline.drawing import Drawing, Keys
 from geom_ice.grammar.pipeline.groups import COMBINATION, EvaluatedRows, RowGroup
-from geom_ice.grammar.pipeline.scales.axes import default_scale, kind_of_scale, ratio_scale
+from geom_ice.grammar.pipeline.notes import add_to_caption
+from geom_ice.grammar.pipeline.scales.axes import (
+    default_scale,
+    kind_of_scale,
+    log_labels,
+    ratio_scale,
+)
 from geom_ice.grammar.pipeline.scales.scale_x_feature import scale_x_feature
 from geom_ice.grammar.pipeline.spec import mapped_column
 from geom_ice.grammar.plotnine_compat import AXES, Axis, DefaultCoordinates, PanelView, Scale
@@ -49,6 +55,7 @@ def add_position_scales(
     shown_on_y = {(d.spec.position("y"), d.no_effect_at) for d in drawings if not d.spec.is_rug}
     if shown_on_y == {("prediction", 1)} and not plot.scales.get_scales("y"):
         plot.scales.append(ratio_scale())
+    may_log = all(map(_may_log, drawings))
     for axis in AXES:
         shown = [each.feature_on(axis, series) for each in drawings for series in each.series]
         features = {feature.name: feature for feature in shown if feature}
@@ -65,15 +72,27 @@ def add_position_scales(
                 by_panel.fallback = scale
                 plot.scales[:] = [*(other for other in plot.scales if other is not scale), by_panel]
         elif scale is None:
-            plot.scales.append(_shared_scale(axis, list(features.values()), other_mappings))
+            plot.scales.append(
+                _shared_scale(axis, list(features.values()), other_mappings, may_log)
+            )
         elif isinstance(scale, scale_x_feature):  # but all panels share one scale
             first = next(iter(features.values()))
-            chosen = scale.scales.get(first.name) or _shared_scale(axis, [first], other_mappings)
+            chosen = scale.scales.get(first.name) or _shared_scale(
+                axis, [first], other_mappings, may_log
+            )
             plot.scales[plot.scales.index(scale)] = chosen.clone()
 
 
+def _may_log(drawing: Drawing) -> bool:
+    """Whether a skewed feature may get a log scale. An even grid and a slope call for none."""
+    settings = drawing.call.settings
+    is_even = settings["step"] is not None or settings["spacing"] == "uniform"
+    is_default = isinstance(drawing.plot.coordinates, DefaultCoordinates)
+    return is_default and not (is_even or settings["derivative"])
+
+
 def _shared_scale(
-    axis: Axis, features: list[Feature], other_mappings: Sequence[Mapping[str, Any]]
+    axis: Axis, features: list[Feature], other_mappings: Sequence[Mapping[str, Any]], may_log: bool
 ) -> Scale:
     kinds = {feature.kind for feature in features}
     for mapping in other_mappings:
@@ -81,43 +100,47 @@ def _shared_scale(
         if column and column.name == features[0].name:  # the raw column decides its kind of axis
             kinds = {"level" if column.is_factor else features[0].dtype_kind}
     kind = kinds.pop() if len(kinds) == 1 else "number"
-    return default_scale(axis, features, kind, crowded=False)
+    return default_scale(axis, features, kind, crowded=False, may_log=may_log)
 
 
 def fit_panel_scales(plot: ggplot, groups: Mapping[Drawing, Sequence[RowGroup]]) -> None:
     """Make the panels' scales, and refuse any that cannot show its feature."""
     for axis in AXES:
         scale_of_panel = compat.scale_positions(plot, axis)
-        by_scale: dict[int, list[Feature]] = defaultdict(list)
+        by_scale: dict[int, dict[Hashable, Feature]] = defaultdict(dict)
         for drawing, members in groups.items():
             for series, panel in dict.fromkeys((group.series, group.panel) for group in members):
                 if feature := drawing.feature_on(axis, drawing.series[series]):
-                    by_scale[scale_of_panel[panel]].append(feature)
+                    by_scale[scale_of_panel[panel]].setdefault(feature.name, feature)
         if not by_scale:
             continue
         template, scales = plot.scales.get_scales(axis), compat.panel_scales(plot, axis)
         if isinstance(template, scale_x_feature):
-            scales[:] = [_panel_scale(template, by_scale.get(i, [])) for i in range(len(scales))]
+            may_log = all(map(_may_log, groups))
+            shown = ([*by_scale[i].values()] for i in range(len(scales)))
+            scales[:] = map(partial(_panel_scale, template, may_log), shown)
             template.by_panel = {panel: scales[i] for panel, i in scale_of_panel.items()}
         for i, features in by_scale.items():
-            _check_kinds(scales[i], axis, features)
+            _check_kinds(scales[i], axis, [*features.values()])
+            if scales[i].labels is log_labels:
+                add_to_caption(plot, "Skewed features are on a log scale.")
 
 
-def _panel_scale(template: scale_x_feature, features: list[Feature]) -> Scale:
+def _panel_scale(template: scale_x_feature, may_log: bool, features: list[Feature]) -> Scale:
     if features and features[0].name in template.scales:
         return template.scales[features[0].name].clone()
     kind = features[0].kind if features else "number"
     fallback = template.fallback
     if fallback is not None and kind_of_scale(fallback) == kind:
         return fallback.clone()
-    scale = default_scale("x", features, kind, crowded=True)
+    scale = default_scale("x", features, kind, crowded=True, may_log=may_log)
     scale.name = fallback and fallback.name
     return scale
 
 
 def _check_kinds(scale: Scale, axis: Axis, features: list[Feature]) -> None:
     kind = kind_of_scale(scale)
-    is_shared = len({feature.name for feature in features}) > 1
+    is_shared = len(features) > 1
     for feature in features:
         if kind == feature.kind:
             continue

@@ -165,7 +165,9 @@ def _place(plot: ggplot, axis: Axis, data: pd.DataFrame, values: pd.Series) -> A
 def _places(drawing: Drawing, frame: FeatureFrame, slots: Slots) -> pd.DataFrame:
     """The positions of one feature's points and bands, and what a geom must know of their axes."""
     plot, (series, data, _) = drawing.plot, frame
-    columns: dict[str, Array | bool] = {ON_LEVELS: False, FEW_VALUES: _marks_values(drawing, frame)}
+    columns: dict[str, Array | bool] = {FEW_VALUES: _marks_values(drawing, frame)}
+    on_x = drawing.feature_on("x", series)
+    columns[ON_LEVELS] = on_x is not None and drawing.call.has_levels(on_x)
     for axis in series.axes:
         values = _evaluate(drawing, axis, data)
         places = columns[axis] = _place(plot, axis, data, values)
@@ -203,9 +205,13 @@ def _marks_values(drawing: Drawing, frame: FeatureFrame) -> bool:
     if drawing.spec.is_rug:
         would_hide_rare_values = "kind" not in drawing.spec.style and has_few_whole_values(feature)
         return feature.has_few_values or would_hide_rare_values
-    if drawing.outputs_on_x or not feature.has_few_values:
+    if drawing.outputs_on_x or feature.kind == "level":
         return False
-    return frame.data["value"].nunique() <= MAX_MARKED_POINTS  # the user's grid may be finer
+    n_values = frame.data["value"].nunique()
+    if "n_bins" in drawing.statistic.settings:  # a line only joins the results of its bins
+        return n_values <= MAX_MARKED_POINTS
+    is_fine = n_values > min(MAX_MARKED_POINTS, len(feature.distribution[0]) + 1)
+    return feature.has_few_values and not is_fine
 
 
 def _band_places(drawing: Drawing, data: pd.DataFrame) -> dict[str, Array]:

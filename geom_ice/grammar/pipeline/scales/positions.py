@@ -73,13 +73,13 @@ def scatter_on_levels(data: pd.DataFrame) -> pd.DataFrame:
     groups = data.groupby(["PANEL", "x"], observed=True)[ROW_GROUP]
     places = groups.rank("dense") - np.random.default_rng(0).uniform(0.25, 0.75, len(data))
     shifts = MEANS_WIDTH * (places / groups.transform("nunique") - 0.5)
-    return data.assign(x=data["x"] + shifts.where(flag(data, ON_LEVELS), 0))
+    return data.assign(x=data["x"] + shifts)
 
 
 def share_levels(frames: Mapping[Drawing, Sequence[FeatureFrame]]) -> dict[Drawing, Share]:
     """Set summaries from different layers side by side at each level, as groups are in one."""
     alike = defaultdict(list)  # layers that show the same thing keep one place
-    for drawing in frames:
+    for drawing in sorted(frames, key=lambda each: each.statistic.needs_model):  # as in legends
         if frames[drawing] and _dodges(drawing):
             shown = tuple(tuple(drawing.key_values(key)) for key in KEYS if key != "feature")
             alike[shown, id(drawing.call.rows.frame)].append(drawing)
@@ -101,7 +101,7 @@ def _dodges(drawing: Drawing) -> bool:
         and parameters_of(drawing.geom)["position"] == "dodge"
         and "position" not in drawing.spec.style
         and not drawing.is_about_rows
-        and all(series.features[0].kind == "level" for series in drawing.series)
+        and all(drawing.call.has_levels(series.features[0]) for series in drawing.series)
     )
 
 

@@ -11,7 +11,7 @@ from plotnine import ggplot
 
 from geom_ice._utils.columns import Array, as_numbers, kind_of
 from geom_ice._utils.groups import first_rows
-from geom_ice.grammar.columns import AT_MISSING, NO_EFFECT, flag
+from geom_ice.grammar.columns import AT_MISSING, NO_EFFECT, ZOOM, flag
 from geom_ice.grammar.pipeline.drawing import Drawing
 from geom_ice.grammar.pipeline.groups import is_discrete
 from geom_ice.grammar.pipeline.scales.axes import kind_of_scale, rows_by_scale
@@ -34,6 +34,9 @@ def extreme_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
         else:
             needed.append(_extremes(as_numbers(column, kind_of(column))))
     extremes = marks.iloc[np.unique(np.concatenate(needed))].reset_index(drop=True)
+    if ZOOM[0] in extremes:
+        for name in extremes.columns.intersection(["y", "ymin", "ymax", "lower", "upper"]):
+            extremes[name] = extremes[name].clip(extremes[ZOOM[0]], extremes[ZOOM[1]])
     if NO_EFFECT not in extremes:
         return extremes
     # The axis must reach the line of no effect.
@@ -46,7 +49,7 @@ def map_all_rows(drawing: Drawing, marks: pd.DataFrame) -> pd.DataFrame:
     uncensored = EXTENTS if is_native(drawing.geom) else {"lower", "upper"}
     places: dict[str, Array] = {}
     for scale, rows, names in _position_columns(drawing.plot, marks):
-        if kind_of_scale(scale) == "level":
+        if kind_of_scale(scale) == "level" or scale.limits is None:
             continue
         for name in set(names) - uncensored:
             if name not in places:

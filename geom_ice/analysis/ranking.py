@@ -104,7 +104,10 @@ def most_important(call: Call, top: int) -> dict[Feature, float]:
         raise ValueError("No input of the model varies in the data. Pass more rows or reference=.")
     ranks = ranking(call, importance_only=True)
     greatest = dict(zip(ranks["feature"][::-1], ranks["importance"][::-1], strict=True))
-    return {feature: greatest[feature.name] for feature in by_rank(call, ranks)[:top]}
+    # A function is sent every column, but the target that it does not read is no feature.
+    unread = {call.settings["observed"]} & {name for name in greatest if not greatest[name]}
+    features = [feature for feature in by_rank(call, ranks) if feature.name not in unread]
+    return {feature: greatest[feature.name] for feature in features[:top]}
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,6 @@ class PartialDependence(Statistic):
 
     name = "PDP"
     settings = GRID | SHAPE | BAND | {"ratio", "summary", "fade", "weights"}
-    geoms = ("pdp", "pdp_bar")
 
     def compute(self, question: Question) -> Effect:
         summary = question.settings["summary"]

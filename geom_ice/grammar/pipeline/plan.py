@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, count, product
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-import pandas as pd
 from plotnine import ggplot, stat_identity
 
 from geom_ice._utils.frames import UnstableOrder
+from geom_ice._utils.messages import as_list
 from geom_ice.calls.cache import Cache
+from geom_ice.calls.call import Call
 from geom_ice.effects.base.effect import RowCurves, output_keys
 from geom_ice.effects.ice import FEW_ROWS
 from geom_ice.effects.result import Dependence
 from geom_ice.effects.spread import Spread
+from geom_ice.features.feature import Feature
 from geom_ice.grammar.identity import FrameLayer
 from geom_ice.grammar.pipeline.agreement import check_agreement
 from geom_ice.grammar.pipeline.calls import CheckedLayer, check_layers, leading_layer, narrow_layers
@@ -35,13 +35,11 @@ from geom_ice.grammar.pipeline.notes import add_legend, set_caption, swatches
 from geom_ice.grammar.pipeline.residuals import follow_line
 from geom_ice.grammar.pipeline.rug import plan_rug
 from geom_ice.grammar.pipeline.scales import panels
-from geom_ice.grammar.pipeline.scales.axes import positions
 from geom_ice.grammar.pipeline.scales.defaults import add_color_scales
 from geom_ice.grammar.pipeline.spec import (
     LayerSpec,
     any_mentions,
     at_stage,
-    default_geom,
     find_class,
     mentions,
 )
@@ -52,6 +50,7 @@ from geom_ice.models.configured import Configured
 from geom_ice.models.outputs import class_order
 
 # How often a layer with models draws the observed mean: never, once, or for each model.
+MAX_VIOLINS = 12
 TargetRepeats = Literal["never", "once", "each"]
 
 
@@ -70,11 +69,10 @@ def plan_plot(plot: ggplot, specs: Sequence[LayerSpec], other_layers: Sequence[L
     """Settle what each layer draws, and the facet, scales and labels that this needs."""
     other_mappings = [_full_mapping(layer, plot) for layer in other_layers]
     other_aesthetics = {name for mapping in other_mappings for name in mapping}
-    make_drawings = partial(_make_drawings, plot, others_use_y="y" in other_aesthetics)
     try:
-        drawings = make_drawings(narrow_layers(plot, specs, once=False))
+        drawings = _make_drawings(plot, narrow_layers(plot, specs, once=False))
     except UnstableOrder:  # then the sample and the grid must come from one run of the query
-        drawings = make_drawings(narrow_layers(plot, specs, once=True))
+        drawings = _make_drawings(plot, narrow_layers(plot, specs, once=True))
     raw_columns = [mapping["y"] for mapping in other_mappings if isinstance(mapping.get("y"), str)]
     if _effects(drawings):
         check_agreement(_effects(drawings), raw_columns)
@@ -108,9 +106,7 @@ def _full_mapping(layer: Layer, plot: ggplot) -> dict[str, Any]:
     return {name: value for name, value in mapping.items() if name not in layer.geom.aes_params}
 
 
-def _make_drawings(
-    plot: ggplot, specs: Sequence[LayerSpec], *, others_use_y: bool
-) -> list[Drawing]:
+def _make_drawings(plot: ggplot, specs: Sequence[LayerSpec]) -> list[Drawing]:
     effects = [spec for spec in specs if not spec.is_rug]
     # Curves are read again by a second layer, or after those to draw have been chosen.
     has_curves = any(spec.statistic.shape is RowCurves for spec in effects)
@@ -119,7 +115,6 @@ def _make_drawings(
     checked = check_layers(plot, effects, cache)
     checked = [follow_line(layer, checked) for layer in checked]
     layers = [show_inputs(plot, layer, checked) for layer in checked]
-    allow_bars = _shows_one_share(plot, layers) and not others_use_y
     target_repeats = _target_repeats(plot, layers)
     model_names = list(_model_names(layers))
     drawings = []
@@ -131,12 +126,12 @@ def _make_drawings(
         else:
             position += 1
             series = _series(layers[position], model_names[position], target_repeats)
-            drawings += _split_by_geom(plot, layers[position], series, allow_bars=allow_bars)
+            drawings += _split_by_geom(plot, layers[position], series)
     return drawings
 
 
 def _split_by_geom(
-    plot: ggplot, layer: CheckedLayer, all_series: Iterator[Series], *, allow_bars: bool
+    plot: ggplot, layer: CheckedLayer, all_series: Iterator[Series]
 ) -> list[Drawing]:
     spec, call = layer.spec, layer.call
     # A few picked rows have no distribution to show, so each keeps its line across levels.
@@ -150,7 +145,9 @@ def _split_by_geom(
         on_levels = has_levels and not keeps_lines
         is_observed = series.column == spec.statistic.target_column(call.settings)
         as_points = on_levels or (is_observed and not along_x)
-        geom = spec.geom or default_geom(spec.statistic, on_levels=as_points, allow_bars=allow_bars)
+        geom = spec.geom or find_class("geom", spec.statistic.geoms[as_points])
+        if traits_of(geom).POOLS_ROWS and _has_too_many_violins(spec, call, feature):
+            geom = find_class("geom", "ice_ribbon")
         stand_in = traits_of(geom).UNORDERED_GEOM
         if stand_in and on_levels and (feature.kind == "number" or not feature.is_ordered):
             geom = find_class("geom", stand_in)
@@ -158,17 +155,12 @@ def _split_by_geom(
     return [Drawing(plot, spec, call, key[0], by_geom[key], layer.line) for key in by_geom]
 
 
-def _shows_one_share(plot: ggplot, layers: Sequence[CheckedLayer]) -> bool:
-    """Whether the plot is one statistic of one feature, as a probability on an axis with a zero."""
-    shown = {(type(spec.statistic), *pair) for spec, *_ in layers for pair in spec.names}
-    scale = plot.scales.get_scales("y")
-    return (
-        len(shown) == 1
-        and all(f.kind == "level" for layer in layers for f in layer.call.features)
-        and all(output.limits == (0, 1) for layer in layers for output in layer.call.outputs)
-        and all(spec.statistic.no_effect_at(call.settings) is None for spec, call, *_ in layers)
-        and (scale is None or bool(np.isfinite(positions(scale, pd.Series([0.0]))).all()))
-    )
+def _has_too_many_violins(spec: LayerSpec, call: Call, feature: Feature) -> bool:
+    """Whether they would be mere lines, so that bands serve better. Bands cannot fade."""
+    grid = call.settings.for_feature("grid", feature.name)
+    levels = feature.most_common(call.max_levels(feature)) if grid is None else as_list(grid)
+    is_default = not (spec.geom or spec.style or call.settings["fade"])
+    return is_default and len(levels) * min(len(call.outputs), 2) > MAX_VIOLINS
 
 
 def _target_repeats(plot: ggplot, layers: Sequence[CheckedLayer]) -> TargetRepeats:

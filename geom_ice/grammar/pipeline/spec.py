@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from plotnine import aes, geom_bar, stage
@@ -135,12 +134,6 @@ def find_class(kind: str, name_or_class: object) -> Any:
     return classes[name]
 
 
-def default_geom(statistic: Statistic, *, on_levels: bool, allow_bars: bool) -> type[PlotnineGeom]:
-    for_numbers, for_levels = statistic.geoms
-    name = for_levels if on_levels else for_numbers
-    return find_class("geom", "pdp_point" if name == "pdp_bar" and not allow_bars else name)
-
-
 def style_of(geom: type[PlotnineGeom]) -> set[str]:
     """Return the parameters and fixed aesthetics that a layer can give a geom."""
     return {*geom.aesthetics(), *parameters_of(geom), *EVERY_LAYER} - {"x", "y", "stat"}
@@ -154,12 +147,7 @@ def declared_style(geom: type[PlotnineGeom]) -> dict[str, Setting]:
 
 
 def _possible_geoms(spec: LayerSpec) -> list[type[PlotnineGeom]]:
-    if spec.geom:
-        return [spec.geom]
-    return [
-        default_geom(spec.statistic, on_levels=on_levels, allow_bars=allow_bars)
-        for on_levels, allow_bars in product([False, True], repeat=2)
-    ]
+    return [spec.geom] if spec.geom else [find_class("geom", name) for name in spec.statistic.geoms]
 
 
 def _check_common_mistakes(spec: LayerSpec, keywords: Mapping[str, Any], known: set[str]) -> None:

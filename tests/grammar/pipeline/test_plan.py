@@ -1,10 +1,9 @@
 """The geoms and reference lines that a plot gets by default."""
 
 import pandas as pd
-import plotnine as p9
 import pytest
 from drawing import DATA, PLOT, Drawn, model
-from plotnine import aes, ggplot
+from plotnine import ggplot
 from sklearn.linear_model import LogisticRegression
 
 import geom_ice as gi
@@ -35,14 +34,10 @@ CODED = DATA.join(pd.get_dummies(DATA[["g"]]))
 @pytest.mark.parametrize(
     ("layers", "geom"),
     [
-        ([gi.stat_pdp(**SHARE), gi.geom_feature_rug()], "geom_pdp_bar"),
-        ([gi.stat_pdp(**SHARE, center=True)], "geom_pdp_point"),
-        ([gi.stat_pdp(**SHARE, response="link")], "geom_pdp_point"),
-        ([gi.stat_pdp(**SHARE), p9.geom_point(aes("g", "y"))], "geom_pdp_point"),
-        ([gi.stat_pdp(**SHARE), p9.scale_y_log10()], "geom_pdp_point"),
+        ([gi.stat_pdp(**SHARE), gi.geom_feature_rug()], "geom_pdp_point"),
         ([gi.stat_pdp(model=model, feature="g")], "geom_pdp_point"),
         ([gi.geom_pdp_bar(model=model, feature="g")], "geom_pdp_bar"),
     ],
 )
-def test_bars_are_for_a_lone_share(layers, geom):
+def test_levels_get_points_unless_bars_are_asked_for(layers, geom):
     assert Drawn(ggplot(CODED) + layers).geoms[0] == geom

@@ -365,3 +365,11 @@ def test_layers_that_disagree_are_refused_in_either_order(first, second, message
 def test_a_geom_that_needs_its_own_stat_is_refused(geom):
     with pytest.raises(ValueError, match="needs its own stat"):
         gi.stat_pdp(**ON_X, geom=geom)
+
+
+def test_panels_of_set_inputs_refuse_a_layer_that_does_not_set_them():
+    data = pd.DataFrame({"x": np.arange(20.0), "z": np.arange(20.0) % 3})
+    line = {"model": lambda d: d.x + d.z, "feature": "x"}
+    first = gi.stat_pdp(**line, at={"z": [0, 2]}, color="red")  # so that z cannot have the colour
+    with pytest.raises(ValueError, match="Give every layer that at="):
+        (ggplot(data) + first + gi.stat_pdp(**line, at={})).draw()

@@ -89,7 +89,7 @@ def pointer(page, plot, folder):
         page.mouse.move(0, 0)
         page.mouse.move(box["x"] + across * box["width"], box["y"] + (1 - up) * box["height"])
         tooltip = page.locator("#tooltip")
-        return tooltip.text_content() if tooltip.is_visible() else None
+        return tooltip.inner_text() if tooltip.is_visible() else None
 
     return [layer.data for layer in getattr(plot, "built", plot).layers], tooltip_at
 
@@ -131,3 +131,80 @@ def test_tiles(page, tmp_path):
     for x in grid["x"]:
         for height in grid["height"]:
             assert float(tooltip_at(1, x, height)) == x + height
+
+
+def numbers(tooltip):
+    return [float(text.replace(",", "")) for text in re.findall(r"-?\d[\d,]*\.?\d*", tooltip)]
+
+
+PLANE = pd.DataFrame({"u": np.arange(200) % 20 * 1.0, "v": np.arange(200) // 20 * 1.0})
+PLANE = PLANE.assign(kind=list("pq") * 100, y=lambda d: d.u * d.v + 3)
+
+
+def plane(d):
+    return d.u * d.v + 50 * (d.kind == "p")
+
+
+FIGURES = {
+    "overview": lambda: gi.plot_overview(plane, PLANE.drop(columns="y")),
+    "marginal": lambda: gi.plot_marginal(plane, PLANE, observed="y"),
+    "what if": lambda: gi.plot_what_if(plane, PLANE.iloc[[67], :3], PLANE.iloc[:, :3]),
+    "autoplot": lambda: gi.autoplot(gi.pdp(plane, PLANE, "u")),
+    "ale": lambda: gi.autoplot(gi.ale(plane, PLANE, "u")),
+}
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("name", FIGURES)
+def test_ready_made_figures_show_the_numbers_under_the_pointer(page, tmp_path, name):
+    layers, tooltip_at = pointer(page, FIGURES[name](), tmp_path)
+    summaries = [layer for layer in layers if "prediction" in layer and "coverage" not in layer]
+    points = pd.concat(summaries).dropna(subset=["x", "y", "prediction"])
+    assert points.PANEL.nunique() == (1 if name in ("autoplot", "ale") else 3)
+    for panel, marks in points.groupby("PANEL", observed=True):
+        heights = marks.y
+        if marks.x.nunique() > 2:  # the very tip of a line is too small to point at
+            marks = marks[marks.x.between(marks.x.min(), marks.x.max(), inclusive="neither")]
+        for mark in marks.sample(3, replace=True, random_state=0).itertuples():
+            tooltip = tooltip_at(panel, mark.x, mark.y)
+            assert tooltip.startswith(f"{mark.feature} = ")
+            # Marks can lie on one another, and then the one on top answers.
+            shown = numbers(tooltip.splitlines()[1])[0]
+            assert np.isclose(heights, shown, rtol=1e-3).any(), tooltip
+            assert abs(shown - mark.y) < 0.1 * np.ptp(heights) + 1e-9, tooltip
+
+
+@pytest.mark.browser
+def test_the_interaction_matrix_shows_its_cells(page, tmp_path):
+    plot = gi.plot_interactions(plane, PLANE.drop(columns="y"))
+    layers, tooltip_at = pointer(page, plot, tmp_path)
+    shown = [numbers(tooltip_at(1, cell.x, cell.y + 0.3))[-1] for cell in layers[0].itertuples()]
+    assert sorted(shown) == pytest.approx(sorted(plot.data["size"]), rel=0.01, abs=1e-9)
+
+
+@pytest.mark.browser
+def test_a_lines_tooltip_is_that_of_the_point_under_the_pointer(page, tmp_path):
+    layer = gi.stat_pdp(aes(tooltip=after_stat("prediction")), **CURVES, grid=[0, 10, 20])
+    _, tooltip_at = pointer(page, ggplot(ROWS) + layer, tmp_path)
+    for x in (1, 9, 11, 19):
+        shown = float(tooltip_at(1, x, ROWS.height.mean() + x))
+        assert shown == pytest.approx(ROWS.height.mean() + round(x, -1), rel=1e-3)
+
+
+@pytest.mark.browser
+def test_violins_and_ribbons_show_their_tooltips(page, tmp_path):
+    mapping, model = aes(tooltip=after_stat("value")), CURVES["model"]
+    violins = gi.geom_ice_violin(mapping, model=model, feature="team")
+    _, tooltip_at = pointer(page, ggplot(ROWS) + violins, tmp_path)
+    assert [tooltip_at(1, x, 60) for x in (1, 2, 3)] == list("abc")
+    ribbon = gi.geom_ice_ribbon(mapping, **CURVES, grid=[0, 10, 20])
+    _, tooltip_at = pointer(page, ggplot(ROWS) + ribbon, tmp_path)
+    assert [tooltip_at(1, x, 45 + x) for x in (1, 9, 19)] == ["0.0", "10.0", "20.0"]
+
+
+def test_a_tooltip_that_cannot_be_shown_is_refused():
+    tooltip, model = aes(tooltip=after_stat("prediction")), CURVES["model"]
+    with pytest.raises(ValueError, match="cannot show a tooltip"):
+        gi.geom_pdp_contour(tooltip, model=model, features=("x", "height"))
+    with pytest.raises(ValueError, match="rows differ in their tooltip"):
+        (ggplot(ROWS) + gi.stat_pdp(aes(tooltip="name"), **CURVES)).draw()

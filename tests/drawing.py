@@ -55,6 +55,7 @@ class Drawn:
         built = getattr(plot, "built", plot)  # plotnine 0.16 keeps it apart
         self.layers = [layer.data for layer in built.layers]
         self.geoms = [type(layer.geom).__name__ for layer in built.layers]
+        self.are_added = [getattr(layer, "spec", ...) is None for layer in built.layers]
         self.panels = built.layout.layout
         self.axes_before_layout = plot.axs
 

@@ -24,7 +24,14 @@ from geom_ice.effects.base.statistic import Statistic
 from geom_ice.effects.explain import Arguments, compute_result
 from geom_ice.effects.result import Dependence
 from geom_ice.engine.batches import Need
-from geom_ice.features.bins import Bins, edge_bins, level_bins, no_rows_inside_error
+from geom_ice.features.bins import (
+    BinRule,
+    Bins,
+    edge_bins,
+    has_few_whole_values,
+    level_bins,
+    no_rows_inside_error,
+)
 from geom_ice.features.feature import Feature
 from geom_ice.features.grids import points_of, product_indices
 from geom_ice.models.model import Fitted
@@ -100,7 +107,8 @@ class AccumulatedEffect(Statistic):
     def as_drawn(self, effect: Effect, call: Call) -> Effect:
         for axis, feature in enumerate(effect.features):
             if feature.kind != "level":
-                effect = _cut(effect, axis, *call.bin_rule(feature).drawn_range(feature))
+                edges = feature.numbers(effect.axes[axis])
+                effect = _cut(effect, axis, *_drawn_range(feature, call.bin_rule(feature), edges))
         return effect
 
     def wording(self, quantity: str, settings: Settings) -> str:
@@ -108,6 +116,18 @@ class AccumulatedEffect(Statistic):
 
     def no_effect_at(self, settings: Settings) -> float | None:
         return super().no_effect_at(settings) if settings["add_mean"] else 0
+
+
+def _drawn_range(feature: Feature, rule: BinRule, edges: Array) -> Array:
+    """End a figure before a default bin whose outer 1% of rows would take a sixth of the axis.
+
+    All of its rows are moved to the most extreme value, which would be drawn as a long trend.
+    """
+    ends = np.array(rule.drawn_range(feature))
+    if rule.n_bins or rule.grid.has_range or has_few_whole_values(feature) or len(edges) < 10:
+        return ends
+    inner = order_statistics(*feature.distribution, (0.01, 0.99))
+    return np.where(np.abs(ends - inner) > np.ptp(ends) / 6, edges[[1, -2]], ends)
 
 
 def _all_bins(question: Question) -> list[Bins]:

@@ -185,11 +185,11 @@ class Feature:
 
     @cached_property
     def is_skewed(self) -> bool:
-        """Whether it is an amount, three quarters of whose rows would get a sixth of its axis."""
+        """Whether it is an amount, three quarters of whose rows would get a quarter of its axis."""
         if self.kind != "number" or not self.varies or self.has_few_values:
             return False
         low, quartile, high = order_statistics(*self.distribution, (0, 0.75, 0.99))
-        return bool(low >= 0 and quartile < high / 6)
+        return bool(low >= 0 and quartile < high / 4)
 
     @cached_property
     def resolution(self) -> float:

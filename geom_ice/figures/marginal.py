@@ -46,11 +46,11 @@ def plot_marginal(
 
     Where observed and predicted part, the model misfits. Where predicted and the PDP part, other
     features are at work. A number gets about `n_bins` bins, by default 10, spaced as a grid is; up
-    to 31 whole numbers get a bin each. A bin of under 30 rows, or 2% of them, is joined to the
-    next, and fewer than 30 missing values get none. `grid=` gives other edges. A histogram shows
-    the rows, weight or exposure. Rows that a model cannot predict count in none of the means, and
-    rows without a target only in the PDP. `observed=` names the target, unless the model's formula
-    does. Up to five classes get a row of panels each.
+    to 31 whole numbers get a bin each. A bin with under 2% of the rows is joined to the next, as is
+    a range with under 30, and fewer than 30 missing values get none. `grid=` gives other edges. A
+    histogram shows the rows, weight or exposure. Rows that a model cannot predict count in none of
+    the means, and rows without a target only in the PDP. `observed=` names the target, unless the
+    model's formula does. Up to five classes get a row of panels each.
 
     Parameters
     ----------
@@ -145,12 +145,12 @@ def _edges(call: Call, feature: Feature) -> Any:
     if rule.grid.grid is not None or feature.kind == "level" or call.has_levels(feature):
         return rule.grid.grid
     distinct, _ = feature.distribution
-    spaced = distinct
+    numbers = np.sort(feature.numbers(feature.column.dropna()))
+    spaced, least = distinct, len(numbers) / 50
     if rule.n_bins or not has_few_whole_values(feature):
         grid = call.sources[0].grid(feature, GridRule(n_grid=(rule.n_bins or N_BINS) + 1))
         spaced = feature.numbers(grid)
-    numbers = np.sort(feature.numbers(feature.column.dropna()))
-    least = np.clip(MIN_ROWS_A_BIN, len(numbers) / 50, len(numbers) / 8)
+        least = np.clip(MIN_ROWS_A_BIN, least, len(numbers) / 8)
     edges, n_before = [distinct[0]], 0
     for edge, n_up_to in zip(spaced, numbers.searchsorted(spaced, "right"), strict=True):
         if min(n_up_to - n_before, len(numbers) - n_up_to) >= least:

@@ -177,3 +177,11 @@ def test_a_difference_says_which_side_is_taken_from_which():
 def test_too_many_violins_become_bands(n_levels, geom):
     data = NORMAL[:260].assign(g=[f"level {i % n_levels}" for i in range(260)])
     assert Drawn(ggplot(data) + gi.stat_ice(model=heavy, feature="g")).geoms == [geom]
+
+
+def test_a_thin_tail_is_not_drawn_as_a_trend_of_ale():
+    data = pd.DataFrame({"x": np.r_[np.linspace(0, 45, 995), np.linspace(50, 63, 5)]})
+    layer = gi.stat_ale(model=lambda d: 100.0 * (d.x > 55) - d.x, feature="x")
+    points = Drawn(ggplot(data) + layer).layers[0]
+    assert 42 < points.x.max() < 45
+    close(np.diff(points.y), -np.diff(points.x))

@@ -3,7 +3,8 @@
 import os
 import traceback
 import warnings
-from itertools import permutations
+from itertools import groupby, permutations
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -142,11 +143,15 @@ def marks(grouping, layers):
     plot = ggplot(DATA, aes(color="side") if grouping == "color" else aes())
     plot += [layer(**settings) for layer, settings in layers]
     try:
-        return Drawn(plot + (p9.facet_wrap("side") if grouping == "facet" else None)).layers
+        drawn = Drawn(plot + (p9.facet_wrap("side") if grouping == "facet" else None))
     except ValueError as error:
         raiser = traceback.extract_tb(error.__traceback__)[-1]
         assert "geom_ice" in raiser.filename and raiser.line.startswith("raise")
         return None
+    # A layer with two kinds of marks, such as an M-plot, is built as two.
+    written = np.cumsum(np.logical_not(drawn.are_added))
+    parts = groupby(zip(written, drawn.layers, strict=True), itemgetter(0))
+    return [pd.concat([data for _, data in pairs], ignore_index=True) for _, pairs in parts]
 
 
 def heights(data):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from plotnine import geom_path, ggplot, guide_legend, scale_color_identity
+from plotnine import coord_flip, geom_path, ggplot, guide_legend, scale_color_identity
 
 from geom_ice.calls.survival import has_survival_target
 from geom_ice.effects.base.wording import describe_fits, describe_set_inputs
@@ -34,6 +34,7 @@ def add_legend(plot: ggplot, drawings: Sequence[Drawing]) -> None:
     texts = list(dict.fromkeys(text for each in drawings for text in each.context.swatches))
     if texts:
         is_default = plot.theme.getp("legend_position") == "right"
+        is_default &= not isinstance(plot.coordinates, coord_flip)  # long names leave no room
         guide: Any = guide_legend(order=99, position="bottom" if is_default else None)
         scale: Scale = scale_color_identity(name=" ", limits=texts, guide=guide)
         scale.aesthetics = [SWATCH]

@@ -55,7 +55,7 @@ class PartialResiduals(PointStatistic):
         return question.points(on_line + residuals, residual=residuals)
 
     def wording(self, quantity: str, settings: Settings) -> str:
-        return f"{quantity} + residual"
+        return f"{quantity}, plus residual"
 
 
 def _residuals(question: Question) -> Array:

@@ -71,7 +71,7 @@ def test_all_points_are_drawn_under_the_line():
     plot = ggplot(DATA, aes(y="y")) + gi.stat_partial_residuals(model=fit, feature="a")
     drawn = Drawn(plot + gi.stat_pdp(se=True))
     assert len(drawn.layers[0]) == len(DATA)
-    assert "Predicted log(y) + residual" in drawn.words
+    assert "Predicted log(y), plus residual" in drawn.words
     with pytest.raises(ValueError, match="margins"):
         Drawn(plot + facet_grid("g", margins=True))
 

@@ -131,7 +131,7 @@ class Titles:
             return drawing.statistic.wording(shaped, settings)
 
         wordings = list(map(wording, described))
-        title = join_distinct(text for text in wordings if f"{text} + residual" not in wordings)
+        title = join_distinct(text for text in wordings if f"{text}, plus residual" not in wordings)
         summary, *others = {each.statistic.summary_name(each.call.settings) for each in drawings}
         if summary and not others:
             title = f"{summary} of {title}"

@@ -59,7 +59,7 @@ from geom_ice.stats import (
     stat_pdp2d,
 )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Dependence",
     "Diagnostics",

@@ -20,7 +20,7 @@ website:
         - section: Guides
           contents: [variants.qmd, rows.qmd, grids.qmd, groups.qmd, figures.qmd, trust.qmd, interactions.qmd, survival.qmd, paper.qmd, report.qmd, large.qmd, extending.qmd]
         - section: Look up
-          contents: [models.qmd, migrating.qmd, limits.qmd, performance.qmd, architecture.qmd]
+          contents: [models.qmd, migrating.qmd, limits.qmd, methods.qmd, performance.qmd, architecture.qmd]
 
 format:
   html:

@@ -12,7 +12,7 @@ from geom_ice.grammar.render.theme import SLATE, alpha_for_count, blend, rgba
 from geom_ice.stats import stat_ice
 
 BOLD_SIZE = 0.9
-PALENESS = 0.3  # of a crowd of curves under a summary
+PALENESS = 0.42  # of a crowd of curves under a summary
 
 
 class geom_ice(CurveGeom):

@@ -30,7 +30,7 @@ class geom_pdp(CurveGeom):
     """
 
     STAT = stat_pdp
-    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1}
+    DEFAULT_AES = {"alpha": 1, "color": BLUE, "fill": None, "linetype": "solid", "size": 1.15}
     THEME_COLOR = "accent"
     DRAWS_BAND = True
     UNORDERED_GEOM = "pdp_point"

@@ -1,4 +1,4 @@
-"""Every use of what plotnine does not document. Each has a test that says what is relied on."""
+"""plotnine's internals, and helpers that reach into them. A test says what each relies on."""
 
 # ruff: noqa: F401 (other modules import plotnine's classes from here)
 

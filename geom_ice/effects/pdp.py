@@ -58,6 +58,9 @@ class PartialDependence(Statistic):
 
     def how_to_read(self, settings: Settings) -> str:
         summary = self.summary_name(settings) or "mean"
+        if is_shaped(settings):
+            kind = "slope" if settings["derivative"] else "ratio" if settings["ratio"] else "change"
+            return f"Each value sums up the {kind} of the rows' predictions, at that point."
         return f"Each value is the {summary} prediction with every row set to that point."
 
     def summary_name(self, settings: Settings) -> str | None:

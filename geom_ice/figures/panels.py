@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from plotnine import facet_grid, facet_wrap, labs, theme, theme_get
+from plotnine import facet_grid, facet_wrap, labs, options, theme, theme_get
 
 from geom_ice.calls.call import Call
 from geom_ice.calls.features import feature_names
@@ -19,13 +19,13 @@ from geom_ice.settings.rules import whole_number
 MAX_PANELS = 48
 PANEL_COUNTS = range(1, MAX_PANELS + 1)
 PANEL_WIDTH, PANEL_HEIGHT = 2.5, 2.3  # in inches
-PLOTNINE_DEFAULTS = {"figure_size": (6.4, 4.8), "legend_position": "right"}
 
 
 def default_theme(**elements: Any) -> theme:
     """Make a theme of the elements that the user has not set with `theme_set`."""
     current = theme_get()
-    changed = [name for name, value in PLOTNINE_DEFAULTS.items() if current.getp(name) != value]
+    usual = {"figure_size": options.figure_size, "legend_position": "right"}  # Quarto sets the size
+    changed = [name for name, value in usual.items() if current.getp(name) != value]
     return theme(**{name: value for name, value in elements.items() if name not in changed})
 
 

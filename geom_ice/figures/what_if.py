@@ -121,7 +121,7 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     n_lines = sum(len(decider.predictions) for decider in deciders)
     caption = "The ring is this row." if n_lines == 1 else "The large dots are this row."
     if any(decider.judge for decider in deciders):
-        caption += " " + _explanation(threshold, has_diamonds=bool(marks))
+        caption += " " + _explanation(threshold, marks)
     if threshold is None and _changes_class_at_half(deciders, marks):
         threshold = 0.5
     if threshold is not None:
@@ -228,8 +228,12 @@ def _changes_class_at_half(deciders: Sequence[Decider], crossings: Sequence[Cros
     return is_binary and not others and sides == {True}
 
 
-def _explanation(threshold: float | None, *, has_diamonds: bool) -> str:
-    subject = "A diamond is the nearest value that" if has_diamonds else "No value shown"
+def _explanation(threshold: float | None, crossings: Sequence[Crossing]) -> str:
+    kinds = (
+        "nearest value" if each.feature.is_ordered else "commonest level" for each in crossings
+    )
+    what = " or ".join(sorted(set(kinds), reverse=True))
+    subject = f"A diamond is the {what} that" if crossings else "No value shown"
     if threshold is None:
         return f"{subject} changes the predicted class."
     return f"{subject} takes the prediction across {threshold:,.7g}."

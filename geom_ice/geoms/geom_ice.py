@@ -45,7 +45,9 @@ class geom_ice(CurveGeom):
                 crowding = np.where(n_curves > FEW_CURVES, data["PANEL"].nunique(), 1)
                 data["alpha"] = alpha_for_count(n_curves * crowding)  # small panels fill sooner
             if "size" not in data:
-                size = np.where(n_curves <= FEW_CURVES, BOLD_SIZE, self.DEFAULT_AES["size"])
+                in_crowd = self.context.has_summary and n_curves.max() > FEW_CURVES
+                bold = BOLD_SIZE / 2 if in_crowd else BOLD_SIZE  # or it would pass for a summary
+                size = np.where(n_curves <= FEW_CURVES, bold, self.DEFAULT_AES["size"])
                 data["size"] = size * self.context.theme.size_factor
         return super().use_defaults(data, aes_modifiers)
 

@@ -69,3 +69,9 @@ def test_fading_many_levels():
     data = MANY_ROWS.assign(group=pd.Categorical(MANY_ROWS.group))
     gi.pdp(lambda d: d.x, data, "x", fade=True)
     assert peak_megabytes(lambda: gi.pdp(lambda d: d.x, data, "group", fade=True)) < 80
+
+
+@pytest.mark.parametrize(("setting", "word"), [("derivative", "slope"), ("center", "change")])
+def test_a_printed_result_does_not_call_shaped_curves_predictions(setting, word):
+    result = gi.pdp(lambda d: d.x, pd.DataFrame({"x": np.arange(20.0)}), "x", **{setting: True})
+    assert f"the {word} of the rows' predictions" in repr(result)

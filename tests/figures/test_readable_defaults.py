@@ -185,3 +185,23 @@ def test_a_thin_tail_is_not_drawn_as_a_trend_of_ale():
     points = Drawn(ggplot(data) + layer).layers[0]
     assert 42 < points.x.max() < 45
     close(np.diff(points.y), -np.diff(points.x))
+
+
+def test_a_figure_keeps_its_own_size_where_quarto_sets_the_usual_one(monkeypatch):
+    own = gi.plot_overview(model, DATA).theme.getp("figure_size")
+    monkeypatch.setattr(p9.options, "figure_size", (7.0, 5.0))
+    monkeypatch.setattr(p9.options, "current_theme", None)
+    assert gi.plot_overview(model, DATA).theme.getp("figure_size") == own != (7, 5)
+
+
+def test_the_curves_of_a_small_group_are_thinner_than_its_mean():
+    data = NORMAL[:300].assign(g=["rare"] * 5 + ["usual"] * 295)
+    plot = ggplot(data, aes(color="g")) + gi.stat_ice(model=heavy, feature="x") + gi.stat_pdp()
+    curves, means = Drawn(plot).layers
+    assert curves["size"].max() < means["size"].min() / 2
+
+
+def test_a_diamond_on_unordered_levels_is_not_called_the_nearest():
+    data = pd.DataFrame({"g": list("aaabbc")})
+    plot = gi.plot_what_if(lambda d: 1.0 * (d.g != "c"), data[-1:], data, threshold=0.5)
+    assert "A diamond is the commonest level that" in Drawn(plot).text

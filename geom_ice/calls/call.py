@@ -120,10 +120,11 @@ class Call:
         if feature.kind != "number":
             return feature.kind == "level"
         values, rule = feature.distribution[0], self.grid_rule(feature)
-        is_binary = len(values) == 2 and values[1] - values[0] == 1 and not rule.missing
+        if len(values) != 2 or values[1] - values[0] != 1 or rule.missing:
+            return False
         is_spaced = rule.step or rule.spacing or rule.limits is not None
         has_grid = is_spaced or not set(as_list(rule.grid)) <= {None, *values}
-        return is_binary and not has_grid and len(self.feature_sets[0]) == 1
+        return not has_grid and len(self.feature_sets[0]) == 1
 
     def max_levels(self, feature: Feature) -> int | None:
         """Return how many levels a layer draws, if it draws only the commonest."""

@@ -1,5 +1,6 @@
 """Centring, slopes and ratios. All but ratios give the same before a mean as after it."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -147,7 +148,7 @@ class Shaper:
         if not (settings["ratio"] or is_centered(settings.for_feature("center", feature.name))):
             return Shaping(grid, len(grid))
         if is_own_ratio(self.source.outputs[0], settings.for_feature("center", feature.name)):
-            return Shaping(grid, len(grid), np.zeros(len(grid)), is_ratio=True, log_base=np.e)
+            return Shaping(grid, len(grid), np.zeros(len(grid)), is_ratio=True, log_base=math.e)
         if center_rule(settings, feature) == "mean":
             anchor, weights = _data_anchor(feature)
             grid_only = grid_only or not self.source.has_values(feature, anchor)

@@ -204,7 +204,7 @@ MODELS = {
         regressor(None) | {"link": ("linear predictor for y", linear)},
     ),
     "Logit": (lambda: on_sold(smf.logit), by_formula()),
-    "Probit": (lambda: on_sold(smf.probit), by_formula("complementary log-log of P(y = 1)")),
+    "Probit": (lambda: on_sold(smf.probit), by_formula("linear predictor for y = 1")),
     "log binomial": (
         lambda: on_sold(smf.glm, family=sm.families.Binomial(LINKS.Log())),
         by_formula("log of P(y = 1)"),

@@ -14,7 +14,7 @@ from pathlib import Path
 import griffe
 import matplotlib
 import matplotlib.pyplot as plt
-from plotnine import theme, theme_gray, theme_set
+from plotnine import options
 from plum import dispatch
 from quartodoc import MdRenderer, layout
 
@@ -75,7 +75,7 @@ class Renderer(MdRenderer):
 
     @dispatch
     def render(self, el: griffe.DocstringSectionExamples):
-        theme_set(theme_gray() + theme(figure_size=(5.6, 3.4)))
+        options.figure_size = (5.6, 3.4)  # which ready-made figures replace by their own
         parts, variables = [], {}
         for kind, text in el.value:
             parts += _run(text, variables) if kind.value == "examples" else [text]

@@ -55,9 +55,10 @@ def check_monotone(
     --------
     {diamonds}
     >>> worst = check_monotone(model, gems, {"carat": "increasing"}).iloc[0]
+    >>> steps = {"spacing": "splits", "quantiles": (0, 1)}
     >>> (
     ...     ggplot(gems, aes(y="price"))
-    ...     + stat_ice(data=gems.loc[[worst.row]], model=model, feature="carat", spacing="splits")
+    ...     + stat_ice(data=gems.loc[[worst.row]], model=model, feature="carat", **steps)
     ...     + geom_vline(xintercept=[worst.start, worst.end], linetype="dashed")
     ... ).show()
     """

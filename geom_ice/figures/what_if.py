@@ -131,6 +131,8 @@ def plot_what_if(  # type: ignore[misc]  # `reference` is required here
     looks = hollow if n_lines == 1 else {}
     ring = geom_ice_point(data=request.data, fade=False, size=4, stroke=0.7, **looks)
     plot += [ring, *panels.panel_layout(call, shown)]
+    if any(feature.is_skewed for feature in shown):
+        caption += " Skewed features are on a log scale."
     return plot + labs(caption=f"{caption} Bars count the rows of the reference data.")
 
 
@@ -229,10 +231,10 @@ def _changes_class_at_half(deciders: Sequence[Decider], crossings: Sequence[Cros
 
 
 def _explanation(threshold: float | None, crossings: Sequence[Crossing]) -> str:
-    kinds = (
-        "nearest value" if each.feature.is_ordered else "commonest level" for each in crossings
-    )
-    what = " or ".join(sorted(set(kinds), reverse=True))
+    features = [crossing.feature for crossing in crossings]
+    has_nearest = {each.is_ordered or len(each.all_levels) < 3 for each in features}
+    kinds = {True: "nearest value", False: "commonest level"}
+    what = " or ".join(text for key, text in kinds.items() if key in has_nearest)
     subject = f"A diamond is the {what} that" if crossings else "No value shown"
     if threshold is None:
         return f"{subject} changes the predicted class."

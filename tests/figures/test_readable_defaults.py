@@ -205,3 +205,17 @@ def test_a_diamond_on_unordered_levels_is_not_called_the_nearest():
     data = pd.DataFrame({"g": list("aaabbc")})
     plot = gi.plot_what_if(lambda d: 1.0 * (d.g != "c"), data[-1:], data, threshold=0.5)
     assert "A diamond is the commonest level that" in Drawn(plot).text
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_mean"),
+    [({}, True), ({"summary": "median"}, False), ({"at": {"k": 1}}, False)],
+)
+def test_a_line_is_called_the_mean_of_the_curves_only_if_it_is(settings, is_mean):
+    drawn = Drawn(PLOT + gi.stat_ice(model=model, feature="b") + gi.stat_pdp(**settings))
+    assert ("a thick line is their mean" in drawn.text) == is_mean
+
+
+def test_one_rows_figure_names_its_log_scale():
+    plot = gi.plot_what_if(lambda d: d.income, VISITS[:1], VISITS, "income")
+    assert "on a log scale" in Drawn(plot).text

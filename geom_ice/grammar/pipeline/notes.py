@@ -50,8 +50,14 @@ def set_caption(plot: ggplot, drawings: Sequence[Drawing], keys: Keys) -> None:
         for note in notes:
             add_to_caption(plot, note)
     lines = {each.spec.statistic.name: each for each in effects if _has_plain_lines(each)}
-    if {"ICE", "PDP"} <= lines.keys() and lines["PDP"].call.settings["summary"] == "mean":
+    if {"ICE", "PDP"} <= lines.keys() and _is_mean_of(lines["PDP"], lines["ICE"]):
         add_to_caption(plot, "Thin lines are single rows; a thick line is their mean.")
+
+
+def _is_mean_of(line: Drawing, curves: Drawing) -> bool:
+    ours, theirs = line.spec.settings, curves.spec.settings
+    is_alike = all(ours.get(name) is theirs.get(name) for name in ("model", "at"))
+    return is_alike and line.call.settings["summary"] == "mean" and not ours.get("ratio")
 
 
 def _has_plain_lines(drawing: Drawing) -> bool:

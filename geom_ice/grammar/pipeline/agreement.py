@@ -94,7 +94,7 @@ def _scale(output: Output, *, is_ratio: bool) -> str | None:
         return "odds ratios" if is_odds else "other ratios"
     if quantity.scale == "link" or output.made_from:
         return "a link or a transformed target"
-    if quantity == PREDICTION and output.link in (None, "identity"):  # as a function's, any at all
+    if quantity == PREDICTION and output.link in (None, "identity"):  # may be any scale
         return None
     if output.time is not None:
         return "survival"

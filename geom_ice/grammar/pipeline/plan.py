@@ -49,8 +49,8 @@ from geom_ice.grammar.traits import LayerContext, traits_of
 from geom_ice.models.configured import Configured
 from geom_ice.models.outputs import class_order
 
+MAX_VIOLINS = 12  # of one feature; more are too thin to read
 # How often a layer with models draws the observed mean: never, once, or for each model.
-MAX_VIOLINS = 12
 TargetRepeats = Literal["never", "once", "each"]
 
 

@@ -25,7 +25,7 @@ MAX_SPARSE_ROWS = 30
 def zoom(plot: ggplot, marks: Mapping[Drawing, pd.DataFrame]) -> None:
     """If the y axis should end before some marks, write its ends into the frames, and say so."""
     marks = {drawing: data for drawing, data in marks.items() if "y" in data and len(data)}
-    has_bars = any(issubclass(drawing.geom, geom_bar) for drawing in marks)  # which need their feet
+    has_bars = any(issubclass(drawing.geom, geom_bar) for drawing in marks)  # which start at zero
     if not marks or has_bars or not isinstance(plot.coordinates, DefaultCoordinates):
         return
     heights = pd.concat([_heights(*pair) for pair in marks.items()], ignore_index=True)
